@@ -1,0 +1,1 @@
+//! Run untrusted code against real tools.

@@ -1,0 +1,3 @@
+//! The `strategy` command.
+
+fn main() {}
