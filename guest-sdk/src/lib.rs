@@ -1,1 +1,4 @@
-//! Placeholder.
+//! Write a strategy in Rust.
+
+#[doc(hidden)]
+pub mod raw;

@@ -1,1 +1,1 @@
-//! Placeholder.
+//! The `main` attribute. Use it through `strategy-sdk`.
