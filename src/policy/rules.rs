@@ -1,0 +1,157 @@
+//! What a policy says about tools: who may be called, and on what terms.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Pattern;
+use crate::Result;
+use crate::schema::Schema;
+
+/// Whether calling a tool changes anything. When in doubt, it writes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    /// Safe to send twice.
+    Read,
+    /// Synced to the journal before it is sent, and never sent again unasked.
+    #[default]
+    Write,
+}
+
+/// What happens to writes, both to tools and to directories. Stricter modes order first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Mode {
+    /// They are refused.
+    Plan,
+    /// Each needs approval.
+    Ask,
+    /// They run.
+    #[default]
+    Auto,
+}
+
+/// Terms for the tools that a pattern matches. A rule allows nothing by itself.
+#[derive(Clone, Debug, Default)]
+pub struct ToolRule {
+    pub(crate) max_calls: Option<u64>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) schema: Option<Arc<Schema>>,
+    pub(crate) effect: Option<Effect>,
+    pub(crate) idempotency_key: Option<String>,
+}
+
+impl ToolRule {
+    /// A rule that asks nothing yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// How often one run may call the matching tools, all together.
+    pub fn max_calls(mut self, calls: u64) -> Self {
+        self.max_calls = Some(calls);
+        self
+    }
+
+    /// How long one call may take.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = Some(timeout);
+        self
+    }
+
+    /// A JSON Schema that the arguments must satisfy, besides the tool's own.
+    pub fn schema(mut self, schema: Value) -> Result<Self> {
+        let schema = Schema::new(schema);
+        if let Some(fault) = schema.fault() {
+            return Err(crate::Error::invalid(format!("this is not a valid JSON Schema: {fault}")));
+        }
+        self.schema = Some(Arc::new(schema));
+        Ok(self)
+    }
+
+    /// The tools' effect, whatever they say of themselves.
+    pub fn effect(mut self, effect: Effect) -> Self {
+        self.effect = Some(effect);
+        self
+    }
+
+    /// The argument by which the tools recognise a request that they have already applied.
+    pub fn idempotency_key(mut self, argument: impl Into<String>) -> Self {
+        self.idempotency_key = Some(argument.into());
+        self
+    }
+}
+
+/// One author's say about tools. A narrowed policy has several, and a call must pass them all.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Layer {
+    pub allow: Vec<Pattern>,
+    pub deny: Vec<Pattern>,
+    pub ask: Vec<Pattern>,
+    pub trust: Vec<Pattern>,
+    pub rules: Vec<(Pattern, ToolRule)>,
+}
+
+/// A call that the policy lets through.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Access {
+    Free,
+    NeedsApproval,
+}
+
+/// Why a policy refuses a tool. It reads as the rest of a sentence that starts with the tool.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Denial {
+    NotAllowed { tool: String },
+    Denied { pattern: String },
+    ByParent,
+    PlanMode,
+}
+
+impl fmt::Display for Denial {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotAllowed { tool } => write!(
+                f,
+                "is not allowed; pass --allow '{tool}', or add it to `allow` under [tools] in the policy"
+            ),
+            Self::Denied { pattern } => write!(
+                f,
+                "is denied by '{pattern}'; take that out of --deny, or of `deny` under [tools] in the policy"
+            ),
+            Self::ByParent => f.write_str(
+                "is outside the parent policy; only the parent's --allow and --deny can let it through",
+            ),
+            Self::PlanMode => f.write_str(
+                "may write, which --mode plan refuses; use --mode ask or auto, or if it only reads, \
+                 --trust its server or give it `effect = \"read\"` in the policy",
+            ),
+        }
+    }
+}
+
+impl Layer {
+    pub fn access(&self, tool: &str, built_in: bool) -> Result<Access, Denial> {
+        let listed = |patterns: &[Pattern]| patterns.iter().any(|pattern| pattern.matches(tool));
+        if let Some(pattern) = self.deny.iter().find(|pattern| pattern.matches(tool)) {
+            Err(Denial::Denied { pattern: pattern.as_str().into() })
+        } else if listed(&self.ask) {
+            Ok(Access::NeedsApproval)
+        } else if built_in || listed(&self.allow) {
+            Ok(Access::Free)
+        } else {
+            Err(Denial::NotAllowed { tool: tool.into() })
+        }
+    }
+
+    /// The effect that this layer's rules give a tool. Where they disagree, it writes.
+    pub fn effect(&self, tool: &str) -> Option<Effect> {
+        let matching = self.rules.iter().filter(|(pattern, _)| pattern.matches(tool));
+        matching.filter_map(|(_, rule)| rule.effect).max()
+    }
+}

@@ -1,0 +1,159 @@
+//! Text from outside: reading files as people save them, and showing text that we do not trust.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use crate::{Error, Result};
+
+/// The most that a script or a configuration file may hold.
+pub(crate) const MAX_TEXT_BYTES: u64 = 16 << 20;
+
+/// Reads a whole file of at most `cap` bytes.
+pub(crate) fn read_bytes(path: &Path, cap: u64) -> Result<Vec<u8>> {
+    let file = File::open(path).map_err(|cause| Error::unreadable(path, &cause))?;
+    read_capped(file, cap).map_err(|error| error.in_file(path))
+}
+
+/// Reads to the end, which must come within `cap` bytes.
+pub(crate) fn read_capped(reader: impl Read, cap: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = reader.take(cap.saturating_add(1)).read_to_end(&mut bytes);
+    read.map_err(|cause| Error::invalid(format!("cannot read it: {cause}")))?;
+    if bytes.len() as u64 > cap {
+        return Err(Error::invalid(format!("it is larger than the {cap} bytes allowed")));
+    }
+    Ok(bytes)
+}
+
+/// Reads a script or a configuration file through [`decode`].
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    decode(&read_bytes(path, MAX_TEXT_BYTES)?).map_err(|error| error.in_file(path))
+}
+
+/// Decodes UTF-8 or UTF-16, drops a byte order mark, and ends every line with LF.
+pub(crate) fn decode(bytes: &[u8]) -> Result<String> {
+    let text = match bytes {
+        [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => {
+            return Err(Error::invalid("this is UTF-32 text").with_help("save it as UTF-8"));
+        }
+        // With no mark, an ASCII first character shows the byte order.
+        [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => utf16(bytes, u16::from_le_bytes)?.into(),
+        [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => utf16(bytes, u16::from_be_bytes)?.into(),
+        _ => Cow::Borrowed(utf8(bytes)?),
+    };
+    Ok(normalise(&text))
+}
+
+/// Drops a byte order mark and ends every line with LF.
+pub(crate) fn normalise(text: &str) -> String {
+    let text = text.trim_start_matches('\u{FEFF}');
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into() }
+}
+
+fn utf8(bytes: &[u8]) -> Result<&str> {
+    str::from_utf8(bytes).map_err(|error| {
+        let (valid, rest) = bytes.split_at(error.valid_up_to());
+        let line = 1 + valid.iter().filter(|&&byte| byte == b'\n').count();
+        let message = format!("byte 0x{:02X} is not UTF-8", rest[0]);
+        Error::invalid(message).at(line, 0).with_help("save the file as UTF-8")
+    })
+}
+
+fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String> {
+    let (pairs, odd) = bytes.as_chunks();
+    match char::decode_utf16(pairs.iter().copied().map(unit)).collect() {
+        Ok(text) if odd.is_empty() => Ok(text),
+        _ => Err(Error::invalid("this is neither UTF-8 nor whole UTF-16 text")
+            .with_help("save the file as UTF-8")),
+    }
+}
+
+/// Whether a terminal would act on this character, or hide or reorder text because of it.
+pub(crate) fn is_active(c: char) -> bool {
+    let invisible = matches!(
+        c,
+        '\u{061C}' | '\u{200B}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}'
+            | '\u{2060}'..='\u{2069}' | '\u{FEFF}' | '\u{E0000}'..='\u{E007F}'
+    );
+    c.is_control() || invisible
+}
+
+/// Spells out control and direction characters, line ends too, so that `text` stays one inert line.
+pub(crate) fn inert(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_active) {
+        return Cow::Borrowed(text);
+    }
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_active(c) {
+            let _ = write!(shown, "{}", c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    Cow::Owned(shown)
+}
+
+/// Cuts `text` to `max` characters, and marks a cut with an ellipsis.
+pub(crate) fn clip(text: &str, max: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(max) {
+        Some((end, _)) => Cow::Owned(format!("{}…", &text[..end])),
+        None => Cow::Borrowed(text),
+    }
+}
+
+/// The candidate that `name` is most likely a misspelling of.
+pub(crate) fn nearest<'a>(
+    name: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
+    let name = clip(name, 128).to_lowercase();
+    let tolerance = (name.chars().count() / 3).max(1);
+    let distance =
+        |candidate: &str| strsim::osa_distance(&name, &clip(candidate, 128).to_lowercase());
+    let scored = candidates.into_iter().map(|candidate| (distance(candidate), candidate));
+    scored.filter(|&(distance, _)| distance <= tolerance).min().map(|(_, candidate)| candidate)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn saved_forms_read_as_the_clean_text() {
+        let saved = "a\r\né 😀\r\n";
+        let wide = |text: &str, bytes: fn(u16) -> [u8; 2]| -> Vec<u8> {
+            text.encode_utf16().flat_map(bytes).collect()
+        };
+        let marked = format!("\u{FEFF}{saved}");
+        for bytes in [
+            marked.clone().into_bytes(),
+            wide(&marked, u16::to_le_bytes),
+            wide(&marked, u16::to_be_bytes),
+            wide(saved, u16::to_le_bytes),
+            wide(saved, u16::to_be_bytes),
+        ] {
+            assert_eq!(decode(&bytes).unwrap(), "a\né 😀\n");
+        }
+    }
+
+    #[test]
+    fn a_legacy_encoding_is_refused_with_its_line() {
+        let error = decode(b"a\ncaf\xE9").unwrap_err();
+        assert_eq!(error.to_string(), "line 2: byte 0xE9 is not UTF-8 (save the file as UTF-8)");
+    }
+
+    #[test]
+    fn escapes_and_direction_marks_are_spelt_out() {
+        assert_eq!(inert("\x1b[2Jé\n\u{202E}"), r"\u{1b}[2Jé\n\u{202e}");
+    }
+
+    #[test]
+    fn only_a_close_name_is_suggested() {
+        assert_eq!(nearest("haed", ["head", "tail"]), Some("head"));
+        assert_eq!(nearest("path", ["head", "tail"]), None);
+    }
+}

@@ -1,0 +1,12 @@
+//! Tools, and the one gate that every call to them passes.
+
+pub(crate) mod builtins;
+mod error;
+mod registry;
+mod tool;
+
+pub use error::{ToolError, ToolErrorKind};
+pub use registry::{Catalogue, ToolInfo, Tools};
+pub(crate) use registry::{Source, ToolMap};
+pub(crate) use tool::Answer;
+pub use tool::{Call, Tool};
