@@ -1,0 +1,121 @@
+//! Calling tools, one at a time or in a batch.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::{ErrorKind, ToolError, codec, host};
+
+/// Calls a tool and reads its value as a `T`.
+///
+/// ```
+/// use strategy_sdk::{ErrorKind, Value, call, json};
+///
+/// let pair: (u32, String) = call("echo", json!([7, "seven"]))?;
+/// assert_eq!(pair.0, 7);
+///
+/// let error = call::<Value>("crm.ping", json!({})).unwrap_err();
+/// assert_eq!(error.kind, ErrorKind::UnknownTool);
+/// # Ok::<(), strategy_sdk::Error>(())
+/// ```
+pub fn call<T: DeserializeOwned>(tool: &str, args: impl Serialize) -> Result<T, ToolError> {
+    Request::new(tool, args).send()
+}
+
+/// Makes several calls at once. The results come in the order of the requests, and each call
+/// succeeds or fails alone. To mix types of value, ask for [`Value`](crate::Value).
+///
+/// ```
+/// use strategy_sdk::{Request, batch};
+///
+/// let replies = batch::<u32>((1..=3).map(|n| Request::new("echo", n * n)));
+/// let squares: Vec<u32> = replies.into_iter().collect::<Result<_, _>>()?;
+/// assert_eq!(squares, [1, 4, 9]);
+/// # Ok::<(), strategy_sdk::Error>(())
+/// ```
+pub fn batch<T: DeserializeOwned>(
+    requests: impl IntoIterator<Item = Request>,
+) -> Vec<Result<T, ToolError>> {
+    let requests: Vec<Request> = requests.into_iter().collect();
+    let messages: Vec<Message> = requests.iter().filter_map(|r| r.message().ok()).collect();
+    let json = if messages.is_empty() { b"[]".to_vec() } else { exchange(&messages) };
+    let mut replies = parse::<Vec<Reply>>(&json).into_iter();
+    requests
+        .iter()
+        .map(|request| {
+            // A request that could not be written was not sent, and has no reply.
+            request.message()?;
+            request.read(replies.next().expect("the host answers every request of a batch"))
+        })
+        .collect()
+}
+
+/// A call that has not been made yet: part of a [`batch`], or one with options.
+#[derive(Clone, Debug)]
+#[must_use = "a request does nothing until it is sent"]
+pub struct Request {
+    tool: String,
+    args: Result<Box<RawValue>, String>,
+    raw: bool,
+}
+
+impl Request {
+    /// A call to `tool`. If JSON cannot hold `args`, it will fail as [`ErrorKind::InvalidArgs`].
+    pub fn new(tool: impl Into<String>, args: impl Serialize) -> Self {
+        Self { tool: tool.into(), args: codec::encode(&args), raw: false }
+    }
+
+    /// Asks for an MCP tool's whole result, untouched, in place of its value.
+    pub fn raw(self) -> Self {
+        Self { raw: true, ..self }
+    }
+
+    /// Makes the call and reads its value as a `T`.
+    pub fn send<T: DeserializeOwned>(&self) -> Result<T, ToolError> {
+        self.read(parse(&exchange(&self.message()?)))
+    }
+
+    fn message(&self) -> Result<Message<'_>, ToolError> {
+        match &self.args {
+            Ok(args) => Ok(Message { tool: &self.tool, args, raw: self.raw }),
+            Err(why) => Err(self.blame(ToolError::new(ErrorKind::InvalidArgs, why))),
+        }
+    }
+
+    fn read<T: DeserializeOwned>(&self, reply: Reply) -> Result<T, ToolError> {
+        if let Some(error) = reply.error {
+            return Err(self.blame(error));
+        }
+        codec::decode(reply.ok.map_or("null", RawValue::get)).map_err(|why| {
+            self.blame(ToolError::new(ErrorKind::BadReply, why).with_maybe_applied(true))
+        })
+    }
+
+    fn blame(&self, error: ToolError) -> ToolError {
+        ToolError { tool: self.tool.as_str().into(), ..error }
+    }
+}
+
+#[derive(Serialize)]
+struct Message<'a> {
+    tool: &'a str,
+    args: &'a RawValue,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    raw: bool,
+}
+
+/// The value stays unparsed, so that one of the wrong type spoils only its own call.
+#[derive(Deserialize)]
+struct Reply<'a> {
+    #[serde(borrow)]
+    ok: Option<&'a RawValue>,
+    error: Option<ToolError>,
+}
+
+fn exchange(message: &impl Serialize) -> Vec<u8> {
+    host::dispatch(&serde_json::to_vec(message).expect("a message holds only text and JSON"))
+}
+
+fn parse<'a, T: Deserialize<'a>>(reply: &'a [u8]) -> T {
+    serde_json::from_slice(reply).expect("the host's reply follows the ABI")
+}

@@ -1,0 +1,181 @@
+//! Running a strategy natively, under `cargo test`, against mock tools.
+//!
+//! Arguments and values cross as JSON, as they do in the sandbox. There is no policy and there are
+//! no limits. `echo`, `report.metric` and `report.event` are always there, and can be replaced.
+//!
+//! ```
+//! use strategy_sdk::testing::Mock;
+//! use strategy_sdk::{Result, call, metric};
+//!
+//! fn double(n: i64) -> Result<i64> {
+//!     metric("asked", n)?;
+//!     Ok(call("calc.add", [n, n])?)
+//! }
+//!
+//! let run = Mock::new().tool("calc.add", |[a, b]: [i64; 2]| Ok(a + b)).run(|| double(21));
+//! assert_eq!(run.output?, 42);
+//! assert_eq!(run.metrics["asked"], 21.0);
+//! assert_eq!(run.calls[1].tool, "calc.add");
+//! # Ok::<(), strategy_sdk::Error>(())
+//! ```
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::{ErrorKind, ToolError, Value, codec};
+
+type Reply = Result<Box<RawValue>, ToolError>;
+type Tool = Box<dyn FnMut(&str) -> Reply>;
+
+thread_local! {
+    /// One a thread, so that tests can run in parallel.
+    static ACTIVE: RefCell<Option<Mock>> = const { RefCell::new(None) };
+}
+
+/// A set of mock tools.
+#[derive(Default)]
+#[must_use = "mock tools answer only inside `run`"]
+pub struct Mock {
+    tools: BTreeMap<String, Tool>,
+    record: MockRun<()>,
+}
+
+/// What a strategy did under a [`Mock`].
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct MockRun<T> {
+    /// What it returned.
+    pub output: T,
+    /// Every call in order, the built-ins' too.
+    pub calls: Vec<Call>,
+    /// The last value of each metric.
+    pub metrics: BTreeMap<String, f64>,
+    /// Its events, in order.
+    pub events: Vec<Event>,
+    /// Each [`sleep`](crate::sleep), none of which took any time.
+    pub sleeps: Vec<Duration>,
+}
+
+/// A call that a strategy made.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[non_exhaustive]
+pub struct Call {
+    /// The tool's name.
+    pub tool: String,
+    /// Its arguments.
+    pub args: Value,
+}
+
+/// An event that a strategy reported.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[non_exhaustive]
+pub struct Event {
+    /// The event's name.
+    pub name: String,
+    /// What came with it.
+    #[serde(default)]
+    pub data: Value,
+}
+
+impl Mock {
+    /// The built-in tools alone.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a tool. A call whose arguments are not an `A` fails as [`ErrorKind::InvalidArgs`].
+    pub fn tool<A: DeserializeOwned, T: Serialize>(
+        mut self,
+        name: impl Into<String>,
+        mut answer: impl FnMut(A) -> Result<T, ToolError> + 'static,
+    ) -> Self {
+        self.tools.insert(name.into(), Box::new(move |args| value(answer(arguments(args)?)?)));
+        self
+    }
+
+    /// Runs `strategy` with these tools answering the calls that it makes on this thread.
+    pub fn run<T>(self, strategy: impl FnOnce() -> T) -> MockRun<T> {
+        let _outer = Restore(ACTIVE.replace(Some(self)));
+        let output = strategy();
+        let MockRun { calls, metrics, events, sleeps, .. } =
+            ACTIVE.take().unwrap_or_default().record;
+        MockRun { output, calls, metrics, events, sleeps }
+    }
+
+    fn reply(&mut self, request: &RawValue) -> String {
+        match self.answer(request) {
+            Ok(value) => format!(r#"{{"ok":{value}}}"#),
+            Err(error) => serde_json::json!({ "error": error }).to_string(),
+        }
+    }
+
+    fn answer(&mut self, request: &RawValue) -> Reply {
+        #[derive(Deserialize)]
+        struct Metric {
+            name: String,
+            value: f64,
+        }
+        let call: Call = arguments(request.get())?;
+        self.record.calls.push(call.clone());
+        let args = call.args.to_string();
+        if let Some(tool) = self.tools.get_mut(&call.tool) {
+            return tool(&args);
+        }
+        match call.tool.as_str() {
+            "echo" => return value(call.args),
+            "report.event" => self.record.events.push(arguments(&args)?),
+            "report.metric" => {
+                let Metric { name, value } = arguments(&args)?;
+                self.record.metrics.insert(name, value);
+            }
+            _ => {
+                let help = "no mock tool has this name: add one with `Mock::tool`";
+                return Err(ToolError::new(ErrorKind::UnknownTool, help));
+            }
+        }
+        value(())
+    }
+}
+
+/// Puts a thread's mock back, also when a test panics.
+struct Restore(Option<Mock>);
+
+impl Drop for Restore {
+    fn drop(&mut self) {
+        ACTIVE.set(self.0.take());
+    }
+}
+
+fn arguments<A: DeserializeOwned>(json: &str) -> Result<A, ToolError> {
+    codec::decode(json).map_err(|why| ToolError::new(ErrorKind::InvalidArgs, why))
+}
+
+fn value(value: impl Serialize) -> Reply {
+    codec::encode(&value).map_err(|why| ToolError::new(ErrorKind::Failed, why))
+}
+
+pub(crate) fn dispatch(message: &[u8]) -> Vec<u8> {
+    // Taken out meanwhile, so that a mock tool can itself use the SDK.
+    let mut active = Restore(ACTIVE.take());
+    let mut built_ins = Mock::new();
+    let mock = active.0.as_mut().unwrap_or(&mut built_ins);
+    let message: &RawValue = serde_json::from_slice(message).expect("the SDK writes JSON");
+    let reply = match serde_json::from_str::<Vec<&RawValue>>(message.get()) {
+        Ok(batch) => {
+            let replies: Vec<String> = batch.iter().map(|request| mock.reply(request)).collect();
+            format!("[{}]", replies.join(","))
+        }
+        Err(_) => mock.reply(message),
+    };
+    reply.into_bytes()
+}
+
+/// Returns whether a mock was there to record it.
+pub(crate) fn record_sleep(duration: Duration) -> bool {
+    ACTIVE.with_borrow_mut(|mock| mock.as_mut().map(|m| m.record.sleeps.push(duration)).is_some())
+}
