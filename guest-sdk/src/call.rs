@@ -4,18 +4,18 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::{ErrorKind, ToolError, codec, host};
+use crate::{ToolError, ToolErrorKind, codec, host};
 
 /// Calls a tool and reads its value as a `T`.
 ///
 /// ```
-/// use strategy_sdk::{ErrorKind, Value, call, json};
+/// use strategy_sdk::{ToolErrorKind, Value, call, json};
 ///
 /// let pair: (u32, String) = call("echo", json!([7, "seven"]))?;
 /// assert_eq!(pair.0, 7);
 ///
 /// let error = call::<Value>("crm.ping", json!({})).unwrap_err();
-/// assert_eq!(error.kind, ErrorKind::UnknownTool);
+/// assert_eq!(error.kind, ToolErrorKind::UnknownTool);
 /// # Ok::<(), strategy_sdk::Error>(())
 /// ```
 pub fn call<T: DeserializeOwned>(tool: &str, args: impl Serialize) -> Result<T, ToolError> {
@@ -60,7 +60,7 @@ pub struct Request {
 }
 
 impl Request {
-    /// A call to `tool`. If JSON cannot hold `args`, it will fail as [`ErrorKind::InvalidArgs`].
+    /// A call to `tool`. If JSON cannot hold `args`, it will fail as [`ToolErrorKind::InvalidArgs`].
     pub fn new(tool: impl Into<String>, args: impl Serialize) -> Self {
         Self { tool: tool.into(), args: codec::encode(&args), raw: false }
     }
@@ -78,7 +78,7 @@ impl Request {
     fn message(&self) -> Result<Message<'_>, ToolError> {
         match &self.args {
             Ok(args) => Ok(Message { tool: &self.tool, args, raw: self.raw }),
-            Err(why) => Err(self.blame(ToolError::new(ErrorKind::InvalidArgs, why))),
+            Err(why) => Err(self.blame(ToolError::new(ToolErrorKind::InvalidArgs, why))),
         }
     }
 
@@ -86,9 +86,8 @@ impl Request {
         if let Some(error) = reply.error {
             return Err(self.blame(error));
         }
-        codec::decode(reply.ok.map_or("null", RawValue::get)).map_err(|why| {
-            self.blame(ToolError::new(ErrorKind::BadReply, why).with_maybe_applied(true))
-        })
+        codec::decode(reply.ok.map_or("null", RawValue::get))
+            .map_err(|why| self.blame(ToolError::new(ToolErrorKind::BadReply, why).maybe_applied()))
     }
 
     fn blame(&self, error: ToolError) -> ToolError {

@@ -1,6 +1,7 @@
 //! The error of one call, and the error that ends a strategy.
 
 use std::fmt;
+use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
@@ -61,7 +62,7 @@ impl fmt::Debug for Error {
 #[non_exhaustive]
 pub struct ToolError {
     /// The class of failure: match on this, never on the message.
-    pub kind: ErrorKind,
+    pub kind: ToolErrorKind,
     /// What went wrong, for a person.
     pub message: String,
     /// The effect may have happened all the same, so a retry may repeat it.
@@ -86,7 +87,7 @@ fn if_readable<'de, D: Deserializer<'de>>(data: D) -> Result<Option<Box<Value>>,
 
 impl ToolError {
     /// An error for a mock tool to return.
-    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+    pub fn new(kind: ToolErrorKind, message: impl Into<String>) -> Self {
         Self {
             kind,
             message: message.into(),
@@ -97,16 +98,16 @@ impl ToolError {
         }
     }
 
-    /// Sets [`maybe_applied`](Self::maybe_applied).
+    /// Says that the effect may have happened.
     #[must_use]
-    pub fn with_maybe_applied(self, maybe_applied: bool) -> Self {
-        Self { maybe_applied, ..self }
+    pub fn maybe_applied(self) -> Self {
+        Self { maybe_applied: true, ..self }
     }
 
-    /// Sets [`retry_after_ms`](Self::retry_after_ms).
+    /// Asks the caller to wait this long before it tries again.
     #[must_use]
-    pub fn with_retry_after_ms(self, milliseconds: u64) -> Self {
-        Self { retry_after_ms: Some(milliseconds), ..self }
+    pub fn retry_after(self, wait: Duration) -> Self {
+        Self { retry_after_ms: Some(wait.as_millis().try_into().unwrap_or(u64::MAX)), ..self }
     }
 }
 
@@ -125,7 +126,7 @@ impl std::error::Error for ToolError {}
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum ErrorKind {
+pub enum ToolErrorKind {
     /// The policy does not allow the call.
     Denied,
     /// No tool has that name.
@@ -147,7 +148,7 @@ pub enum ErrorKind {
     Other(String),
 }
 
-impl ErrorKind {
+impl ToolErrorKind {
     /// The kind as JSON spells it, such as `rate_limited`.
     pub fn as_str(&self) -> &str {
         match self {

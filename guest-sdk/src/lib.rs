@@ -46,7 +46,7 @@ pub mod testing;
 #[cfg(feature = "typed")]
 pub use {
     call::{Request, batch, call},
-    error::{Error, ErrorKind, Result, ToolError},
+    error::{Error, Result, ToolError, ToolErrorKind},
     host::sleep,
     report::{Number, event, metric},
     serde_json::{Value, json},

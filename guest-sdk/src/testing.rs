@@ -27,7 +27,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::{ErrorKind, ToolError, Value, codec};
+use crate::{ToolError, ToolErrorKind, Value, codec};
 
 type Reply = Result<Box<RawValue>, ToolError>;
 type Tool = Box<dyn FnMut(&str) -> Reply>;
@@ -88,7 +88,7 @@ impl Mock {
         Self::default()
     }
 
-    /// Adds a tool. A call whose arguments are not an `A` fails as [`ErrorKind::InvalidArgs`].
+    /// Adds a tool. A call whose arguments are not an `A` fails as [`ToolErrorKind::InvalidArgs`].
     pub fn tool<A: DeserializeOwned, T: Serialize>(
         mut self,
         name: impl Into<String>,
@@ -135,7 +135,7 @@ impl Mock {
             }
             _ => {
                 let help = "no mock tool has this name: add one with `Mock::tool`";
-                return Err(ToolError::new(ErrorKind::UnknownTool, help));
+                return Err(ToolError::new(ToolErrorKind::UnknownTool, help));
             }
         }
         value(())
@@ -152,11 +152,11 @@ impl Drop for Restore {
 }
 
 fn arguments<A: DeserializeOwned>(json: &str) -> Result<A, ToolError> {
-    codec::decode(json).map_err(|why| ToolError::new(ErrorKind::InvalidArgs, why))
+    codec::decode(json).map_err(|why| ToolError::new(ToolErrorKind::InvalidArgs, why))
 }
 
 fn value(value: impl Serialize) -> Reply {
-    codec::encode(&value).map_err(|why| ToolError::new(ErrorKind::Failed, why))
+    codec::encode(&value).map_err(|why| ToolError::new(ToolErrorKind::Failed, why))
 }
 
 pub(crate) fn dispatch(message: &[u8]) -> Vec<u8> {

@@ -26,7 +26,7 @@ fn main(input: Input) -> Result<Output> {
 #[cfg(test)]
 mod tests {
     use strategy_sdk::testing::Mock;
-    use strategy_sdk::{ErrorKind, ToolError, Value};
+    use strategy_sdk::{ToolError, ToolErrorKind, Value};
 
     use super::*;
 
@@ -42,8 +42,8 @@ mod tests {
 
     #[test]
     fn fails_when_the_tool_does() {
-        let down = |_: Value| Err::<Value, _>(ToolError::new(ErrorKind::Unavailable, "down"));
-        let mock = Mock::new().tool("echo", down);
+        let down = ToolError::new(ToolErrorKind::Unavailable, "down");
+        let mock = Mock::new().tool("echo", move |_: Value| Err::<Value, _>(down.clone()));
         assert!(mock.run(|| main(Input::default())).output.is_err());
     }
 }

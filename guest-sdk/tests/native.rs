@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use strategy_sdk::testing::Mock;
 use strategy_sdk::{
-    ErrorKind, Request, Result, ToolError, Value, batch, call, event, json, metric, sleep,
+    Request, Result, ToolError, ToolErrorKind, Value, batch, call, event, json, metric, sleep,
 };
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -42,19 +42,19 @@ fn the_entry_point_runs_natively_and_all_it_did_is_recorded() {
 
 #[test]
 fn an_error_keeps_its_fields_and_names_its_tool() {
-    let sent = ToolError::new(ErrorKind::RateLimited, "slow down")
-        .with_retry_after_ms(250)
-        .with_maybe_applied(true);
+    let sent = ToolError::new(ToolErrorKind::RateLimited, "slow down")
+        .retry_after(Duration::from_millis(250))
+        .maybe_applied();
     let error = failing_with(sent).run(|| main(7)).output.unwrap_err();
     assert_eq!(error.to_string(), "crm.user: slow down (rate_limited)");
     let error: &ToolError = error.downcast_ref().unwrap();
-    assert_eq!(error.kind, ErrorKind::RateLimited);
+    assert_eq!(error.kind, ToolErrorKind::RateLimited);
     assert_eq!((error.retry_after_ms, error.maybe_applied), (Some(250), true));
 }
 
 #[test]
 fn a_kind_from_a_newer_host_is_kept() {
-    let sent = ToolError::new(ErrorKind::Other("over_budget".into()), "no");
+    let sent = ToolError::new(ToolErrorKind::Other("over_budget".into()), "no");
     let error = failing_with(sent).run(|| call::<()>("crm.user", ())).output.unwrap_err();
     assert_eq!(error.kind.as_str(), "over_budget");
 }
@@ -63,7 +63,7 @@ fn a_kind_from_a_newer_host_is_kept() {
 fn a_value_of_the_wrong_type_names_the_field_and_may_have_been_applied() {
     let error = call::<Vec<User>>("echo", json!([{ "id": "7", "name": "Ada" }])).unwrap_err();
     assert_eq!(error.message, r#"at `[0].id`: invalid type: string "7", expected u64"#);
-    assert_eq!((error.kind, error.maybe_applied), (ErrorKind::BadReply, true));
+    assert_eq!((error.kind, error.maybe_applied), (ToolErrorKind::BadReply, true));
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn each_call_of_a_batch_fails_alone_and_in_order() {
         Request::new("echo", 5),
     ]);
     let replies: Vec<_> = replies.into_iter().map(|reply| reply.map_err(|e| e.kind)).collect();
-    use ErrorKind::{BadReply, InvalidArgs, UnknownTool};
+    use ToolErrorKind::{BadReply, InvalidArgs, UnknownTool};
     assert_eq!(replies, [Ok(1.0), Err(InvalidArgs), Err(UnknownTool), Err(BadReply), Ok(5.0)]);
     assert!(batch::<Value>([]).is_empty());
 }
@@ -99,13 +99,13 @@ fn floats_that_json_cannot_hold_are_refused_and_nulls_are_not() {
 fn a_mock_is_gone_after_its_run_even_if_that_panicked() {
     let mock = || Mock::new().tool("crm.user", |_: Value| -> Result<(), _> { panic!("bad mock") });
     assert!(std::panic::catch_unwind(|| mock().run(|| main(7))).is_err());
-    assert_eq!(call::<Value>("crm.user", ()).unwrap_err().kind, ErrorKind::UnknownTool);
+    assert_eq!(call::<Value>("crm.user", ()).unwrap_err().kind, ToolErrorKind::UnknownTool);
 }
 
 #[test]
 fn error_data_too_deep_to_read_does_not_hide_the_error() {
     let data_of = |data: Value| {
-        let mut sent = ToolError::new(ErrorKind::Failed, "no");
+        let mut sent = ToolError::new(ToolErrorKind::Failed, "no");
         sent.data = Some(data.into());
         failing_with(sent).run(|| call::<()>("crm.user", ())).output.unwrap_err().data
     };

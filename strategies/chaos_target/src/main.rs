@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use strategy_sdk::{Error, ErrorKind, Result, call, metric, sleep};
+use strategy_sdk::{Error, Result, ToolErrorKind, call, metric, sleep};
 
 const ATTEMPTS: u32 = 5;
 const FIRST_WAIT_MS: u64 = 50;
@@ -59,8 +59,8 @@ fn main(input: Input) -> Result<Output> {
     }
 }
 
-fn is_permanent(kind: &ErrorKind) -> bool {
-    matches!(kind, ErrorKind::Denied | ErrorKind::UnknownTool | ErrorKind::InvalidArgs)
+fn is_permanent(kind: &ToolErrorKind) -> bool {
+    matches!(kind, ToolErrorKind::Denied | ToolErrorKind::UnknownTool | ToolErrorKind::InvalidArgs)
 }
 
 #[cfg(test)]
@@ -78,7 +78,8 @@ mod tests {
     }
 
     fn busy(retry_after_ms: u64) -> Result<Value, ToolError> {
-        Err(ToolError::new(ErrorKind::RateLimited, "busy").with_retry_after_ms(retry_after_ms))
+        let wait = Duration::from_millis(retry_after_ms);
+        Err(ToolError::new(ToolErrorKind::RateLimited, "busy").retry_after(wait))
     }
 
     #[test]
@@ -97,7 +98,7 @@ mod tests {
 
     #[test]
     fn does_not_retry_a_denial_or_wait_an_hour() {
-        for reply in [Err(ToolError::new(ErrorKind::Denied, "no")), busy(3_600_000)] {
+        for reply in [Err(ToolError::new(ToolErrorKind::Denied, "no")), busy(3_600_000)] {
             let run = run_after(vec![reply]);
             assert!(run.output.is_err());
             assert_eq!((run.calls.len(), run.sleeps.len()), (1, 0));
