@@ -2,6 +2,7 @@
 
 mod cancel;
 mod error;
+mod files;
 mod json;
 mod policy;
 mod schema;
