@@ -2,6 +2,10 @@
 
 pub(crate) mod builtins;
 mod error;
+#[cfg(any(feature = "mcp", feature = "model"))]
+mod http;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod registry;
 mod tool;
 

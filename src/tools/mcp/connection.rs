@@ -1,0 +1,227 @@
+//! One connection to a server, from its handshake to its end, and the calls made over it.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use futures_util::FutureExt;
+use reqwest::StatusCode;
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, CancelledNotificationParam, JsonObject, RequestId,
+    RequestMetaObject, ServerResult,
+};
+use rmcp::service::{Peer, PeerRequestOptions, RoleClient, ServiceError};
+use serde_json::Value;
+use tokio::sync::{Mutex, RwLock, watch};
+use tokio::time::timeout;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::config::Settings;
+use super::handshake::{Client, Local, Session};
+use super::remote::Failure;
+use super::server::{Attempt, Server};
+use super::{listing, reply};
+use crate::tools::{ToolError, ToolErrorKind, ToolMap};
+
+/// The key of `RUN:SEQ` in each call's `_meta`.
+const CALL_ID_KEY: &str = "strategy/call";
+/// How long last messages, such as cancellations, may hold up a close.
+const LINGER: Duration = Duration::from_secs(1);
+
+pub(super) struct Connection {
+    settings: Arc<Settings>,
+    server: Weak<Server>,
+    peer: Peer<RoleClient>,
+    client: Client,
+    /// The tools, and how many changes the server had announced before they were listed.
+    listed: Mutex<(Arc<ToolMap>, u64)>,
+    shared: Arc<Shared>,
+    /// Ends the session once neither the server nor a call holds this any more.
+    _release: DropGuard,
+}
+
+/// What a connection shares with the task that maintains it.
+#[derive(Default)]
+struct Shared {
+    /// New calls get a new connection; those in flight may still finish on this one.
+    retired: AtomicBool,
+    /// Read-locked by each cancellation until it is sent.
+    cancelling: Arc<RwLock<()>>,
+    /// How it ended, once that is known. Completes "the server …".
+    ending: watch::Sender<Option<String>>,
+}
+
+/// Connects, reports the outcome, and cleans up when the server goes or `release` fires.
+pub(super) async fn maintain(
+    settings: Arc<Settings>,
+    server: Weak<Server>,
+    report: watch::Sender<Attempt>,
+    release: CancellationToken,
+) {
+    let mut local = Local::default();
+    let started = timeout(settings.startup_timeout, start(&mut local, &settings, &server));
+    let cause = match release.run_until_cancelled(started).await {
+        Some(Ok(Ok((session, tools)))) => {
+            let shared = Arc::<Shared>::default();
+            report.send_replace(Attempt::Open(Arc::new(Connection {
+                settings: Arc::clone(&settings),
+                server,
+                peer: session.peer().clone(),
+                client: session.service().clone(),
+                listed: Mutex::new((Arc::new(tools), 0)),
+                shared: Arc::clone(&shared),
+                _release: release.clone().drop_guard(),
+            })));
+            drop(report);
+            return watch_over(session, local, &shared, &settings, release).await;
+        }
+        Some(Ok(Err(cause))) => cause,
+        Some(Err(_)) => format!(
+            "did not answer within {:?}; if it is slow to start, raise its `startupTimeout`",
+            settings.startup_timeout
+        ),
+        None => return local.abandon().await,
+    };
+    let error = reply::unavailable(&settings, &local.stop(cause, &settings).await);
+    report.send_replace(Attempt::Failed { error, at: Instant::now() });
+}
+
+async fn start(
+    local: &mut Local,
+    settings: &Settings,
+    server: &Weak<Server>,
+) -> Result<(Session, ToolMap), String> {
+    let session = local.open(settings.endpoint.as_ref()?).await?;
+    let tools = listing::list(session.peer(), settings, server).await?;
+    Ok((session, tools))
+}
+
+async fn watch_over(
+    session: Session,
+    mut local: Local,
+    shared: &Shared,
+    settings: &Settings,
+    release: CancellationToken,
+) {
+    let hang_up = session.cancellation_token();
+    let ended = session.waiting().map(drop).shared();
+    let released = tokio::select! {
+        () = release.cancelled() => true,
+        () = ended.clone() => false,
+        () = local.exited() => false,
+    };
+    shared.retired.store(true, Ordering::Relaxed);
+    let ending = if released {
+        let _ = timeout(LINGER, shared.cancelling.write()).await;
+        hang_up.cancel();
+        let _ = timeout(LINGER, ended).await;
+        local.stop("was closed".into(), settings).await
+    } else {
+        let ending = local.stop("stopped before it answered".into(), settings).await;
+        // Replies that it wrote before it went are still to be read.
+        let _ = timeout(LINGER, ended).await;
+        ending
+    };
+    shared.ending.send_replace(Some(ending));
+}
+
+impl Connection {
+    pub(super) fn is_usable(&self) -> bool {
+        !self.shared.retired.load(Ordering::Relaxed) && !self.peer.is_transport_closed()
+    }
+
+    /// The tools, listed again if the server has announced a change. The old list outlives a failure.
+    pub(super) async fn tools(&self) -> Arc<ToolMap> {
+        let mut listed = self.listed.lock().await;
+        let changes = self.client.changes.load(Ordering::Relaxed);
+        if listed.1 != changes {
+            let listing = listing::list(&self.peer, &self.settings, &self.server);
+            if let Ok(Ok(tools)) = timeout(self.settings.startup_timeout, listing.boxed()).await {
+                listed.0 = Arc::new(tools);
+            }
+            listed.1 = changes;
+        }
+        Arc::clone(&listed.0)
+    }
+
+    /// Sends a call once, and never again. Dropping the future tells the server to cancel it.
+    pub(super) async fn call(
+        &self,
+        tool: String,
+        args: JsonObject,
+        id: String,
+    ) -> Result<Value, ToolError> {
+        let request = CallToolRequest::new(CallToolRequestParams::new(tool).with_arguments(args));
+        let mut meta = RequestMetaObject::new();
+        meta.insert(CALL_ID_KEY.into(), id.into());
+        let options = PeerRequestOptions::no_options().with_meta(meta);
+        let Ok(sent) = self.peer.send_request_with_option(request.into(), options).await else {
+            return Err(reply::unavailable(&self.settings, "stopped before the call was sent"));
+        };
+        let mut unanswered = Unanswered { connection: self, id: Some(sent.id.clone()) };
+        let answer = sent.await_response().await;
+        unanswered.id = None;
+        match answer {
+            Ok(result) => Ok(to_json(result)),
+            Err(error) => Err(self.explain(error).boxed().await),
+        }
+    }
+
+    async fn explain(&self, error: ServiceError) -> ToolError {
+        let failure = match error {
+            ServiceError::McpError(error) => {
+                // A server that has forgotten the session may say so in any words, so start a new one.
+                if self.settings.is_remote() && reply::is_protocol_error(&error) {
+                    self.shared.retired.store(true, Ordering::Relaxed);
+                }
+                return reply::rejection(&self.settings, error);
+            }
+            ServiceError::TransportSend(error) => Failure::of(&error),
+            _ => Failure::sent(self.ending().await),
+        };
+        let mut error = reply::unavailable(&self.settings, &failure.cause);
+        if failure.status == Some(StatusCode::TOO_MANY_REQUESTS) {
+            error.kind = ToolErrorKind::RateLimited;
+        } else {
+            self.shared.retired.store(true, Ordering::Relaxed);
+        }
+        error.maybe_applied = failure.maybe_applied;
+        failure.retry_after.into_iter().fold(error, ToolError::retry_after)
+    }
+
+    /// Why the answer will never come. A program's status and last words take a moment to arrive.
+    async fn ending(&self) -> String {
+        let mut ending = self.shared.ending.subscribe();
+        if !self.settings.is_remote() {
+            let _ = timeout(5 * LINGER, ending.wait_for(Option::is_some)).await;
+        }
+        ending.borrow().clone().unwrap_or_else(|| "broke off before it answered".into())
+    }
+}
+
+pub(super) fn to_json(result: ServerResult) -> Value {
+    match result {
+        ServerResult::CustomResult(untouched) => untouched.0,
+        typed => serde_json::to_value(typed).unwrap_or_default(),
+    }
+}
+
+/// Cancels a request if it is dropped while it still holds the id.
+struct Unanswered<'a> {
+    connection: &'a Connection,
+    id: Option<RequestId>,
+}
+
+impl Drop for Unanswered<'_> {
+    fn drop(&mut self) {
+        let Some(id) = self.id.take() else { return };
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
+        let peer = self.connection.peer.clone();
+        let sending = Arc::clone(&self.connection.shared.cancelling).try_read_owned();
+        runtime.spawn(async move {
+            let reason = Some("the caller stopped waiting".into());
+            let _ = peer.notify_cancelled(CancelledNotificationParam::new(Some(id), reason)).await;
+            drop(sending);
+        });
+    }
+}

@@ -1,0 +1,55 @@
+//! MCP servers as tools, over stdio or Streamable HTTP.
+
+mod config;
+mod connection;
+mod handshake;
+mod listing;
+mod process;
+mod remote;
+mod reply;
+mod secrets;
+mod server;
+mod stdio;
+mod variables;
+
+use std::path::Path;
+
+use self::server::Server;
+use super::Tools;
+use crate::{Error, Result, text};
+
+/// The most that one reply, or a server's whole list of tools, may hold.
+const MAX_REPLY_BYTES: usize = 64 << 20;
+
+impl Tools {
+    /// Adds the servers of an `mcpServers` file, as MCP clients write it. Their tools are named
+    /// `SERVER.TOOL`. Each server starts when it is first needed, and no grant can reach the file.
+    ///
+    /// Await [`close`](Self::close) to let the servers finish; dropping the last clone signals them.
+    pub fn mcp_file(self, path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let text = text::read_text(path)?;
+        let file = std::path::absolute(path).map_err(|cause| Error::unreadable(path, &cause))?;
+        let tools = self.with_servers(&text, file.parent().unwrap_or(&file));
+        Ok(tools.map_err(|error| error.in_file(path))?.configured_from(file))
+    }
+
+    /// As [`mcp_file`](Self::mcp_file), from the file's text.
+    ///
+    /// ```
+    /// let servers = r#"{"mcpServers": {"git": {"command": "mcp-server-git"}}}"#;
+    /// let tools = strategy_runtime::Tools::new().mcp_json(servers)?;
+    /// # Ok::<(), strategy_runtime::Error>(())
+    /// ```
+    pub fn mcp_json(self, text: &str) -> Result<Self> {
+        self.with_servers(&text::normalise(text), Path::new(""))
+    }
+
+    fn with_servers(mut self, text: &str, folder: &Path) -> Result<Self> {
+        let taken: Vec<&str> = self.sources().map(|(name, _)| name).collect();
+        for settings in config::parse(text, folder, &taken)? {
+            self = self.with_source(settings.name.to_string(), Server::new(settings));
+        }
+        Ok(self)
+    }
+}

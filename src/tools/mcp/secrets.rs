@@ -1,0 +1,276 @@
+//! Which values of a configuration are credentials, and their removal from what servers say.
+
+use std::path::Path;
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use reqwest::Url;
+use serde_json::Value;
+
+/// A name holding one of these announces a credential.
+const SECRET_WORDS: [&str; 8] =
+    ["AUTH", "COOKIE", "CREDENTIAL", "KEY", "PASS", "SECRET", "SIGNATURE", "TOKEN"];
+
+/// A name ending in one of these words is an ordinary setting, whose value belongs in results.
+const SETTING_WORDS: [&str; 21] = [
+    "ACCEPT", "AGENT", "DIR", "EMAIL", "ENV", "FILE", "HOME", "HOST", "LANG", "LEVEL", "LOGNAME",
+    "MODE", "NAME", "PATH", "REGION", "TIMEZONE", "TYPE", "TZ", "USER", "USERNAME", "VERSION",
+];
+
+/// Shorter values (`1`, `true`, `info`) turn up in results by chance.
+const MIN_ANNOUNCED: usize = 4;
+const MIN_UNANNOUNCED: usize = 8;
+/// Shorter parts of a URL's path are words such as `mcp`, not tokens.
+const MIN_PATH_TOKEN: usize = 16;
+
+const URL_RESERVED: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+struct Secret {
+    text: String,
+    /// The variable, header or flag that it came from.
+    name: String,
+}
+
+#[derive(Default)]
+pub(super) struct Secrets(Vec<Secret>);
+
+impl Secrets {
+    /// Takes note of a variable, header or query parameter. When in doubt, it is a secret.
+    pub(super) fn add_setting(&mut self, name: &str, value: &str) {
+        let value = value.trim();
+        let is_url = self.add_url(name, value);
+        if is_local_path(value) || matches!(value, "true" | "false") {
+            return;
+        }
+        if announces_secret(name) {
+            self.add(name, value, MIN_ANNOUNCED);
+            self.add_credentials_of_scheme(name, value, MIN_ANNOUNCED);
+        } else if !is_url && !names_setting(name) {
+            self.add(name, value, MIN_UNANNOUNCED);
+            self.add_credentials_of_scheme(name, value, MIN_UNANNOUNCED);
+        }
+    }
+
+    /// Takes note of `--token X`, `--token=X`, `TOKEN=X`, `Authorization: X` and URLs.
+    pub(super) fn add_arguments(&mut self, args: &[String]) {
+        let mut flag = "";
+        for arg in args {
+            self.add_url("args", arg);
+            if announces_secret(flag) && !arg.starts_with('-') {
+                self.add_setting(flag, arg);
+            }
+            flag = match arg.split_once(['=', ':']) {
+                Some((name, value)) if announces_secret(name) => {
+                    self.add_setting(name, value);
+                    ""
+                }
+                Some((name, value)) => {
+                    self.add_url(name, value);
+                    ""
+                }
+                None if arg.starts_with('-') => arg,
+                None => "",
+            };
+        }
+    }
+
+    /// Takes note of a URL's password, query and tokens in its path. False if it is no URL.
+    pub(super) fn add_url(&mut self, name: &str, text: &str) -> bool {
+        let Some(url) = Url::parse(text).ok().filter(Url::has_host) else { return false };
+        let decode = |part: &str| percent_decode_str(part).decode_utf8_lossy().into_owned();
+        match url.password() {
+            Some(password) => {
+                self.add(name, password, MIN_ANNOUNCED);
+                self.add(name, &decode(password), MIN_ANNOUNCED);
+                // As the Authorization header carries it.
+                let pair = format!("{}:{}", decode(url.username()), decode(password));
+                self.add(name, &STANDARD_NO_PAD.encode(pair), MIN_ANNOUNCED);
+            }
+            None => self.add(name, &decode(url.username()), MIN_UNANNOUNCED),
+        }
+        for segment in url.path().split('/') {
+            self.add(name, segment, MIN_PATH_TOKEN);
+        }
+        for (key, value) in url.query().unwrap_or_default().split('&').map(split_parameter) {
+            self.add_setting(key, value);
+            self.add_setting(key, &decode(value));
+        }
+        true
+    }
+
+    /// A server that is sent `Bearer X` is likely to repeat `X` alone.
+    fn add_credentials_of_scheme(&mut self, name: &str, value: &str, min_length: usize) {
+        let Some((scheme, credentials)) = value.split_once(' ') else { return };
+        if !["bearer", "basic", "token"].contains(&scheme.to_ascii_lowercase().as_str()) {
+            return;
+        }
+        self.add(name, credentials.trim(), min_length);
+        if let Ok(pair) = STANDARD.decode(credentials.trim())
+            && let Some((_, password)) = String::from_utf8_lossy(&pair).split_once(':')
+        {
+            self.add(name, password, min_length);
+        }
+    }
+
+    /// Adds a secret in each of the spellings that servers echo by accident.
+    fn add(&mut self, name: &str, secret: &str, min_length: usize) {
+        if secret.len() < min_length {
+            return;
+        }
+        let quoted = Value::from(secret).to_string();
+        let spellings = [
+            secret.to_owned(),
+            quoted[1..quoted.len() - 1].to_owned(),
+            utf8_percent_encode(secret, URL_RESERVED).to_string(),
+            STANDARD_NO_PAD.encode(secret),
+        ];
+        for text in spellings {
+            if self.0.iter().all(|known| known.text != text) {
+                self.0.push(Secret { text, name: name.trim_start_matches('-').to_owned() });
+            }
+        }
+    }
+
+    /// Forgets what came from the names that an entry declares public.
+    pub(super) fn exempt(&mut self, names: &[String]) {
+        self.0.retain(|secret| !names.iter().any(|name| name.eq_ignore_ascii_case(&secret.name)));
+    }
+
+    pub(super) fn merge(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
+    pub(super) fn longest(&self) -> usize {
+        self.0.iter().map(|secret| secret.text.len()).max().unwrap_or(0)
+    }
+
+    /// Replaces each secret with `[redacted:NAME]`, and says whether there was one.
+    pub(super) fn redact(&self, text: &mut String) -> bool {
+        let mut found = Vec::new();
+        for secret in self.0.iter().filter(|secret| text.contains(&secret.text)) {
+            found.extend(text.match_indices(&secret.text).map(|(start, _)| (start, secret)));
+        }
+        if found.is_empty() {
+            return false;
+        }
+        // One pass over all matches, since replacing one secret could split another.
+        found.sort_by_key(|&(start, secret)| (start, std::cmp::Reverse(secret.text.len())));
+        let mut clean = String::with_capacity(text.len());
+        let mut done = 0;
+        for (start, secret) in found {
+            if start >= done {
+                clean.extend([&text[done..start], "[redacted:", &secret.name, "]"]);
+            }
+            done = done.max(start + secret.text.len());
+        }
+        clean.push_str(&text[done..]);
+        *text = clean;
+        true
+    }
+
+    /// Redacts every string, key and number in `value`.
+    pub(super) fn redact_json(&self, value: &mut Value) {
+        if self.0.is_empty() {
+            return;
+        }
+        match value {
+            Value::String(text) => _ = self.redact(text),
+            Value::Number(number) => {
+                let mut text = number.to_string();
+                if self.0.iter().any(|secret| secret.text == text) && self.redact(&mut text) {
+                    *value = Value::String(text);
+                }
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_json(item)),
+            Value::Object(fields) => {
+                fields.values_mut().for_each(|field| self.redact_json(field));
+                if fields.keys().any(|key| self.0.iter().any(|secret| key.contains(&secret.text))) {
+                    for (mut key, field) in std::mem::take(fields) {
+                        self.redact(&mut key);
+                        fields.insert(key, field);
+                    }
+                }
+            }
+            Value::Null | Value::Bool(_) => {}
+        }
+    }
+}
+
+fn split_parameter(parameter: &str) -> (&str, &str) {
+    parameter.split_once('=').unwrap_or(("url", parameter))
+}
+
+fn announces_secret(name: &str) -> bool {
+    let name = name.to_ascii_uppercase().replace("AUTHORIZ", "AUTH").replace("AUTHOR", "");
+    SECRET_WORDS.iter().any(|word| name.contains(word))
+}
+
+fn names_setting(name: &str) -> bool {
+    let last_word = name.rsplit(['_', '-']).next().unwrap_or(name);
+    SETTING_WORDS.iter().any(|word| word.eq_ignore_ascii_case(last_word))
+}
+
+/// Whether `value` names a file or folder that exists, or could be created.
+fn is_local_path(value: &str) -> bool {
+    let path = Path::new(value);
+    let in_real_folder = |folder: &Path| folder != Path::new("/") && folder.is_dir();
+    (path.is_absolute() || value.starts_with("./") || value.starts_with("../"))
+        && (path.exists() || path.parent().is_some_and(in_real_folder))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn redacted(secrets: &Secrets, text: &str) -> String {
+        let mut text = text.to_owned();
+        secrets.redact(&mut text);
+        text
+    }
+
+    #[test]
+    fn credentials_are_redacted_and_ordinary_settings_are_not() {
+        let folder = std::env::temp_dir().display().to_string();
+        for (name, value, said, expected) in [
+            ("API_KEY", "abcd", "key abcd.", "key [redacted:API_KEY]."),
+            ("ANYTHING", "swordfish", "swordfish", "[redacted:ANYTHING]"),
+            ("Authorization", "Bearer t0k3n", "bad t0k3n", "bad [redacted:Authorization]"),
+            ("Authorization", "Basic bWU6aHVudGVyMg==", "hunter2", "[redacted:Authorization]"),
+            ("PASS", "a\"b c/d", r#"a\"b c/d a%22b%20c%2Fd"#, "[redacted:PASS] [redacted:PASS]"),
+            ("DB", "postgres://me:p%40ss@db/app", "p@ss at db/app", "[redacted:DB] at db/app"),
+            ("HOOK", "https://h.test/T0123456789abcdefg", "T0123456789abcdefg", "[redacted:HOOK]"),
+            ("API", "https://h.test/v1?key=s3cr3t", "h.test s3cr3t", "h.test [redacted:key]"),
+            ("DEBUG", "1", "1 of 10", "1 of 10"),
+            ("USE_AUTH", "true", "true", "true"),
+            ("NODE_ENV", "production", "production", "production"),
+            ("GIT_AUTHOR_NAME", "Ada Lovelace", "Ada Lovelace", "Ada Lovelace"),
+            ("KEY_STORE", &folder, &folder, &folder),
+        ] {
+            let mut secrets = Secrets::default();
+            secrets.add_setting(name, value);
+            assert_eq!(redacted(&secrets, said), expected, "{name}={value}");
+        }
+    }
+
+    #[test]
+    fn credentials_among_arguments_are_redacted() {
+        let args =
+            ["--token", "aaaa", "--api-key=bbbb", "Authorization: Bearer cccc", "plain-word"];
+        let mut secrets = Secrets::default();
+        secrets.add_arguments(&args.map(String::from));
+        assert_eq!(
+            redacted(&secrets, "aaaa bbbb cccc plain-word"),
+            "[redacted:token] [redacted:api-key] [redacted:Authorization] plain-word"
+        );
+    }
+
+    #[test]
+    fn overlapping_secrets_leave_no_remainder() {
+        let mut secrets = Secrets::default();
+        secrets.add_setting("KEY_A", "abcdef");
+        secrets.add_setting("KEY_B", "defghi");
+        assert_eq!(redacted(&secrets, "<abcdefghi>"), "<[redacted:KEY_A]>");
+    }
+}

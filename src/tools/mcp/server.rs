@@ -1,0 +1,99 @@
+//! One configured server: started when first needed, shared by all runs, and restarted after a crash.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::{Duration, Instant};
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use super::config::Settings;
+use super::connection::{self, Connection};
+use super::reply;
+use crate::tools::{Source, ToolError, ToolMap};
+
+/// How long a failed start stands, so that a guest's retry loop cannot spawn without pause.
+const RETRY_AFTER: Duration = Duration::from_secs(1);
+
+/// How an attempt to connect stands.
+#[derive(Clone)]
+pub(super) enum Attempt {
+    Pending,
+    Open(Arc<Connection>),
+    Failed { error: ToolError, at: Instant },
+}
+
+pub(super) struct Server {
+    pub(super) settings: Arc<Settings>,
+    /// For its tools to call back with, since it owns them.
+    this: Weak<Self>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    latest: Option<watch::Receiver<Attempt>>,
+    /// A task for each connection, so that a start goes on when the call that caused it gives up.
+    tasks: JoinSet<()>,
+    closing: CancellationToken,
+}
+
+impl Server {
+    pub(super) fn new(settings: Settings) -> Arc<Self> {
+        let settings = Arc::new(settings);
+        Arc::new_cyclic(|this| Self { settings, this: this.clone(), state: Mutex::default() })
+    }
+
+    pub(super) async fn connection(&self) -> Result<Arc<Connection>, ToolError> {
+        let mut attempt = self.attempt();
+        let settled = attempt.wait_for(|attempt| !matches!(attempt, Attempt::Pending)).await;
+        match settled.as_deref() {
+            Ok(Attempt::Open(connection)) => Ok(Arc::clone(connection)),
+            Ok(Attempt::Failed { error, .. }) => Err(error.clone().retry_after(RETRY_AFTER)),
+            _ => Err(reply::unavailable(&self.settings, "was closed while it started")),
+        }
+    }
+
+    /// The latest attempt to connect, or a new one if that is over.
+    fn attempt(&self) -> watch::Receiver<Attempt> {
+        let mut state = self.state();
+        if let Some(latest) = state.latest.as_ref().filter(|latest| still_stands(latest)) {
+            return latest.clone();
+        }
+        while state.tasks.try_join_next().is_some() {}
+        let (report, attempt) = watch::channel(Attempt::Pending);
+        let (settings, release) = (Arc::clone(&self.settings), state.closing.child_token());
+        state.tasks.spawn(connection::maintain(settings, self.this.clone(), report, release));
+        state.latest.insert(attempt).clone()
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn still_stands(attempt: &watch::Receiver<Attempt>) -> bool {
+    match &*attempt.borrow() {
+        // The task is gone if the tokio runtime that it ran on is.
+        Attempt::Pending => attempt.has_changed().is_ok(),
+        Attempt::Open(connection) => connection.is_usable(),
+        Attempt::Failed { at, .. } => at.elapsed() < RETRY_AFTER,
+    }
+}
+
+impl Source for Server {
+    fn tools(&self) -> BoxFuture<'_, Result<Arc<ToolMap>, ToolError>> {
+        async { Ok(self.connection().await?.tools().await) }.boxed()
+    }
+
+    fn close(&self) -> BoxFuture<'_, ()> {
+        async {
+            let State { mut tasks, closing, .. } = std::mem::take(&mut *self.state());
+            closing.cancel();
+            while tasks.join_next().await.is_some() {}
+        }
+        .boxed()
+    }
+}
