@@ -1,0 +1,128 @@
+//! Checking arguments against a JSON Schema. Both the schema and the value may be hostile.
+
+mod budget;
+mod effort;
+mod explain;
+mod keys;
+#[cfg(test)]
+mod tests;
+
+use std::sync::{Arc, OnceLock};
+
+use jsonschema::{Draft, PatternOptions, Validator};
+use serde_json::Value;
+
+use self::effort::{Effort, Size};
+
+/// Steps of backtracking for one match, and bytes for one compiled pattern.
+const MAX_BACKTRACKING: usize = 100_000;
+const MAX_PATTERN_BYTES: usize = 4 << 20;
+
+/// A JSON Schema, compiled when it is first needed.
+#[derive(Debug)]
+pub(crate) struct Schema {
+    source: Arc<Value>,
+    compiled: OnceLock<Result<Compiled, String>>,
+}
+
+#[derive(Debug)]
+struct Compiled {
+    validator: Arc<Validator>,
+    effort: Effort,
+}
+
+/// What becomes of a key that the schema neither names nor forbids.
+#[derive(Clone, Copy, PartialEq)]
+enum StrayKeys {
+    Pass,
+    Refuse,
+}
+
+impl Schema {
+    pub(crate) fn new(source: Value) -> Self {
+        Self { source: Arc::new(source), compiled: OnceLock::new() }
+    }
+
+    pub(crate) fn source(&self) -> &Value {
+        &self.source
+    }
+
+    /// Why this is not a usable schema.
+    pub(crate) fn fault(&self) -> Option<&str> {
+        self.compiled().as_ref().err().map(String::as_str)
+    }
+
+    /// Checks a value against the schema as written. The error says what to change.
+    pub(crate) fn validate(&self, value: &Value) -> Result<(), String> {
+        self.check(value, StrayKeys::Pass)
+    }
+
+    /// Checks a tool's arguments: as [`validate`](Self::validate), and refuses keys that the schema
+    /// does not name, unless it invites them. A tool would ignore them in silence.
+    pub(crate) fn validate_arguments(&self, args: &Value) -> Result<(), String> {
+        self.check(args, StrayKeys::Refuse)
+    }
+
+    fn check(&self, value: &Value, stray: StrayKeys) -> Result<(), String> {
+        let compiled = self.compiled().as_ref();
+        let Compiled { validator, effort } =
+            compiled.map_err(|fault| format!("the schema is invalid: {fault}"))?;
+        let size = Size::of(value);
+        if effort.is_light(size) {
+            return check(&self.source, validator, value, stray);
+        }
+        let (source, validator, value) = (self.source.clone(), validator.clone(), value.clone());
+        let checked = effort.contain(size, move || check(&source, &validator, &value, stray));
+        checked.map_err(|cause| format!("checking this against the schema {cause}; send less"))?
+    }
+
+    fn compiled(&self) -> &Result<Compiled, String> {
+        self.compiled.get_or_init(|| {
+            let effort = Effort::of(&self.source)?;
+            let source = Arc::clone(&self.source);
+            let built = effort.contain(Size::of(&source), move || compile(&source));
+            let validator = built.map_err(|cause| format!("reading it {cause}"))??;
+            Ok(Compiled { validator: Arc::new(validator), effort })
+        })
+    }
+}
+
+fn compile(source: &Value) -> Result<Validator, String> {
+    let patterns = PatternOptions::fancy_regex()
+        .backtrack_limit(MAX_BACKTRACKING)
+        .size_limit(MAX_PATTERN_BYTES);
+    // Offline by name, since another crate in the build may switch fetching on.
+    let options = jsonschema::options().offline().with_pattern_options(patterns);
+    options.build(source).or_else(|error| {
+        // MCP reads a schema with no `$schema` as 2020-12, but many were written as draft-07.
+        let undeclared = source.get("$schema").is_none();
+        let older = undeclared.then(|| options.with_draft(Draft::Draft7).build(source).ok());
+        older.flatten().ok_or_else(|| explain::fault(&error))
+    })
+}
+
+fn check(
+    source: &Value,
+    validator: &Validator,
+    value: &Value,
+    stray: StrayKeys,
+) -> Result<(), String> {
+    let mut mistakes = match stray {
+        StrayKeys::Refuse => keys::unknown(source, value),
+        StrayKeys::Pass => Vec::new(),
+    };
+    if validator.is_valid(value) {
+        return if mistakes.is_empty() { Ok(()) } else { Err(explain::summary(mistakes)) };
+    }
+    if budget::can_explain(source, value) {
+        let keys_reported = !mistakes.is_empty();
+        let errors = validator.iter_errors(value);
+        let fresh = errors.filter(|error| !(keys_reported && explain::is_about_keys(error)));
+        mistakes
+            .extend(fresh.take(explain::MAX_MISTAKES + 1).map(|error| explain::mistake(&error)));
+    } else {
+        mistakes
+            .push("the value does not match the schema, and is too intricate to say where".into());
+    }
+    Err(explain::summary(mistakes))
+}
