@@ -1,0 +1,97 @@
+//! Messages for the script's author: thrown to the script, or sent to the host.
+
+use std::fmt::Write;
+
+use rhai::{Dynamic, EvalAltResult, Map, Position};
+
+use crate::{host, json};
+
+pub type Fallible<T> = Result<T, Box<EvalAltResult>>;
+
+pub struct Diagnostic {
+    pub message: String,
+    pub position: Position,
+    pub help: Option<String>,
+}
+
+impl Diagnostic {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), position: Position::NONE, help: None }
+    }
+
+    pub fn at(self, position: Position) -> Self {
+        Self { position, ..self }
+    }
+
+    /// Adds a line of advice.
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(match self.help {
+            Some(earlier) => format!("{earlier}\n{}", help.into()),
+            None => help.into(),
+        });
+        self
+    }
+
+    pub fn maybe_help(self, help: Option<impl Into<String>>) -> Self {
+        help.into_iter().fold(self, Self::help)
+    }
+
+    pub fn warn(self) {
+        host::note("warning", &self.to_json(""));
+    }
+
+    /// Reports a mistake that `check` found.
+    pub fn report(self) {
+        host::note("error", &self.to_json(""));
+    }
+
+    /// Ends the run as failed.
+    pub fn fail(self) -> ! {
+        strategy_sdk::raw::fail(self.to_json("").as_bytes())
+    }
+
+    /// Ends the run as a stack overflow. That is a limit, so no script can catch it.
+    pub fn overflow(self) -> ! {
+        strategy_sdk::raw::fail(self.to_json(",\"stack_overflow\":true").as_bytes())
+    }
+
+    fn to_json(&self, more_fields: &str) -> String {
+        let mut out = String::from("{\"message\":");
+        json::write_string(&mut out, &self.message);
+        write_position(&mut out, self.position);
+        if let Some(help) = &self.help {
+            out.push_str(",\"help\":");
+            json::write_string(&mut out, help);
+        }
+        out + more_fields + "}"
+    }
+}
+
+/// Appends the `line` and `column` fields to an open JSON object.
+pub fn write_position(out: &mut String, position: Position) {
+    if let Some(line) = position.line() {
+        let _ = write!(out, ",\"line\":{line},\"column\":{}", position.position().unwrap_or(1));
+    }
+}
+
+/// The error is thrown as a map, so that `e.message` works in every `catch`.
+impl From<Diagnostic> for Box<EvalAltResult> {
+    fn from(diagnostic: Diagnostic) -> Self {
+        let mut error = Map::from([("message".into(), diagnostic.message.into())]);
+        error.extend(diagnostic.help.map(|help| ("help".into(), help.into())));
+        EvalAltResult::ErrorRuntime(error.into(), diagnostic.position).into()
+    }
+}
+
+/// A value's type, as `type_of` names it.
+pub fn type_of(value: &Dynamic) -> &'static str {
+    crate::engine::get().map_type_name(value.type_name())
+}
+
+/// The start of a text, short enough to quote.
+pub fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}

@@ -1,0 +1,85 @@
+//! Calls a script's closure for each item of an array.
+//!
+//! Stock Rhai finds out how many parameters a closure has by failing to call it, for every item.
+//! This looks it up once.
+
+use std::cell::Cell;
+
+use rhai::{Dynamic, FnPtr, NativeCallContext};
+
+use crate::diagnostic::{Diagnostic, Fallible, type_of};
+
+pub struct Callback<'a> {
+    context: &'a NativeCallContext<'a>,
+    function: &'a FnPtr,
+    /// `None` for a native function.
+    parameters: Option<usize>,
+}
+
+impl<'a> Callback<'a> {
+    pub fn new(context: &'a NativeCallContext<'a>, function: &'a FnPtr) -> Self {
+        let takes = |count: &usize| {
+            let (name, count) = (function.fn_name(), function.curry().len() + count);
+            context.iter_namespaces().any(|module| module.get_script_fn(name, count).is_some())
+        };
+        Self { context, function, parameters: [1, 2, 0, 3].into_iter().find(takes) }
+    }
+
+    pub fn takes_one(&self) -> bool {
+        matches!(self.parameters, Some(0 | 1))
+    }
+
+    /// The item is `this`, and the first parameter if there is one. The second is its index.
+    pub fn on_item(&self, index: usize, item: &mut Dynamic) -> Fallible<Dynamic> {
+        let (function, context) = (self.function, self.context);
+        let result = match self.parameters {
+            None => function.call_raw(context, None, [item.clone()]),
+            Some(0) => function.call_raw(context, Some(item), []),
+            Some(1) => {
+                let args = [item.clone()];
+                function.call_raw(context, Some(item), args)
+            }
+            Some(_) => {
+                let args = [item.clone(), Dynamic::from_int(index as i64)];
+                function.call_raw(context, Some(item), args)
+            }
+        };
+        result.map(Dynamic::flatten)
+    }
+
+    pub fn on_each(&self, items: &mut [Dynamic]) -> Fallible<Vec<Dynamic>> {
+        let mut results = Vec::with_capacity(items.len());
+        for (index, item) in items.iter_mut().enumerate() {
+            results.push(self.on_item(index, item)?);
+        }
+        Ok(results)
+    }
+
+    pub fn on_pair(&self, a: &Dynamic, b: &Dynamic) -> Fallible<Dynamic> {
+        self.function.call_raw(self.context, None, [a.clone(), b.clone()]).map(Dynamic::flatten)
+    }
+
+    /// As in stock Rhai only `true` passes. A result that other languages would call true warns.
+    pub fn accepts(&self, index: usize, item: &mut Dynamic) -> Fallible<bool> {
+        thread_local!(static WARNED: Cell<bool> = const { Cell::new(false) });
+        let verdict = self.on_item(index, item)?;
+        if !verdict.is_bool() && !verdict.is_unit() && !WARNED.replace(true) {
+            let (name, kind) = (self.context.fn_name(), type_of(&verdict));
+            Diagnostic::new(format!("the closure of `{name}` gave {kind}, which counts as false"))
+                .at(self.context.call_position())
+                .help("only `true` is true: compare, as in `x != ()`, `x != \"\"` or `x > 0`")
+                .warn();
+        }
+        Ok(verdict.as_bool() == Ok(true))
+    }
+
+    /// The index of the first item for which the closure's verdict is `wanted`.
+    pub fn position(&self, items: &mut [Dynamic], wanted: bool) -> Fallible<Option<usize>> {
+        for (index, item) in items.iter_mut().enumerate() {
+            if self.accepts(index, item)? == wanted {
+                return Ok(Some(index));
+            }
+        }
+        Ok(None)
+    }
+}

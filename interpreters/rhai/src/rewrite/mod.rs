@@ -1,0 +1,189 @@
+//! Adjusts a parsed script where stock Rhai would be silently wrong, or needlessly slow.
+//!
+//! Rhai's own hooks for these are called on every operator, variable or key. Changing the tree
+//! costs only where it applies, and leaves the fast built-in operators on.
+
+mod captures;
+mod missed;
+mod nodes;
+
+use captures::Captures;
+pub use missed::missed_keys;
+use nodes::Node;
+pub use nodes::register;
+use rhai::{AST, ASTNode, BinaryExpr, Expr, FnCallExpr, Module, Position, Stmt, StmtBlock};
+
+use crate::chain::{self, Chain};
+use crate::closure;
+use crate::engine::INPUT;
+
+pub fn script(ast: &AST) -> AST {
+    let rewriter = Rewriter {
+        captures: Captures::of(ast),
+        defines_contains: ast.iter_fn_def().any(|function| function.name == "contains"),
+    };
+    let mut functions = Module::new();
+    for function in ast.iter_fn_def() {
+        let mut function = (**function).clone();
+        rewriter.block(closure::body_mut(&mut function));
+        functions.set_script_fn(function);
+    }
+    let statements = ast.statements().iter().cloned().map(|mut statement| {
+        rewriter.statement(&mut statement);
+        statement
+    });
+    AST::new(statements, functions)
+}
+
+struct Rewriter {
+    captures: Captures,
+    /// Whether the script gives `in` a meaning of its own.
+    defines_contains: bool,
+}
+
+impl Rewriter {
+    fn block(&self, block: &mut StmtBlock) {
+        block.statements_mut().iter_mut().for_each(|statement| self.statement(statement));
+    }
+
+    fn statement(&self, statement: &mut Stmt) {
+        match statement {
+            Stmt::If(flow, _) | Stmt::While(flow, _) | Stmt::Do(flow, ..) => {
+                self.expr(&mut flow.expr);
+                self.block(&mut flow.body);
+                self.block(&mut flow.branch);
+            }
+            Stmt::For(parts, _) => {
+                self.expr(&mut parts.2.expr);
+                self.block(&mut parts.2.body);
+            }
+            Stmt::Switch(parts, _) => {
+                self.expr(&mut parts.0);
+                for case in &mut parts.1.expressions {
+                    self.expr(&mut case.lhs);
+                    self.expr(&mut case.rhs);
+                }
+            }
+            Stmt::TryCatch(flow, position) => {
+                self.block(&mut flow.body);
+                self.block(&mut flow.branch);
+                let body = Expr::Stmt(std::mem::replace(&mut flow.body, StmtBlock::NONE).into());
+                flow.body = Stmt::Expr(Node::Attempt.around([body], *position).into()).into();
+            }
+            Stmt::Var(parts, ..) => self.expr(&mut parts.1),
+            Stmt::Assignment(parts) => self.assignment(&mut parts.1),
+            Stmt::FnCall(..) => {
+                let Stmt::FnCall(call, position) = statement.take() else { return };
+                let mut call = Expr::FnCall(call, position);
+                self.expr(&mut call);
+                *statement = match call {
+                    Expr::FnCall(call, position) => Stmt::FnCall(call, position),
+                    other => Stmt::Expr(other.into()),
+                };
+            }
+            Stmt::Block(block) => self.block(block),
+            Stmt::Expr(expr) | Stmt::BreakLoop(Some(expr), ..) | Stmt::Return(Some(expr), ..) => {
+                self.expr(expr);
+            }
+            // Inside a function the input is in no scope, and it is shared already.
+            Stmt::Share(shared) => {
+                shared.retain(|(variable, slot)| slot.is_some() || variable.name != INPUT);
+                if shared.is_empty() {
+                    *statement = Stmt::Noop(Position::NONE);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn assignment(&self, BinaryExpr { lhs, rhs }: &mut BinaryExpr) {
+        let nests = wraps_target(lhs, rhs);
+        self.links(lhs);
+        self.expr(rhs);
+        if nests {
+            *rhs = Node::Nest.around([rhs.take()], lhs.start_position());
+        }
+    }
+
+    fn expr(&self, expr: &mut Expr) {
+        match expr {
+            Expr::FnCall(call, position) => {
+                let position = *position;
+                if !self.defines_contains
+                    && let Some(lookup) = captures::membership_in_place(call, position)
+                {
+                    *expr = lookup;
+                    return self.links(expr);
+                }
+                self.exprs(&mut call.args);
+                if let Some(comparison) = comparison(call, position) {
+                    *expr = comparison;
+                }
+            }
+            Expr::Dot(..) | Expr::Index(..) => {
+                self.chain(expr);
+                if missed::reads_keys(expr) {
+                    let position = expr.start_position();
+                    *expr = Node::Read.around([expr.take()], position);
+                }
+            }
+            Expr::Coalesce(options, _) => {
+                let last = options.len() - 1;
+                for (index, option) in options.iter_mut().enumerate() {
+                    match option {
+                        // A key that has a default is not missed.
+                        Expr::Dot(..) | Expr::Index(..) if index < last => self.chain(option),
+                        _ => self.expr(option),
+                    }
+                }
+            }
+            Expr::MethodCall(call, _) => self.exprs(&mut call.args),
+            Expr::And(operands, _) | Expr::Or(operands, _) => self.exprs(operands),
+            Expr::Array(items, _) | Expr::InterpolatedString(items, _) => self.exprs(items),
+            Expr::Map(fields, _) => fields.0.iter_mut().for_each(|(_, value)| self.expr(value)),
+            Expr::Stmt(block) => self.block(block),
+            _ => {}
+        }
+    }
+
+    fn exprs(&self, exprs: &mut [Expr]) {
+        exprs.iter_mut().for_each(|expr| self.expr(expr));
+    }
+
+    fn chain(&self, chain: &mut Expr) {
+        if let Some(unlocked) = self.captures.unlock(chain) {
+            *chain = unlocked;
+        }
+        self.links(chain);
+    }
+
+    /// Rewrites the root, arguments and indexes of a chain, and leaves its shape alone.
+    fn links(&self, link: &mut Expr) {
+        let (Expr::Dot(sides, flags, _) | Expr::Index(sides, flags, _)) = link else {
+            return self.expr(link);
+        };
+        self.expr(&mut sides.lhs);
+        if chain::goes_on(*flags) { self.links(&mut sides.rhs) } else { self.expr(&mut sides.rhs) }
+    }
+}
+
+fn comparison(call: &mut FnCallExpr, position: Position) -> Option<Expr> {
+    let node = Node::comparing(call.op_token.as_ref()?)?;
+    let [a, b] = call.args.as_mut_slice() else { return None };
+    Some(node.around([a.take(), b.take()], position))
+}
+
+/// Whether the assignment is like `a = [a]` or `a = wrap(a)`, which in a loop nests without end.
+fn wraps_target(target: &Expr, value: &Expr) -> bool {
+    let builds = match value {
+        Expr::Array(..) | Expr::Map(..) => true,
+        Expr::FnCall(call, _) => !call.is_operator_call(),
+        _ => false,
+    };
+    let name = Chain::of(target).variable();
+    builds
+        && !value.walk(&mut Vec::new(), &mut |path: &[ASTNode]| {
+            !matches!(path.last(), Some(ASTNode::Expr(expr @ Expr::Variable(..)))
+                if chain::variable_name(expr) == name)
+        })
+}

@@ -1,0 +1,70 @@
+//! Running and checking one script.
+
+use std::mem::ManuallyDrop;
+
+use rhai::{AST, Dynamic, EvalAltResult, Scope};
+
+use crate::diagnostic::{Diagnostic, Fallible};
+use crate::engine::{self, INPUT};
+use crate::{explain, host, json, lint, rewrite};
+
+/// Runs the script and sends its output. Nothing is freed: the host drops the whole memory.
+pub fn run() {
+    let source = ManuallyDrop::new(source());
+    let mut scope = ManuallyDrop::new(scope());
+    let ast = ManuallyDrop::new(parse(&source, &scope).unwrap_or_else(|error| error.fail()));
+    lint::warn(&ast, &source);
+
+    let output = evaluate(&ast, &source, &mut scope)
+        .unwrap_or_else(|error| explain::runtime(&error, &ast).fail());
+    let json = json::write(&ManuallyDrop::new(output)).unwrap_or_else(|error| {
+        let mut error = explain::runtime(&error, &ast);
+        error.message.insert_str(0, "the script's last value cannot be its output: ");
+        error.at(ast.statements().last().map(rhai::Stmt::position).unwrap_or_default()).fail()
+    });
+    strategy_sdk::raw::output(json.as_bytes());
+}
+
+/// Tells the host of every mistake that can be seen without running the script.
+pub fn check() {
+    let source = source();
+    match parse(&source, &scope()) {
+        Ok(ast) => {
+            lint::warn(&ast, &source);
+            lint::check_calls(&ast);
+        }
+        Err(error) => error.report(),
+    }
+}
+
+fn source() -> String {
+    let mut source = host::source();
+    if source.starts_with("#!") {
+        source.replace_range(..2, "//");
+    }
+    source
+}
+
+fn scope() -> Scope<'static> {
+    let mut scope = Scope::new();
+    scope.push_dynamic(INPUT, engine::input());
+    scope
+}
+
+fn parse(source: &str, scope: &Scope) -> Result<AST, Diagnostic> {
+    let ast = engine::get()
+        .compile_with_scope(scope, source)
+        .map_err(|error| explain::syntax(&error, source))?;
+    lint::oversized_integer(&ast, source).map_or(Ok(ast), Err)
+}
+
+fn evaluate(ast: &AST, source: &str, scope: &mut Scope) -> Fallible<Dynamic> {
+    if source.contains(INPUT) {
+        let input = json::read(&host::input()).map_err(|error| -> Box<EvalAltResult> {
+            format!("the input cannot be read: {error}").into()
+        })?;
+        *engine::input().write_lock::<Dynamic>().expect("nothing runs yet") = input;
+    }
+    let ast = ManuallyDrop::new(rewrite::script(ast));
+    engine::get().eval_ast_with_scope(scope, &ast)
+}
