@@ -66,6 +66,8 @@ struct Details {
 pub enum ErrorKind {
     /// A file, a setting or a request is wrong.
     Invalid,
+    /// A journal's chain is broken.
+    Damaged,
     /// Another process holds the run.
     Busy,
     /// The machine failed us, as with a full disk.

@@ -69,6 +69,18 @@ fn number_length(text: &[u8]) -> Result<usize, String> {
     Ok(length)
 }
 
+/// Whether a value of the host's nests too deep for a guest.
+pub(crate) fn is_too_deep(value: &Value) -> bool {
+    fn exceeds(value: &Value, levels: usize) -> bool {
+        match value {
+            Value::Array(items) => levels == 0 || items.iter().any(|v| exceeds(v, levels - 1)),
+            Value::Object(fields) => levels == 0 || fields.values().any(|v| exceeds(v, levels - 1)),
+            _ => false,
+        }
+    }
+    exceeds(value, MAX_DEPTH)
+}
+
 /// Writes one of our own values as JSON text.
 pub(crate) fn raw(value: &impl Serialize) -> Box<RawValue> {
     serde_json::value::to_raw_value(value).expect("our own types have string keys")

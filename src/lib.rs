@@ -1,15 +1,57 @@
-//! Run untrusted code against real tools.
+//! Run code you don't trust against tools you care about. It stops when told, touches only what
+//! it was granted, and everything that it did is on record and can be replayed.
+//!
+//! ```
+//! use serde_json::json;
+//! use strategy_runtime::{Outcome, Policy, Runtime, Strategy, Tool, Tools};
+//!
+//! # #[tokio::main]
+//! # async fn main() -> strategy_runtime::Result<()> {
+//! let add = Tool::new("calc.add", |(a, b): (i64, i64)| async move { Ok(a + b) });
+//! let script = Strategy::rhai(r#"#{ sum: tool("calc.add", [input.a, 2]) }"#);
+//!
+//! let runtime = Runtime::new()?;
+//! let run = runtime.run(&script).input(json!({ "a": 1 }));
+//! let report = run.tools(Tools::new().with(add)).policy(Policy::new().allow("calc.*")).await?;
+//! assert_eq!((report.outcome, &report.output), (Outcome::Ok, &json!({ "sum": 3 })));
+//!
+//! // The record alone gives the same run again, with no tool.
+//! assert_eq!(runtime.replay(report.record()).await?.divergence, None);
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! | Type | Lives | Is |
+//! |---|---|---|
+//! | [`Runtime`] | one a process | the engines, the code cache, and the [`Store`] if there is one |
+//! | [`Strategy`] | compiled once | a WebAssembly module or a Rhai script |
+//! | [`Tools`] | shared by runs | what exists: Rust functions and MCP servers |
+//! | [`Policy`] | plain data | what a run may do: [`Limits`], tools and directories |
+//! | [`Run`] | one execution | a builder to await; [`Resume`] and [`Replay`] start from a [`Journal`] |
+//! | [`Report`] | afterwards | the [`Outcome`], the output, the logs and every call |
 
 mod cancel;
+mod clock;
 mod error;
 mod files;
+mod folders;
+mod host;
+mod journal;
 mod json;
+mod outcome;
 mod policy;
+mod progress;
+mod run;
+mod sandbox;
 mod schema;
 mod text;
 mod tools;
 
 pub use cancel::Cancel;
 pub use error::{Diagnostic, Error, ErrorKind, Result};
+pub use journal::{CallStatus, CallSummary, Decision, Event, Journal, Store, Usage, Verified};
+pub use outcome::{Divergence, Outcome, WaitReason, Waiting};
 pub use policy::{Effect, Limit, Limits, Mode, Policy, ToolRule};
-pub use tools::{Call, Catalogue, Tool, ToolError, ToolErrorKind, ToolInfo, Tools};
+pub use progress::Progress;
+pub use run::{Findings, Replay, Report, Resume, Run, Runtime, RuntimeBuilder, Strategy};
+pub use tools::{Call, Catalogue, OnUnknown, Tool, ToolError, ToolErrorKind, ToolInfo, Tools};

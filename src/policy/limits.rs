@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::units::{parse_count, parse_duration, parse_size};
+use super::units::{parse_count, parse_duration, parse_size, show_size};
+use crate::outcome::Stop;
 use crate::text::nearest;
-use crate::{Error, Result};
+use crate::{Error, Outcome, Result};
 
 /// A ceiling, or the operator's word that there is none. Every ceiling orders below `Lifted`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -146,6 +147,14 @@ impl Limits {
             }
         };
         outcome.map_err(|cause| Error::invalid(format!("{name}: {cause}")))
+    }
+
+    /// Stops the run if `what`, of this size, is over `max_message`.
+    pub(crate) fn check_message(&self, what: &str, bytes: usize) -> Result<(), Stop> {
+        let Some(ceiling) = self.max_message.exceeded_by(bytes as u64) else { return Ok(()) };
+        let (size, ceiling) = (show_size(bytes as u64), show_size(ceiling));
+        let message = format!("{what} came to {size}, over the limit of {ceiling}");
+        Err(Stop::limit(Outcome::MessageLimit, message, "pass less at once, or raise --max-message"))
     }
 
     /// The tighter of the two, limit by limit.

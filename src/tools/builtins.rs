@@ -7,13 +7,12 @@ use serde_json::{Value, json};
 
 use super::Tool;
 use crate::Effect;
+use crate::journal::{EVENT, METRIC};
 
 pub(crate) const ECHO: &str = "echo";
-/// The report takes metrics and events from the journal, so these two have nothing left to do.
-pub(crate) const METRIC: &str = "report.metric";
-pub(crate) const EVENT: &str = "report.event";
 
 static TOOLS: LazyLock<[Tool; 3]> = LazyLock::new(|| {
+    // The report takes metrics and events from the journal, so these have nothing left to do.
     let reporter = |name, field: &str, schema: Value, required: &[&str]| {
         Tool::with_call(name, |_| ready(Ok(Value::Null))).schema(json!({
             "type": "object",

@@ -2,6 +2,7 @@
 
 pub(crate) mod builtins;
 mod error;
+pub(crate) mod gate;
 #[cfg(any(feature = "mcp", feature = "model"))]
 mod http;
 #[cfg(feature = "mcp")]
@@ -13,4 +14,5 @@ pub use error::{ToolError, ToolErrorKind};
 pub use registry::{Catalogue, ToolInfo, Tools};
 pub(crate) use registry::{Source, ToolMap};
 pub(crate) use tool::Answer;
+pub use gate::OnUnknown;
 pub use tool::{Call, Tool};

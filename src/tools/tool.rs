@@ -15,7 +15,7 @@ use crate::schema::Schema;
 use crate::{Cancel, Effect};
 
 pub(crate) type Answer = Result<Value, ToolError>;
-type Handler = dyn Fn(Call) -> BoxFuture<'static, Answer> + Send + Sync;
+pub(crate) type Handler = dyn Fn(Call) -> BoxFuture<'static, Answer> + Send + Sync;
 
 /// A call that has passed the gate.
 #[derive(Clone, Debug)]

@@ -1,0 +1,46 @@
+//! Where the host keeps its own files, and how it writes them.
+
+use std::fs::{DirBuilder, File};
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+
+/// The folder for runs.
+pub(crate) fn home() -> Option<PathBuf> {
+    from_env("STRATEGY_HOME").or_else(|| {
+        let base = etcetera::base_strategy::choose_native_strategy().ok()?;
+        Some(base.state_dir().unwrap_or_else(|| base.data_dir()).join("strategy"))
+    })
+}
+
+/// The folder for compiled code.
+pub(crate) fn cache() -> Option<PathBuf> {
+    from_env("STRATEGY_CACHE").or_else(|| {
+        let base = etcetera::base_strategy::choose_native_strategy().ok()?;
+        Some(base.cache_dir().join("strategy"))
+    })
+}
+
+fn from_env(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// Creates a folder, and any above it, for this user alone.
+pub(crate) fn create_private(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
+
+/// Writes a private file that others see whole or not at all.
+pub(crate) fn write_by_rename(
+    path: &Path,
+    write: impl FnOnce(&mut File) -> io::Result<()>,
+) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    create_private(folder)?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    write(draft.as_file_mut())?;
+    draft.persist(path)?;
+    Ok(())
+}

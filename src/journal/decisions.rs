@@ -1,0 +1,75 @@
+//! Approvals that outlive a process.
+//!
+//! They are files in the user's store and not lines in the journal, so that a journal from
+//! elsewhere cannot bring its own.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Journal, Store};
+use crate::folders::write_by_rename;
+use crate::{Error, Outcome, Result, WaitReason, Waiting};
+
+/// An answer to a request for approval.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Decision {
+    /// Go ahead, with exactly these arguments.
+    Approve,
+    /// Refuse it. The guest gets a `denied` error that holds this reason.
+    Reject(String),
+    /// Not now: suspend the run.
+    Defer,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Kept {
+    request: Waiting,
+    decision: Decision,
+    decided: Timestamp,
+}
+
+impl Store {
+    /// Decides one of the things that a suspended run of this store waits for, as listed in its
+    /// report's `waiting`. The next resume acts on it.
+    pub fn decide(&self, run: &Journal, request: &Waiting, decision: Decision) -> Result<()> {
+        if !self.holds(run) {
+            return Err(Error::invalid("approvals count only for runs in your own store")
+                .with_help("resume this journal on a terminal, and answer the prompt"));
+        }
+        let _held = run.hold()?;
+        let ending = run.ending()?.filter(|ending| ending.outcome == Outcome::Suspended);
+        let asked = ending.is_some_and(|ending| ending.waiting.contains(request));
+        let path = self.decision_path(run.run_id(), request);
+        let Some(path) = path.filter(|_| asked && request.reason == WaitReason::Approval) else {
+            let (run, id) = (run.run_id(), &request.id);
+            return Err(Error::invalid(format!("run {run} is not waiting for approval of {id}")));
+        };
+        let kept = Kept { request: request.clone(), decision, decided: Timestamp::now() };
+        write_by_rename(&path, |file| {
+            serde_json::to_writer(&mut *file, &kept)?;
+            file.sync_data()
+        })
+        .map_err(|cause| Error::unwritable(&path, &cause))
+    }
+
+    /// What was decided about exactly this request, and when.
+    pub(crate) fn decision(&self, run_id: &str, request: &Waiting) -> Option<(Decision, Timestamp)> {
+        let bytes = std::fs::read(self.decision_path(run_id, request)?).ok()?;
+        let kept: Kept = serde_json::from_slice(&bytes).ok()?;
+        let stands = kept.request == *request && kept.decision != Decision::Defer;
+        stands.then_some((kept.decision, kept.decided))
+    }
+
+    pub(crate) fn decisions(&self, run_id: &str) -> PathBuf {
+        self.path().join("decisions").join(run_id)
+    }
+
+    fn decision_path(&self, run_id: &str, request: &Waiting) -> Option<PathBuf> {
+        let plain = request.id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+        plain.then(|| self.decisions(run_id).join(format!("{}.json", request.id)))
+    }
+}

@@ -1,0 +1,298 @@
+//! The lines of a journal. What is here is stored by users: add to it, and change nothing.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use crate::{Diagnostic, Effect, Limits, Outcome, WaitReason, Waiting};
+
+/// The format that this release writes, and the newest that it reads.
+pub(crate) const FORMAT: u64 = 1;
+
+/// One line. `at_us` is the run's time in microseconds.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(crate) enum Entry {
+    Start(Arc<Start>),
+    /// A call is about to be sent.
+    Call(Intent),
+    /// A call was answered.
+    Result(Answered),
+    /// A call got an error from the gate, and was not sent.
+    Refusal(Refusal),
+    /// A call or a change to a file waits for someone.
+    Ask(Ask),
+    /// What that someone said. It is for the audit: no resume acts on it.
+    Decision(Decided),
+    Clock(Reading),
+    /// A sleep ran to its end.
+    Sleep(Sleep),
+    /// The run went live again.
+    Resume(Resumed),
+    End(Box<Ending>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Start {
+    pub format: u64,
+    pub run_id: Arc<str>,
+    pub started: Timestamp,
+    pub program: Arc<Program>,
+    /// The exact bytes that the guest reads.
+    pub input: Box<RawValue>,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub seed: u64,
+    pub dirs: Vec<Mount>,
+    pub limits: Limits,
+    pub dry_run: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Program {
+    pub name: String,
+    /// The SHA-256 of the module: the strategy itself, or the interpreter of `script`.
+    pub module: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub script: Option<String>,
+}
+
+/// A granted directory, as the guest sees it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Mount {
+    pub guest: String,
+    pub writable: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Intent {
+    pub at_us: u64,
+    pub seq: u64,
+    pub tool: Arc<str>,
+    pub args: Box<RawValue>,
+    pub effect: Effect,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub raw: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Answered {
+    pub at_us: u64,
+    pub seq: u64,
+    pub tool: Arc<str>,
+    pub status: CallStatus,
+    /// The exact bytes that the guest reads.
+    pub reply: Box<RawValue>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Refusal {
+    pub at_us: u64,
+    pub seq: u64,
+    pub tool: Arc<str>,
+    pub args: Box<RawValue>,
+    pub status: CallStatus,
+    pub reply: Box<RawValue>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Ask {
+    pub at_us: u64,
+    pub id: String,
+    pub seq: Option<u64>,
+    pub tool: Arc<str>,
+    pub args: Box<RawValue>,
+    pub reason: WaitReason,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Decided {
+    pub at_us: u64,
+    pub id: String,
+    pub approved: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    pub decided: Timestamp,
+}
+
+/// The guest read the clocks `reads` times in a row. Its monotonic clock is `at_us`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Reading {
+    pub at_us: u64,
+    pub unix_us: u64,
+    pub reads: u64,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Sleep {
+    pub at_us: u64,
+    pub duration_ns: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Resumed {
+    pub at_us: u64,
+    pub resumed: Timestamp,
+    pub limits: Limits,
+}
+
+/// How the run ended. Its place in the journal says where a stop fell.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Ending {
+    pub at_us: u64,
+    pub outcome: Outcome,
+    pub output: Value,
+    pub exit_code: Option<u32>,
+    pub error: Option<Diagnostic>,
+    pub stdout: String,
+    pub stderr: String,
+    pub logs_truncated: bool,
+    pub usage: Usage,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Diagnostic>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub waiting: Vec<Waiting>,
+}
+
+/// What a run used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Fuel, from the run's first instruction.
+    pub fuel: u64,
+    /// The time that counted against the timeout, which a resume starts afresh.
+    pub wall_ms: f64,
+    /// The peak of all memories and tables together.
+    pub memory_bytes: u64,
+    /// Calls, refused ones too.
+    pub calls: u64,
+    /// Bytes added under writable grants.
+    pub disk_bytes: u64,
+    /// The size of the journal, less its last line.
+    pub journal_bytes: u64,
+}
+
+/// What became of a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum CallStatus {
+    /// The tool gave a value.
+    Ok,
+    /// The tool gave an error, or the request was wrong.
+    Failed,
+    /// The policy or an approver refused it.
+    Denied,
+    /// It waits for someone.
+    Pending,
+    /// It was sent and never answered.
+    Unknown,
+}
+
+impl CallStatus {
+    /// The name that reports use.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Failed => "failed",
+            Self::Denied => "denied",
+            Self::Pending => "pending",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+impl Ending {
+    /// An ending of which nothing is known but its outcome.
+    pub fn bare(outcome: Outcome) -> Self {
+        Self {
+            at_us: 0,
+            outcome,
+            output: Value::Null,
+            exit_code: None,
+            error: None,
+            stdout: String::new(),
+            stderr: String::new(),
+            logs_truncated: false,
+            usage: Usage::default(),
+            warnings: Vec::new(),
+            waiting: Vec::new(),
+        }
+    }
+}
+
+impl Entry {
+    /// Parses a line. serde cannot keep raw values in a tagged enum, so the tag is read by hand.
+    pub fn parse(line: &[u8]) -> Result<Self, String> {
+        use serde_json::from_slice;
+        let rest = line.strip_prefix(br#"{"type":""#).ok_or("it does not start with its type")?;
+        let parsed = match rest.split(|&byte| byte == b'"').next().unwrap_or_default() {
+            b"start" => from_slice(line).map(Self::Start),
+            b"call" => from_slice(line).map(Self::Call),
+            b"result" => from_slice(line).map(Self::Result),
+            b"refusal" => from_slice(line).map(Self::Refusal),
+            b"ask" => from_slice(line).map(Self::Ask),
+            b"decision" => from_slice(line).map(Self::Decision),
+            b"clock" => from_slice(line).map(Self::Clock),
+            b"sleep" => from_slice(line).map(Self::Sleep),
+            b"resume" => from_slice(line).map(Self::Resume),
+            b"end" => from_slice(line).map(Self::End),
+            _ => return Err("its type is not one that this release knows".into()),
+        };
+        parsed.map_err(|error| error.to_string())
+    }
+
+    pub fn at_us(&self) -> u64 {
+        match self {
+            Self::Start(_) => 0,
+            Self::Call(Intent { at_us, .. })
+            | Self::Result(Answered { at_us, .. })
+            | Self::Refusal(Refusal { at_us, .. })
+            | Self::Ask(Ask { at_us, .. })
+            | Self::Decision(Decided { at_us, .. })
+            | Self::Clock(Reading { at_us, .. })
+            | Self::Sleep(Sleep { at_us, .. })
+            | Self::Resume(Resumed { at_us, .. }) => *at_us,
+            Self::End(ending) => ending.at_us,
+        }
+    }
+
+    /// Whether the guest did this, as opposed to the host noting it for the audit.
+    pub fn is_step(&self) -> bool {
+        match self {
+            Self::Start(_) | Self::Decision(_) | Self::Resume(_) | Self::End(_) => false,
+            Self::Ask(ask) => ask.seq.is_some(),
+            _ => true,
+        }
+    }
+
+    /// What the guest did, without the answer that it got: one side of a divergence.
+    pub fn deed(&self) -> Value {
+        match self {
+            Self::Call(Intent { tool, args, .. })
+            | Self::Refusal(Refusal { tool, args, .. })
+            | Self::Ask(Ask { tool, args, .. }) => Self::call_deed(tool, args),
+            Self::Clock(_) => json!({ "type": "clock" }),
+            Self::Sleep(sleep) => json!({ "type": "sleep", "duration_ns": sleep.duration_ns }),
+            Self::End(ending) => {
+                let mut deed = json!({ "type": "end", "outcome": ending.outcome });
+                deed["output"] = ending.output.clone();
+                if let Some(error) = &ending.error {
+                    deed["error"] = error.message.clone().into();
+                }
+                deed
+            }
+            other => serde_json::to_value(other).unwrap_or_default(),
+        }
+    }
+
+    pub fn call_deed(tool: &str, args: &RawValue) -> Value {
+        let args: Value = serde_json::from_str(args.get()).unwrap_or_default();
+        json!({ "type": "call", "tool": tool, "args": args })
+    }
+}

@@ -1,0 +1,210 @@
+//! `Journal`: one run's record, wherever it is.
+
+use std::fmt;
+use std::fs::{File, OpenOptions, TryLockError};
+use std::io::{self, BufRead, BufReader, Cursor, Write};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::module::MAX_MODULE_BYTES;
+use super::reader::{MAX_LINE_BYTES, Reader};
+use super::{Ending, Entry, Held, Module, Sink, Start, Store};
+use crate::text::read_bytes;
+use crate::{Error, Result};
+
+/// The record of one run: a file, or bytes in memory. Cheap to clone.
+///
+/// Get one from [`Store::find`], [`Journal::open`] or [`Report::record`](crate::Report::record).
+#[derive(Clone)]
+pub struct Journal {
+    pub(crate) start: Arc<Start>,
+    place: Place,
+}
+
+#[derive(Clone)]
+enum Place {
+    Disk(PathBuf),
+    Memory(Shared, Module),
+}
+
+#[derive(Clone)]
+struct Shared(Arc<Vec<u8>>);
+
+impl AsRef<[u8]> for Shared {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+/// What [`Journal::verify`] found in a journal whose chain is whole.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Verified {
+    /// How many lines it has.
+    pub lines: u64,
+    /// The last line's hash, which covers every line. Keep it elsewhere to prove them later.
+    pub head: String,
+    /// Whether the last line ends the run. If not, the run is going, crashed, or lost its tail.
+    pub ended: bool,
+    /// Whether half a line follows, as a crash can leave. A resume drops it.
+    pub torn: bool,
+}
+
+impl Journal {
+    /// Opens a journal or an export, and reads its first line.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let place = Place::Disk(std::path::absolute(path).unwrap_or_else(|_| path.into()));
+        Ok(Self { start: place.reader()?.1, place })
+    }
+
+    /// The journal that a run has just written.
+    pub(crate) fn written(start: Arc<Start>, sink: Sink, module: &Module) -> Self {
+        let place = match sink {
+            Sink::Disk(held) => Place::Disk(held.path().into()),
+            Sink::Memory(bytes) => Place::Memory(Shared(Arc::new(bytes)), module.clone()),
+        };
+        Self { start, place }
+    }
+
+    /// The run's id.
+    pub fn run_id(&self) -> &str {
+        &self.start.run_id
+    }
+
+    /// Its file, unless it is in memory.
+    pub fn path(&self) -> Option<&Path> {
+        match &self.place {
+            Place::Disk(path) => Some(path),
+            Place::Memory(..) => None,
+        }
+    }
+
+    /// Checks the hash chain. An edited, removed or moved line is an error of kind `Damaged`.
+    pub fn verify(&self) -> Result<Verified> {
+        let (mut reader, mut ended) = (self.reader()?, false);
+        while let Some(entry) = reader.next_entry()? {
+            ended = matches!(entry, Entry::End(_));
+        }
+        let position = reader.position();
+        Ok(Verified { lines: position.line, head: position.head.hex(), ended, torn: position.torn })
+    }
+
+    /// Writes the journal with its module inside: one file that replays on any machine.
+    pub fn export(&self, mut to: impl Write) -> Result<()> {
+        let failed = |cause: io::Error| Error::host(format!("cannot write the export: {cause}"));
+        let (module, mut reader) = (self.module(None)?, self.reader()?);
+        let copy = |to: &mut dyn Write, line: &[u8]| to.write_all(line).and_then(|()| writeln!(to));
+        copy(&mut to, reader.line()).and_then(|()| module.write_line(&mut to)).map_err(failed)?;
+        while reader.next_entry()?.is_some() {
+            copy(&mut to, reader.line()).map_err(failed)?;
+        }
+        to.flush().map_err(failed)
+    }
+
+    /// Streams the lines after the first.
+    pub(crate) fn reader(&self) -> Result<Reader> {
+        Ok(self.place.reader()?.0)
+    }
+
+    /// The module that ran: carried in an export, or kept beside the journal or in `store`.
+    pub(crate) fn module(&self, store: Option<&Store>) -> Result<Module> {
+        let path = match &self.place {
+            Place::Memory(_, module) => return Ok(module.clone()),
+            Place::Disk(path) => path,
+        };
+        let hash = &self.start.program.module;
+        let beside = path.ancestors().nth(2).map(Store::new);
+        let plain = hash.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let files = beside.iter().chain(store).filter(|_| plain).map(|store| store.module_path(hash));
+        let kept = files.filter(|file| file.is_file());
+        let kept = kept.filter_map(|file| read_bytes(&file, MAX_MODULE_BYTES).ok()).map(Module::new);
+        let mut candidates = self.reader()?.carried_module()?.into_iter().chain(kept);
+        candidates.find(|module| *module.hash == **hash).ok_or_else(|| {
+            Error::invalid("the module that this run used is missing or damaged")
+                .with_help("`strategy export` on the machine that ran it puts the module in the file")
+                .in_file(path)
+        })
+    }
+
+    /// How the run ended, read from the last line alone and so without checking the chain.
+    pub(crate) fn ending(&self) -> Result<Option<Box<Ending>>> {
+        let parse = |line: &[u8]| match Entry::parse(line) {
+            Ok(Entry::End(ending)) => Some(ending),
+            _ => None,
+        };
+        match &self.place {
+            Place::Memory(bytes, _) => Ok(last_line(bytes.as_ref()).and_then(parse)),
+            Place::Disk(path) => {
+                let tail = read_tail(path).map_err(|cause| Error::unreadable(path, &cause))?;
+                Ok(last_line(&tail).and_then(parse))
+            }
+        }
+    }
+
+    /// Whether a process is running it now.
+    pub(crate) fn is_held(&self) -> bool {
+        let file = self.path().and_then(|path| File::open(path).ok());
+        file.is_some_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    /// Takes the journal for appending, which one process at a time may do.
+    pub(crate) fn hold(&self) -> Result<Sink> {
+        match &self.place {
+            Place::Memory(bytes, _) => Ok(Sink::Memory(bytes.as_ref().to_vec())),
+            Place::Disk(path) => {
+                let file = OpenOptions::new().append(true).open(path);
+                let file = file.map_err(|cause| Error::unwritable(path, &cause))?;
+                Held::lock(file, path.clone()).map(Sink::Disk)
+            }
+        }
+    }
+}
+
+impl Place {
+    fn reader(&self) -> Result<(Reader, Arc<Start>)> {
+        let (input, path): (Box<dyn BufRead + Send>, _) = match self {
+            Self::Memory(bytes, _) => (Box::new(Cursor::new(bytes.clone())), None),
+            Self::Disk(path) => {
+                let unreadable = |cause| Error::unreadable(path, &cause);
+                // Opening a FIFO would wait for a writer.
+                if !path.metadata().map_err(unreadable)?.is_file() {
+                    return Err(Error::invalid("this is not a journal: it is not a file").in_file(path));
+                }
+                (Box::new(BufReader::new(File::open(path).map_err(unreadable)?)), Some(path.clone()))
+            }
+        };
+        Reader::open(input, path)
+    }
+}
+
+/// The last line of `bytes`, provided that they also hold the end of the line before it.
+fn last_line(bytes: &[u8]) -> Option<&[u8]> {
+    let bytes = bytes.trim_ascii_end();
+    bytes.iter().rposition(|&byte| byte == b'\n').map(|end| &bytes[end + 1..])
+}
+
+/// Enough of a file's end to hold its last line.
+fn read_tail(path: &Path) -> io::Result<Vec<u8>> {
+    let file = File::open(path)?;
+    let size = file.metadata()?.len();
+    let most = size.min(MAX_LINE_BYTES);
+    let mut length = most.min(4096);
+    loop {
+        let mut tail = vec![0; length as usize];
+        file.read_exact_at(&mut tail, size - length)?;
+        if length == most || last_line(&tail).is_some() {
+            return Ok(tail);
+        }
+        length = most.min(length * 4);
+    }
+}
+
+impl fmt::Debug for Journal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Journal").field("run_id", &self.run_id()).field("path", &self.path()).finish()
+    }
+}

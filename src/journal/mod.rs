@@ -1,0 +1,28 @@
+//! The record of a run: its lines, and how they are written, read, verified and kept.
+
+mod chain;
+mod decisions;
+mod entry;
+mod handle;
+mod module;
+mod past;
+mod reader;
+mod store;
+mod tally;
+mod tape;
+mod writer;
+
+pub use decisions::Decision;
+pub(crate) use entry::{
+    Answered, Ask, Decided, Ending, Entry, FORMAT, Intent, Mount, Program, Reading, Refusal, Resumed,
+    Sleep, Start,
+};
+pub use entry::{CallStatus, Usage};
+pub use handle::{Journal, Verified};
+pub(crate) use module::{MAX_MODULE_BYTES, Module};
+pub(crate) use past::Recalled;
+pub use store::Store;
+pub use tally::{CallSummary, Event};
+pub(crate) use tally::{EVENT, METRIC, Tally};
+pub(crate) use tape::{Afterwards, Tape};
+pub(crate) use writer::{Held, Sink};

@@ -1,0 +1,51 @@
+//! A WebAssembly module, known by its hash.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+
+/// The most that a module may hold, as binary or as text.
+pub(crate) const MAX_MODULE_BYTES: u64 = 128 << 20;
+
+/// How an exported journal's module line starts. The line is outside the chain, since the first
+/// line already holds the module's hash.
+pub(super) const LINE_START: &[u8] = br#"{"type":"module""#;
+
+/// A module as its author gave it, binary or text. Cheap to clone.
+#[derive(Clone)]
+pub(crate) struct Module {
+    pub hash: Arc<str>,
+    pub bytes: Arc<Cow<'static, [u8]>>,
+}
+
+impl Module {
+    pub fn new(bytes: Vec<u8>) -> Self {
+        Self { hash: hex::encode(Sha256::digest(&bytes)).into(), bytes: Arc::new(bytes.into()) }
+    }
+
+    pub(super) fn from_line(line: &[u8]) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Line<'a> {
+            base64: &'a str,
+        }
+        let line: Line<'_> = serde_json::from_slice(line).ok()?;
+        BASE64_STANDARD.decode(line.base64).ok().map(Self::new)
+    }
+
+    pub(super) fn write_line(&self, mut to: impl Write) -> io::Result<()> {
+        to.write_all(LINE_START)?;
+        writeln!(to, r#","base64":"{}"}}"#, BASE64_STANDARD.encode(&**self.bytes))
+    }
+}
+
+impl fmt::Debug for Module {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Module").field(&self.hash).finish()
+    }
+}

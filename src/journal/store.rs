@@ -1,0 +1,130 @@
+//! The folder in which runs are kept.
+//!
+//! ```text
+//! runs/RUN.jsonl          one journal a run
+//! modules/HASH.wasm       each module that a journal names
+//! decisions/RUN/ID.json   approvals and rejections that a resume will act on
+//! ```
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use super::{Held, Journal, Module};
+use crate::folders::{self, create_private, write_by_rename};
+use crate::{Error, Result};
+
+/// A folder of runs, private to its user. Nothing is created until a run is kept in it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Store {
+    root: PathBuf,
+}
+
+impl Store {
+    /// The store in `folder`.
+    pub fn new(folder: impl AsRef<Path>) -> Self {
+        let folder = folder.as_ref();
+        Self { root: std::path::absolute(folder).unwrap_or_else(|_| folder.into()) }
+    }
+
+    /// The user's own store: `$STRATEGY_HOME`, else `strategy` in the platform's state folder.
+    pub fn from_env() -> Result<Self> {
+        folders::home().map(Self::new).ok_or_else(|| {
+            Error::invalid("there is no home folder to keep runs in").with_help("set STRATEGY_HOME")
+        })
+    }
+
+    /// Its folder.
+    pub fn path(&self) -> &Path {
+        &self.root
+    }
+
+    /// Opens a run by its id, a unique prefix of that, `last`, or the path of any journal.
+    pub fn find(&self, run: &str) -> Result<Journal> {
+        if !run.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+            return Journal::open(run);
+        }
+        let prefix = run.to_ascii_uppercase();
+        if self.journal_path(&prefix).is_file() {
+            return Journal::open(self.journal_path(&prefix));
+        }
+        let mut ids = self.ids()?;
+        if run == "last" {
+            ids = ids.into_iter().max().into_iter().collect();
+        } else {
+            ids.retain(|id| !prefix.is_empty() && id.starts_with(&prefix));
+        }
+        match ids.as_slice() {
+            [id] => Journal::open(self.journal_path(id)),
+            [] if Path::new(run).is_file() => Journal::open(run),
+            [] => Err(Error::invalid(format!("there is no run `{run}` in {}", self.root.display()))
+                .with_help("`strategy runs` lists them")),
+            [a, b, ..] => {
+                let message = format!("{} runs start with `{run}`, such as {a} and {b}", ids.len());
+                Err(Error::invalid(message).with_help("give more of the id"))
+            }
+        }
+    }
+
+    /// The ids of all runs, in no order. They sort by the time at which each started.
+    pub(crate) fn ids(&self) -> Result<Vec<String>> {
+        let folder = self.runs();
+        let entries = match fs::read_dir(&folder) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            listed => listed.map_err(|cause| Error::unreadable(&folder, &cause))?,
+        };
+        let id = |entry: fs::DirEntry| {
+            let mut name = entry.file_name().into_string().ok()?;
+            name.truncate(name.strip_suffix(".jsonl")?.len());
+            Some(name)
+        };
+        Ok(entries.flatten().filter_map(id).collect())
+    }
+
+    pub(crate) fn runs(&self) -> PathBuf {
+        self.root.join("runs")
+    }
+
+    pub(crate) fn journal_path(&self, run_id: &str) -> PathBuf {
+        self.runs().join(format!("{run_id}.jsonl"))
+    }
+
+    pub(crate) fn module_path(&self, hash: &str) -> PathBuf {
+        self.root.join("modules").join(format!("{hash}.wasm"))
+    }
+
+    /// Whether `journal` is this store's own file of its run, and not a copy or a stranger's.
+    pub(crate) fn holds(&self, journal: &Journal) -> bool {
+        let id = journal.run_id();
+        let real = |path: &Path| path.canonicalize().ok();
+        let own = id.bytes().all(|byte| byte.is_ascii_alphanumeric()).then(|| self.journal_path(id));
+        own.and_then(|own| real(&own)).is_some_and(|own| Some(own) == journal.path().and_then(real))
+    }
+
+    /// Creates a run's journal, and keeps its module beside it.
+    pub(crate) fn create(&self, run_id: &str, module: &Module) -> Result<Held> {
+        let unwritable = |path: &Path, cause: io::Error| {
+            Error::unwritable(path, &cause)
+                .with_help("every run is recorded: make room, or set STRATEGY_HOME to another folder")
+        };
+        let kept = self.module_path(&module.hash);
+        self.keep(&kept, module).map_err(|cause| unwritable(&kept, cause))?;
+        let path = self.journal_path(run_id);
+        let create = || OpenOptions::new().append(true).create_new(true).mode(0o600).open(&path);
+        let file = create().or_else(|_| create_private(&self.runs()).and_then(|()| create()));
+        Held::lock(file.map_err(|cause| unwritable(&path, cause))?, path)
+    }
+
+    fn keep(&self, path: &Path, module: &Module) -> io::Result<()> {
+        let whole = |file: &File| file.metadata().is_ok_and(|m| m.len() == module.bytes.len() as u64);
+        match File::open(path) {
+            // A fresh time tells a prune that a run is about to name it.
+            Ok(file) if whole(&file) => file.set_modified(std::time::SystemTime::now()),
+            _ => write_by_rename(path, |file| {
+                file.write_all(&module.bytes)?;
+                file.sync_data()
+            }),
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! A run's side of its journal. Whatever answers a guest asks the tape first: while there is a
+//! record to follow the answer comes from there, and once the run is live it is written there.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::past::{Past, Recalled};
+use super::reader::{Position, Reader};
+use super::writer::{Sink, WriteError, Writer};
+use super::{Ending, Entry, Reading, Resumed, Start, Tally};
+use crate::clock::Clock;
+use crate::outcome::Stop;
+use crate::policy::units::show_size;
+use crate::{Diagnostic, Error, ErrorKind, Limit, Limits, Outcome, Result};
+
+/// What happens when a record runs out.
+pub(crate) enum Afterwards {
+    /// The run goes live, and appends here.
+    Resume(Sink),
+    /// The replay ends at once if the recorded run was stopped: nothing more can be checked.
+    Adopt,
+    /// As `Adopt`, but a changed program may first come to an end of its own.
+    Compare,
+}
+
+pub(crate) struct Tape {
+    pub clock: Arc<Clock>,
+    pub tally: Tally,
+    limits: Limits,
+    past: Option<(Box<Past>, Afterwards)>,
+    writer: Option<Writer>,
+    /// The latest reading of the clocks, held back while the guest may read the same again.
+    reading: Option<Reading>,
+}
+
+impl Tape {
+    /// Starts a new journal.
+    pub fn begin(sink: Sink, start: &Arc<Start>) -> Result<Self> {
+        let failed = |cause| Error::new(ErrorKind::Host, write_failure(&cause));
+        let mut writer = Writer::at(sink, Position::default()).map_err(failed)?;
+        if let Err(WriteError::Io(cause)) = writer.append(&Entry::Start(start.clone()), Limit::Lifted) {
+            writer.discard();
+            return Err(failed(cause));
+        }
+        Ok(Self { writer: Some(writer), ..Self::blank(start.limits, start.limits.timeout) })
+    }
+
+    /// Follows a record, under the limits given here and not those that it names.
+    pub fn follow(reader: Reader, afterwards: Afterwards, limits: Limits) -> Result<Self> {
+        // Catching up is outside a resume's timeout, yet must end.
+        let timeout = match afterwards {
+            Afterwards::Resume(_) => limits.timeout.max(Limits::default().timeout),
+            _ => limits.timeout,
+        };
+        let mut tape = Self::blank(limits, timeout);
+        tape.past = Some((Box::new(Past::new(reader, &mut tape.tally)?), afterwards));
+        Ok(tape)
+    }
+
+    fn blank(limits: Limits, timeout: Limit<Duration>) -> Self {
+        let clock = Arc::new(Clock::new(timeout));
+        Self { clock, tally: Tally::default(), limits, past: None, writer: None, reading: None }
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.writer.is_some()
+    }
+
+    /// The run's time, for a new line.
+    pub fn now_us(&self) -> u64 {
+        u64::try_from(self.clock.elapsed().as_micros()).unwrap_or(u64::MAX)
+    }
+
+    /// The size of the journal so far.
+    pub fn bytes(&self) -> u64 {
+        let followed = self.past.as_ref().map(|(past, _)| past.position().bytes);
+        self.writer.as_ref().map(Writer::bytes).or(followed).unwrap_or_default()
+    }
+
+    /// What `matching` makes of the next recorded step; `None` if the run is live. A step that it
+    /// hands back is a divergence from `deed`, which describes what the guest is doing.
+    pub fn recall<T>(
+        &mut self,
+        deed: impl Fn() -> Value,
+        matching: impl FnOnce(Entry) -> Result<T, Box<Entry>>,
+    ) -> Result<Option<T>, Stop> {
+        let Some((past, _)) = &mut self.past else { return Ok(None) };
+        match past.step(&mut self.tally, &deed)?.map(matching) {
+            Some(Ok(answer)) => Ok(Some(answer)),
+            Some(Err(other)) => Err(past.diverge_at(&other, deed())),
+            None => self.go_live(deed).map(|()| None),
+        }
+    }
+
+    /// What the record holds of a call: nothing, once the run is live.
+    pub fn recall_call(&mut self, seq: u64, tool: &str, args: &RawValue) -> Result<Recalled, Stop> {
+        match &mut self.past {
+            Some((past, _)) => past.call(&mut self.tally, seq, tool, args),
+            None => Ok(Recalled::default()),
+        }
+    }
+
+    /// Leaves the record behind, because the guest is doing `deed` and the record has no answer.
+    pub fn go_live(&mut self, deed: impl Fn() -> Value) -> Result<(), Stop> {
+        let Some((past, afterwards)) = &self.past else { return Ok(()) };
+        if !past.is_exhausted() || past.ending().is_some_and(|end| end.outcome.is_final()) {
+            return Err(past.diverge_ahead(deed()));
+        }
+        match afterwards {
+            Afterwards::Resume(_) => self.resume(),
+            Afterwards::Adopt | Afterwards::Compare => Err(Stop::EndOfRecord),
+        }
+    }
+
+    /// Acts on the end of the record as soon as it is reached. Called between steps.
+    pub fn settle(&mut self) -> Result<(), Stop> {
+        match &self.past {
+            Some((past, afterwards))
+                if past.is_exhausted() && past.ending().is_none_or(|end| !end.outcome.is_final()) =>
+            {
+                match afterwards {
+                    Afterwards::Resume(_) => self.resume(),
+                    Afterwards::Adopt => Err(Stop::EndOfRecord),
+                    Afterwards::Compare => Ok(()),
+                }
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn resume(&mut self) -> Result<(), Stop> {
+        if let Some((past, Afterwards::Resume(sink))) = self.past.take() {
+            self.writer = Some(Writer::at(sink, past.position()).map_err(cannot_record)?);
+        }
+        let (at_us, limits) = (self.tally.at_us, self.limits);
+        self.clock.restart(limits.timeout, Duration::from_micros(at_us));
+        self.record_regardless(&Entry::Resume(Resumed { at_us, resumed: Timestamp::now(), limits }))
+    }
+
+    /// Appends a line. If it does not fit or cannot be written, the run stops.
+    pub fn record(&mut self, entry: &Entry) -> Result<(), Stop> {
+        self.append(entry, self.limits.max_journal)
+    }
+
+    /// Appends a line even past the journal's limit, because it tells of something already done.
+    pub fn record_regardless(&mut self, entry: &Entry) -> Result<(), Stop> {
+        self.append(entry, Limit::Lifted)
+    }
+
+    /// Notes a reading of the clocks. Within one tick, the first reading stands.
+    pub fn record_reading(&mut self, reading: Reading) -> Result<Reading, Stop> {
+        if let Some(held) = self.reading.as_mut().filter(|held| held.at_us == reading.at_us) {
+            held.reads += 1;
+            return Ok(*held);
+        }
+        self.flush_reading()?;
+        self.check_size()?;
+        self.reading = Some(reading);
+        Ok(reading)
+    }
+
+    /// Stops the run if lines that had to be written took the journal past its limit.
+    pub fn check_size(&self) -> Result<(), Stop> {
+        self.limits.max_journal.exceeded_by(self.bytes()).map_or(Ok(()), |max| Err(too_large(max)))
+    }
+
+    /// Waits until every line so far would survive a power cut.
+    pub async fn sync(&mut self) -> Result<(), Stop> {
+        match &mut self.writer {
+            Some(writer) => writer.sync().await.map_err(cannot_record),
+            None => Ok(()),
+        }
+    }
+
+    /// Compares the way in which a replay ended with the record's.
+    pub fn check_ending(&self, replayed: &Ending) -> Result<(), Stop> {
+        let Some((past, _)) = &self.past else { return Ok(()) };
+        let same = past.ending().is_some_and(|recorded| {
+            let same_output = recorded.output == replayed.output || !recorded.outcome.is_final();
+            recorded.outcome == replayed.outcome && same_output
+        });
+        match past.is_exhausted() && same {
+            true => Ok(()),
+            false => Err(past.diverge_ahead(Entry::End(Box::new(replayed.clone())).deed())),
+        }
+    }
+
+    /// How the recorded run ended, once the record is exhausted.
+    pub fn recorded_ending(&self) -> Option<&Ending> {
+        self.past.as_ref().and_then(|(past, _)| past.ending())
+    }
+
+    /// Hands back what was written. A journal on disk stays held until that is dropped.
+    pub fn take_sink(&mut self) -> Option<Sink> {
+        self.writer.take().map(Writer::into_sink)
+    }
+
+    fn append(&mut self, entry: &Entry, limit: Limit<u64>) -> Result<(), Stop> {
+        self.flush_reading()?;
+        let Some(writer) = &mut self.writer else {
+            return Err(Stop::host_error("a step was taken before the run went live"));
+        };
+        writer.append(entry, limit).map_err(|error| match error {
+            WriteError::TooLarge(ceiling) => too_large(ceiling),
+            WriteError::Io(cause) => cannot_record(cause),
+        })?;
+        self.tally.note(entry);
+        Ok(())
+    }
+
+    fn flush_reading(&mut self) -> Result<(), Stop> {
+        self.reading.take().map_or(Ok(()), |held| self.record_regardless(&Entry::Clock(held)))
+    }
+}
+
+fn too_large(ceiling: u64) -> Stop {
+    let message = format!("the run's record would be larger than {}", show_size(ceiling));
+    Stop::limit(Outcome::JournalLimit, message, "read or send less, or raise --max-journal")
+}
+
+fn cannot_record(cause: io::Error) -> Stop {
+    Stop::halt(Outcome::HostError, write_failure(&cause))
+}
+
+fn write_failure(cause: &io::Error) -> Diagnostic {
+    Diagnostic::new(format!("cannot write the journal: {cause}"))
+        .with_help("every run is recorded: make room in the run store")
+}

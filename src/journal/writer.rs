@@ -1,0 +1,145 @@
+//! Appending to a journal, on disk or in memory.
+
+use std::fs::{File, TryLockError};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Entry;
+use super::chain::Head;
+use super::reader::Position;
+use crate::{Diagnostic, Error, ErrorKind, Limit, Result};
+
+/// Where a journal's lines go.
+pub(crate) enum Sink {
+    Memory(Vec<u8>),
+    Disk(Held),
+}
+
+/// A journal's file, open for appending, and locked so that no other process runs it.
+pub(crate) struct Held {
+    file: Arc<File>,
+    path: PathBuf,
+}
+
+impl Held {
+    pub fn lock(file: File, path: PathBuf) -> Result<Self> {
+        // A reader takes the lock for an instant to see whether the run is alive.
+        for _ in 0..20 {
+            match file.try_lock() {
+                Ok(()) => return Ok(Self { file: Arc::new(file), path }),
+                Err(TryLockError::Error(cause)) => return Err(Error::unwritable(&path, &cause)),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
+            }
+        }
+        let busy = Diagnostic::new("another process holds this run")
+            .with_help("wait for it to end, or stop it");
+        Err(Error::new(ErrorKind::Busy, busy).in_file(path))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        // A sync still under way, or a child between fork and exec, would keep the lock alive.
+        let _ = self.file.unlock();
+    }
+}
+
+pub(super) enum WriteError {
+    /// The line would take the journal past this many bytes.
+    TooLarge(u64),
+    Io(io::Error),
+}
+
+pub(super) struct Writer {
+    sink: Sink,
+    line: Vec<u8>,
+    head: Head,
+    bytes: u64,
+    /// After a failed write the file may end in half a line, which nothing may follow.
+    broken: bool,
+    /// Whether the file's name has been synced, as its content is.
+    anchored: bool,
+}
+
+impl Writer {
+    /// Carries on from `position`, and drops a torn line that follows it.
+    pub fn at(mut sink: Sink, position: Position) -> io::Result<Self> {
+        let line_end: &[u8] = if position.unterminated { b"\n" } else { b"" };
+        match &mut sink {
+            Sink::Memory(bytes) => {
+                bytes.truncate(position.bytes as usize);
+                bytes.extend_from_slice(line_end);
+            }
+            Sink::Disk(held) => {
+                if position.torn {
+                    held.file.set_len(position.bytes)?;
+                }
+                (&*held.file).write_all(line_end)?;
+            }
+        }
+        let bytes = position.bytes + line_end.len() as u64;
+        Ok(Self { sink, line: Vec::new(), head: position.head, bytes, broken: false, anchored: false })
+    }
+
+    pub fn append(&mut self, entry: &Entry, limit: Limit<u64>) -> Result<(), WriteError> {
+        if self.broken {
+            return Err(WriteError::Io(io::Error::other("an earlier write failed")));
+        }
+        let (buffer, file) = match &mut self.sink {
+            Sink::Memory(bytes) => (bytes, None),
+            Sink::Disk(held) => {
+                self.line.clear();
+                (&mut self.line, Some(&*held.file))
+            }
+        };
+        let start = buffer.len();
+        serde_json::to_writer(&mut *buffer, entry).expect("entries have string keys");
+        let head = self.head.seal(buffer, start);
+        let bytes = self.bytes + (buffer.len() - start) as u64;
+        if let Some(ceiling) = limit.exceeded_by(bytes) {
+            buffer.truncate(start);
+            return Err(WriteError::TooLarge(ceiling));
+        }
+        if let Some(Err(cause)) = file.map(|mut file| file.write_all(buffer)) {
+            self.broken = true;
+            return Err(WriteError::Io(cause));
+        }
+        (self.head, self.bytes) = (head, bytes);
+        Ok(())
+    }
+
+    /// Waits until every line so far would survive a power cut.
+    pub async fn sync(&mut self) -> io::Result<()> {
+        let Sink::Disk(held) = &self.sink else { return Ok(()) };
+        let file = Arc::clone(&held.file);
+        let folder = held.path.parent().filter(|_| !self.anchored).map(Path::to_owned);
+        let synced = tokio::task::spawn_blocking(move || {
+            file.sync_data()?;
+            folder.map_or(Ok(()), |folder| File::open(folder)?.sync_all())
+        });
+        let synced = synced.await.unwrap_or_else(|error| Err(error.into()));
+        (self.anchored, self.broken) = (true, self.broken || synced.is_err());
+        synced
+    }
+
+    /// Removes a file that did not get even its first line.
+    pub fn discard(self) {
+        if let Sink::Disk(held) = &self.sink {
+            let _ = std::fs::remove_file(&held.path);
+        }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    pub fn into_sink(self) -> Sink {
+        self.sink
+    }
+}

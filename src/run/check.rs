@@ -1,0 +1,89 @@
+//! Finding a strategy's mistakes without running it.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::execution::Execution;
+use super::setup::Setup;
+use crate::host::{Host, LiteralCall};
+use crate::journal::{Sink, Tape};
+use crate::outcome::Stop;
+use crate::tools::builtins::is_built_in;
+use crate::tools::gate::denied;
+use crate::{
+    Diagnostic, ErrorKind, Policy, Result, Runtime, Strategy, ToolError, ToolErrorKind, Tools,
+};
+
+/// What [`Runtime::check`] found.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Findings {
+    /// What would fail.
+    pub errors: Vec<Diagnostic>,
+    /// What would run, but probably not as meant; and what could not be checked.
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Runtime {
+    /// Looks for mistakes, runs none of the strategy, and calls no tool. It also compiles the
+    /// strategy, so that a later run need not.
+    ///
+    /// A script's syntax and names are checked, and its literal tool names and argument keys are
+    /// held against `tools` and `policy`. A module's imports, exports and memory are checked.
+    pub async fn check(&self, strategy: &Strategy, policy: &Policy, tools: &Tools) -> Result<Findings> {
+        tools.validate()?;
+        let mut setup = Setup::default();
+        setup.policy.limits = policy.limits;
+        let seat = match self.seat(strategy, &policy.limits, &setup.cancel, None).await {
+            Err(error) if error.kind() == ErrorKind::Invalid => {
+                return Ok(Findings { errors: vec![error.diagnostic().clone()], warnings: Vec::new() });
+            }
+            seat => seat?.and_then(|seat| seat.admit(policy.limits.memory).map(|()| seat)),
+        };
+        if seat.is_ok() && strategy.script().is_none() {
+            return Ok(Findings::default());
+        }
+
+        // The interpreter parses the script inside the sandbox, with nothing granted.
+        let start = Arc::new(self.run(strategy).policy(setup.policy.clone()).start()?);
+        let tape = Tape::begin(Sink::Memory(Vec::new()), &start)?;
+        let gate = setup.into_gate(self, &start);
+        let mut execution = Execution::new(seat, Host::new(start, tape, gate));
+        let stop = execution.run("check").await;
+        let notes = std::mem::take(&mut execution.host().notes);
+        drop(execution);
+
+        let mut findings = Findings { errors: notes.errors, warnings: notes.warnings };
+        if let Stop::Halt(_, error) = stop {
+            findings.errors.push(*error);
+        }
+        for call in notes.calls {
+            let Err(error) = check_call(&call, policy, tools).await else { continue };
+            let list = match error.kind {
+                ToolErrorKind::Unavailable | ToolErrorKind::Timeout => &mut findings.warnings,
+                _ => &mut findings.errors,
+            };
+            list.push(Diagnostic { line: call.line, column: call.column, ..Diagnostic::new(error.message) });
+        }
+        for list in [&mut findings.errors, &mut findings.warnings] {
+            list.sort_by_key(|finding| (finding.line, finding.column));
+        }
+        Ok(findings)
+    }
+}
+
+async fn check_call(call: &LiteralCall, policy: &Policy, tools: &Tools) -> Result<(), ToolError> {
+    let name = call.tool.as_str();
+    let refused = |why| denied(name, &why, tools, policy);
+    let listed = policy.access(name, is_built_in(name)).map_err(refused)?;
+    let tool = tools.find(name, policy).await?;
+    let effect = policy.effect(name, tool.effect, tool.server.as_deref());
+    policy.access_with(listed, effect).map_err(refused)?;
+    match (&tool.schema, &call.keys) {
+        (Some(schema), Some(keys)) => schema.check_keys(keys).map_err(|fault| {
+            ToolError::new(ToolErrorKind::InvalidArgs, format!("wrong arguments for `{name}`: {fault}"))
+        }),
+        _ => Ok(()),
+    }
+}

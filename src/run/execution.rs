@@ -1,0 +1,166 @@
+//! Driving one guest to its end: under its deadline, until cancelled, and on record to the last.
+
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Instant;
+
+use tokio::time::Sleep;
+use tracing::Span;
+use tracing::field::Empty;
+
+use crate::clock::Clock;
+use crate::host::Host;
+use crate::journal::{Ending, Entry, Start};
+use crate::outcome::Stop;
+use crate::policy::units::show_duration;
+use crate::progress::Watcher;
+use crate::sandbox::{Instance, Seat};
+use crate::{Cancel, Limits, Outcome, Progress, Runtime, Strategy, Usage};
+
+/// A guest and its host. Dropped while its journal is open, it records the run as cancelled.
+pub(super) enum Execution {
+    Seated(Instance),
+    /// The run was stopped while it was being compiled.
+    Unseated(Box<Host>, Option<Stop>),
+}
+
+impl Runtime {
+    /// Compiles the strategy if need be, within `compile_timeout`.
+    pub(super) async fn seat(
+        &self,
+        strategy: &Strategy,
+        limits: &Limits,
+        cancel: &Cancel,
+        watcher: Option<&Watcher>,
+    ) -> crate::Result<Result<Seat, Stop>> {
+        let clock = Clock::new(limits.compile_timeout);
+        let seat = pin!(self.0.sandbox.seat(strategy.executable(), watcher));
+        match supervise(seat, &clock, cancel).await {
+            Ok(seat) => seat.map(Ok).map_err(|error| strategy.blame(error)),
+            Err(Stop::Halt(Outcome::Timeout, _)) => {
+                let limit = show_duration(limits.compile_timeout.ceiling().unwrap_or_default());
+                let message = format!("compiling took longer than {limit}");
+                let help = "build a smaller module, or raise --compile-timeout";
+                Ok(Err(Stop::limit(Outcome::Timeout, message, help)))
+            }
+            Err(stop) => Ok(Err(stop)),
+        }
+    }
+}
+
+impl Execution {
+    pub fn new(seat: Result<Seat, Stop>, host: Host) -> Self {
+        match seat {
+            Ok(seat) => Self::Seated(Instance::new(seat, host)),
+            Err(stop) => Self::Unseated(Box::new(host), Some(stop)),
+        }
+    }
+
+    pub fn host(&mut self) -> &mut Host {
+        match self {
+            Self::Seated(instance) => instance.host(),
+            Self::Unseated(host, _) => host,
+        }
+    }
+
+    /// Runs the guest's export `entry` until something stops it.
+    pub async fn run(&mut self, entry: &str) -> Stop {
+        let host = self.host();
+        let (clock, cancel) = (Arc::clone(&host.tape.clock), host.gate.cancel.clone());
+        host.gate.watcher.as_ref().inspect(|watcher| watcher(Progress::Started(&host.start.run_id)));
+        match self {
+            Self::Seated(instance) => {
+                supervise(pin!(instance.run(entry)), &clock, &cancel).await.unwrap_or_else(|stop| stop)
+            }
+            Self::Unseated(_, stop) => stop.take().unwrap_or_else(Stop::cancelled),
+        }
+    }
+
+    /// Sums the run up, and if it is live, writes that as the journal's last line.
+    pub fn close(&mut self, stop: Stop) -> Ending {
+        let usage = match self {
+            Self::Seated(instance) => instance.usage(),
+            Self::Unseated(..) => Usage::default(),
+        };
+        let host = self.host();
+        let entry = Entry::End(Box::new(host.ending(stop, usage)));
+        let recorded = if host.tape.is_live() { host.tape.record_regardless(&entry) } else { Ok(()) };
+        let Entry::End(mut ending) = entry else { unreachable!("it was made just above") };
+        if let Err(Stop::Halt(outcome, error)) = recorded
+            && ending.outcome != Outcome::HostError
+        {
+            (ending.outcome, ending.error) = (outcome, Some(*error));
+        }
+        *ending
+    }
+}
+
+impl Drop for Execution {
+    fn drop(&mut self) {
+        // Whoever closes a live run also takes its journal, after which it is no longer live.
+        if self.host().tape.is_live() {
+            self.close(Stop::cancelled());
+        }
+        self.host().gate.cancel.cancel();
+    }
+}
+
+/// Polls `work` until it is done, the clock runs out, or the token fires.
+///
+/// The clock is read on every poll and not left to a timer, as a guest that is always ready to run
+/// again keeps tokio from looking at its timers for many turns.
+async fn supervise<T>(
+    mut work: Pin<&mut impl Future<Output = T>>,
+    clock: &Clock,
+    cancel: &Cancel,
+) -> Result<T, Stop> {
+    let mut cancelled = pin!(cancel.cancelled());
+    let mut timer: Option<Pin<Box<Sleep>>> = None;
+    poll_fn(|context| {
+        if cancel.is_cancelled() {
+            return Poll::Ready(Err(Stop::cancelled()));
+        }
+        clock.check(Instant::now())?;
+        if let Poll::Ready(done) = work.as_mut().poll(context) {
+            return Poll::Ready(Ok(done));
+        }
+        let mut due = cancelled.as_mut().poll(context).is_ready();
+        if let Some(deadline) = clock.deadline().map(tokio::time::Instant::from_std) {
+            let timer = timer.get_or_insert_with(|| Box::pin(tokio::time::sleep_until(deadline)));
+            if timer.deadline() != deadline {
+                timer.as_mut().reset(deadline);
+            }
+            due |= timer.as_mut().poll(context).is_ready();
+        }
+        if due {
+            context.waker().wake_by_ref();
+        }
+        Poll::Pending
+    })
+    .await
+}
+
+/// The span of a run, a resume or a replay.
+pub(super) fn span(action: &str, start: &Start) -> Span {
+    tracing::info_span!(
+        "run",
+        otel.name = %format_args!("{action} {}", start.program.name),
+        otel.status_code = Empty,
+        gen_ai.operation.name = "invoke_agent",
+        gen_ai.agent.name = start.program.name,
+        strategy.run.id = &*start.run_id,
+        strategy.outcome = Empty,
+        strategy.fuel = Empty,
+        "error.type" = Empty,
+    )
+}
+
+pub(super) fn trace_ending(span: &Span, ending: &Ending) {
+    span.record("strategy.outcome", ending.outcome.as_str());
+    span.record("strategy.fuel", i64::try_from(ending.usage.fuel).unwrap_or(i64::MAX));
+    if !matches!(ending.outcome, Outcome::Ok | Outcome::Suspended) {
+        span.record("otel.status_code", "ERROR").record("error.type", ending.outcome.as_str());
+    }
+}

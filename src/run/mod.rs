@@ -1,0 +1,19 @@
+//! One run, whether new, resumed or replayed, and its report.
+
+mod check;
+mod execution;
+mod fresh;
+mod replay;
+mod report;
+mod resume;
+mod runtime;
+mod setup;
+mod strategy;
+
+pub use check::Findings;
+pub use fresh::Run;
+pub use replay::Replay;
+pub use report::Report;
+pub use resume::Resume;
+pub use runtime::{Runtime, RuntimeBuilder};
+pub use strategy::Strategy;

@@ -1,0 +1,93 @@
+//! `Replay`: re-executing a run from its record alone.
+
+use std::sync::Arc;
+
+use tracing::Instrument;
+
+use super::execution::{Execution, span, trace_ending};
+use super::setup::{Setup, awaitable};
+use crate::host::Host;
+use crate::journal::{Afterwards, Start, Tape};
+use crate::outcome::Stop;
+use crate::{Cancel, Journal, Limits, Report, Result, Runtime, Strategy};
+
+/// A re-execution, not yet started. Await it for a report whose `divergence` is `None` if every
+/// step, the outcome and the output match the record.
+///
+/// Where a limit, a crash or a cancellation fell cannot be computed again: the replay checks every
+/// step up to there, and then takes the recorded ending as its own.
+#[must_use = "a replay does nothing until it is awaited"]
+pub struct Replay {
+    runtime: Runtime,
+    journal: Journal,
+    setup: Setup,
+    changed: Option<Strategy>,
+}
+
+impl Replay {
+    pub(super) fn new(runtime: &Runtime, journal: &Journal) -> Self {
+        let (runtime, journal) = (runtime.clone(), journal.clone());
+        Self { runtime, journal, setup: Setup::default(), changed: None }
+    }
+
+    /// Replays a changed strategy in place of the recorded one.
+    pub fn with(mut self, strategy: &Strategy) -> Self {
+        self.changed = Some(strategy.clone());
+        self
+    }
+
+    /// Sets the replay's limits. They are otherwise the defaults: a journal cannot lift any.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.setup.policy.limits = limits;
+        self
+    }
+
+    /// Ends the replay as `cancelled` when this token fires.
+    pub fn cancel_on(mut self, cancel: &Cancel) -> Self {
+        self.setup.cancel = cancel.child();
+        self
+    }
+
+    async fn execute(self) -> Result<Report> {
+        let Self { runtime, journal, mut setup, changed } = self;
+        let span = span("replay", &journal.start);
+        let limits = &mut setup.policy.limits;
+        // Where stdout is the output, it must be cut where it was then.
+        limits.max_log = limits.max_log.min(journal.start.limits.max_log);
+        let (strategy, afterwards) = match changed {
+            Some(changed) => (changed.named(&journal.start.program.name), Afterwards::Compare),
+            None => (Strategy::recorded(&journal, runtime.store())?, Afterwards::Adopt),
+        };
+        let limits = *limits;
+        let seat = runtime.seat(&strategy, &limits, &setup.cancel, None).instrument(span.clone()).await?;
+
+        let start = Arc::new(Start { program: strategy.program, ..Start::clone(&journal.start) });
+        let tape = Tape::follow(journal.reader()?, afterwards, limits)?;
+        let gate = setup.into_gate(&runtime, &start);
+        let mut execution = Execution::new(seat, Host::new(start, tape, gate));
+        let (ending, divergence) = match execution.run("_start").instrument(span.clone()).await {
+            Stop::Refused(error) => return Err(error),
+            Stop::EndOfRecord => {
+                let recorded = execution.host().tape.recorded_ending().cloned();
+                (recorded.unwrap_or_else(|| execution.close(Stop::EndOfRecord)), None)
+            }
+            Stop::Diverged(divergence) => {
+                let message = format!("the replay left the record at line {}", divergence.line);
+                (execution.close(Stop::failed(message)), Some(divergence))
+            }
+            stop => {
+                let ending = execution.close(stop);
+                match execution.host().tape.check_ending(&ending) {
+                    Err(Stop::Diverged(divergence)) => (ending, Some(divergence)),
+                    _ => (ending, None),
+                }
+            }
+        };
+        trace_ending(&span, &ending);
+        let mut report = Report::new(journal, std::mem::take(&mut execution.host().tape.tally), ending);
+        report.divergence = divergence.map(|divergence| *divergence);
+        Ok(report)
+    }
+}
+
+awaitable!(Replay);

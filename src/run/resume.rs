@@ -1,0 +1,106 @@
+//! `Resume`: replaying a run to the end of its record, and going on from there.
+
+use std::sync::Arc;
+
+use tracing::Instrument;
+
+use super::execution::{Execution, span, trace_ending};
+use super::setup::{Setup, awaitable, setup_methods};
+use crate::host::Host;
+use crate::journal::{Afterwards, Tape};
+use crate::outcome::Stop;
+use crate::text::clip;
+use crate::{Divergence, Error, Journal, OnUnknown, Report, Result, Runtime, Strategy};
+
+/// The rest of a run, not yet started. Await it for the report of the whole run.
+///
+/// The journal grants nothing: tools, directories and limits are only those given here. Answered
+/// calls and finished writes to files are not repeated. Fuel, calls and disk carry on from where
+/// they were, and the timeout starts afresh.
+#[must_use = "a resume does nothing until it is awaited"]
+pub struct Resume {
+    runtime: Runtime,
+    journal: Journal,
+    setup: Setup,
+    on_unknown: OnUnknown,
+}
+
+impl Resume {
+    pub(super) fn new(runtime: &Runtime, journal: &Journal) -> Self {
+        let (runtime, journal) = (runtime.clone(), journal.clone());
+        Self { runtime, journal, setup: Setup::default(), on_unknown: OnUnknown::default() }
+    }
+
+    setup_methods!();
+
+    /// Says what to do with a write that was sent and never answered. A read is always sent again.
+    pub fn on_unknown(mut self, on_unknown: OnUnknown) -> Self {
+        self.on_unknown = on_unknown;
+        self
+    }
+
+    async fn execute(self) -> Result<Report> {
+        let Self { runtime, journal, setup, on_unknown } = self;
+        let (start, limits) = (Arc::clone(&journal.start), setup.policy.limits);
+        let span = span("resume", &start);
+        setup.tools.validate()?;
+        let sink = journal.hold()?;
+        refuse_finished(&journal)?;
+        let strategy = Strategy::recorded(&journal, runtime.store())?;
+        let seat = runtime.seat(&strategy, &limits, &setup.cancel, setup.watcher.as_ref());
+        let seat = seat.instrument(span.clone()).await?;
+
+        let tape = Tape::follow(journal.reader()?, Afterwards::Resume(sink), limits)?;
+        let mut gate = setup.into_gate(&runtime, &start);
+        let own_store = runtime.store().filter(|store| store.holds(&journal));
+        gate.approvals.kept = own_store.map(|store| (store.clone(), Arc::clone(&start.run_id)));
+        gate.on_unknown = on_unknown;
+        let mut execution = Execution::new(seat, Host::new(Arc::clone(&start), tape, gate));
+        let ending = match execution.run("_start").instrument(span.clone()).await {
+            Stop::Refused(error) => return Err(error),
+            Stop::Diverged(divergence) => return Err(diverged(&journal, &divergence)),
+            stop => execution.close(stop),
+        };
+        trace_ending(&span, &ending);
+
+        let tape = &mut execution.host().tape;
+        if ending.outcome.is_final()
+            && let Err(Stop::Diverged(divergence)) = tape.check_ending(&ending)
+        {
+            return Err(diverged(&journal, &divergence));
+        }
+        // A resume that was stopped while it caught up has left the journal as it was.
+        let journal = match tape.take_sink() {
+            Some(sink) => Journal::written(start, sink, &strategy.module),
+            None => journal,
+        };
+        let mut report = Report::new(journal, std::mem::take(&mut tape.tally), ending);
+        report.limits = limits;
+        Ok(report)
+    }
+}
+
+awaitable!(Resume);
+
+fn refuse_finished(journal: &Journal) -> Result<()> {
+    let id = journal.run_id();
+    if journal.start.dry_run {
+        let message = format!("run {id} was a dry run, whose made-up replies must not lead to real calls");
+        return Err(Error::invalid(message).with_help("run the strategy again without --dry-run"));
+    }
+    match journal.ending()?.map(|ending| ending.outcome).filter(|outcome| outcome.is_final()) {
+        Some(outcome) => Err(Error::invalid(format!("run {id} has already finished: {outcome}"))
+            .with_help("`strategy show` prints its result, and `strategy replay` re-executes it")),
+        None => Ok(()),
+    }
+}
+
+fn diverged(journal: &Journal, divergence: &Divergence) -> Error {
+    let [recorded, replayed] = [&divergence.recorded, &divergence.replayed].map(|v| v.to_string());
+    let error = Error::invalid(format!(
+        "the strategy does not follow its record, which has {} where it did {}",
+        clip(&recorded, 200),
+        clip(&replayed, 200),
+    ));
+    journal.path().into_iter().fold(error.at(divergence.line as usize, 0), Error::in_file)
+}

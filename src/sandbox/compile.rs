@@ -1,0 +1,100 @@
+//! Turning a module into native code: in this process, or in a helper that can be killed.
+
+use std::io;
+use std::path::Path;
+use std::process::Stdio;
+
+use tokio::io::AsyncWriteExt;
+use wasmtime::Engine;
+
+use crate::journal::{MAX_MODULE_BYTES, Module};
+use crate::text::clip;
+use crate::{Error, Result};
+
+/// The argument that makes the `strategy` command a compile helper.
+pub(crate) const HELPER_ARGUMENT: &str = "__compile";
+/// The helper's exit status for a module that is at fault.
+pub(super) const INVALID: u8 = 2;
+
+pub(super) const HOW_TO_BUILD: &str = "build a WASI preview 1 command: `strategy build DIR`, \
+    `cargo build --target wasm32-wasip1` on a binary crate, or `clang --target=wasm32-wasi`";
+
+/// Says what a file is, if its first bytes show that it is no core module. Parses nothing.
+pub(super) fn sniff(bytes: &[u8]) -> Result<()> {
+    let what = match bytes {
+        _ if bytes.len() as u64 > MAX_MODULE_BYTES => "the module is larger than 128 MiB",
+        _ if bytes.trim_ascii_start().is_empty() => "the file is empty",
+        [0, b'a', b's', b'm', _, _, 1, 0, ..] => "this is a component, not a core module",
+        [0, b'a', b's', b'm', ..] => return Ok(()),
+        _ if matches!(bytes.trim_ascii_start(), [b'(' | b';', ..]) => return Ok(()),
+        [0x7F, b'E', b'L', b'F', ..] | [b'M', b'Z', ..] | [0xCF, 0xFA, 0xED, 0xFE, ..] => {
+            "this is a native program, not WebAssembly"
+        }
+        _ if bytes.starts_with(b"version https://git-lfs") => {
+            return Err(Error::invalid("this is a Git LFS pointer").with_help("run `git lfs pull`"));
+        }
+        _ => "this is not WebAssembly",
+    };
+    Err(Error::invalid(what).with_help(HOW_TO_BUILD))
+}
+
+/// Compiles on a thread of its own, which nothing can stop, and which no shutdown waits for.
+pub(super) async fn in_process(engine: &Engine, module: &Module) -> Result<Vec<u8>> {
+    let (engine, module) = (engine.clone(), module.clone());
+    let (sender, compiled) = tokio::sync::oneshot::channel();
+    let compile = move || drop(sender.send(precompile(&engine, &module.bytes)));
+    let thread = std::thread::Builder::new().name("compile".into()).stack_size(8 << 20);
+    thread.spawn(compile).map_err(|cause| Error::host(format!("cannot start compiling: {cause}")))?;
+    compiled.await.map_err(|_| Error::host("the compiler crashed"))?.map_err(|cause| refusal(&cause))
+}
+
+/// Compiles in a child process, which dies when this future is dropped.
+pub(super) async fn in_helper(helper: &Path, module: &Module) -> Result<Vec<u8>> {
+    let failed = |cause: io::Error| Error::host(format!("the compile helper failed: {cause}")).in_file(helper);
+    let mut command = tokio::process::Command::new(helper);
+    // In a group of its own, Ctrl-C reaches it through us, as a cancellation and not as a crash.
+    command.arg(HELPER_ARGUMENT).kill_on_drop(true).process_group(0);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().map_err(failed)?;
+    // The pipe stays open until we are done: its end tells the helper that nobody is waiting.
+    let mut stdin = child.stdin.take().expect("stdin is piped");
+    stdin.write_all(&(module.bytes.len() as u64).to_le_bytes()).await.map_err(failed)?;
+    stdin.write_all(&module.bytes).await.map_err(failed)?;
+    let output = child.wait_with_output().await.map_err(failed)?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    match output.status.code() {
+        Some(0) => Ok(output.stdout),
+        Some(code) if code == i32::from(INVALID) => Err(refusal(&complaint)),
+        _ if complaint.contains("memory allocation") => {
+            Err(Error::invalid("the compiler ran out of memory on this module")
+                .with_help("build it with optimisation, or split its largest functions"))
+        }
+        _ => Err(failed(io::Error::other(format!("{}: {}", output.status, clip(&complaint, 300))))),
+    }
+}
+
+pub(super) fn precompile(engine: &Engine, module: &[u8]) -> Result<Vec<u8>, String> {
+    engine.precompile_module(module).map_err(|cause| clip(&format!("{cause:#}"), 2000).into_owned())
+}
+
+/// Words the compiler's complaint for the module's author.
+fn refusal(cause: &str) -> Error {
+    let first_line = cause.lines().next().unwrap_or_default();
+    // The text parser points at its mistakes with "--> <anon>:LINE:COLUMN".
+    let place = cause.split_once("<anon>:").and_then(|(_, rest)| {
+        let mut numbers = rest.split(|c: char| !c.is_ascii_digit()).map(str::parse);
+        Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
+    });
+    if first_line.to_lowercase().contains("component") {
+        Error::invalid("this is a component, not a core module").with_help(HOW_TO_BUILD)
+    } else if let Some((line, column)) = place {
+        Error::invalid(format!("this is not valid WebAssembly text: {first_line}")).at(line, column)
+    } else if cause.contains("unexpected end") || cause.contains("out of bounds") {
+        Error::invalid(format!("the module is truncated or damaged: {first_line}"))
+            .with_help("copy it again, or rebuild it with `strategy build DIR`")
+    } else {
+        Error::invalid(format!("this module cannot run here: {first_line}")).with_help(format!(
+            "threads, exceptions, GC and 64-bit memories are off; {HOW_TO_BUILD}"
+        ))
+    }
+}

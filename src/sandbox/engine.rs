@@ -1,0 +1,55 @@
+//! How wasmtime is set up: for determinism, for interruption, and for the address space at hand.
+
+use std::num::NonZeroUsize;
+
+use rustix::process::{Resource, getrlimit};
+use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
+
+use super::meter::MAX_TABLE_ELEMENTS;
+
+const GUEST_STACK: usize = 4 << 20;
+/// Tools are polled on the guest's stack, so a guest at full depth must still leave them room.
+const HOST_STACK: usize = 2 << 20;
+
+/// An engine that allocates each sandbox when it is needed.
+pub(super) fn plain() -> wasmtime::Result<Engine> {
+    Engine::new(&config())
+}
+
+/// An engine with `slots` sandboxes laid out in advance; `None` if the address space is refused.
+pub(super) fn pooled(slots: u32) -> Option<Engine> {
+    if slots == 0 || address_space_is_limited() {
+        return None;
+    }
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_core_instances(slots).total_memories(slots).total_tables(slots).total_stacks(slots);
+    pool.table_elements(MAX_TABLE_ELEMENTS);
+    // Resetting the few pages that a run dirtied is far cheaper than faulting them in again, but
+    // only if the kernel can say which they are.
+    if PoolingAllocationConfig::is_pagemap_scan_available() {
+        pool.pagemap_scan(Enabled::Yes).linear_memory_keep_resident(1 << 20);
+    }
+    pool.table_keep_resident(64 << 10);
+    Engine::new(config().allocation_strategy(pool)).ok()
+}
+
+fn config() -> Config {
+    let mut config = Config::new();
+    config.consume_fuel(true);
+    config.max_wasm_stack(GUEST_STACK).async_stack_size(GUEST_STACK + HOST_STACK);
+    // A record must replay on another processor.
+    config.cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
+    // The ABI's pointers are 32 bits wide.
+    config.wasm_memory64(false);
+    config.wasm_backtrace_max_frames(NonZeroUsize::new(8));
+    config.native_unwind_info(false).generate_address_map(false);
+    if address_space_is_limited() {
+        // Checks in the code take the place of 4 GiB of guard pages.
+        config.memory_reservation(0).memory_reservation_for_growth(64 << 20).memory_guard_size(0);
+    }
+    config
+}
+
+fn address_space_is_limited() -> bool {
+    getrlimit(Resource::As).current.is_some()
+}

@@ -1,0 +1,123 @@
+//! One guest: armed with its limits, run to its end, and asked what it used.
+
+use std::sync::Arc;
+
+use tokio::sync::OwnedSemaphorePermit;
+use wasmtime::{InstancePre, Memory, Store, Trap, WasmBacktrace};
+
+use super::meter::Meter;
+use crate::host::Host;
+use crate::outcome::Stop;
+use crate::policy::units::show_count;
+use crate::text::clip;
+use crate::{Diagnostic, Limit, Outcome, Usage};
+
+/// A guest hands back its thread after this much fuel: well under a millisecond of ordinary code.
+const FUEL_PER_TURN: u64 = 1_000_000;
+
+/// What wasmtime keeps for a guest.
+pub(super) struct Guest {
+    pub host: Host,
+    pub memory: Option<Memory>,
+    meter: Meter,
+}
+
+/// A place to run one guest.
+pub(crate) struct Seat {
+    pub(super) linked: Arc<InstancePre<Guest>>,
+    pub(super) _slot: Option<OwnedSemaphorePermit>,
+}
+
+pub(crate) struct Instance {
+    store: Store<Guest>,
+    fuel: u64,
+    /// After the store, so that the pool's slot is free before the next run may take it.
+    seat: Seat,
+}
+
+impl Seat {
+    /// Refuses a module that could not start under the memory limit.
+    pub(crate) fn admit(&self, limit: Limit<u64>) -> Result<(), Stop> {
+        Meter::admit(self.linked.module(), limit)
+    }
+}
+
+impl Instance {
+    pub fn new(seat: Seat, host: Host) -> Self {
+        let fuel = host.limits().fuel.ceiling().unwrap_or(u64::MAX);
+        let meter = Meter { limit: host.limits().memory, used: 0 };
+        let mut store = Store::new(seat.linked.module().engine(), Guest { host, memory: None, meter });
+        store.limiter(|guest| &mut guest.meter);
+        let fuelled = store.set_fuel(fuel).and(store.fuel_async_yield_interval(Some(FUEL_PER_TURN)));
+        fuelled.expect("the engine meters fuel");
+        Self { store, fuel, seat }
+    }
+
+    pub fn host(&mut self) -> &mut Host {
+        &mut self.store.data_mut().host
+    }
+
+    /// Runs the export `entry`. Dropping the future stops the guest where it is.
+    pub async fn run(&mut self, entry: &str) -> Stop {
+        match self.call(entry).await {
+            Ok(()) => Stop::Exit(0),
+            Err(error) => error.downcast().unwrap_or_else(|error| self.explain(&error)),
+        }
+    }
+
+    /// The fuel and memory used so far.
+    pub fn usage(&self) -> Usage {
+        let fuel = self.fuel - self.store.get_fuel().unwrap_or_default();
+        Usage { fuel, memory_bytes: self.store.data().meter.used, ..Usage::default() }
+    }
+
+    async fn call(&mut self, entry: &str) -> wasmtime::Result<()> {
+        self.host().tape.settle()?;
+        let limits = *self.host().limits();
+        limits.check_message("the input", self.host().start.input.get().len())?;
+        self.seat.admit(limits.memory)?;
+        let instance = self.seat.linked.instantiate_async(&mut self.store).await?;
+        let entry = instance.get_typed_func::<(), ()>(&mut self.store, entry)?;
+        entry.call_async(&mut self.store, ()).await
+    }
+
+    fn explain(&self, error: &wasmtime::Error) -> Stop {
+        match error.downcast_ref::<Trap>() {
+            Some(Trap::OutOfFuel) => {
+                let message = format!("the strategy used all of its {} fuel", show_count(self.fuel));
+                let help = "look for a loop that never ends, or raise --fuel";
+                Stop::limit(Outcome::OutOfFuel, message, help)
+            }
+            Some(trap) if *trap == Trap::StackOverflow || ran_off_its_stack(error) => {
+                let help = "look for recursion that never ends, or a value nested very deep";
+                Stop::limit(Outcome::StackOverflow, "the strategy ran out of stack", help)
+            }
+            Some(trap) => {
+                let mut diagnostic = Diagnostic::new(trap.to_string());
+                diagnostic.help = error.downcast_ref().and_then(callers);
+                Stop::halt(Outcome::Failed, diagnostic)
+            }
+            None => Stop::host_error(format!("the sandbox could not run the guest: {error:#}")),
+        }
+    }
+}
+
+/// Compilers keep a second stack at the bottom of the guest's memory, and overflowing it wraps
+/// round to the top addresses. wasmtime gives the address only in its message.
+fn ran_off_its_stack(error: &wasmtime::Error) -> bool {
+    let address = |message: String| {
+        let (_, rest) = message.split_once("at wasm address 0x")?;
+        u64::from_str_radix(rest.split(' ').next()?, 16).ok()
+    };
+    let near_the_top = (1 << 32) - (1 << 20)..(1 << 32) + (1 << 16);
+    let mut faults = error.chain().filter_map(|cause| address(cause.to_string()));
+    // A fault in the first function called is a wild pointer: no stack has grown yet.
+    let deep = error.downcast_ref::<WasmBacktrace>().is_some_and(|trace| trace.frames().len() > 1);
+    deep && faults.any(|address| near_the_top.contains(&address))
+}
+
+fn callers(trace: &WasmBacktrace) -> Option<String> {
+    let names = trace.frames().iter().filter_map(|frame| frame.func_name());
+    let names: Vec<_> = names.map(|name| clip(name, 80)).collect();
+    (!names.is_empty()).then(|| format!("it happened in {}", names.join(", called by ")))
+}

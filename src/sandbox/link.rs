@@ -1,0 +1,74 @@
+//! Holding a module to the ABI before any of it runs.
+
+use wasmtime::{Engine, ExternType, InstancePre, Linker, Module, UnknownImportError};
+
+use super::compile::HOW_TO_BUILD;
+use super::{Guest, abi, wasi};
+use crate::text::clip;
+use crate::{Error, Result};
+
+/// An engine, and the imports that its guests get.
+pub(super) struct Target {
+    pub engine: Engine,
+    linker: Linker<Guest>,
+}
+
+impl Target {
+    pub fn new(engine: Engine) -> wasmtime::Result<Self> {
+        let mut linker = Linker::new(&engine);
+        abi::link(&mut linker)?;
+        wasi::link(&mut linker)?;
+        Ok(Self { engine, linker })
+    }
+
+    /// Loads native code that our own compiler made. It fails if the code is for another engine.
+    #[allow(unsafe_code)]
+    pub fn load(&self, code: &[u8]) -> wasmtime::Result<Module> {
+        // SAFETY: `code` comes from our compiler, by way of a pipe or of the checksummed cache in a
+        // folder that only this user can write. A guest's bytes never get here.
+        unsafe { Module::deserialize(&self.engine, code) }
+    }
+
+    pub fn link(&self, module: &Module) -> Result<InstancePre<Guest>> {
+        let bindgen = |name: &str| name.contains("wbindgen") || name == "wbg" || name.ends_with("_bg.js");
+        if module.imports().any(|import| bindgen(import.module()) || bindgen(import.name())) {
+            return Err(Error::invalid("this is a wasm-bindgen module, which needs JavaScript")
+                .with_help(HOW_TO_BUILD));
+        }
+        let linked = self.linker.instantiate_pre(module).map_err(|cause| {
+            match cause.downcast_ref::<UnknownImportError>() {
+                Some(import) => unknown_import(import.module(), import.name()),
+                None => Error::invalid(clip(&format!("{cause:#}"), 500))
+                    .with_help("declare the import as docs/sdk.md gives it"),
+            }
+        })?;
+        let runnable = matches!(module.get_export("_start"),
+            Some(ExternType::Func(start)) if start.params().len() + start.results().len() == 0);
+        if !runnable {
+            let message = "this is a library, not a command: it exports no `_start` function \
+                           without parameters and results";
+            return Err(Error::invalid(message).with_help(HOW_TO_BUILD));
+        }
+        // A module that can only exit has no pointers to hand us.
+        let has_memory = matches!(module.get_export("memory"), Some(ExternType::Memory(_)));
+        if !has_memory && module.imports().any(|import| import.name() != "proc_exit") {
+            return Err(Error::invalid("this module does not export its memory as `memory`")
+                .with_help(r#"add (export "memory") to it"#));
+        }
+        Ok(linked)
+    }
+}
+
+/// Refuses a strategy that imports what is the interpreter's alone.
+pub(super) fn refuse_private_imports(module: &Module) -> Result<()> {
+    match module.imports().find(|import| import.module() == abi::SCRIPT_MODULE) {
+        Some(import) => Err(unknown_import(import.module(), import.name())),
+        None => Ok(()),
+    }
+}
+
+fn unknown_import(module: &str, name: &str) -> Error {
+    let (module, name) = (clip(module, 100), clip(name, 100));
+    Error::invalid(format!("this module imports `{module}::{name}`, which the sandbox does not have"))
+        .with_help(format!("only `{}` and `{}` can be imported; {HOW_TO_BUILD}", wasi::MODULE, abi::MODULE))
+}

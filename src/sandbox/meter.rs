@@ -1,0 +1,64 @@
+//! The memory limit: one sum over all of a guest's memories and tables.
+
+use wasmtime::{Module, ResourceLimiter};
+
+use crate::outcome::Stop;
+use crate::policy::units::show_size;
+use crate::{Limit, Outcome};
+
+/// The same in and out of the pool, so that a guest cannot tell where it runs.
+pub(super) const MAX_TABLE_ELEMENTS: usize = 1 << 20;
+const ELEMENT_BYTES: u64 = size_of::<usize>() as u64;
+const PAGE_BYTES: u64 = 64 << 10;
+
+pub(super) struct Meter {
+    pub limit: Limit<u64>,
+    pub used: u64,
+}
+
+impl Meter {
+    /// Refuses a module that could not even start under `limit`, and names what it needs.
+    pub fn admit(module: &Module, limit: Limit<u64>) -> Result<(), Stop> {
+        let needs = module.resources_required();
+        let least = needs.max_initial_memory_size.unwrap_or(0) * PAGE_BYTES
+            + needs.max_initial_table_size.unwrap_or(0) * ELEMENT_BYTES;
+        let Some(ceiling) = limit.exceeded_by(least) else { return Ok(()) };
+        let (size, ceiling, kib) = (show_size(least), show_size(ceiling), least.div_ceil(1024));
+        let message = format!("this strategy needs at least {size} to start; the limit is {ceiling}");
+        Err(Stop::limit(Outcome::MemoryLimit, message, &format!("pass --memory {kib}KiB or more")))
+    }
+
+    /// Growth past the limit stops the run. Growth past the guest's own maximum only fails.
+    fn grow(&mut self, bytes: u64, within_own_maximum: bool) -> wasmtime::Result<bool> {
+        let total = self.used.saturating_add(bytes);
+        if let Some(ceiling) = self.limit.exceeded_by(total) {
+            let (size, ceiling) = (show_size(total), show_size(ceiling));
+            let message = format!("the strategy asked for {size} ({total} bytes); the limit is {ceiling}");
+            let help = "hold less data at once, or raise --memory";
+            return Err(Stop::limit(Outcome::MemoryLimit, message, help).into());
+        }
+        if within_own_maximum {
+            self.used = total;
+        }
+        Ok(within_own_maximum)
+    }
+}
+
+impl ResourceLimiter for Meter {
+    fn memory_growing(&mut self, now: usize, wanted: usize, max: Option<usize>) -> wasmtime::Result<bool> {
+        self.grow((wanted - now) as u64, wanted as u64 <= max.map_or(1 << 32, |max| max as u64))
+    }
+
+    fn table_growing(&mut self, now: usize, wanted: usize, max: Option<usize>) -> wasmtime::Result<bool> {
+        if wanted > MAX_TABLE_ELEMENTS {
+            let message = format!("a table may have {MAX_TABLE_ELEMENTS} elements, not {wanted}");
+            return Err(Stop::limit(Outcome::MemoryLimit, message, "use a smaller table").into());
+        }
+        self.grow((wanted - now) as u64 * ELEMENT_BYTES, max.is_none_or(|max| wanted <= max))
+    }
+
+    /// A guest that saw the machine run short would not replay the same.
+    fn memory_grow_failed(&mut self, cause: wasmtime::Error) -> wasmtime::Result<()> {
+        Err(Stop::host_error(format!("the machine has no more memory for the guest: {cause}")).into())
+    }
+}

@@ -1,0 +1,149 @@
+//! The only code that names wasmtime: compiling, caching, limits, the ABI and WASI.
+
+mod abi;
+mod cache;
+mod call;
+mod compile;
+mod engine;
+#[cfg(feature = "cli")]
+mod helper;
+mod instance;
+mod link;
+mod meter;
+mod wasi;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use tokio::sync::{OnceCell, Semaphore};
+use tracing::Instrument;
+use wasmtime::InstancePre;
+
+pub(crate) use self::cache::Cache;
+use self::instance::Guest;
+pub(crate) use self::instance::{Instance, Seat};
+use self::link::Target;
+#[cfg(feature = "cli")]
+pub(crate) use self::{compile::HELPER_ARGUMENT, helper::serve_as_helper};
+use crate::journal::Module;
+use crate::progress::Watcher;
+use crate::{Error, Progress, Result};
+
+/// How many compiled modules stay in memory. The rest come back from the cache on disk.
+const LOADED_MODULES: usize = 64;
+
+pub(crate) struct Sandbox {
+    plain: Target,
+    pool: Option<(Target, Arc<Semaphore>)>,
+    pub cache: Option<Cache>,
+    helper: Option<PathBuf>,
+    loaded: Mutex<Loaded>,
+}
+
+#[derive(Default)]
+struct Loaded {
+    /// Each module's code, by its hash, and the value of `uses` when it was last wanted.
+    code: HashMap<Arc<str>, (Arc<OnceCell<Code>>, u64)>,
+    uses: u64,
+}
+
+/// A compiled module that meets the ABI.
+struct Code {
+    /// `None` without a pool, or if the module does not fit its slots.
+    pooled: Option<Arc<InstancePre<Guest>>>,
+    /// Linked only when it is needed, if there is a pool.
+    plain: OnceLock<Result<Arc<InstancePre<Guest>>>>,
+}
+
+/// A module to run, and whether it is the interpreter of a script.
+#[derive(Clone, Copy)]
+pub(crate) struct Executable<'a> {
+    pub module: &'a Module,
+    pub interprets: bool,
+}
+
+impl Sandbox {
+    pub fn new(pool_slots: u32, cache: Option<PathBuf>, helper: Option<PathBuf>) -> Result<Self> {
+        let plain = engine::plain().and_then(Target::new).map_err(broken)?;
+        let pool = engine::pooled(pool_slots).map(Target::new).transpose().map_err(broken)?;
+        Ok(Self {
+            cache: cache.map(|folder| Cache::new(folder, &plain.engine)),
+            pool: pool.map(|target| (target, Arc::new(Semaphore::new(pool_slots as usize)))),
+            plain,
+            helper,
+            loaded: Mutex::default(),
+        })
+    }
+
+    /// A place to run a module, which is compiled first if need be. Runs that want the same module
+    /// at once share one compilation.
+    pub async fn seat(&self, executable: Executable<'_>, watcher: Option<&Watcher>) -> Result<Seat> {
+        let cell = self.cell(&executable.module.hash);
+        let code = cell.get_or_try_init(|| Box::pin(self.prepare(executable.module, watcher))).await?;
+        let slot = self.pool.as_ref().and_then(|(_, slots)| slots.clone().try_acquire_owned().ok());
+        let seat = match (&code.pooled, slot) {
+            (Some(pooled), slot @ Some(_)) => Seat { linked: Arc::clone(pooled), _slot: slot },
+            _ => Seat { linked: code.plain.get_or_init(|| self.unpool(code)).clone()?, _slot: None },
+        };
+        if !executable.interprets {
+            link::refuse_private_imports(seat.linked.module())?;
+        }
+        Ok(seat)
+    }
+
+    fn cell(&self, hash: &Arc<str>) -> Arc<OnceCell<Code>> {
+        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        let Loaded { code, uses } = &mut *loaded;
+        *uses += 1;
+        let (cell, last_use) = code.entry(Arc::clone(hash)).or_default();
+        *last_use = *uses;
+        let cell = Arc::clone(cell);
+        if code.len() > LOADED_MODULES {
+            let oldest = code.values().map(|&(_, last_use)| last_use).min();
+            code.retain(|_, &mut (_, last_use)| Some(last_use) != oldest);
+        }
+        cell
+    }
+
+    async fn prepare(&self, module: &Module, watcher: Option<&Watcher>) -> Result<Code> {
+        compile::sniff(&module.bytes)?;
+        let cached = self.cache.as_ref().and_then(|cache| cache.load(&module.hash));
+        if let Some(Ok(code)) = cached.map(|native| self.load(&native)) {
+            return Ok(code);
+        }
+        watcher.inspect(|watcher| watcher(Progress::Compiling));
+        let span = tracing::info_span!("compile", module.bytes = module.bytes.len());
+        let native = match &self.helper {
+            Some(helper) => compile::in_helper(helper, module).instrument(span).await?,
+            None => compile::in_process(&self.plain.engine, module).instrument(span).await?,
+        };
+        let code = self.load(&native)?;
+        self.cache.iter().for_each(|cache| cache.keep(&module.hash, &native));
+        Ok(code)
+    }
+
+    /// Loads and links code: for the pool, if it fits there.
+    fn load(&self, native: &[u8]) -> Result<Code> {
+        if let Some((pool, _)) = &self.pool
+            && let Ok(module) = pool.load(native)
+        {
+            return Ok(Code { pooled: Some(Arc::new(pool.link(&module)?)), plain: OnceLock::new() });
+        }
+        Ok(Code { pooled: None, plain: OnceLock::from(Ok(self.load_plain(native)?)) })
+    }
+
+    fn load_plain(&self, native: &[u8]) -> Result<Arc<InstancePre<Guest>>> {
+        self.plain.link(&self.plain.load(native).map_err(broken)?).map(Arc::new)
+    }
+
+    /// The same code again, for a run that finds the pool full.
+    fn unpool(&self, code: &Code) -> Result<Arc<InstancePre<Guest>>> {
+        let pooled = code.pooled.as_ref().expect("code is linked for one engine from the start");
+        self.load_plain(&pooled.module().serialize().map_err(broken)?)
+    }
+}
+
+fn broken(cause: wasmtime::Error) -> Error {
+    Error::host(format!("the sandbox cannot be set up: {cause:#}"))
+}

@@ -1,0 +1,65 @@
+//! Asking someone whether a call, or a change to a file, may go ahead.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use jiff::Timestamp;
+
+use crate::journal::{Ask, Decided, Entry, Tape};
+use crate::outcome::Stop;
+use crate::{Decision, Store, Waiting, json};
+
+pub(crate) type Approver = Arc<dyn Fn(Waiting) -> BoxFuture<'static, Decision> + Send + Sync>;
+
+/// Who can be asked.
+#[derive(Default)]
+pub(crate) struct Approvals {
+    pub approver: Option<Approver>,
+    /// The store whose decisions count, and the run's id in it.
+    pub kept: Option<(Store, Arc<str>)>,
+}
+
+impl Approvals {
+    /// Records the question unless it is `asked` already, gets a decision, and records that.
+    pub async fn decide(
+        &self,
+        tape: &mut Tape,
+        request: &Waiting,
+        asked: bool,
+    ) -> Result<Decision, Stop> {
+        if !asked {
+            tape.record(&ask_entry(tape, request))?;
+        }
+        let kept = self.kept.as_ref().and_then(|(store, run)| store.decision(run, request));
+        let (decision, decided) = match (kept, &self.approver) {
+            (Some(kept), _) => kept,
+            (None, None) => return Ok(Decision::Defer),
+            (None, Some(approver)) => {
+                let _paused = tape.clock.pause();
+                let answer = AssertUnwindSafe(async { approver(request.clone()).await });
+                (answer.catch_unwind().await.unwrap_or(Decision::Defer), Timestamp::now())
+            }
+        };
+        let (approved, reason) = match &decision {
+            Decision::Approve => (true, None),
+            Decision::Reject(reason) => (false, Some(reason.clone())),
+            Decision::Defer => return Ok(decision),
+        };
+        let (at_us, id) = (tape.now_us(), request.id.clone());
+        tape.record(&Entry::Decision(Decided { at_us, id, approved, reason, decided }))?;
+        Ok(decision)
+    }
+}
+
+pub(super) fn ask_entry(tape: &Tape, request: &Waiting) -> Entry {
+    Entry::Ask(Ask {
+        at_us: tape.now_us(),
+        id: request.id.clone(),
+        seq: request.seq,
+        tool: request.tool.as_str().into(),
+        args: json::raw(&request.args),
+        reason: request.reason,
+    })
+}

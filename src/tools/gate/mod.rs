@@ -1,0 +1,241 @@
+//! The one path that every tool call takes: count it, allowlist, argument checks, approval,
+//! record the intent, dispatch, record the result. [`Gate::dispatch`] is the only way in.
+
+mod approval;
+mod check;
+mod request;
+mod send;
+mod trace;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use tracing::Span;
+
+pub(crate) use self::approval::{Approvals, Approver};
+use self::check::Cleared;
+pub(crate) use self::check::denied;
+use self::request::{Message, Replies, Request, encode};
+use super::{ToolError, ToolErrorKind};
+use crate::journal::{Answered, Entry, Recalled, Refusal, Tape};
+use crate::outcome::Stop;
+use crate::policy::Access;
+use crate::progress::Watcher;
+use crate::{
+    Cancel, Decision, Diagnostic, Effect, Outcome, Policy, Progress, Tools, WaitReason, Waiting,
+};
+
+/// What a resume does with a write that was sent and never answered.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OnUnknown {
+    /// Suspends the run, and names the call in the report's `waiting`.
+    #[default]
+    Suspend,
+    /// Sends it again, with the same `RUN:SEQ`.
+    Retry,
+    /// Gives the guest an `unavailable` error with `maybe_applied` set.
+    Fail,
+}
+
+pub(crate) struct Gate {
+    pub run_id: Arc<str>,
+    pub policy: Policy,
+    pub tools: Tools,
+    pub approvals: Approvals,
+    pub on_unknown: OnUnknown,
+    pub dry_run: bool,
+    /// Whether spans carry arguments and results.
+    pub trace_content: bool,
+    /// Fires when the run ends.
+    pub cancel: Cancel,
+    pub watcher: Option<Watcher>,
+    pub counted: u64,
+    /// Calls so far under each of the policy's rules.
+    pub quotas: BTreeMap<usize, u64>,
+}
+
+/// A call on its way through.
+struct Passing {
+    request: Request,
+    /// What an earlier segment of the run did with it.
+    earlier: Recalled,
+    span: Span,
+}
+
+impl Gate {
+    /// Answers one message from the guest: a request, or an array of them.
+    pub async fn dispatch(&mut self, tape: &mut Tape, message: &[u8]) -> Result<Vec<u8>, Stop> {
+        let message = Message::split(message);
+        let first = self.count(message.requests().len())?;
+        let mut replies = Replies::new(first, message.requests().len());
+        let calls = self.recall(tape, first, message.requests(), &mut replies)?;
+        if let Some(Passing { request, .. }) = calls.first() {
+            tape.go_live(|| Entry::call_deed(&request.tool, &request.recorded))?;
+            let cleared = self.clear(tape, calls, &mut replies).await?;
+            self.send(tape, cleared, &mut replies).await?;
+        }
+        Ok(replies.join(&message))
+    }
+
+    /// Counts a message's calls, and gives the number of the first.
+    fn count(&mut self, calls: usize) -> Result<u64, Stop> {
+        let (first, total) = (self.counted + 1, self.counted + calls as u64);
+        if let Some(ceiling) = self.policy.limits.max_calls.exceeded_by(total) {
+            let message = format!("the strategy wants more than {ceiling} calls");
+            let help = "look for a retry that never ends, or raise --max-calls";
+            return Err(Stop::limit(Outcome::CallLimit, message, help));
+        }
+        self.counted = total;
+        Ok(first)
+    }
+
+    /// Takes the replies that the record has, and gives the calls that still need one.
+    fn recall(
+        &mut self,
+        tape: &mut Tape,
+        first: u64,
+        requests: &[&[u8]],
+        replies: &mut Replies,
+    ) -> Result<Vec<Passing>, Stop> {
+        let (mut unanswered, mut fits) = (Vec::new(), Ok(()));
+        for (seq, bytes) in (first..).zip(requests) {
+            let request = Request::parse(seq, bytes);
+            let mut earlier = tape.recall_call(seq, &request.tool, &request.recorded)?;
+            match earlier.reply.take() {
+                Some(reply) => {
+                    self.charge_quotas(&request.tool, earlier.sent.into());
+                    fits = fits.and(replies.put(seq, reply, &self.policy.limits));
+                }
+                None => unanswered.push(Passing { request, earlier, span: Span::none() }),
+            }
+        }
+        // If the recorded run was stopped right here, that is the stop that counts.
+        fits.or_else(|stop| tape.settle().and(Err(stop)))?;
+        Ok(unanswered)
+    }
+
+    /// Checks and approves the calls, all before any is sent, and gives those that may go.
+    async fn clear(
+        &mut self,
+        tape: &mut Tape,
+        calls: Vec<Passing>,
+        replies: &mut Replies,
+    ) -> Result<Vec<(Passing, Cleared)>, Stop> {
+        let (mut passed, mut waiting) = (Vec::with_capacity(calls.len()), Vec::new());
+        for mut call in calls {
+            call.span = self.span(&call.request);
+            let cleared = match self.check(&mut call.request).await {
+                Ok(cleared) => cleared,
+                Err(_) if call.earlier.sent && self.on_unknown == OnUnknown::Fail => {
+                    self.give_up(tape, &call, replies)?;
+                    continue;
+                }
+                Err(error) if call.earlier.is_under_way() => return Err(call.blocked(&error)),
+                Err(error) => {
+                    self.refuse(tape, &call, error, replies)?;
+                    continue;
+                }
+            };
+            if call.earlier.sent && cleared.effect == Effect::Write {
+                match self.on_unknown {
+                    OnUnknown::Retry => {}
+                    OnUnknown::Fail => {
+                        self.give_up(tape, &call, replies)?;
+                        continue;
+                    }
+                    OnUnknown::Suspend => {
+                        waiting.push(call.waiting(WaitReason::Unknown));
+                        continue;
+                    }
+                }
+            }
+            if cleared.access == Access::NeedsApproval {
+                let request = call.waiting(WaitReason::Approval);
+                match Box::pin(self.approvals.decide(tape, &request, call.earlier.asked)).await? {
+                    Decision::Approve => {}
+                    Decision::Defer => waiting.push(request),
+                    Decision::Reject(reason) => {
+                        self.reject(tape, &call, &reason, replies)?;
+                        continue;
+                    }
+                }
+            }
+            passed.push((call, cleared));
+        }
+        if waiting.is_empty() { Ok(passed) } else { Err(Stop::Suspend(waiting)) }
+    }
+
+    fn reject(
+        &mut self,
+        tape: &mut Tape,
+        call: &Passing,
+        reason: &str,
+        replies: &mut Replies,
+    ) -> Result<(), Stop> {
+        self.charge_quotas(&call.request.tool, -1);
+        let message = format!("`{}` was rejected: {reason}", call.request.tool);
+        let mut error = ToolError::new(ToolErrorKind::Denied, message);
+        error.maybe_applied = call.earlier.sent;
+        self.refuse(tape, call, error, replies)
+    }
+
+    /// Tells the guest that a call from before the resume was never answered.
+    fn give_up(
+        &self,
+        tape: &mut Tape,
+        call: &Passing,
+        replies: &mut Replies,
+    ) -> Result<(), Stop> {
+        let message = format!("`{}` was sent and never answered", call.request.tool);
+        let error = ToolError::new(ToolErrorKind::Unavailable, message).maybe_applied();
+        self.record_result(tape, call, Effect::Write, &Err(error), replies)
+    }
+
+    fn refuse(
+        &self,
+        tape: &mut Tape,
+        call: &Passing,
+        error: ToolError,
+        replies: &mut Replies,
+    ) -> Result<(), Stop> {
+        let answer = Err(error);
+        let (status, reply) = encode(&answer);
+        self.trace_answer(call, &answer, &reply);
+        let Request { seq, tool, recorded, .. } = &call.request;
+        let (at_us, seq, tool, args) = (tape.now_us(), *seq, Arc::clone(tool), recorded.clone());
+        let entry = Entry::Refusal(Refusal { at_us, seq, tool, args, status, reply });
+        tape.record(&entry)?;
+        self.hand_over(tape, entry, replies)
+    }
+
+    /// Gives the guest a reply that is now on record.
+    fn hand_over(&self, tape: &Tape, entry: Entry, replies: &mut Replies) -> Result<(), Stop> {
+        let (Entry::Result(Answered { seq, reply, .. }) | Entry::Refusal(Refusal { seq, reply, .. })) =
+            entry
+        else {
+            return Ok(());
+        };
+        if let Some(watcher) = &self.watcher {
+            tape.tally.call(seq).inspect(|call| watcher(Progress::Call(call)));
+        }
+        replies.put(seq, reply, &self.policy.limits)
+    }
+}
+
+impl Passing {
+    fn waiting(&self, reason: WaitReason) -> Waiting {
+        let Request { seq, tool, recorded, .. } = &self.request;
+        let args = serde_json::from_str(recorded.get()).unwrap_or_default();
+        Waiting { id: seq.to_string(), seq: Some(*seq), tool: tool.to_string(), args, reason }
+    }
+
+    /// A resume that lacks the tools or the policy for a call under way must not settle that call
+    /// for good: the guest would take a write that may have happened for one that was refused.
+    fn blocked(&self, error: &ToolError) -> Stop {
+        let reason = if self.earlier.sent { WaitReason::Unknown } else { WaitReason::Approval };
+        let diagnostic = Diagnostic::new(format!("call {} cannot go on: {error}", self.request.seq))
+            .with_help("resume with the --mcp and policy flags that the run was started with");
+        Stop::Blocked(Box::new((self.waiting(reason), diagnostic)))
+    }
+}

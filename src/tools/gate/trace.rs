@@ -1,0 +1,39 @@
+//! A span for each call, with the attributes of OpenTelemetry's GenAI conventions.
+
+use serde_json::value::RawValue;
+use tracing::Span;
+use tracing::field::Empty;
+
+use super::request::Request;
+use super::{Gate, Passing};
+use crate::json;
+use crate::tools::Answer;
+
+impl Gate {
+    pub(super) fn span(&self, request: &Request) -> Span {
+        tracing::info_span!(
+            "execute_tool",
+            otel.name = %format_args!("execute_tool {}", request.tool),
+            otel.status_code = Empty,
+            gen_ai.operation.name = "execute_tool",
+            gen_ai.tool.name = &*request.tool,
+            gen_ai.tool.call.id = %format_args!("{}:{}", self.run_id, request.seq),
+            gen_ai.tool.call.arguments = self.trace_content.then(|| request.recorded.get()),
+            gen_ai.tool.call.result = Empty,
+            "error.type" = Empty,
+        )
+    }
+
+    pub(super) fn trace_answer(&self, call: &Passing, answer: &Answer, reply: &RawValue) {
+        if call.span.is_disabled() {
+            return;
+        }
+        if let Err(error) = answer {
+            call.span.record("otel.status_code", "ERROR");
+            call.span.record("error.type", json::raw(&error.kind).get().trim_matches('"'));
+        }
+        if self.trace_content {
+            call.span.record("gen_ai.tool.call.result", reply.get());
+        }
+    }
+}
