@@ -131,7 +131,9 @@ impl Host {
                 (ending.outcome, ending.error) = (outcome, Some(*error));
                 ending.exit_code = (outcome == Outcome::Failed).then_some(1);
             }
-            Stop::Suspend(waiting) => (ending.outcome, ending.waiting) = (Outcome::Suspended, waiting),
+            Stop::Suspend(waiting) => {
+                (ending.outcome, ending.waiting) = (Outcome::Suspended, waiting)
+            }
             Stop::Blocked(blocked) => {
                 ending.outcome = Outcome::Suspended;
                 (ending.waiting, ending.error) = (vec![blocked.0], Some(blocked.1));

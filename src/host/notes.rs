@@ -90,6 +90,9 @@ impl Host {
         // Only the interpreter may say that a limit of its own was hit.
         let too_deep = self.is_script()
             && serde_json::from_slice(report).is_ok_and(|depth: Depth| depth.stack_overflow);
-        Stop::halt(if too_deep { Outcome::StackOverflow } else { Outcome::Failed }, bounded(diagnostic))
+        Stop::halt(
+            if too_deep { Outcome::StackOverflow } else { Outcome::Failed },
+            bounded(diagnostic),
+        )
     }
 }

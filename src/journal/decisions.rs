@@ -57,7 +57,11 @@ impl Store {
     }
 
     /// What was decided about exactly this request, and when.
-    pub(crate) fn decision(&self, run_id: &str, request: &Waiting) -> Option<(Decision, Timestamp)> {
+    pub(crate) fn decision(
+        &self,
+        run_id: &str,
+        request: &Waiting,
+    ) -> Option<(Decision, Timestamp)> {
         let bytes = std::fs::read(self.decision_path(run_id, request)?).ok()?;
         let kept: Kept = serde_json::from_slice(&bytes).ok()?;
         let stands = kept.request == *request && kept.decision != Decision::Defer;

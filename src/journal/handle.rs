@@ -119,13 +119,17 @@ impl Journal {
         let hash = &self.start.program.module;
         let beside = path.ancestors().nth(2).map(Store::new);
         let plain = hash.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let files = beside.iter().chain(store).filter(|_| plain).map(|store| store.module_path(hash));
+        let files =
+            beside.iter().chain(store).filter(|_| plain).map(|store| store.module_path(hash));
         let kept = files.filter(|file| file.is_file());
-        let kept = kept.filter_map(|file| read_bytes(&file, MAX_MODULE_BYTES).ok()).map(Module::new);
+        let kept =
+            kept.filter_map(|file| read_bytes(&file, MAX_MODULE_BYTES).ok()).map(Module::new);
         let mut candidates = self.reader()?.carried_module()?.into_iter().chain(kept);
         candidates.find(|module| *module.hash == **hash).ok_or_else(|| {
             Error::invalid("the module that this run used is missing or damaged")
-                .with_help("`strategy export` on the machine that ran it puts the module in the file")
+                .with_help(
+                    "`strategy export` on the machine that ran it puts the module in the file",
+                )
                 .in_file(path)
         })
     }
@@ -172,9 +176,14 @@ impl Place {
                 let unreadable = |cause| Error::unreadable(path, &cause);
                 // Opening a FIFO would wait for a writer.
                 if !path.metadata().map_err(unreadable)?.is_file() {
-                    return Err(Error::invalid("this is not a journal: it is not a file").in_file(path));
+                    return Err(
+                        Error::invalid("this is not a journal: it is not a file").in_file(path)
+                    );
                 }
-                (Box::new(BufReader::new(File::open(path).map_err(unreadable)?)), Some(path.clone()))
+                (
+                    Box::new(BufReader::new(File::open(path).map_err(unreadable)?)),
+                    Some(path.clone()),
+                )
             }
         };
         Reader::open(input, path)
@@ -205,6 +214,9 @@ fn read_tail(path: &Path) -> io::Result<Vec<u8>> {
 
 impl fmt::Debug for Journal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Journal").field("run_id", &self.run_id()).field("path", &self.path()).finish()
+        f.debug_struct("Journal")
+            .field("run_id", &self.run_id())
+            .field("path", &self.path())
+            .finish()
     }
 }

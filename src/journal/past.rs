@@ -63,7 +63,11 @@ impl Past {
     }
 
     /// Takes the next step, which must not be part of a call.
-    pub fn step(&mut self, tally: &mut Tally, deed: impl Fn() -> Value) -> Result<Option<Entry>, Stop> {
+    pub fn step(
+        &mut self,
+        tally: &mut Tally,
+        deed: impl Fn() -> Value,
+    ) -> Result<Option<Entry>, Stop> {
         if !self.open.is_empty() {
             return Err(self.diverge_ahead(deed()));
         }
@@ -88,7 +92,10 @@ impl Past {
     ) -> Result<Recalled, Stop> {
         while self.open.get(&seq).is_none_or(|call| call.reply.is_none()) {
             match &self.next {
-                Some((_, Entry::Call(_) | Entry::Result(_) | Entry::Refusal(_) | Entry::Ask(_))) => {
+                Some((
+                    _,
+                    Entry::Call(_) | Entry::Result(_) | Entry::Refusal(_) | Entry::Ask(_),
+                )) => {
                     self.absorb(tally)?;
                 }
                 Some(_) => return Err(self.diverge_ahead(Entry::call_deed(tool, args))),
@@ -97,7 +104,9 @@ impl Past {
         }
         let recalled = self.open.remove(&seq).unwrap_or_default();
         match &recalled.request {
-            Some((line, was_tool, was_args)) if **was_tool != *tool || !json::same(was_args, args) => {
+            Some((line, was_tool, was_args))
+                if **was_tool != *tool || !json::same(was_args, args) =>
+            {
                 let recorded = Entry::call_deed(was_tool, was_args);
                 Err(diverged(*line, recorded, Entry::call_deed(tool, args)))
             }

@@ -39,7 +39,10 @@ pub(crate) struct Reader {
 
 impl Reader {
     /// Reads the first line, and refuses what is no journal or one from a later release.
-    pub fn open(input: Box<dyn BufRead + Send>, path: Option<PathBuf>) -> Result<(Self, Arc<Start>)> {
+    pub fn open(
+        input: Box<dyn BufRead + Send>,
+        path: Option<PathBuf>,
+    ) -> Result<(Self, Arc<Start>)> {
         let mut reader = Self { input, path, buffer: Vec::new(), position: Position::default() };
         let start = reader.read_start().map_err(|error| reader.locate(error))?;
         Ok((reader, start))
@@ -112,7 +115,8 @@ impl Reader {
         let number = self.position.line + 1;
         let Some(head) = self.position.head.follow(self.line()) else {
             if self.buffer.ends_with(b"\n") {
-                let cause = "its hash does not match, so it was edited, or a line was removed or moved";
+                let cause =
+                    "its hash does not match, so it was edited, or a line was removed or moved";
                 return Err(damaged(number, cause));
             }
             self.position.torn = true;

@@ -58,8 +58,10 @@ impl Store {
         match ids.as_slice() {
             [id] => Journal::open(self.journal_path(id)),
             [] if Path::new(run).is_file() => Journal::open(run),
-            [] => Err(Error::invalid(format!("there is no run `{run}` in {}", self.root.display()))
-                .with_help("`strategy runs` lists them")),
+            [] => {
+                Err(Error::invalid(format!("there is no run `{run}` in {}", self.root.display()))
+                    .with_help("`strategy runs` lists them"))
+            }
             [a, b, ..] => {
                 let message = format!("{} runs start with `{run}`, such as {a} and {b}", ids.len());
                 Err(Error::invalid(message).with_help("give more of the id"))
@@ -98,15 +100,17 @@ impl Store {
     pub(crate) fn holds(&self, journal: &Journal) -> bool {
         let id = journal.run_id();
         let real = |path: &Path| path.canonicalize().ok();
-        let own = id.bytes().all(|byte| byte.is_ascii_alphanumeric()).then(|| self.journal_path(id));
+        let own =
+            id.bytes().all(|byte| byte.is_ascii_alphanumeric()).then(|| self.journal_path(id));
         own.and_then(|own| real(&own)).is_some_and(|own| Some(own) == journal.path().and_then(real))
     }
 
     /// Creates a run's journal, and keeps its module beside it.
     pub(crate) fn create(&self, run_id: &str, module: &Module) -> Result<Held> {
         let unwritable = |path: &Path, cause: io::Error| {
-            Error::unwritable(path, &cause)
-                .with_help("every run is recorded: make room, or set STRATEGY_HOME to another folder")
+            Error::unwritable(path, &cause).with_help(
+                "every run is recorded: make room, or set STRATEGY_HOME to another folder",
+            )
         };
         let kept = self.module_path(&module.hash);
         self.keep(&kept, module).map_err(|cause| unwritable(&kept, cause))?;
@@ -117,7 +121,8 @@ impl Store {
     }
 
     fn keep(&self, path: &Path, module: &Module) -> io::Result<()> {
-        let whole = |file: &File| file.metadata().is_ok_and(|m| m.len() == module.bytes.len() as u64);
+        let whole =
+            |file: &File| file.metadata().is_ok_and(|m| m.len() == module.bytes.len() as u64);
         match File::open(path) {
             // A fresh time tells a prune that a run is about to name it.
             Ok(file) if whole(&file) => file.set_modified(std::time::SystemTime::now()),

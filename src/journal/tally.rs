@@ -79,7 +79,9 @@ impl Tally {
                     self.report(intent);
                 }
             }
-            Entry::Result(result) => self.close(result.seq, &result.tool, result.status, &result.reply),
+            Entry::Result(result) => {
+                self.close(result.seq, &result.tool, result.status, &result.reply)
+            }
             Entry::Refusal(no) => self.close(no.seq, &no.tool, no.status, &no.reply),
             Entry::Ask(ask) => {
                 if let Some(seq) = ask.seq {
@@ -139,7 +141,9 @@ impl Tally {
         }
         let args = intent.args.get();
         match &*intent.tool {
-            METRIC => self.metrics.extend(serde_json::from_str(args).map(|m: Metric| (m.name, m.value))),
+            METRIC => {
+                self.metrics.extend(serde_json::from_str(args).map(|m: Metric| (m.name, m.value)))
+            }
             EVENT => self.events.extend(serde_json::from_str::<Event>(args)),
             _ => return,
         }

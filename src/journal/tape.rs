@@ -43,7 +43,9 @@ impl Tape {
     pub fn begin(sink: Sink, start: &Arc<Start>) -> Result<Self> {
         let failed = |cause| Error::new(ErrorKind::Host, write_failure(&cause));
         let mut writer = Writer::at(sink, Position::default()).map_err(failed)?;
-        if let Err(WriteError::Io(cause)) = writer.append(&Entry::Start(start.clone()), Limit::Lifted) {
+        if let Err(WriteError::Io(cause)) =
+            writer.append(&Entry::Start(start.clone()), Limit::Lifted)
+        {
             writer.discard();
             return Err(failed(cause));
         }
@@ -121,7 +123,8 @@ impl Tape {
     pub fn settle(&mut self) -> Result<(), Stop> {
         match &self.past {
             Some((past, afterwards))
-                if past.is_exhausted() && past.ending().is_none_or(|end| !end.outcome.is_final()) =>
+                if past.is_exhausted()
+                    && past.ending().is_none_or(|end| !end.outcome.is_final()) =>
             {
                 match afterwards {
                     Afterwards::Resume(_) => self.resume(),

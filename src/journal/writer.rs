@@ -84,7 +84,14 @@ impl Writer {
             }
         }
         let bytes = position.bytes + line_end.len() as u64;
-        Ok(Self { sink, line: Vec::new(), head: position.head, bytes, broken: false, anchored: false })
+        Ok(Self {
+            sink,
+            line: Vec::new(),
+            head: position.head,
+            bytes,
+            broken: false,
+            anchored: false,
+        })
     }
 
     pub fn append(&mut self, entry: &Entry, limit: Limit<u64>) -> Result<(), WriteError> {

@@ -154,7 +154,11 @@ impl Limits {
         let Some(ceiling) = self.max_message.exceeded_by(bytes as u64) else { return Ok(()) };
         let (size, ceiling) = (show_size(bytes as u64), show_size(ceiling));
         let message = format!("{what} came to {size}, over the limit of {ceiling}");
-        Err(Stop::limit(Outcome::MessageLimit, message, "pass less at once, or raise --max-message"))
+        Err(Stop::limit(
+            Outcome::MessageLimit,
+            message,
+            "pass less at once, or raise --max-message",
+        ))
     }
 
     /// The tighter of the two, limit by limit.

@@ -31,13 +31,21 @@ impl Runtime {
     ///
     /// A script's syntax and names are checked, and its literal tool names and argument keys are
     /// held against `tools` and `policy`. A module's imports, exports and memory are checked.
-    pub async fn check(&self, strategy: &Strategy, policy: &Policy, tools: &Tools) -> Result<Findings> {
+    pub async fn check(
+        &self,
+        strategy: &Strategy,
+        policy: &Policy,
+        tools: &Tools,
+    ) -> Result<Findings> {
         tools.validate()?;
         let mut setup = Setup::default();
         setup.policy.limits = policy.limits;
         let seat = match self.seat(strategy, &policy.limits, &setup.cancel, None).await {
             Err(error) if error.kind() == ErrorKind::Invalid => {
-                return Ok(Findings { errors: vec![error.diagnostic().clone()], warnings: Vec::new() });
+                return Ok(Findings {
+                    errors: vec![error.diagnostic().clone()],
+                    warnings: Vec::new(),
+                });
             }
             seat => seat?.and_then(|seat| seat.admit(policy.limits.memory).map(|()| seat)),
         };
@@ -64,7 +72,11 @@ impl Runtime {
                 ToolErrorKind::Unavailable | ToolErrorKind::Timeout => &mut findings.warnings,
                 _ => &mut findings.errors,
             };
-            list.push(Diagnostic { line: call.line, column: call.column, ..Diagnostic::new(error.message) });
+            list.push(Diagnostic {
+                line: call.line,
+                column: call.column,
+                ..Diagnostic::new(error.message)
+            });
         }
         for list in [&mut findings.errors, &mut findings.warnings] {
             list.sort_by_key(|finding| (finding.line, finding.column));
@@ -82,7 +94,10 @@ async fn check_call(call: &LiteralCall, policy: &Policy, tools: &Tools) -> Resul
     policy.access_with(listed, effect).map_err(refused)?;
     match (&tool.schema, &call.keys) {
         (Some(schema), Some(keys)) => schema.check_keys(keys).map_err(|fault| {
-            ToolError::new(ToolErrorKind::InvalidArgs, format!("wrong arguments for `{name}`: {fault}"))
+            ToolError::new(
+                ToolErrorKind::InvalidArgs,
+                format!("wrong arguments for `{name}`: {fault}"),
+            )
         }),
         _ => Ok(()),
     }

@@ -69,11 +69,14 @@ impl Execution {
     pub async fn run(&mut self, entry: &str) -> Stop {
         let host = self.host();
         let (clock, cancel) = (Arc::clone(&host.tape.clock), host.gate.cancel.clone());
-        host.gate.watcher.as_ref().inspect(|watcher| watcher(Progress::Started(&host.start.run_id)));
+        host.gate
+            .watcher
+            .as_ref()
+            .inspect(|watcher| watcher(Progress::Started(&host.start.run_id)));
         match self {
-            Self::Seated(instance) => {
-                supervise(pin!(instance.run(entry)), &clock, &cancel).await.unwrap_or_else(|stop| stop)
-            }
+            Self::Seated(instance) => supervise(pin!(instance.run(entry)), &clock, &cancel)
+                .await
+                .unwrap_or_else(|stop| stop),
             Self::Unseated(_, stop) => stop.take().unwrap_or_else(Stop::cancelled),
         }
     }
@@ -86,7 +89,8 @@ impl Execution {
         };
         let host = self.host();
         let entry = Entry::End(Box::new(host.ending(stop, usage)));
-        let recorded = if host.tape.is_live() { host.tape.record_regardless(&entry) } else { Ok(()) };
+        let recorded =
+            if host.tape.is_live() { host.tape.record_regardless(&entry) } else { Ok(()) };
         let Entry::End(mut ending) = entry else { unreachable!("it was made just above") };
         if let Err(Stop::Halt(outcome, error)) = recorded
             && ending.outcome != Outcome::HostError

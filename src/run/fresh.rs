@@ -95,15 +95,22 @@ impl Run {
     /// The journal's first line.
     pub(super) fn start(&self) -> Result<Start> {
         if json::is_too_deep(&self.input) {
-            return Err(Error::invalid(format!("the input nests deeper than {} levels", json::MAX_DEPTH)));
+            return Err(Error::invalid(format!(
+                "the input nests deeper than {} levels",
+                json::MAX_DEPTH
+            )));
         }
         let policy = &self.setup.policy;
         let (started, (id_bits, seed_bits)) = (Timestamp::now(), random_bits()?);
         // The microseconds lead the id's random part, so that quick runs still sort in order.
         let micros = u128::from(started.subsec_microsecond().unsigned_abs() % 1000);
-        let id = Ulid::from_parts(started.as_millisecond().unsigned_abs(), micros << 70 | id_bits >> 58);
+        let id =
+            Ulid::from_parts(started.as_millisecond().unsigned_abs(), micros << 70 | id_bits >> 58);
         let may_write = !self.dry_run && policy.mode != Mode::Plan;
-        let mount = |grant: &Grant| Mount { guest: grant.guest.clone(), writable: grant.writable && may_write };
+        let mount = |grant: &Grant| Mount {
+            guest: grant.guest.clone(),
+            writable: grant.writable && may_write,
+        };
         Ok(Start {
             format: FORMAT,
             run_id: id.to_string().into(),

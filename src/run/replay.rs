@@ -59,7 +59,8 @@ impl Replay {
             None => (Strategy::recorded(&journal, runtime.store())?, Afterwards::Adopt),
         };
         let limits = *limits;
-        let seat = runtime.seat(&strategy, &limits, &setup.cancel, None).instrument(span.clone()).await?;
+        let seat =
+            runtime.seat(&strategy, &limits, &setup.cancel, None).instrument(span.clone()).await?;
 
         let start = Arc::new(Start { program: strategy.program, ..Start::clone(&journal.start) });
         let tape = Tape::follow(journal.reader()?, afterwards, limits)?;
@@ -84,7 +85,8 @@ impl Replay {
             }
         };
         trace_ending(&span, &ending);
-        let mut report = Report::new(journal, std::mem::take(&mut execution.host().tape.tally), ending);
+        let mut report =
+            Report::new(journal, std::mem::take(&mut execution.host().tape.tally), ending);
         report.divergence = divergence.map(|divergence| *divergence);
         Ok(report)
     }

@@ -85,7 +85,8 @@ awaitable!(Resume);
 fn refuse_finished(journal: &Journal) -> Result<()> {
     let id = journal.run_id();
     if journal.start.dry_run {
-        let message = format!("run {id} was a dry run, whose made-up replies must not lead to real calls");
+        let message =
+            format!("run {id} was a dry run, whose made-up replies must not lead to real calls");
         return Err(Error::invalid(message).with_help("run the strategy again without --dry-run"));
     }
     match journal.ending()?.map(|ending| ending.outcome).filter(|outcome| outcome.is_final()) {

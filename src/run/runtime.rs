@@ -103,7 +103,11 @@ impl RuntimeBuilder {
     /// Makes the runtime.
     pub fn build(self) -> Result<Runtime> {
         let sandbox = Sandbox::new(self.pool, self.cache, self.compile_helper)?;
-        Ok(Runtime(Arc::new(Shared { sandbox, store: self.store, trace_content: self.trace_content })))
+        Ok(Runtime(Arc::new(Shared {
+            sandbox,
+            store: self.store,
+            trace_content: self.trace_content,
+        })))
     }
 }
 

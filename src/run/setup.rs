@@ -70,7 +70,10 @@ macro_rules! setup_methods {
         }
 
         /// Tells `watcher` what the run does as it happens. It must not block.
-        pub fn watch(mut self, watcher: impl Fn($crate::Progress<'_>) + Send + Sync + 'static) -> Self {
+        pub fn watch(
+            mut self,
+            watcher: impl Fn($crate::Progress<'_>) + Send + Sync + 'static,
+        ) -> Self {
             self.setup.watcher = Some(std::sync::Arc::new(watcher));
             self
         }

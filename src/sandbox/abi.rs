@@ -26,7 +26,12 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     Ok(())
 }
 
-async fn dispatch(memory: &mut Memory<'_>, host: &mut Host, at: u32, length: u32) -> Result<u32, Stop> {
+async fn dispatch(
+    memory: &mut Memory<'_>,
+    host: &mut Host,
+    at: u32,
+    length: u32,
+) -> Result<u32, Stop> {
     as_length(host.dispatch(memory.slice(at, length as usize)?).await?)
 }
 
@@ -35,7 +40,12 @@ async fn reply(memory: &mut Memory<'_>, host: &mut Host, at: u32) -> Result<(), 
     memory.write(at, host.reply.as_deref().ok_or_else(early)?)
 }
 
-async fn output(memory: &mut Memory<'_>, host: &mut Host, at: u32, length: u32) -> Result<(), Stop> {
+async fn output(
+    memory: &mut Memory<'_>,
+    host: &mut Host,
+    at: u32,
+    length: u32,
+) -> Result<(), Stop> {
     host.set_output(memory.slice(at, length as usize)?)
 }
 

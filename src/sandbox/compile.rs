@@ -44,13 +44,20 @@ pub(super) async fn in_process(engine: &Engine, module: &Module) -> Result<Vec<u
     let (sender, compiled) = tokio::sync::oneshot::channel();
     let compile = move || drop(sender.send(precompile(&engine, &module.bytes)));
     let thread = std::thread::Builder::new().name("compile".into()).stack_size(8 << 20);
-    thread.spawn(compile).map_err(|cause| Error::host(format!("cannot start compiling: {cause}")))?;
-    compiled.await.map_err(|_| Error::host("the compiler crashed"))?.map_err(|cause| refusal(&cause))
+    thread
+        .spawn(compile)
+        .map_err(|cause| Error::host(format!("cannot start compiling: {cause}")))?;
+    compiled
+        .await
+        .map_err(|_| Error::host("the compiler crashed"))?
+        .map_err(|cause| refusal(&cause))
 }
 
 /// Compiles in a child process, which dies when this future is dropped.
 pub(super) async fn in_helper(helper: &Path, module: &Module) -> Result<Vec<u8>> {
-    let failed = |cause: io::Error| Error::host(format!("the compile helper failed: {cause}")).in_file(helper);
+    let failed = |cause: io::Error| {
+        Error::host(format!("the compile helper failed: {cause}")).in_file(helper)
+    };
     let mut command = tokio::process::Command::new(helper);
     // In a group of its own, Ctrl-C reaches it through us, as a cancellation and not as a crash.
     command.arg(HELPER_ARGUMENT).kill_on_drop(true).process_group(0);

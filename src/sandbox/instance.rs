@@ -46,9 +46,11 @@ impl Instance {
     pub fn new(seat: Seat, host: Host) -> Self {
         let fuel = host.limits().fuel.ceiling().unwrap_or(u64::MAX);
         let meter = Meter { limit: host.limits().memory, used: 0 };
-        let mut store = Store::new(seat.linked.module().engine(), Guest { host, memory: None, meter });
+        let mut store =
+            Store::new(seat.linked.module().engine(), Guest { host, memory: None, meter });
         store.limiter(|guest| &mut guest.meter);
-        let fuelled = store.set_fuel(fuel).and(store.fuel_async_yield_interval(Some(FUEL_PER_TURN)));
+        let fuelled =
+            store.set_fuel(fuel).and(store.fuel_async_yield_interval(Some(FUEL_PER_TURN)));
         fuelled.expect("the engine meters fuel");
         Self { store, fuel, seat }
     }
@@ -84,7 +86,8 @@ impl Instance {
     fn explain(&self, error: &wasmtime::Error) -> Stop {
         match error.downcast_ref::<Trap>() {
             Some(Trap::OutOfFuel) => {
-                let message = format!("the strategy used all of its {} fuel", show_count(self.fuel));
+                let message =
+                    format!("the strategy used all of its {} fuel", show_count(self.fuel));
                 let help = "look for a loop that never ends, or raise --fuel";
                 Stop::limit(Outcome::OutOfFuel, message, help)
             }

@@ -30,17 +30,18 @@ impl Target {
     }
 
     pub fn link(&self, module: &Module) -> Result<InstancePre<Guest>> {
-        let bindgen = |name: &str| name.contains("wbindgen") || name == "wbg" || name.ends_with("_bg.js");
+        let bindgen =
+            |name: &str| name.contains("wbindgen") || name == "wbg" || name.ends_with("_bg.js");
         if module.imports().any(|import| bindgen(import.module()) || bindgen(import.name())) {
             return Err(Error::invalid("this is a wasm-bindgen module, which needs JavaScript")
                 .with_help(HOW_TO_BUILD));
         }
-        let linked = self.linker.instantiate_pre(module).map_err(|cause| {
-            match cause.downcast_ref::<UnknownImportError>() {
-                Some(import) => unknown_import(import.module(), import.name()),
-                None => Error::invalid(clip(&format!("{cause:#}"), 500))
-                    .with_help("declare the import as docs/sdk.md gives it"),
-            }
+        let linked = self.linker.instantiate_pre(module).map_err(|cause| match cause
+            .downcast_ref::<UnknownImportError>(
+        ) {
+            Some(import) => unknown_import(import.module(), import.name()),
+            None => Error::invalid(clip(&format!("{cause:#}"), 500))
+                .with_help("declare the import as docs/sdk.md gives it"),
         })?;
         let runnable = matches!(module.get_export("_start"),
             Some(ExternType::Func(start)) if start.params().len() + start.results().len() == 0);
@@ -69,6 +70,12 @@ pub(super) fn refuse_private_imports(module: &Module) -> Result<()> {
 
 fn unknown_import(module: &str, name: &str) -> Error {
     let (module, name) = (clip(module, 100), clip(name, 100));
-    Error::invalid(format!("this module imports `{module}::{name}`, which the sandbox does not have"))
-        .with_help(format!("only `{}` and `{}` can be imported; {HOW_TO_BUILD}", wasi::MODULE, abi::MODULE))
+    Error::invalid(format!(
+        "this module imports `{module}::{name}`, which the sandbox does not have"
+    ))
+    .with_help(format!(
+        "only `{}` and `{}` can be imported; {HOW_TO_BUILD}",
+        wasi::MODULE,
+        abi::MODULE
+    ))
 }

@@ -24,7 +24,8 @@ impl Meter {
             + needs.max_initial_table_size.unwrap_or(0) * ELEMENT_BYTES;
         let Some(ceiling) = limit.exceeded_by(least) else { return Ok(()) };
         let (size, ceiling, kib) = (show_size(least), show_size(ceiling), least.div_ceil(1024));
-        let message = format!("this strategy needs at least {size} to start; the limit is {ceiling}");
+        let message =
+            format!("this strategy needs at least {size} to start; the limit is {ceiling}");
         Err(Stop::limit(Outcome::MemoryLimit, message, &format!("pass --memory {kib}KiB or more")))
     }
 
@@ -33,7 +34,8 @@ impl Meter {
         let total = self.used.saturating_add(bytes);
         if let Some(ceiling) = self.limit.exceeded_by(total) {
             let (size, ceiling) = (show_size(total), show_size(ceiling));
-            let message = format!("the strategy asked for {size} ({total} bytes); the limit is {ceiling}");
+            let message =
+                format!("the strategy asked for {size} ({total} bytes); the limit is {ceiling}");
             let help = "hold less data at once, or raise --memory";
             return Err(Stop::limit(Outcome::MemoryLimit, message, help).into());
         }
@@ -45,11 +47,21 @@ impl Meter {
 }
 
 impl ResourceLimiter for Meter {
-    fn memory_growing(&mut self, now: usize, wanted: usize, max: Option<usize>) -> wasmtime::Result<bool> {
+    fn memory_growing(
+        &mut self,
+        now: usize,
+        wanted: usize,
+        max: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         self.grow((wanted - now) as u64, wanted as u64 <= max.map_or(1 << 32, |max| max as u64))
     }
 
-    fn table_growing(&mut self, now: usize, wanted: usize, max: Option<usize>) -> wasmtime::Result<bool> {
+    fn table_growing(
+        &mut self,
+        now: usize,
+        wanted: usize,
+        max: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         if wanted > MAX_TABLE_ELEMENTS {
             let message = format!("a table may have {MAX_TABLE_ELEMENTS} elements, not {wanted}");
             return Err(Stop::limit(Outcome::MemoryLimit, message, "use a smaller table").into());
@@ -59,6 +71,7 @@ impl ResourceLimiter for Meter {
 
     /// A guest that saw the machine run short would not replay the same.
     fn memory_grow_failed(&mut self, cause: wasmtime::Error) -> wasmtime::Result<()> {
-        Err(Stop::host_error(format!("the machine has no more memory for the guest: {cause}")).into())
+        Err(Stop::host_error(format!("the machine has no more memory for the guest: {cause}"))
+            .into())
     }
 }

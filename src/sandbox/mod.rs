@@ -78,13 +78,20 @@ impl Sandbox {
 
     /// A place to run a module, which is compiled first if need be. Runs that want the same module
     /// at once share one compilation.
-    pub async fn seat(&self, executable: Executable<'_>, watcher: Option<&Watcher>) -> Result<Seat> {
+    pub async fn seat(
+        &self,
+        executable: Executable<'_>,
+        watcher: Option<&Watcher>,
+    ) -> Result<Seat> {
         let cell = self.cell(&executable.module.hash);
-        let code = cell.get_or_try_init(|| Box::pin(self.prepare(executable.module, watcher))).await?;
+        let code =
+            cell.get_or_try_init(|| Box::pin(self.prepare(executable.module, watcher))).await?;
         let slot = self.pool.as_ref().and_then(|(_, slots)| slots.clone().try_acquire_owned().ok());
         let seat = match (&code.pooled, slot) {
             (Some(pooled), slot @ Some(_)) => Seat { linked: Arc::clone(pooled), _slot: slot },
-            _ => Seat { linked: code.plain.get_or_init(|| self.unpool(code)).clone()?, _slot: None },
+            _ => {
+                Seat { linked: code.plain.get_or_init(|| self.unpool(code)).clone()?, _slot: None }
+            }
         };
         if !executable.interprets {
             link::refuse_private_imports(seat.linked.module())?;
@@ -128,7 +135,10 @@ impl Sandbox {
         if let Some((pool, _)) = &self.pool
             && let Ok(module) = pool.load(native)
         {
-            return Ok(Code { pooled: Some(Arc::new(pool.link(&module)?)), plain: OnceLock::new() });
+            return Ok(Code {
+                pooled: Some(Arc::new(pool.link(&module)?)),
+                plain: OnceLock::new(),
+            });
         }
         Ok(Code { pooled: None, plain: OnceLock::from(Ok(self.load_plain(native)?)) })
     }

@@ -63,6 +63,16 @@ impl Schema {
         self.check(args, StrayKeys::Refuse)
     }
 
+    /// Checks what can be known of arguments from their keys alone: none stray, none missing.
+    pub(crate) fn check_keys(&self, keys: &[String]) -> Result<(), String> {
+        let args: Value = keys.iter().map(|key| (key.clone(), Value::Null)).collect();
+        let mut mistakes = keys::unknown(&self.source, &args);
+        let required = self.source["required"].as_array().into_iter().flatten();
+        let missing = required.filter_map(Value::as_str).filter(|name| args.get(name).is_none());
+        mistakes.extend(missing.map(|name| format!("{} is required", explain::quoted(name))));
+        if mistakes.is_empty() { Ok(()) } else { Err(explain::summary(mistakes)) }
+    }
+
     fn check(&self, value: &Value, stray: StrayKeys) -> Result<(), String> {
         let compiled = self.compiled().as_ref();
         let Compiled { validator, effort } =

@@ -11,8 +11,8 @@ mod registry;
 mod tool;
 
 pub use error::{ToolError, ToolErrorKind};
+pub use gate::OnUnknown;
 pub use registry::{Catalogue, ToolInfo, Tools};
 pub(crate) use registry::{Source, ToolMap};
 pub(crate) use tool::Answer;
-pub use gate::OnUnknown;
 pub use tool::{Call, Tool};

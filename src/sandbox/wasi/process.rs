@@ -27,7 +27,9 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     linker.func_wrap(MODULE, "sched_yield", || 0_u32)?;
     linker.func_wrap(MODULE, "proc_raise", |_: u32| Errno::Notsup as u32)?;
     linker.func_wrap(MODULE, "sock_accept", |_: u32, _: u32, _: u32| NOT_A_SOCKET)?;
-    linker.func_wrap(MODULE, "sock_recv", |_: u32, _: u32, _: u32, _: u32, _: u32, _: u32| NOT_A_SOCKET)?;
+    linker.func_wrap(MODULE, "sock_recv", |_: u32, _: u32, _: u32, _: u32, _: u32, _: u32| {
+        NOT_A_SOCKET
+    })?;
     linker.func_wrap(MODULE, "sock_send", |_: u32, _: u32, _: u32, _: u32, _: u32| NOT_A_SOCKET)?;
     linker.func_wrap(MODULE, "sock_shutdown", |_: u32, _: u32| NOT_A_SOCKET)?;
     Ok(())
@@ -49,7 +51,12 @@ async fn args_get(memory: &mut Memory<'_>, host: &mut Host, pointers: u32, buffe
     write_strings(memory, &arguments(host), pointers, buffer)
 }
 
-async fn environ_sizes_get(memory: &mut Memory<'_>, host: &mut Host, count: u32, size: u32) -> Wasi {
+async fn environ_sizes_get(
+    memory: &mut Memory<'_>,
+    host: &mut Host,
+    count: u32,
+    size: u32,
+) -> Wasi {
     write_sizes(memory, &environment(host), count, size)
 }
 

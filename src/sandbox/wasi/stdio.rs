@@ -23,7 +23,14 @@ fn buffers(memory: &Memory<'_>, at: u32, count: u32) -> Wasi<Vec<(u32, usize)>> 
     Ok(pairs.map(|[pointer, length]| (pointer, length as usize)).collect())
 }
 
-async fn fd_read(memory: &mut Memory<'_>, host: &mut Host, fd: u32, at: u32, count: u32, result: u32) -> Wasi {
+async fn fd_read(
+    memory: &mut Memory<'_>,
+    host: &mut Host,
+    fd: u32,
+    at: u32,
+    count: u32,
+    result: u32,
+) -> Wasi {
     if fd != 0 {
         return Err(Errno::Badf.into());
     }
@@ -34,7 +41,14 @@ async fn fd_read(memory: &mut Memory<'_>, host: &mut Host, fd: u32, at: u32, cou
     Ok(memory.write(result, &(total as u32).to_le_bytes())?)
 }
 
-async fn fd_write(memory: &mut Memory<'_>, host: &mut Host, fd: u32, at: u32, count: u32, result: u32) -> Wasi {
+async fn fd_write(
+    memory: &mut Memory<'_>,
+    host: &mut Host,
+    fd: u32,
+    at: u32,
+    count: u32,
+    result: u32,
+) -> Wasi {
     let stream = match fd {
         1 => Stream::Stdout,
         2 => Stream::Stderr,

@@ -44,7 +44,13 @@ async fn clock_res_get(memory: &mut Memory<'_>, _: &mut Host, clock: u32, result
     Ok(memory.write(result, &(Host::TICK_US * 1000).to_le_bytes())?)
 }
 
-async fn clock_time_get(memory: &mut Memory<'_>, host: &mut Host, clock: u32, _: u64, at: u32) -> Wasi {
+async fn clock_time_get(
+    memory: &mut Memory<'_>,
+    host: &mut Host,
+    clock: u32,
+    _: u64,
+    at: u32,
+) -> Wasi {
     Ok(memory.write(at, &now_ns(host, clock)?.to_le_bytes())?)
 }
 

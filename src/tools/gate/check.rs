@@ -28,9 +28,11 @@ pub(super) struct Cleared {
 impl Gate {
     pub(super) async fn check(&mut self, request: &mut Request) -> Result<Cleared, ToolError> {
         let (name, policy, tools) = (&*request.tool, &self.policy, &self.tools);
-        let mut args = request.args.as_mut().map(Value::take).map_err(|fault| invalid(fault.clone()))?;
+        let mut args =
+            request.args.as_mut().map(Value::take).map_err(|fault| invalid(fault.clone()))?;
         let built_in = is_built_in(name);
-        let listed = policy.access(name, built_in).map_err(|why| denied(name, &why, tools, policy))?;
+        let listed =
+            policy.access(name, built_in).map_err(|why| denied(name, &why, tools, policy))?;
 
         let timeout = policy.call_timeout(name);
         let found = match timeout.filter(|_| tools.source_of(name).is_some()) {
@@ -45,7 +47,8 @@ impl Gate {
             // A dry run needs no server, but believes one that says that it has no such tool.
             Err(error)
                 if self.dry_run
-                    && (error.kind != ToolErrorKind::UnknownTool || tools.source_of(name).is_none()) =>
+                    && (error.kind != ToolErrorKind::UnknownTool
+                        || tools.source_of(name).is_none()) =>
             {
                 stand_in = nothing();
                 &stand_in
@@ -53,14 +56,17 @@ impl Gate {
             Err(error) => return Err(error.clone()),
         };
         let effect = policy.effect(name, tool.effect, tool.server.as_deref());
-        let access = policy.access_with(listed, effect).map_err(|why| denied(name, &why, tools, policy))?;
+        let access =
+            policy.access_with(listed, effect).map_err(|why| denied(name, &why, tools, policy))?;
 
         if args.is_null() && tool.schema.is_some() {
             args = Value::Object(Map::new());
         }
         check_arguments(name, tool, &args, policy)?;
         let cleared = match self.dry_run && !built_in {
-            true => Cleared { handler: nothing().handler, args, effect, access: Access::Free, timeout },
+            true => {
+                Cleared { handler: nothing().handler, args, effect, access: Access::Free, timeout }
+            }
             false => Cleared { handler: Arc::clone(&tool.handler), args, effect, access, timeout },
         };
         self.check_quotas(name)?;
@@ -92,7 +98,12 @@ impl Gate {
     }
 }
 
-fn check_arguments(name: &str, tool: &Tool, args: &Value, policy: &Policy) -> Result<(), ToolError> {
+fn check_arguments(
+    name: &str,
+    tool: &Tool,
+    args: &Value,
+    policy: &Policy,
+) -> Result<(), ToolError> {
     if let Some(schema) = &tool.schema {
         if let Some(fault) = schema.fault() {
             let message = format!("`{name}` cannot be called, as its schema is invalid: {fault}");

@@ -181,12 +181,7 @@ impl Gate {
     }
 
     /// Tells the guest that a call from before the resume was never answered.
-    fn give_up(
-        &self,
-        tape: &mut Tape,
-        call: &Passing,
-        replies: &mut Replies,
-    ) -> Result<(), Stop> {
+    fn give_up(&self, tape: &mut Tape, call: &Passing, replies: &mut Replies) -> Result<(), Stop> {
         let message = format!("`{}` was sent and never answered", call.request.tool);
         let error = ToolError::new(ToolErrorKind::Unavailable, message).maybe_applied();
         self.record_result(tape, call, Effect::Write, &Err(error), replies)
@@ -211,8 +206,8 @@ impl Gate {
 
     /// Gives the guest a reply that is now on record.
     fn hand_over(&self, tape: &Tape, entry: Entry, replies: &mut Replies) -> Result<(), Stop> {
-        let (Entry::Result(Answered { seq, reply, .. }) | Entry::Refusal(Refusal { seq, reply, .. })) =
-            entry
+        let (Entry::Result(Answered { seq, reply, .. })
+        | Entry::Refusal(Refusal { seq, reply, .. })) = entry
         else {
             return Ok(());
         };
@@ -234,8 +229,9 @@ impl Passing {
     /// for good: the guest would take a write that may have happened for one that was refused.
     fn blocked(&self, error: &ToolError) -> Stop {
         let reason = if self.earlier.sent { WaitReason::Unknown } else { WaitReason::Approval };
-        let diagnostic = Diagnostic::new(format!("call {} cannot go on: {error}", self.request.seq))
-            .with_help("resume with the --mcp and policy flags that the run was started with");
+        let diagnostic =
+            Diagnostic::new(format!("call {} cannot go on: {error}", self.request.seq))
+                .with_help("resume with the --mcp and policy flags that the run was started with");
         Stop::Blocked(Box::new((self.waiting(reason), diagnostic)))
     }
 }

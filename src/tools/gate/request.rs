@@ -63,7 +63,9 @@ impl Request {
             raw: bool,
         }
         let envelope = match bytes.trim_ascii_start().starts_with(b"{") {
-            true => serde_json::from_slice::<Envelope<'_>>(bytes).map_err(|error| error.to_string()),
+            true => {
+                serde_json::from_slice::<Envelope<'_>>(bytes).map_err(|error| error.to_string())
+            }
             false => Err("this is no JSON object".to_owned()),
         };
         let (tool, args, raw) = match envelope {
@@ -130,12 +132,7 @@ impl Replies {
     }
 
     /// Keeps a reply. All those of a batch count as one message.
-    pub fn put(
-        &mut self,
-        seq: u64,
-        reply: Box<RawValue>,
-        limits: &Limits,
-    ) -> Result<(), Stop> {
+    pub fn put(&mut self, seq: u64, reply: Box<RawValue>, limits: &Limits) -> Result<(), Stop> {
         self.bytes += reply.get().len();
         limits.check_message("the reply", self.bytes)?;
         self.slots[(seq - self.first_seq) as usize] = Some(reply);

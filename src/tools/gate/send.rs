@@ -86,7 +86,8 @@ impl Gate {
             let mut landed = Some(first);
             while let Some(call) = landed {
                 self.land(tape, call, replies, &mut brakes)?;
-                landed = (!flying.is_empty()).then(|| flying.next().now_or_never()).flatten().flatten();
+                landed =
+                    (!flying.is_empty()).then(|| flying.next().now_or_never()).flatten().flatten();
             }
         }
     }
@@ -119,14 +120,18 @@ impl Gate {
             raw: call.request.raw,
         };
         let answer = AssertUnwindSafe(async { handler(sent).await }).catch_unwind();
-        let answer = answer.map(|answer| answer.unwrap_or_else(|panic| Err(panicked(tool, &*panic))));
+        let answer =
+            answer.map(|answer| answer.unwrap_or_else(|panic| Err(panicked(tool, &*panic))));
         let answer = answer.instrument(call.span.clone());
         let answer = match timeout {
             None => answer.await,
-            Some(limit) => Box::pin(tokio::time::timeout(limit, answer)).await.unwrap_or_else(|_| {
-                let message = format!("`{tool}` did not answer within {}", show_duration(limit));
-                Err(ToolError::new(ToolErrorKind::Timeout, message).maybe_applied())
-            }),
+            Some(limit) => {
+                Box::pin(tokio::time::timeout(limit, answer)).await.unwrap_or_else(|_| {
+                    let message =
+                        format!("`{tool}` did not answer within {}", show_duration(limit));
+                    Err(ToolError::new(ToolErrorKind::Timeout, message).maybe_applied())
+                })
+            }
         };
         Landed { call, effect, answer }
     }
