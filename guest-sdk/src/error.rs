@@ -3,9 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 /// What a strategy returns.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -72,17 +71,11 @@ pub struct ToolError {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retry_after_ms: Option<u64>,
     /// Whatever else the tool said.
-    #[serde(default, deserialize_with = "if_readable", skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<Box<Value>>,
     /// The tool that was called, for the message; empty until the error is a call's.
     #[serde(skip)]
     pub(crate) tool: Box<str>,
-}
-
-/// A tool's data may be nested deeper than serde_json reads, which must not hide its error.
-fn if_readable<'de, D: Deserializer<'de>>(data: D) -> Result<Option<Box<Value>>, D::Error> {
-    let json = Box::<RawValue>::deserialize(data)?;
-    Ok(serde_json::from_str(json.get()).unwrap_or(None))
 }
 
 impl ToolError {

@@ -101,14 +101,3 @@ fn a_mock_is_gone_after_its_run_even_if_that_panicked() {
     assert!(std::panic::catch_unwind(|| mock().run(|| main(7))).is_err());
     assert_eq!(call::<Value>("crm.user", ()).unwrap_err().kind, ToolErrorKind::UnknownTool);
 }
-
-#[test]
-fn error_data_too_deep_to_read_does_not_hide_the_error() {
-    let data_of = |data: Value| {
-        let mut sent = ToolError::new(ToolErrorKind::Failed, "no");
-        sent.data = Some(data.into());
-        failing_with(sent).run(|| call::<()>("crm.user", ())).output.unwrap_err().data
-    };
-    assert_eq!(data_of(json!([1])), Some(json!([1]).into()));
-    assert_eq!(data_of((0..200).fold(json!(1), |inner, _| json!([inner]))), None);
-}
