@@ -86,8 +86,8 @@ def inspect(_args: Json, request: Json) -> Json:
 
 
 def reply(args: Json, _request: Json) -> Json:
-    """Answers with `result`, `error` or the text `line`, filling in $TOKEN and $ID."""
-    return {"verbatim": json.loads(json.dumps(args).replace("$TOKEN", TOKEN))}
+    """Answers with `result`, `error` or the text `line`, filling in $ID."""
+    return {"verbatim": args}
 
 
 def big(args: Json, _request: Json) -> Json:
