@@ -226,6 +226,7 @@ def main() -> None:
         emit(str(server.server_port))
         server.serve_forever()
     serve_stdio()
+    append(FLAGS.log, {"method": "end of input"})
     if FLAGS.stubborn:
         time.sleep(120)
 

@@ -21,10 +21,12 @@ use super::handshake::{Client, Local, Session};
 use super::remote::Failure;
 use super::server::{Attempt, Server};
 use super::{listing, reply};
+use crate::Effect;
 use crate::tools::{ToolError, ToolErrorKind, ToolMap};
 
 /// The key of `RUN:SEQ` in each call's `_meta`.
 const CALL_ID_KEY: &str = "strategy/call";
+const CLOSED: &str = "was closed";
 /// How long last messages, such as cancellations, may hold up a close.
 const LINGER: Duration = Duration::from_secs(1);
 
@@ -45,6 +47,8 @@ pub(super) struct Connection {
 struct Shared {
     /// New calls get a new connection; those in flight may still finish on this one.
     retired: AtomicBool,
+    /// Whether the server was sent a write or a cancellation, and so may have work to finish.
+    busy: AtomicBool,
     /// Read-locked by each cancellation until it is sent.
     cancelling: Arc<RwLock<()>>,
     /// How it ended, once that is known. Completes "the server …".
@@ -80,7 +84,7 @@ pub(super) async fn maintain(
             "did not answer within {:?}; if it is slow to start, raise its `startupTimeout`",
             settings.startup_timeout
         ),
-        None => return local.abandon().await,
+        None => return local.terminate().await,
     };
     let error = reply::unavailable(&settings, &local.stop(cause, &settings).await);
     report.send_replace(Attempt::Failed { error, at: Instant::now() });
@@ -115,7 +119,13 @@ async fn watch_over(
         let _ = timeout(LINGER, shared.cancelling.write()).await;
         hang_up.cancel();
         let _ = timeout(LINGER, ended).await;
-        local.stop("was closed".into(), settings).await
+        // Leaving by themselves takes real servers up to half a second, which most runs can spare.
+        if shared.busy.load(Ordering::Relaxed) {
+            local.stop(CLOSED.into(), settings).await
+        } else {
+            local.terminate().await;
+            CLOSED.into()
+        }
     } else {
         let ending = local.stop("stopped before it answered".into(), settings).await;
         // Replies that it wrote before it went are still to be read.
@@ -150,7 +160,9 @@ impl Connection {
         tool: String,
         args: JsonObject,
         id: String,
+        effect: Effect,
     ) -> Result<Value, ToolError> {
+        self.shared.busy.fetch_or(effect == Effect::Write, Ordering::Relaxed);
         let request = CallToolRequest::new(CallToolRequestParams::new(tool).with_arguments(args));
         let mut meta = RequestMetaObject::new();
         meta.insert(CALL_ID_KEY.into(), id.into());
@@ -216,6 +228,7 @@ impl Drop for Unanswered<'_> {
     fn drop(&mut self) {
         let Some(id) = self.id.take() else { return };
         let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
+        self.connection.shared.busy.store(true, Ordering::Relaxed);
         let peer = self.connection.peer.clone();
         let sending = Arc::clone(&self.connection.shared.cancelling).try_read_owned();
         runtime.spawn(async move {

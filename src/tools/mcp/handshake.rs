@@ -56,7 +56,7 @@ impl Local {
             Err(error) => return Err(describe(&error)),
         };
         // A server may stay in the era of the first message that it saw, so it starts afresh.
-        std::mem::take(self).abandon().await;
+        std::mem::take(self).terminate().await;
         let preferred_versions = vec![ProtocolVersion::LATEST];
         let opened = self.try_open(endpoint, ClientLifecycleMode::Discover { preferred_versions });
         opened.await?.map_err(|error| match describe(&error) {
@@ -92,8 +92,8 @@ impl Local {
         }
     }
 
-    /// Ends a program that was never given any work.
-    pub(super) async fn abandon(self) {
+    /// Ends a program that has no work to finish.
+    pub(super) async fn terminate(self) {
         if let Some(process) = self.process {
             process.terminate().await;
         }

@@ -88,6 +88,6 @@ async fn send(server: Weak<Server>, tool: Arc<str>, effect: Effect, call: Call) 
     let closed = || ToolError::new(ToolErrorKind::Unavailable, "the tools have been dropped");
     let server = server.upgrade().ok_or_else(closed)?;
     // Asked anew, since the server may have been restarted while the call awaited approval.
-    let result = server.connection().await?.call(tool.to_string(), args, id).await?;
+    let result = server.connection().await?.call(tool.to_string(), args, id, effect).await?;
     reply::value_of(result, call.raw, effect, &server.settings.secrets)
 }

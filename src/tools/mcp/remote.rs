@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::header::{HeaderName, HeaderValue};
-use reqwest::{Client, StatusCode, Url};
+use reqwest::{StatusCode, Url};
+use rmcp::model::ErrorCode;
 use rmcp::transport::common::client_side_sse::ExponentialBackoff;
 use rmcp::transport::streamable_http_client::{
     StreamableHttpClientTransportConfig, StreamableHttpError,
@@ -13,6 +14,7 @@ use rmcp::transport::streamable_http_client::{
 use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport};
 
 use super::MAX_REPLY_BYTES;
+use super::post::{Poster, Unaddressed};
 use crate::tools::http;
 
 /// Headers that the protocol sets, whatever an entry says.
@@ -44,7 +46,7 @@ impl Remote {
         Ok(Self { url, headers: checked })
     }
 
-    pub(super) fn transport(&self) -> Result<StreamableHttpClientTransport<Client>, String> {
+    pub(super) fn transport(&self) -> Result<StreamableHttpClientTransport<Poster>, String> {
         let client = http::client_for(&self.url).build();
         let client =
             client.map_err(|error| format!("cannot be reached: {}", http::cause_of(&error)))?;
@@ -52,7 +54,6 @@ impl Remote {
             .custom_headers(self.headers.clone())
             .max_concurrent_requests(MAX_OPEN_REQUESTS)
             .max_sse_event_size(MAX_REPLY_BYTES)
-            .max_json_response_size(MAX_REPLY_BYTES)
             // rmcp would send the call again in the new session.
             .reinit_on_expired_session(false);
         // This resumes a broken stream of replies, which repeats no call. By default it never gives up.
@@ -60,7 +61,7 @@ impl Remote {
         resume.max_times = Some(3);
         resume.base_duration = Duration::from_millis(250);
         config.retry_config = Arc::new(resume);
-        Ok(StreamableHttpClientTransport::with_client(client, config))
+        Ok(StreamableHttpClientTransport::with_client(Poster(client), config))
     }
 }
 
@@ -85,6 +86,16 @@ impl Failure {
             }
             Some(Http::Client(error)) => {
                 Self::sent(format!("broke off: {}", http::cause_of(error)))
+            }
+            Some(Http::Io(error))
+                if let Some(Unaddressed(refusal)) =
+                    error.get_ref().and_then(|inner| inner.downcast_ref()) =>
+            {
+                let cause = format!("refused the request: {}", refusal.message);
+                Self {
+                    maybe_applied: refusal.code == ErrorCode::INTERNAL_ERROR,
+                    ..Self::unsent(cause)
+                }
             }
             Some(Http::AuthRequired(_)) => Self::refused(401, ""),
             Some(Http::InsufficientScope(_)) => Self::refused(403, ""),

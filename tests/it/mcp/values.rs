@@ -1,0 +1,151 @@
+//! What a guest sends to a server's tools, and what it gets back.
+
+use strategy_runtime::Effect;
+
+use super::*;
+
+fn mock_tools() -> Tools {
+    tools_of(json!({"s": servers::mock(&[])}))
+}
+
+fn text(text: &str) -> Value {
+    json!({"type": "text", "text": text})
+}
+
+#[tokio::test]
+async fn a_value_is_the_structured_content_or_a_lone_text_or_the_blocks() {
+    let tools = mock_tools();
+    let image = json!({"type": "image", "data": "AA==", "mimeType": "image/png"});
+    for (result, expected) in [
+        (json!({"content": [text("no")], "structuredContent": {"a": 1}}), json!({"a": 1})),
+        (json!({"content": [text(" {\"a\": 1}")], "structuredContent": null}), json!({"a": 1})),
+        (json!({"content": [text("[1, 2]")]}), json!([1, 2])),
+        (json!({"content": [text("42")]}), json!("42")),
+        (json!({"content": [text("[DIR] src")]}), json!("[DIR] src")),
+        (json!({"content": [text("a"), text("b")]}), json!([text("a"), text("b")])),
+        (json!({"content": [image]}), json!([image])),
+        (json!({}), json!([])),
+    ] {
+        assert_eq!(ok(&tools, "s.reply", json!({"result": result})).await, expected);
+    }
+}
+
+#[tokio::test]
+async fn a_raw_call_gets_the_result_untouched() {
+    let block = json!({"type": "text", "text": "[1]", "annotations": {"priority": 0.1}, "own": 1});
+    let result = json!({"content": [block], "vendor": [true], "_meta": {"a": 1}});
+    let request = json!({"tool": "s.reply", "args": {"result": result}, "raw": true});
+    assert_eq!(relay(&mock_tools(), allow_all(), request).await.output, json!({"ok": result}));
+}
+
+#[tokio::test]
+async fn a_servers_errors_keep_their_message_and_data() {
+    let tools = mock_tools();
+    let result =
+        json!({"isError": true, "content": [text("no"), text("way")], "structuredContent": [1]});
+    let reply = call(&tools, "s.reply", json!({"result": result})).await;
+    assert_error(&reply, "failed", false, "no\nway");
+    assert_eq!(reply["error"]["data"], json!([1]));
+    for (code, kind, maybe_applied) in [(-32602, "invalid_args", false), (-32603, "failed", true)] {
+        let reply =
+            call(&tools, "s.reply", json!({"error": {"code": code, "message": "why"}})).await;
+        assert_error(&reply, kind, maybe_applied, "why");
+    }
+    assert_error(&call(&tools, "s.echo", json!([1])).await, "invalid_args", false, "object");
+}
+
+#[tokio::test]
+async fn numbers_cross_exactly_or_not_at_all() {
+    let tools = mock_tools();
+    let numbers = json!({"n": [9_007_199_254_740_993_u64, u64::MAX, i64::MIN, 0.1, 5e-324, 1e300]});
+    assert_eq!(ok(&tools, "s.echo", numbers.clone()).await, numbers);
+    let too_big = "[18446744073709551617]";
+    let line =
+        format!(r#"{{"jsonrpc":"2.0","id":$ID,"result":{{"structuredContent":{too_big}}}}}"#);
+    for args in [json!({"line": line}), json!({"result": {"content": [text(too_big)]}})] {
+        let reply = call(&tools, "s.reply", args).await;
+        assert!(reply["error"]["message"].as_str().unwrap().contains("64 bits"), "{reply}");
+    }
+}
+
+#[tokio::test]
+async fn a_malformed_reply_fails_its_call_and_the_next_works() {
+    let tools = mock_tools();
+    let deep = format!(r#""result":{}{}"#, "[".repeat(20_000), "]".repeat(20_000));
+    for (body, words) in [
+        (r#""result":5"#, "not an object"),
+        (r#""result":null"#, "neither a result nor an error"),
+        (r#""error":"text""#, "text"),
+        (r#""result":{"resultType":"input_required"}"#, "further input"),
+        (r#""result":{"a":"\ud800"}"#, "cannot be read"),
+        (&deep, "cannot be read"),
+        (r#""result":{"a":NaN}"#, "not valid JSON"),
+    ] {
+        let line = format!(r#"{{"jsonrpc":"2.0","id":$ID,{body}}}"#);
+        let reply = call(&tools, "s.reply", json!({"line": line})).await;
+        assert!(reply["error"]["message"].as_str().unwrap().contains(words), "{reply}");
+        ok(&tools, "s.echo", json!({})).await;
+    }
+}
+
+#[tokio::test]
+async fn an_oversized_reply_fails_its_call_and_the_next_works() {
+    let tools = mock_tools();
+    let reply = call(&tools, "s.big", json!({"bytes": 65 << 20})).await;
+    assert_error(&reply, "unavailable", true, "wrote a line of over 64 MiB");
+    assert_eq!(ok(&tools, "s.big", json!({"bytes": 3})).await, "xxx");
+}
+
+#[tokio::test]
+async fn odd_names_are_callable_and_allowing_one_allows_no_other() {
+    let tools = mock_tools();
+    let names = ["a-b", "a_b", "a.b", "2fa", "default"];
+    let batch = json!(names.map(|name| json!({"tool": format!("s.{name}"), "args": {}})));
+    for allowed in names {
+        let policy = Policy::new().allow(format!("s.{allowed}"));
+        let replies = relay(&tools, policy, batch.clone()).await.output;
+        for (index, name) in names.into_iter().enumerate() {
+            match name == allowed {
+                true => assert_eq!(replies[index]["ok"]["called"], name),
+                false => assert_eq!(replies[index]["error"]["kind"], "denied"),
+            }
+        }
+    }
+}
+
+#[tokio::test]
+async fn of_four_schemas_only_the_invalid_one_is_reported() {
+    let properties = json!({"n": {"type": "integer"}});
+    let schemas = json!({
+        "old": {"$schema": "http://json-schema.org/draft-07/schema#", "properties": properties},
+        "new": {"$schema": "https://json-schema.org/draft/2020-12/schema", "properties": properties},
+        "bare": {"properties": properties},
+        "invalid": {"properties": {"n": {"type": "whole"}}},
+    });
+    let log = Log::new();
+    let tools = tools_of(json!({"s": log.mock(&["--schemas", &schemas.to_string()])}));
+    let unavailable = tools.catalogue(&allow_all()).await.unavailable;
+    assert_eq!(unavailable.keys().collect::<Vec<_>>(), ["s.invalid"]);
+    for tool in ["s.old", "s.new", "s.bare"] {
+        ok(&tools, tool, json!({"n": 1})).await;
+        let reply = call(&tools, tool, json!({"n": "1"})).await;
+        assert_error(&reply, "invalid_args", false, "`n` must be an integer");
+    }
+    let reply = call(&tools, "s.invalid", json!({"n": 1})).await;
+    assert!(reply["error"]["message"].as_str().unwrap().contains("/properties/n/type"), "{reply}");
+    assert_eq!(log.received("tools/call").len(), 3);
+}
+
+#[tokio::test]
+async fn a_read_only_hint_counts_only_from_a_trusted_server() {
+    let tools = mock_tools();
+    for (policy, of_echo) in [(allow_all(), Effect::Write), (allow_all().trust("s"), Effect::Read)]
+    {
+        let listed = tools.catalogue(&policy).await.tools;
+        let effect = |name| listed.iter().find(|tool| tool.name == name).unwrap().effect;
+        assert_eq!(
+            [effect("s.echo"), effect("s.write"), effect("s.2fa")],
+            [of_echo, Effect::Write, Effect::Write]
+        );
+    }
+}
