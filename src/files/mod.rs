@@ -13,6 +13,7 @@ mod intend;
 mod links;
 mod observe;
 mod op;
+mod question;
 mod quota;
 mod root;
 mod table;
@@ -26,6 +27,7 @@ pub(crate) use data::Data;
 pub(crate) use errno::{Errno, Rule};
 pub(crate) use grants::{Grants, Protected, same_guest_path};
 pub(crate) use op::{Action, DirEntry, FileOp, FileReply, Intent, Kind, OpenFlags, Stat, Time};
+pub(crate) use question::Question;
 pub(crate) use quota::Exceeded;
 pub(crate) use table::{Cursor, Table};
 
@@ -46,6 +48,8 @@ pub(crate) struct Files {
     /// The grants in the table's order. A replay has none.
     roots: Vec<Root>,
     quota: Quota,
+    /// The number of the operation in hand, from 1. It is the same after a resume.
+    serial: u64,
     /// The handle of a live open, until its reply is settled and it has a descriptor.
     just_opened: Option<File>,
     /// The change in hand was begun by an earlier process.
@@ -75,6 +79,7 @@ impl Files {
             table: Table::new(mounts),
             roots: Vec::new(),
             quota: Quota::default(),
+            serial: 1,
             just_opened: None,
             is_finishing: false,
             unlisted: None,
@@ -107,14 +112,10 @@ impl Files {
         self.change(op, intent).or_else(Failure::into_reply)
     }
 
-    /// Whether a change goes through a descriptor whose opening for writing was already let through.
-    pub(crate) fn is_approved(&self, op: &FileOp) -> bool {
-        self.table.get(op.fd).is_ok_and(|file| file.approved && file.flags.writes())
-    }
-
     /// Brings the descriptors and the quota up to date with a reply, live or recorded.
     pub(crate) fn settle(&mut self, op: &FileOp, intent: Option<&Intent>, reply: &FileReply) {
-        let handle = self.just_opened.take();
+        let (handle, serial) = (self.just_opened.take(), self.serial);
+        self.serial += 1;
         if reply.errno().is_some() {
             return;
         }
@@ -123,8 +124,9 @@ impl Files {
         self.quota.charge(intent);
         let new_fd = self.table.next_fd();
         self.table.settle(op, intent, reply);
-        if let (Some(handle), Ok(file)) = (handle, self.table.get_mut(new_fd)) {
-            (file.handle, file.approved) = (Some(Arc::new(handle)), true);
+        if let Ok(opened) = self.table.get_mut(new_fd) {
+            (opened.serial, opened.approved) = (serial, handle.is_some());
+            opened.handle = handle.map(Arc::new);
         }
     }
 
@@ -156,17 +158,18 @@ impl Files {
         if let Some(handle) = &file.handle {
             return Ok(Arc::clone(handle));
         }
-        let found = match root.find("", &file.path, false) {
-            Ok(found) if found.kind() == Some(Kind::File) && !file.removed => found,
+        match root.find("", &file.path, false) {
+            Ok(found)
+                if !file.removed && found.path == file.path && found.kind() == Some(Kind::File) => {}
             Ok(_) | Err(Failure::Error(Errno::Noent | Errno::Notdir)) => {
                 return Err(Rule::Lost.into());
             }
             Err(failure) => return Err(failure),
-        };
+        }
         let writes = file.flags.writes() && root.frozen.is_none();
         let mut options = OpenOptions::new();
         options.read(file.flags.reads() || !writes).write(writes);
-        let handle = Arc::new(root.open(&found.path, &mut options)?);
+        let handle = Arc::new(root.open(&file.path, &mut options)?);
         self.table.get_mut(fd)?.handle = Some(Arc::clone(&handle));
         Ok(handle)
     }

@@ -22,7 +22,9 @@ pub(crate) struct Table {
 #[derive(Debug)]
 pub(crate) struct Descriptor {
     pub(crate) is_dir: bool,
+    /// As it was opened. The guest can change `appends` and `nonblocking` later.
     pub(crate) flags: OpenFlags,
+    pub(crate) appends: bool,
     pub(crate) nonblocking: bool,
     pub(crate) offset: u64,
     is_preopen: bool,
@@ -33,6 +35,8 @@ pub(crate) struct Descriptor {
     pub(super) removed: bool,
     /// A file's handle. A replayed descriptor has none until its first live use.
     pub(super) handle: Option<Arc<File>>,
+    /// The number of the operation that opened it.
+    pub(super) serial: u64,
     /// A change through it was let through by this process, not merely by a record.
     pub(super) approved: bool,
     /// The page of its listing that was read last, and the index of that page's first entry.
@@ -55,6 +59,7 @@ impl Descriptor {
         let mut descriptor = Self {
             is_dir,
             flags,
+            appends: flags.append,
             nonblocking: false,
             offset: 0,
             is_preopen: false,
@@ -62,6 +67,7 @@ impl Descriptor {
             path: String::new(),
             removed: false,
             handle: None,
+            serial: 0,
             approved: false,
             page: None,
         };
@@ -193,7 +199,12 @@ impl Table {
         }
         let descriptor = self.get(fd)?;
         let name = if name == "." { "" } else { name };
-        Ok(join(&join(&self.mounts[descriptor.grant], &descriptor.path), name))
+        Ok(join(&self.in_grant_of(descriptor, &descriptor.path), name))
+    }
+
+    /// The guest path of `path`, which lies within the same grant as `descriptor`.
+    pub(super) fn in_grant_of(&self, descriptor: &Descriptor, path: &str) -> String {
+        join(&self.mounts[descriptor.grant], path)
     }
 
     /// Follows an operation that succeeded.
