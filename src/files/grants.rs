@@ -15,12 +15,14 @@ use crate::error::{Error, Result};
 use crate::policy::Grant;
 
 /// A path of the host's own that no guest may reach. It need not exist yet.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Protected<'a> {
+#[derive(Debug)]
+pub(crate) enum Protected {
     /// A policy or MCP file in use.
-    File(&'a Path),
+    Settings(PathBuf),
+    /// A program that the host runs. It may be read.
+    Program(PathBuf),
     /// A directory, what it is, and the variable that moves it.
-    Dir { path: &'a Path, what: &'static str, variable: &'static str },
+    Dir { path: PathBuf, what: &'static str, variable: &'static str },
 }
 
 /// Open directories, each with its guest path.
@@ -31,7 +33,7 @@ impl Grants {
     /// Opens and checks `grants`. With `frozen`, the writable ones are read-only for that reason.
     pub(crate) fn open(
         grants: &[Grant],
-        protected: &[Protected<'_>],
+        protected: &[Protected],
         frozen: Option<Rule>,
     ) -> Result<Self> {
         let mut opened = grants.iter().map(Opened::new).collect::<Result<Vec<_>>>()?;
@@ -42,19 +44,20 @@ impl Grants {
             }
         }
         for one in &mut opened {
-            protected.iter().try_for_each(|protected| one.keep_from(*protected))?;
+            protected.iter().try_for_each(|protected| one.keep_from(protected))?;
             one.root.frozen = if one.grant.writable { frozen } else { Some(Rule::ReadOnly) };
         }
         Ok(Self(opened.into_iter().map(|one| (one.grant.guest.clone(), one.root)).collect()))
     }
 
-    /// Keeps the grants that a recorded run had, in its order and its spelling. The error is a
-    /// guest path that is not granted now.
-    pub(crate) fn arranged_as(mut self, mounts: &[String]) -> Result<Self, &str> {
+    /// Keeps the grants that a run has at these guest paths, in its order and its spelling.
+    pub(crate) fn arranged_as(mut self, mounts: &[String]) -> Result<Self> {
         let mut arranged = Vec::new();
         for mount in mounts {
             let index = self.0.iter().position(|(guest, _)| same_guest_path(guest, mount));
-            arranged.push((mount.clone(), self.0.swap_remove(index.ok_or(mount.as_str())?).1));
+            let index =
+                index.ok_or_else(|| Error::invalid("the journal names a directory twice"))?;
+            arranged.push((mount.clone(), self.0.swap_remove(index).1));
         }
         Ok(Self(arranged))
     }
@@ -130,8 +133,10 @@ impl<'a> Opened<'a> {
         Ok(())
     }
 
-    fn keep_from(&mut self, protected: Protected<'_>) -> Result<()> {
-        let (Protected::File(given) | Protected::Dir { path: given, .. }) = protected;
+    fn keep_from(&mut self, protected: &Protected) -> Result<()> {
+        let (Protected::Settings(given)
+        | Protected::Program(given)
+        | Protected::Dir { path: given, .. }) = protected;
         let mut links = Vec::new();
         let path = resolve(&std::path::absolute(given).unwrap_or(given.into()), &mut links);
         let inside = self.locate(&path);
@@ -139,12 +144,13 @@ impl<'a> Opened<'a> {
         let holds_link = links.iter().any(|dir| self.locate(dir).is_some());
         let can_replace = self.grant.writable && (inside.is_some() || holds_link);
         match protected {
-            Protected::File(_) if can_replace => {
-                let why = format!("the guest could rewrite {given:?}, which configures this run");
+            Protected::Settings(_) | Protected::Program(_) if can_replace => {
+                let why = format!("the guest could rewrite {given:?}, which the host trusts");
                 let help = "move that file out, or give --dir-rw only a subdirectory";
                 return Err(refusal(self.grant, why, help));
             }
-            Protected::File(_) => {
+            Protected::Program(_) => return Ok(()),
+            Protected::Settings(_) => {
                 self.root.hidden_paths.extend(inside.and_then(Path::to_str).map(str::to_owned));
             }
             Protected::Dir { what, variable, .. } => {

@@ -160,7 +160,8 @@ impl Files {
         }
         match root.find("", &file.path, false) {
             Ok(found)
-                if !file.removed && found.path == file.path && found.kind() == Some(Kind::File) => {}
+                if !file.removed && found.path == file.path && found.kind() == Some(Kind::File) => {
+            }
             Ok(_) | Err(Failure::Error(Errno::Noent | Errno::Notdir)) => {
                 return Err(Rule::Lost.into());
             }

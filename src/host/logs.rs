@@ -1,4 +1,4 @@
-//! The guest's stdout and stderr.
+//! The guest's standard streams.
 
 use super::Host;
 use crate::Progress;
@@ -7,6 +7,17 @@ use crate::Progress;
 pub(crate) enum Stream {
     Stdout,
     Stderr,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Standard {
+    Input,
+    Log(Stream),
+}
+
+impl Standard {
+    pub(super) const ALL: [Self; 3] =
+        [Self::Input, Self::Log(Stream::Stdout), Self::Log(Stream::Stderr)];
 }
 
 #[derive(Default)]
@@ -25,6 +36,22 @@ impl Log {
 }
 
 impl Host {
+    /// The standard stream that a descriptor is, if it is one.
+    pub fn standard(&self, fd: u32) -> Option<Standard> {
+        *self.standard.get(fd as usize)?
+    }
+
+    pub fn close_standard(&mut self, fd: u32) -> Option<Standard> {
+        self.standard.get_mut(fd as usize)?.take()
+    }
+
+    pub fn renumber_standard(&mut self, from: u32, to: u32) {
+        let moved = self.close_standard(from);
+        if let Some(slot) = self.standard.get_mut(to as usize) {
+            *slot = moved;
+        }
+    }
+
     /// Keeps what fits under `max_log`. The guest is not told, so that the cap cannot steer it.
     pub fn log(&mut self, stream: Stream, bytes: &[u8]) {
         let cap = self.limits().max_log.ceiling().unwrap_or(u64::MAX);

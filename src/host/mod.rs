@@ -1,6 +1,7 @@
 //! Everything that answers a guest: tools, clocks, randomness, files and logs, live or from a
 //! record. It knows nothing of WebAssembly.
 
+mod files;
 mod logs;
 mod notes;
 mod time;
@@ -12,8 +13,9 @@ use rand_chacha::ChaCha20Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 use serde_json::Value;
 
+pub(crate) use self::files::RunFiles;
 use self::logs::Log;
-pub(crate) use self::logs::Stream;
+pub(crate) use self::logs::{Standard, Stream};
 pub(crate) use self::notes::{LiteralCall, Notes};
 use crate::journal::{Ending, Start, Tape};
 use crate::outcome::Stop;
@@ -27,10 +29,13 @@ pub(crate) struct Host {
     pub start: Arc<Start>,
     pub tape: Tape,
     pub gate: Gate,
+    pub files: RunFiles,
     pub notes: Notes,
     /// The reply to the latest message.
     pub reply: Option<Vec<u8>>,
     output: Option<Vec<u8>>,
+    /// What descriptors 0 to 2 are, until the guest closes or replaces them.
+    standard: [Option<Standard>; 3],
     stdin_offset: usize,
     stdout: Log,
     stderr: Log,
@@ -39,14 +44,16 @@ pub(crate) struct Host {
 }
 
 impl Host {
-    pub fn new(start: Arc<Start>, tape: Tape, gate: Gate) -> Self {
+    pub fn new(start: Arc<Start>, tape: Tape, gate: Gate, files: RunFiles) -> Self {
         Self {
             start,
             tape,
             gate,
+            files,
             notes: Notes::default(),
             reply: None,
             output: None,
+            standard: Standard::ALL.map(Some),
             stdin_offset: 0,
             stdout: Log::default(),
             stderr: Log::default(),
@@ -115,6 +122,7 @@ impl Host {
             usage: Usage {
                 wall_ms: self.tape.clock.used().as_micros() as f64 / 1e3,
                 calls: self.tape.tally.call_count(),
+                disk_bytes: self.files.bytes_added,
                 journal_bytes: self.tape.bytes(),
                 ..usage
             },

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use crate::files::{self, FileOp, FileReply};
 use crate::{Diagnostic, Effect, Limits, Outcome, WaitReason, Waiting};
 
 /// The format that this release writes, and the newest that it reads.
@@ -31,6 +32,12 @@ pub(crate) enum Entry {
     Clock(Reading),
     /// A sleep ran to its end.
     Sleep(Sleep),
+    /// A file operation that changed nothing, and its reply.
+    File(FileStep),
+    /// A file is about to be changed.
+    FileIntent(FileIntent),
+    /// What came of the intent before it.
+    FileResult(FileResult),
     /// The run went live again.
     Resume(Resumed),
     End(Box<Ending>),
@@ -131,6 +138,28 @@ pub(crate) struct Reading {
 pub(crate) struct Sleep {
     pub at_us: u64,
     pub duration_ns: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct FileStep {
+    pub at_us: u64,
+    #[serde(flatten)]
+    pub op: Arc<FileOp>,
+    pub reply: FileReply,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct FileIntent {
+    pub at_us: u64,
+    #[serde(flatten)]
+    pub op: Arc<FileOp>,
+    pub intent: files::Intent,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct FileResult {
+    pub at_us: u64,
+    pub reply: FileReply,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -240,6 +269,9 @@ impl Entry {
             b"decision" => from_slice(line).map(Self::Decision),
             b"clock" => from_slice(line).map(Self::Clock),
             b"sleep" => from_slice(line).map(Self::Sleep),
+            b"file" => from_slice(line).map(Self::File),
+            b"file_intent" => from_slice(line).map(Self::FileIntent),
+            b"file_result" => from_slice(line).map(Self::FileResult),
             b"resume" => from_slice(line).map(Self::Resume),
             b"end" => from_slice(line).map(Self::End),
             _ => return Err("its type is not one that this release knows".into()),
@@ -257,6 +289,9 @@ impl Entry {
             | Self::Decision(Decided { at_us, .. })
             | Self::Clock(Reading { at_us, .. })
             | Self::Sleep(Sleep { at_us, .. })
+            | Self::File(FileStep { at_us, .. })
+            | Self::FileIntent(FileIntent { at_us, .. })
+            | Self::FileResult(FileResult { at_us, .. })
             | Self::Resume(Resumed { at_us, .. }) => *at_us,
             Self::End(ending) => ending.at_us,
         }
@@ -279,6 +314,9 @@ impl Entry {
             | Self::Ask(Ask { tool, args, .. }) => Self::call_deed(tool, args),
             Self::Clock(_) => json!({ "type": "clock" }),
             Self::Sleep(sleep) => json!({ "type": "sleep", "duration_ns": sleep.duration_ns }),
+            Self::File(FileStep { op, .. }) | Self::FileIntent(FileIntent { op, .. }) => {
+                Self::file_deed(op)
+            }
             Self::End(ending) => {
                 let mut deed = json!({ "type": "end", "outcome": ending.outcome });
                 deed["output"] = ending.output.clone();
@@ -289,6 +327,12 @@ impl Entry {
             }
             other => serde_json::to_value(other).unwrap_or_default(),
         }
+    }
+
+    pub fn file_deed(op: &FileOp) -> Value {
+        let mut deed = json!(op);
+        deed["type"] = "file".into();
+        deed
     }
 
     pub fn call_deed(tool: &str, args: &RawValue) -> Value {

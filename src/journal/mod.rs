@@ -14,8 +14,8 @@ mod writer;
 
 pub use decisions::Decision;
 pub(crate) use entry::{
-    Answered, Ask, Decided, Ending, Entry, FORMAT, Intent, Mount, Program, Reading, Refusal,
-    Resumed, Sleep, Start,
+    Answered, Ask, Decided, Ending, Entry, FORMAT, FileIntent, FileResult, FileStep, Intent, Mount,
+    Program, Reading, Refusal, Resumed, Sleep, Start,
 };
 pub use entry::{CallStatus, Usage};
 pub use handle::{Journal, Verified};

@@ -57,7 +57,7 @@ impl Runtime {
         let start = Arc::new(self.run(strategy).policy(setup.policy.clone()).start()?);
         let tape = Tape::begin(Sink::Memory(Vec::new()), &start)?;
         let gate = setup.into_gate(self, &start);
-        let mut execution = Execution::new(seat, Host::new(start, tape, gate));
+        let mut execution = Execution::new(seat, Host::new(start, tape, gate, Default::default()));
         let stop = execution.run("check").await;
         let notes = std::mem::take(&mut execution.host().notes);
         drop(execution);

@@ -72,6 +72,7 @@ impl Run {
         let span = span("run", &start);
         let Self { runtime, strategy, setup, .. } = self;
         setup.tools.validate()?;
+        let files = setup.open_files(&runtime, &start)?;
         let seat = runtime.seat(&strategy, &start.limits, &setup.cancel, setup.watcher.as_ref());
         let seat = seat.instrument(span.clone()).await?;
 
@@ -81,7 +82,7 @@ impl Run {
         };
         let tape = Tape::begin(sink, &start)?;
         let gate = setup.into_gate(&runtime, &start);
-        let mut execution = Execution::new(seat, Host::new(Arc::clone(&start), tape, gate));
+        let mut execution = Execution::new(seat, Host::new(Arc::clone(&start), tape, gate, files));
         let stop = execution.run("_start").instrument(span.clone()).await;
         let ending = execution.close(stop);
         trace_ending(&span, &ending);

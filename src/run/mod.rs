@@ -3,6 +3,7 @@
 mod check;
 mod execution;
 mod fresh;
+mod grants;
 mod replay;
 mod report;
 mod resume;

@@ -6,7 +6,8 @@ use tracing::Instrument;
 
 use super::execution::{Execution, span, trace_ending};
 use super::setup::{Setup, awaitable};
-use crate::host::Host;
+use crate::files::Files;
+use crate::host::{Host, RunFiles};
 use crate::journal::{Afterwards, Start, Tape};
 use crate::outcome::Stop;
 use crate::{Cancel, Journal, Limits, Report, Result, Runtime, Strategy};
@@ -64,8 +65,9 @@ impl Replay {
 
         let start = Arc::new(Start { program: strategy.program, ..Start::clone(&journal.start) });
         let tape = Tape::follow(journal.reader()?, afterwards, limits)?;
+        let files = RunFiles::new(Files::detached(start.guest_paths()));
         let gate = setup.into_gate(&runtime, &start);
-        let mut execution = Execution::new(seat, Host::new(start, tape, gate));
+        let mut execution = Execution::new(seat, Host::new(start, tape, gate, files));
         let (ending, divergence) = match execution.run("_start").instrument(span.clone()).await {
             Stop::Refused(error) => return Err(error),
             Stop::EndOfRecord => {

@@ -46,6 +46,7 @@ impl Resume {
         setup.tools.validate()?;
         let sink = journal.hold()?;
         refuse_finished(&journal)?;
+        let files = setup.open_files(&runtime, &start)?;
         let strategy = Strategy::recorded(&journal, runtime.store())?;
         let seat = runtime.seat(&strategy, &limits, &setup.cancel, setup.watcher.as_ref());
         let seat = seat.instrument(span.clone()).await?;
@@ -55,7 +56,7 @@ impl Resume {
         let own_store = runtime.store().filter(|store| store.holds(&journal));
         gate.approvals.kept = own_store.map(|store| (store.clone(), Arc::clone(&start.run_id)));
         gate.on_unknown = on_unknown;
-        let mut execution = Execution::new(seat, Host::new(Arc::clone(&start), tape, gate));
+        let mut execution = Execution::new(seat, Host::new(Arc::clone(&start), tape, gate, files));
         let ending = match execution.run("_start").instrument(span.clone()).await {
             Stop::Refused(error) => return Err(error),
             Stop::Diverged(divergence) => return Err(diverged(&journal, &divergence)),

@@ -37,7 +37,7 @@ pub(crate) struct Sandbox {
     plain: Target,
     pool: Option<(Target, Arc<Semaphore>)>,
     pub cache: Option<Cache>,
-    helper: Option<PathBuf>,
+    pub helper: Option<PathBuf>,
     loaded: Mutex<Loaded>,
 }
 

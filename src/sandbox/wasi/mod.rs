@@ -1,15 +1,19 @@
 //! WASI preview 1. Every call that could tell a guest something is recorded, and all of a guest's
 //! state must be rebuilt on a resume, so the calls are served here and not by a WASI library.
 
+mod descriptors;
+mod layout;
+mod paths;
 mod process;
-mod stdio;
 mod time;
+mod transfer;
 
 use wasmtime::Linker;
 
 use super::Guest;
 use super::call::Returned;
-use crate::files::Errno;
+use crate::files::{Action, Errno, FileReply, Stat};
+use crate::host::Host;
 use crate::outcome::Stop;
 
 pub(super) const MODULE: &str = "wasi_snapshot_preview1";
@@ -48,6 +52,32 @@ impl Returned for Wasi {
 
 pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     process::link(linker)?;
-    stdio::link(linker)?;
+    descriptors::link(linker)?;
+    paths::link(linker)?;
+    transfer::link(linker)?;
     time::link(linker)
+}
+
+/// Has the host do something to descriptor `fd`, or to `name` beneath it.
+async fn perform(
+    host: &mut Host,
+    fd: u32,
+    name: Option<String>,
+    action: Action,
+) -> Wasi<FileReply> {
+    let op = host.files.table()?.op(fd, name, action)?;
+    // Boxed, or every write to a log would allocate room for all that a file needs.
+    let reply = Box::pin(host.file(op)).await?;
+    reply.errno().map_or(Ok(reply), |errno| Err(errno.into()))
+}
+
+async fn stat(host: &mut Host, fd: u32, name: Option<String>, follow: bool) -> Wasi<Stat> {
+    match perform(host, fd, name, Action::Stat { follow }).await? {
+        FileReply::Stat(stat) => Ok(stat),
+        _ => Err(unexpected()),
+    }
+}
+
+fn unexpected() -> Fault {
+    Stop::host_error("a file operation got the reply to another").into()
 }

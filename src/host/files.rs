@@ -1,0 +1,211 @@
+//! The guest's file operations: from the record while there is one, else approved, made and recorded.
+
+use std::sync::Arc;
+
+use super::Host;
+use crate::files::{
+    Action, Errno, Exceeded, FileOp, FileReply, Files, Intent, Plan, Question, Rule, Table,
+};
+use crate::journal::{Entry, FileIntent, FileResult, FileStep};
+use crate::outcome::Stop;
+use crate::text::clip;
+use crate::{Decision, Diagnostic, Mode, Outcome, WaitReason, Waiting};
+
+/// Refusals named in a report, so that they cannot crowd out its other warnings.
+const MAX_WARNINGS: usize = 16;
+const MAX_SHOWN_PATH: usize = 200;
+
+/// A run's files. One with no grants has none, and allocates nothing for them.
+#[derive(Default)]
+pub(crate) struct RunFiles {
+    /// Also `None` while a blocking thread has them, and for good if the run stops meanwhile.
+    files: Option<Box<Files>>,
+    pub bytes_added: u64,
+    warnings: usize,
+}
+
+/// What the record holds of an operation.
+#[derive(Default)]
+struct Recalled {
+    intent: Option<Intent>,
+    reply: Option<FileReply>,
+}
+
+impl RunFiles {
+    pub fn new(files: Files) -> Self {
+        Self { files: Some(Box::new(files)), ..Self::default() }
+    }
+
+    pub fn table(&mut self) -> Result<&mut Table, Errno> {
+        self.files.as_mut().map(|files| &mut files.table).ok_or(Errno::Badf)
+    }
+
+    /// Works on the disk from another thread, so that a slow one cannot hold the run past its
+    /// deadline.
+    async fn on_disk<T: Send + 'static>(
+        &mut self,
+        op: &Arc<FileOp>,
+        work: impl FnOnce(&mut Files, &FileOp) -> Result<T, Exceeded> + Send + 'static,
+    ) -> Result<T, Stop> {
+        let broken = || Stop::host_error("a file operation broke down");
+        let (mut files, shared) = (self.files.take().ok_or_else(broken)?, Arc::clone(op));
+        let task = tokio::task::spawn_blocking(move || (work(&mut files, &shared), files));
+        let (result, files) = task.await.map_err(|_| broken())?;
+        self.files = Some(files);
+        result.map_err(|limit| {
+            Stop::limit(Outcome::DiskLimit, format!("cannot {}: {limit}", told(op)), limit.help())
+        })
+    }
+}
+
+impl Host {
+    /// Answers a file operation. It is the only way to the disk.
+    pub async fn file(&mut self, op: FileOp) -> Result<FileReply, Stop> {
+        let op = Arc::new(op);
+        let (intent, reply) = match self.recall_file(&op)? {
+            Recalled { intent, reply: Some(reply) } => (intent, reply),
+            Recalled { intent, reply: None } => self.perform(&op, intent).await?,
+        };
+        if let Some(files) = &mut self.files.files {
+            files.settle(&op, intent.as_ref(), &reply);
+            self.files.bytes_added = files.bytes_added();
+        }
+        self.warn_of(&op, &reply);
+        Ok(reply)
+    }
+
+    /// Takes the operation's lines: one whole step, or intents and then their result. Each attempt
+    /// at a change writes an intent, and the last one counts.
+    fn recall_file(&mut self, op: &Arc<FileOp>) -> Result<Recalled, Stop> {
+        let mut recalled = Recalled::default();
+        while recalled.reply.is_none() {
+            let fits_alone = |reply: &FileReply| {
+                op.action.admits(reply) && (!op.action.is_change() || reply.errno().is_some())
+            };
+            let begun = recalled.intent.is_some();
+            let taken = self.tape.recall(
+                || Entry::file_deed(op),
+                |step| {
+                    match step {
+                        Entry::File(step)
+                            if !begun && step.op == *op && fits_alone(&step.reply) =>
+                        {
+                            recalled.reply = Some(step.reply);
+                        }
+                        Entry::FileIntent(step) if step.op == *op && op.action.is_change() => {
+                            recalled.intent = Some(step.intent);
+                        }
+                        Entry::FileResult(step) if begun && op.action.admits(&step.reply) => {
+                            recalled.reply = Some(step.reply);
+                        }
+                        other => return Err(other.into()),
+                    }
+                    Ok(())
+                },
+            )?;
+            if taken.is_none() {
+                break;
+            }
+        }
+        Ok(recalled)
+    }
+
+    /// Answers an operation live. `earlier` is its recorded intent, if a stop cut it short.
+    async fn perform(
+        &mut self,
+        op: &Arc<FileOp>,
+        earlier: Option<Intent>,
+    ) -> Result<(Option<Intent>, FileReply), Stop> {
+        let (intent, reply) = match self.clear(op, earlier.as_ref()).await? {
+            Plan::Reply(reply) if earlier.is_none() => {
+                let step = FileStep { at_us: self.tape.now_us(), op: Arc::clone(op), reply };
+                let reply = step.reply.clone();
+                self.tape.record(&Entry::File(step))?;
+                if op.action == Action::Sync {
+                    self.tape.sync().await?;
+                }
+                return Ok((None, reply));
+            }
+            Plan::Reply(reply) => (earlier, reply),
+            Plan::Change(intent) => {
+                let at_us = self.tape.now_us();
+                let line = FileIntent { at_us, op: Arc::clone(op), intent: intent.clone() };
+                self.tape.record(&Entry::FileIntent(line))?;
+                let apply = move |files: &mut Files, op: &FileOp| {
+                    files.apply(op, &intent).map(|reply| (Some(intent), reply))
+                };
+                self.files.on_disk(op, apply).await?
+            }
+        };
+        let result = FileResult { at_us: self.tape.now_us(), reply: reply.clone() };
+        self.tape.record_regardless(&Entry::FileResult(result))?;
+        Ok((intent, reply))
+    }
+
+    /// Plans an operation, and has it approved if it needs that.
+    async fn clear(&mut self, op: &Arc<FileOp>, earlier: Option<&Intent>) -> Result<Plan, Stop> {
+        let mut approved = None;
+        // The disk may change while someone thinks, so an approved change is planned again.
+        loop {
+            let earlier = earlier.cloned();
+            let plan = self.files.on_disk(op, move |files, op| files.plan(op, earlier.as_ref()));
+            let plan = plan.await?;
+            let question = match (&plan, &self.files.files, self.gate.policy.mode) {
+                (Plan::Change(intent), Some(files), Mode::Ask) => files.question(op, intent),
+                _ => None,
+            };
+            let Some(request) = question.map(request).filter(|new| Some(new) != approved.as_ref())
+            else {
+                return Ok(plan);
+            };
+            match self.gate.approvals.decide(&mut self.tape, &request, false).await? {
+                Decision::Approve => approved = Some(request),
+                Decision::Reject(_) => {
+                    return Ok(Plan::Reply(FileReply::Refused(Rule::NotApproved)));
+                }
+                Decision::Defer => return Err(Stop::Suspend(vec![request])),
+            }
+        }
+    }
+
+    /// A guest may swallow an error, and an error number cannot name a flag, so the report does.
+    fn warn_of(&mut self, op: &FileOp, reply: &FileReply) {
+        let warning = match reply {
+            _ if self.files.warnings > MAX_WARNINGS => return,
+            FileReply::Refused(rule) => {
+                let (why, help) = rule.explanation();
+                Diagnostic::new(format!("refused to {}: {why}", told(op))).with_help(help)
+            }
+            FileReply::Listed(page) if page.skipped > 0 => {
+                let dir = shown(&op.path);
+                Diagnostic::new(format!("names that are not UTF-8 were left out of {dir}"))
+                    .with_help("rename those files")
+            }
+            _ => return,
+        };
+        if self.notes.warnings.contains(&warning) {
+            return;
+        }
+        self.files.warnings += 1;
+        self.notes.warn(match self.files.warnings > MAX_WARNINGS {
+            true => Diagnostic::new("more file operations were refused; the journal has them all"),
+            false => warning,
+        });
+    }
+}
+
+fn request(Question { serial, op, args }: Question) -> Waiting {
+    let (id, tool) = (format!("file-{serial}"), format!("file:{op}"));
+    Waiting { id, seq: None, tool, args: args.into(), reason: WaitReason::Approval }
+}
+
+/// An operation in words, such as `rename "/out/a" to "/out/b"`.
+fn told(op: &FileOp) -> String {
+    let to = op.to.as_deref().map(|to| format!(" to {}", shown(to))).unwrap_or_default();
+    format!("{} {}{to}", op.action.verb(), shown(&op.path))
+}
+
+/// The guest chose this text, so it is quoted, escaped and cut short.
+fn shown(path: &str) -> String {
+    format!("{:?}", clip(path, MAX_SHOWN_PATH))
+}

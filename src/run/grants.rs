@@ -1,0 +1,66 @@
+//! Opening the directories of a new or a resumed run.
+
+use super::setup::Setup;
+use crate::files::{Files, Grants, Protected, Rule, same_guest_path};
+use crate::host::RunFiles;
+use crate::journal::{Mount, Start};
+use crate::text::clip;
+use crate::{Error, Mode, Result, Runtime, folders};
+
+impl Setup {
+    /// The files of the run that `start` describes. The directories are those of the policy: a
+    /// record says only which guest paths the run had, and in what order.
+    pub fn open_files(&self, runtime: &Runtime, start: &Start) -> Result<RunFiles> {
+        if start.dirs.is_empty() {
+            return Ok(RunFiles::default());
+        }
+        let granted = self.policy.grants();
+        for mount in &start.dirs {
+            let grant = granted.iter().find(|grant| same_guest_path(&grant.guest, &mount.guest));
+            if grant.is_none_or(|grant| mount.writable && !grant.writable) {
+                return Err(not_granted(mount));
+            }
+        }
+        let frozen = match self.policy.mode {
+            _ if start.dry_run => Some(Rule::DryRun),
+            Mode::Plan => Some(Rule::PlanMode),
+            _ => None,
+        };
+        let grants = Grants::open(granted, &self.protected(runtime), frozen)?;
+        let grants = grants.arranged_as(&start.guest_paths())?;
+        Ok(RunFiles::new(Files::new(grants, self.policy.limits.max_disk.ceiling())))
+    }
+
+    /// What would hand a guest credentials, other runs' data, or native code on the next run. The
+    /// user's own folders count even if this runtime has others, since the next one may not.
+    fn protected(&self, runtime: &Runtime) -> Vec<Protected> {
+        let sandbox = &runtime.0.sandbox;
+        let dir = |what, variable| move |path| Protected::Dir { path, what, variable };
+        let caches =
+            sandbox.cache.iter().map(|cache| cache.folder().into()).chain(folders::cache());
+        let stores =
+            runtime.store().map(|store| store.path().into()).into_iter().chain(folders::home());
+        let settings = self.policy.sources().iter().chain(self.tools.files());
+        (settings.cloned().map(Protected::Settings))
+            .chain(sandbox.helper.clone().map(Protected::Program))
+            .chain(caches.map(dir("the code cache", "STRATEGY_CACHE")))
+            .chain(stores.map(dir("the run store", "STRATEGY_HOME")))
+            .collect()
+    }
+}
+
+impl Start {
+    pub(super) fn guest_paths(&self) -> Vec<String> {
+        self.dirs.iter().map(|mount| mount.guest.clone()).collect()
+    }
+}
+
+fn not_granted(mount: &Mount) -> Error {
+    let (kind, flag) = if mount.writable { ("writable ", "--dir-rw") } else { ("", "--dir") };
+    let guest = clip(&mount.guest, 200);
+    let guest = guest.escape_debug();
+    Error::invalid(format!(
+        "the run had a {kind}directory at \"{guest}\", which is not granted now"
+    ))
+    .with_help(format!("a journal grants nothing: resume with {flag} HOST::{guest}"))
+}
