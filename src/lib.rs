@@ -30,6 +30,7 @@
 //! | [`Run`] | one execution | a builder to await; [`Resume`] and [`Replay`] start from a [`Journal`] |
 //! | [`Report`] | afterwards | the [`Outcome`], the output, the logs and every call |
 
+mod audit;
 mod cancel;
 mod clock;
 mod error;
@@ -46,7 +47,9 @@ mod sandbox;
 mod schema;
 mod text;
 mod tools;
+mod view;
 
+pub use audit::{Calls, RecordedCall};
 pub use cancel::Cancel;
 pub use error::{Diagnostic, Error, ErrorKind, Result};
 pub use journal::{CallStatus, CallSummary, Decision, Event, Journal, Store, Usage, Verified};

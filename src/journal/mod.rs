@@ -21,6 +21,7 @@ pub use entry::{CallStatus, Usage};
 pub use handle::{Journal, Verified};
 pub(crate) use module::{MAX_MODULE_BYTES, Module};
 pub(crate) use past::Recalled;
+pub(crate) use reader::Reader;
 pub use store::Store;
 pub use tally::{CallSummary, Event};
 pub(crate) use tally::{EVENT, METRIC, Tally};

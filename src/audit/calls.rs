@@ -1,0 +1,112 @@
+//! A run's calls, with their arguments and replies.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::ledger::{Booked, Ledger};
+use crate::journal::Reader;
+use crate::{CallStatus, Effect, Error, Journal, Result, ToolError};
+
+/// One call as its run's journal has it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct RecordedCall {
+    /// Its number, from 1. A batch is numbered in array order.
+    pub seq: u64,
+    /// The tool's name.
+    pub tool: Arc<str>,
+    /// Its arguments.
+    pub args: Value,
+    /// Whether it reads or writes. `None` if it was never sent, as when the gate refused it.
+    pub effect: Option<Effect>,
+    /// Whether it asked for the MCP result untouched.
+    pub raw: bool,
+    /// What the guest got. `None` if it still waits for someone, or the run stopped before it.
+    pub reply: Option<Result<Value, ToolError>>,
+    /// What became of it.
+    pub status: CallStatus,
+    /// When it was made, in the run's time.
+    pub start_ms: f64,
+    /// How long it took, or how long it had been out when the record ends.
+    pub duration_ms: f64,
+}
+
+/// The calls of a journal, from [`Journal::calls`]. A damaged line is an error, and the last item.
+pub struct Calls {
+    /// `None` once the journal has no more lines.
+    reader: Option<Reader>,
+    ledger: Ledger,
+}
+
+impl Journal {
+    /// Streams the recorded calls by `seq`, each once, holding no more than one batch in memory.
+    pub fn calls(&self) -> Result<Calls> {
+        Ok(Calls { reader: Some(self.reader()?), ledger: Ledger::default() })
+    }
+}
+
+impl Calls {
+    fn advance(&mut self) -> Result<Option<Booked>> {
+        while let Some(reader) = &mut self.reader {
+            if let Some(call) = self.ledger.pop_answered() {
+                return Ok(Some(call));
+            }
+            match reader.next_entry()? {
+                Some(entry) => _ = self.ledger.note(&entry),
+                None => self.reader = None,
+            }
+        }
+        Ok(self.ledger.pop())
+    }
+
+    fn decode(&self, call: Booked) -> Result<RecordedCall> {
+        let seq = call.seq;
+        let garbled = |cause| Error::invalid(format!("call {seq} is garbled on record: {cause}"));
+        Ok(RecordedCall {
+            seq,
+            args: serde_json::from_str(call.args.get()).map_err(garbled)?,
+            reply: call.reply.as_deref().map(decode_reply).transpose().map_err(garbled)?,
+            start_ms: call.start_us as f64 / 1e3,
+            duration_ms: call.duration_us(self.ledger.now_us) as f64 / 1e3,
+            tool: call.tool,
+            effect: call.effect,
+            raw: call.raw,
+            status: call.status,
+        })
+    }
+}
+
+impl Iterator for Calls {
+    type Item = Result<RecordedCall>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let item = self.advance().transpose()?.and_then(|call| self.decode(call));
+        if item.is_err() {
+            (self.reader, self.ledger) = (None, Ledger::default());
+        }
+        Some(item)
+    }
+}
+
+impl fmt::Debug for Calls {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Calls").finish_non_exhaustive()
+    }
+}
+
+pub(super) fn decode_reply(reply: &RawValue) -> serde_json::Result<Result<Value, ToolError>> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "snake_case")]
+    enum Reply {
+        Ok(Value),
+        Error(ToolError),
+    }
+    Ok(match serde_json::from_str(reply.get())? {
+        Reply::Ok(value) => Ok(value),
+        Reply::Error(error) => Err(error),
+    })
+}

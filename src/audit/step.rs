@@ -1,0 +1,173 @@
+//! One row of a timeline. `show --json` prints these, so add fields and change none.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::calls::decode_reply;
+use super::ledger::Booked;
+use crate::journal::Entry;
+use crate::policy::units::show_duration;
+use crate::text::clip;
+use crate::{CallStatus, Effect, ToolError, WaitReason, json};
+
+/// Something that a run did, or that was done to it. Its texts are untrusted.
+#[derive(Debug, Serialize)]
+pub(crate) struct Step {
+    #[serde(rename = "type")]
+    pub kind: StepKind,
+    pub start_ms: f64,
+    pub duration_ms: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seq: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<Arc<str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub effect: Option<Effect>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<CallStatus>,
+    /// What happened, in words, for a step that is no call.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub args: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reply: Option<Box<RawValue>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum StepKind {
+    Call,
+    File,
+    Sleep,
+    Ask,
+    Decision,
+    Resume,
+    End,
+    /// Any other line, shown as it stands.
+    Note,
+}
+
+impl Step {
+    fn new(kind: StepKind, start_us: u64, text: String) -> Self {
+        Self {
+            kind,
+            start_ms: start_us as f64 / 1e3,
+            duration_ms: 0.0,
+            seq: None,
+            tool: None,
+            effect: None,
+            status: None,
+            text,
+            args: None,
+            reply: None,
+        }
+    }
+
+    pub(super) fn of_call(call: Booked, now_us: u64) -> Self {
+        Self {
+            duration_ms: call.duration_us(now_us) as f64 / 1e3,
+            seq: Some(call.seq),
+            tool: Some(call.tool),
+            effect: call.effect,
+            status: Some(call.status),
+            args: Some(call.args),
+            reply: call.reply,
+            ..Self::new(StepKind::Call, call.start_us, String::new())
+        }
+    }
+
+    /// The step that a line is by itself. The lines of calls and readings of the clock are none.
+    pub(super) fn of_line(entry: Entry) -> Option<Self> {
+        let at_us = entry.at_us();
+        Some(match entry {
+            Entry::Call(_) | Entry::Result(_) | Entry::Refusal(_) | Entry::Clock(_) => return None,
+            Entry::Sleep(sleep) => {
+                let text = show_duration(Duration::from_nanos(sleep.duration_ns));
+                let start_us = at_us.saturating_sub(sleep.duration_ns / 1000);
+                let duration_ms = sleep.duration_ns as f64 / 1e6;
+                Self { duration_ms, ..Self::new(StepKind::Sleep, start_us, text) }
+            }
+            Entry::Ask(ask) => {
+                let awaited = match ask.reason {
+                    WaitReason::Approval => "approval",
+                    WaitReason::Unknown => "a choice to retry or fail it",
+                    WaitReason::Answer => "an answer",
+                };
+                Self {
+                    seq: ask.seq,
+                    tool: Some(ask.tool),
+                    status: Some(CallStatus::Pending),
+                    args: Some(ask.args),
+                    ..Self::new(StepKind::Ask, at_us, format!("waits for {awaited}"))
+                }
+            }
+            Entry::Decision(made) => {
+                let verb = if made.approved { "approved" } else { "rejected" };
+                let reason = made.reason.map(|reason| format!(": {reason}")).unwrap_or_default();
+                let text = format!("{verb} at {:.0}{reason}", made.decided);
+                let status = if made.approved { CallStatus::Ok } else { CallStatus::Denied };
+                let (seq, status) = (made.id.parse().ok(), Some(status));
+                Self { seq, status, ..Self::new(StepKind::Decision, at_us, text) }
+            }
+            Entry::Resume(resumed) => {
+                Self::new(StepKind::Resume, at_us, format!("at {:.0}", resumed.resumed))
+            }
+            Entry::End(ending) => Self::new(StepKind::End, at_us, ending.outcome.to_string()),
+            other => {
+                let args = Some(json::raw(&other));
+                Self { args, ..Self::new(StepKind::Note, at_us, String::new()) }
+            }
+        })
+    }
+
+    /// The tool, or else the kind of step.
+    pub fn name(&self) -> &str {
+        let kind = match self.kind {
+            StepKind::Call => "call",
+            StepKind::File => "file",
+            StepKind::Sleep => "sleep",
+            StepKind::Ask => "ask",
+            StepKind::Decision => "decision",
+            StepKind::Resume => "resume",
+            StepKind::End => "end",
+            StepKind::Note => "note",
+        };
+        self.tool.as_deref().unwrap_or(kind)
+    }
+
+    /// The error that a call got.
+    pub fn error(&self) -> Option<ToolError> {
+        let failed = self.kind == StepKind::Call && self.status != Some(CallStatus::Ok);
+        decode_reply(self.reply.as_deref().filter(|_| failed)?).ok()?.err()
+    }
+
+    /// The reply, without the `{"ok": …}` around a value.
+    pub fn result(&self) -> Option<&str> {
+        let reply = self.reply.as_deref()?.get();
+        let value = reply.strip_prefix(r#"{"ok":"#).and_then(|rest| rest.strip_suffix('}'));
+        Some(value.unwrap_or(reply))
+    }
+
+    /// The gist, in about `width` characters.
+    pub fn brief(&self, width: usize) -> String {
+        let args = self.args.as_deref().map_or("", RawValue::get);
+        match self.kind {
+            StepKind::Call => {
+                let args = clip(args, width / 2);
+                let result = match self.error() {
+                    Some(error) => Cow::Owned(error.message),
+                    None => self.result().unwrap_or("no answer").into(),
+                };
+                format!("{args} → {}", clip(&result, width.saturating_sub(args.chars().count())))
+            }
+            StepKind::Ask => format!("{} {}", self.text, clip(args, width / 2)),
+            StepKind::Note => clip(args, width).into(),
+            _ => clip(&self.text, width).into(),
+        }
+    }
+}

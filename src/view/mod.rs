@@ -1,0 +1,10 @@
+//! The pieces of offline HTML and Markdown reports, in which untrusted text stays text.
+
+mod html;
+pub(crate) mod markdown;
+mod page;
+mod waterfall;
+
+pub(crate) use html::{Html, html};
+pub(crate) use page::Page;
+pub(crate) use waterfall::{Waterfall, pretty, show_ms};

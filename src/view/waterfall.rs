@@ -1,0 +1,131 @@
+//! A run's steps as rows against its time, each of which opens to its arguments and result.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::{Html, html};
+use crate::audit::{Step, StepKind, Timeline};
+use crate::policy::units::{show_duration, show_size};
+use crate::{CallStatus, Effect, Journal, Result};
+
+/// Rows that the browser lays out together. waterfall.css assumes this many.
+const STRETCH: u64 = 100;
+
+/// The bytes of arguments and results that all rows share, so that a long run's page still opens.
+const PAYLOAD_BUDGET: u64 = 16 << 20;
+
+/// The scale of a waterfall, which must be known before its first row.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Waterfall {
+    steps: u64,
+    span_ms: f64,
+}
+
+impl Waterfall {
+    /// A journal's whole waterfall, to put in a [`Page`](super::Page).
+    pub fn of(journal: &Journal) -> Result<Html> {
+        let (mut scale, mut timeline) = (Self::default(), Timeline::of(journal)?);
+        while let Some(step) = timeline.next_step()? {
+            scale.fit(&step);
+        }
+        let mut whole = Html::default();
+        scale.stream(Timeline::of(journal)?, |piece| {
+            whole.push(piece);
+            Ok(())
+        })?;
+        Ok(whole)
+    }
+
+    /// Makes room for one more step.
+    pub fn fit(&mut self, step: &Step) {
+        self.steps += 1;
+        self.span_ms = self.span_ms.max(step.start_ms + step.duration_ms);
+    }
+
+    /// Hands the waterfall to `emit` a row at a time.
+    pub fn stream(
+        &self,
+        mut timeline: Timeline,
+        mut emit: impl FnMut(Html) -> Result<()>,
+    ) -> Result<()> {
+        emit(html!(
+            r#"<div class="waterfall"><div class="axis"><span>#</span><span>step</span><span>status</span><span>what</span><span class="ticks"><span>0</span><span>{}</span><span>{}</span></span><span class="number">took</span></div><div class="stretch">"#,
+            show_ms(self.span_ms / 2.0),
+            show_ms(self.span_ms)
+        ))?;
+        let mut rows = 0;
+        while let Some(step) = timeline.next_step()? {
+            if rows > 0 && rows % STRETCH == 0 {
+                emit(html!(r#"</div><div class="stretch">"#))?;
+            }
+            rows += 1;
+            emit(self.row(&step))?;
+        }
+        emit(html!("</div></div>\n"))
+    }
+
+    fn row(&self, step: &Step) -> Html {
+        let share = |ms: f64| (100.0 * ms / self.span_ms.max(0.001)).clamp(0.0, 100.0);
+        let timed = matches!(step.kind, StepKind::Call | StepKind::File | StepKind::Sleep);
+        let summary = html!(
+            r#"<span>{}</span><b>{}</b><em>{}</em><code>{}</code><span class="lane"><i style="left:{}%;width:{}%"></i></span><span class="number">{}</span>"#,
+            step.seq.map(|seq| seq.to_string()).unwrap_or_default(),
+            step.name(),
+            step.status.map_or("", CallStatus::as_str),
+            step.brief(100),
+            format!("{:.2}", share(step.start_ms).min(99.2)),
+            format!("{:.2}", share(step.duration_ms)),
+            if timed { show_ms(step.duration_ms) } else { String::new() }
+        );
+        let effect = match step.effect {
+            Some(Effect::Read) => ", a read",
+            Some(Effect::Write) => ", a write",
+            None => "",
+        };
+        let most = (PAYLOAD_BUDGET / 2 / self.steps.max(1)).clamp(256, 64 << 10) as usize;
+        let panes =
+            [("Arguments", step.args.as_deref().map(RawValue::get)), ("Result", step.result())];
+        let panes = panes.into_iter().filter_map(|(title, json)| {
+            Some(html!("<div><h3>{}</h3><pre>{}</pre></div>", title, pretty(json?, most)))
+        });
+        html!(
+            "<details class=\"step {}{}\"><summary>{}</summary><p><b>{}</b> {} <span class=\"muted\">at {}{}</span></p><div class=\"columns\">{}</div></details>\n",
+            tone(step),
+            if timed { "" } else { " mark" },
+            summary,
+            step.name(),
+            step.text,
+            show_ms(step.start_ms),
+            effect,
+            panes.collect::<Html>()
+        )
+    }
+}
+
+fn tone(step: &Step) -> &'static str {
+    match (step.status, step.kind) {
+        (Some(CallStatus::Ok), StepKind::File) => "info",
+        (Some(CallStatus::Ok), _) => "good",
+        (Some(CallStatus::Failed | CallStatus::Denied), _) => "bad",
+        (Some(CallStatus::Pending | CallStatus::Unknown), _) | (None, StepKind::Note) => "warn",
+        (None, StepKind::Resume) => "info",
+        (None, _) => "quiet",
+    }
+}
+
+/// Shows milliseconds that come from a journal, and so may be any number.
+pub(crate) fn show_ms(ms: f64) -> String {
+    show_duration(Duration::try_from_secs_f64(ms / 1e3).unwrap_or_default())
+}
+
+/// Indents JSON if that fits in about `most` bytes, and otherwise gives its start and says so.
+pub(crate) fn pretty(json: &str, most: usize) -> String {
+    if json.len() > most {
+        let start = &json[..json.floor_char_boundary(most)];
+        return format!("{start}…\n\n[cut: the journal has all {}]", show_size(json.len() as u64));
+    }
+    let indented = serde_json::from_str::<Value>(json).map(|value| format!("{value:#}"));
+    indented.ok().filter(|indented| indented.len() <= 2 * most).unwrap_or_else(|| json.into())
+}
