@@ -32,7 +32,11 @@
 
 mod audit;
 mod cancel;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod clock;
+mod document;
 mod error;
 mod files;
 mod folders;

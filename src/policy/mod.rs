@@ -1,5 +1,6 @@
 //! What a run may do: limits, directories and tool rules. Plain data that can only be narrowed.
 
+mod file;
 mod grant;
 mod limits;
 mod pattern;
@@ -11,6 +12,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+#[cfg(feature = "cli")]
+pub(crate) use file::{Input, Launch, check_pattern, check_variable, split_dir};
 pub(crate) use grant::Grant;
 pub use limits::{Limit, Limits};
 pub(crate) use pattern::Pattern;
@@ -128,6 +131,13 @@ impl Policy {
             mode: self.mode.min(child.mode),
             terms: Arc::new(terms),
         }
+    }
+
+    /// Takes away the directory that the guest sees at `guest`.
+    #[cfg(feature = "cli")]
+    pub(crate) fn without_dir(self, guest: &str) -> Self {
+        let guest = std::path::Path::new(guest);
+        self.edit(|terms| terms.grants.retain(|grant| guest != std::path::Path::new(&grant.guest)))
     }
 
     fn grant(self, host: PathBuf, guest: String, writable: bool) -> Self {

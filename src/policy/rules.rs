@@ -36,6 +36,18 @@ pub enum Mode {
     Auto,
 }
 
+impl Mode {
+    pub(crate) const ALL: [Self; 3] = [Self::Plan, Self::Ask, Self::Auto];
+
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Plan => "plan",
+            Self::Ask => "ask",
+            Self::Auto => "auto",
+        }
+    }
+}
+
 /// Terms for the tools that a pattern matches. A rule allows nothing by itself.
 #[derive(Clone, Debug, Default)]
 pub struct ToolRule {

@@ -1,0 +1,218 @@
+//! The flags that say what a run may do, for every subcommand that takes them.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use super::layout::quoted;
+use crate::policy::{Launch, check_pattern, check_variable, split_dir};
+use crate::{Error, Limits, Mode, Policy, Result, Tools};
+
+/// Declares a flag for each field of `Limits`.
+macro_rules! limit_flags {
+    ($($(#[doc = $help:literal])+ $name:ident: $value:literal,)+) => {
+        #[derive(Args, Clone, Debug, Default)]
+        #[command(next_help_heading = "Limits (`none` lifts one)")]
+        pub(crate) struct LimitFlags {
+            $($(#[doc = $help])+
+            #[arg(long, value_name = $value, allow_negative_numbers = true)]
+            $name: Option<String>,)+
+        }
+
+        impl LimitFlags {
+            /// The name and the text of each limit that was given.
+            fn given(&self) -> impl Iterator<Item = (&'static str, &str)> {
+                let all = [$((stringify!($name), self.$name.as_deref())),+];
+                all.into_iter().filter_map(|(name, text)| Some((name, text?)))
+            }
+        }
+    };
+}
+
+limit_flags! {
+    /// Wall clock: compute, sleep, file and tool time (default 30s)
+    timeout: "TIME",
+    /// WASM fuel, such as 500k, 10M or 1e9 (default 1T)
+    fuel: "COUNT",
+    /// All of the guest's memories and tables (default 512MiB)
+    memory: "SIZE",
+    /// Tool calls, denied ones too (default 10000)
+    max_calls: "COUNT",
+    /// One tool call; the guest can catch this one (default none)
+    call_timeout: "TIME",
+    /// Calls of one batch in flight (default 16)
+    concurrency: "COUNT",
+    /// Each of stdout and stderr; the rest is dropped (default 1MiB)
+    max_log: "SIZE",
+    /// One input, output, request or reply (default 16MiB)
+    max_message: "SIZE",
+    /// Bytes added under writable grants (default 256MiB)
+    max_disk: "SIZE",
+    /// The run's record (default 512MiB)
+    max_journal: "SIZE",
+    /// Compiling, which is outside --timeout (default 60s)
+    compile_timeout: "TIME",
+}
+
+impl LimitFlags {
+    /// `limits`, with those that were given on top.
+    pub fn over(&self, mut limits: Limits) -> Result<Limits> {
+        for (name, text) in self.given() {
+            limits.set(name, text).map_err(|error| {
+                Error::invalid(error.diagnostic().message.replacen(name, &flag(name), 1))
+            })?;
+        }
+        Ok(limits)
+    }
+}
+
+/// The flag that sets the limit `name`.
+pub(super) fn flag(name: &str) -> String {
+    format!("--{}", name.replace('_', "-"))
+}
+
+#[derive(Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Grants (nothing by default)")]
+pub(crate) struct PolicyFlags {
+    /// Read these flags from a TOML file; flags win over it
+    #[arg(long, value_name = "FILE")]
+    policy: Vec<PathBuf>,
+    /// MCP servers, as `mcpServers` JSON; their tools are SERVER.TOOL
+    #[arg(long, value_name = "FILE")]
+    mcp: Vec<PathBuf>,
+    /// Allow the tools that match, as in 'git.*'
+    #[arg(long, value_name = "PATTERN", value_parser = pattern)]
+    allow: Vec<String>,
+    /// Allow them once each call is approved; beats --allow
+    #[arg(long, value_name = "PATTERN", value_parser = pattern)]
+    ask: Vec<String>,
+    /// Refuse them; beats --ask and --allow
+    #[arg(long, value_name = "PATTERN", value_parser = pattern)]
+    deny: Vec<String>,
+    /// Believe this server when it marks a tool as read-only
+    #[arg(long, value_name = "SERVER", value_parser = pattern)]
+    trust: Vec<String>,
+    /// Whether writes are refused, need approval, or run (default auto)
+    #[arg(long, value_parser = PossibleValuesParser::new(Mode::ALL.map(Mode::as_str)).try_map(mode))]
+    mode: Option<Mode>,
+    /// Let the guest read a directory
+    #[arg(long, value_name = "HOST[::GUEST]")]
+    dir: Vec<String>,
+    /// Let the guest read and change a directory
+    #[arg(long, value_name = "HOST[::GUEST]")]
+    dir_rw: Vec<String>,
+    /// Give the guest a variable; the journal holds its value
+    #[arg(long, value_name = "NAME=VALUE", value_parser = variable)]
+    env: Vec<(String, String)>,
+    #[command(flatten)]
+    pub limits: LimitFlags,
+}
+
+/// What the flags and the policy file come to.
+pub(crate) struct Settings {
+    pub policy: Policy,
+    /// Await `close` on every way out.
+    pub tools: Tools,
+    /// The policy file's input, seed and `dry_run`, for the command's own flags to go on top of.
+    pub launch: Launch,
+}
+
+impl PolicyFlags {
+    /// For a command that has no `--dry-run`, and so must not pass over a file that asks for one.
+    pub fn load(&self) -> Result<(Policy, Tools)> {
+        let Settings { policy, tools, launch } = self.settings()?;
+        launch.refuse_dry_run()?;
+        Ok((policy, tools))
+    }
+
+    pub fn settings(&self) -> Result<Settings> {
+        self.settings_over(Limits::default())
+    }
+
+    /// With `limits` wherever neither the file nor a flag sets one.
+    pub fn settings_over(&self, limits: Limits) -> Result<Settings> {
+        let mut policy = Policy::new();
+        policy.limits = limits;
+        let (policy, launch) = match self.policy.as_slice() {
+            [] => (policy, Launch::default()),
+            [file] => policy.with_file(file)?,
+            // Letting the last one win would drop the first one's denials without a word.
+            _ => return Err(Error::invalid("--policy is given twice").with_help("merge the files")),
+        };
+        let mut files: Vec<&PathBuf> = Vec::new();
+        for file in launch.mcp.iter().chain(&self.mcp) {
+            if !files.iter().any(|earlier| is_same_file(earlier, file)) {
+                files.push(file);
+            }
+        }
+        let tools = files.into_iter().try_fold(Tools::new(), Tools::mcp_file)?;
+        Ok(Settings { policy: self.over(policy)?, tools, launch })
+    }
+
+    fn over(&self, mut policy: Policy) -> Result<Policy> {
+        policy.limits = self.limits.over(policy.limits)?;
+        policy.mode = self.mode.unwrap_or(policy.mode);
+        policy = self.allow.iter().fold(policy, Policy::allow);
+        policy = self.ask.iter().fold(policy, Policy::ask);
+        policy = self.deny.iter().fold(policy, Policy::deny);
+        policy = self.trust.iter().fold(policy, Policy::trust);
+        policy = self.env.iter().fold(policy, |policy, (name, value)| policy.env(name, value));
+
+        let mut dirs = Vec::new();
+        for (flag, specs, writable) in
+            [("--dir", &self.dir, false), ("--dir-rw", &self.dir_rw, true)]
+        {
+            for spec in specs {
+                let (host, guest) =
+                    split_dir(spec).map_err(|fault| Error::invalid(format!("{flag}: {fault}")))?;
+                policy = policy.without_dir(guest);
+                dirs.push((host, guest, writable));
+            }
+        }
+        Ok(dirs.into_iter().fold(policy, |policy, (host, guest, writable)| match writable {
+            true => policy.dir_rw(host, guest),
+            false => policy.dir(host, guest),
+        }))
+    }
+
+    /// These flags as they would be typed again, each after a space. `--env` is left out: it may
+    /// hold a secret, and a resume takes the environment from the journal.
+    pub fn as_typed(&self) -> String {
+        let paths =
+            |paths: &[PathBuf]| paths.iter().map(|path| path.display().to_string()).collect();
+        let lists: [(&str, Vec<String>); 9] = [
+            ("policy", paths(&self.policy)),
+            ("mcp", paths(&self.mcp)),
+            ("allow", self.allow.clone()),
+            ("ask", self.ask.clone()),
+            ("deny", self.deny.clone()),
+            ("trust", self.trust.clone()),
+            ("mode", self.mode.iter().map(|mode| mode.as_str().into()).collect()),
+            ("dir", self.dir.clone()),
+            ("dir_rw", self.dir_rw.clone()),
+        ];
+        let grants = lists.iter().flat_map(|(name, all)| all.iter().map(|one| (*name, &**one)));
+        let typed = |(name, value)| format!(" {} {}", flag(name), quoted(value));
+        grants.map(typed).chain(self.limits.given().map(typed)).collect()
+    }
+}
+
+fn is_same_file(a: &Path, b: &Path) -> bool {
+    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}
+
+fn pattern(text: &str) -> Result<String, String> {
+    check_pattern(text).map(|()| text.into())
+}
+
+fn mode(name: String) -> Result<Mode, serde_json::Error> {
+    serde_json::from_value(name.into())
+}
+
+fn variable(text: &str) -> Result<(String, String), String> {
+    let (name, value) = text.split_once('=').ok_or_else(|| {
+        format!("write NAME=VALUE; to pass on one of your own, --env {text}=\"${text}\"")
+    })?;
+    check_variable(name, value).map(|()| (name.into(), value.into()))
+}

@@ -1,0 +1,76 @@
+//! The `strategy` command: its tree of subcommands, and its way in and out.
+//!
+//! A subcommand is a clap `Args` struct with `fn execute(self, &Context) -> Result<Exit>`. It
+//! prints through [`console`], and makes all text from outside inert with [`layout`].
+
+mod console;
+mod context;
+mod diagnostic;
+mod exit;
+mod flags;
+mod input;
+mod layout;
+mod live;
+mod prompt;
+mod report;
+mod run;
+mod signals;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+
+use self::context::Context;
+use self::exit::Exit;
+use crate::Result;
+use crate::sandbox::{HELPER_ARGUMENT, serve_as_helper};
+
+/// Run code you don't trust against tools you care about
+#[derive(Parser)]
+#[command(name = "strategy", bin_name = "strategy", version, after_help = exit::HELP)]
+#[command(args_override_self = true, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print JSON on stdout, errors too
+    #[arg(long, global = true, help_heading = "Output")]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "a process makes one")]
+enum Command {
+    /// Run a strategy under limits, and record it
+    Run(run::RunArgs),
+}
+
+impl Command {
+    fn execute(self, context: &Context) -> Result<Exit> {
+        match self {
+            Self::Run(args) => args.execute(context),
+        }
+    }
+}
+
+/// Runs the command, and gives its exit status. `args` start with the program's name. `itself` is
+/// an executable that calls this function again, which is how modules are compiled in a child.
+pub fn main(args: impl IntoIterator<Item = OsString>, itself: PathBuf) -> u8 {
+    let args: Vec<OsString> = args.into_iter().collect();
+    if args.get(1).is_some_and(|first| first == HELPER_ARGUMENT) {
+        return serve_as_helper();
+    }
+    let exit = match Cli::try_parse_from(&args) {
+        Ok(Cli { command, json }) => {
+            let context = Context::new(json, itself);
+            let done = signals::survive_full_files().and_then(|()| command.execute(&context));
+            done.unwrap_or_else(|error| exit::fail(&error, json))
+        }
+        Err(usage) => {
+            let json = args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json");
+            exit::usage(&usage, json)
+        }
+    };
+    console::flush();
+    exit as u8
+}

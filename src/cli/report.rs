@@ -1,0 +1,205 @@
+//! A run's report as text: the verdict, the use beside each limit, then what to do.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::diagnostic::{self, Source, labelled};
+use super::layout::{self, counted, marked, quoted};
+use super::prompt;
+use crate::policy::units::{show_count, show_duration, show_size};
+use crate::text::{clip, inert};
+use crate::{CallStatus, CallSummary, Limit, Outcome, Report, Store, WaitReason, Waiting};
+
+const INDENT: &str = "  ";
+/// How many of each kind of thing are listed. The rest are counted.
+const LISTED: usize = 10;
+const ARGUMENT_CHARACTERS: usize = 2000;
+
+/// The report, inert. It leaves out the output and the guest's logs.
+pub(crate) fn render(report: &Report) -> String {
+    render_with_flags(report, "")
+}
+
+/// As [`render`], with `flags` in the command that would resume the run.
+pub(crate) fn render_with_flags(report: &Report, flags: &str) -> String {
+    let source =
+        Source { name: &report.strategy, text: report.record().start.program.script.as_deref() };
+    let mut sections = vec![verdict(report), usage(report), bad_calls(report), metrics(report)];
+    let warnings = report.warnings.iter().take(LISTED);
+    sections.extend(warnings.map(|found| diagnostic::render(INDENT, "warning", found, source)));
+    sections.push(and_more(report.warnings.len(), "warning"));
+    let error = report.error.iter().filter(|_| report.outcome != Outcome::Cancelled);
+    sections.extend(error.map(|error| diagnostic::render(INDENT, "error", error, source)));
+    sections.extend(report.waiting.iter().take(LISTED).map(waiting));
+    sections.push(and_more(report.waiting.len(), "waiting call"));
+    sections.push(next_steps(report, flags));
+    sections.retain(|section| !section.is_empty());
+    sections.join("\n")
+}
+
+/// An outcome as a verdict of one word, and what lies behind it.
+pub(crate) fn verdict_words(outcome: Outcome) -> (&'static str, &'static str) {
+    match outcome {
+        Outcome::Timeout => ("stopped", "out of time"),
+        Outcome::OutOfFuel => ("stopped", "out of fuel"),
+        Outcome::MemoryLimit => ("stopped", "out of memory"),
+        Outcome::StackOverflow => ("stopped", "stack overflow"),
+        Outcome::CallLimit => ("stopped", "too many calls"),
+        Outcome::MessageLimit => ("stopped", "message too large"),
+        Outcome::DiskLimit => ("stopped", "out of disk"),
+        Outcome::JournalLimit => ("stopped", "journal too large"),
+        Outcome::HostError => ("stopped", "the host failed"),
+        Outcome::Interrupted => ("interrupted", "its process died"),
+        _ => (outcome.as_str(), ""),
+    }
+}
+
+fn verdict(report: &Report) -> String {
+    let (verdict, cause) = verdict_words(report.outcome);
+    let kind = if report.dry_run { "dry run" } else { "run" };
+    let run = format!("({kind} {})", clip(&report.run_id, 40));
+    let parts = [verdict, &clip(&report.strategy, 80), cause, &run];
+    let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).map(inert).collect();
+    parts.join("  ") + "\n"
+}
+
+fn usage(report: &Report) -> String {
+    fn amounts<T>(used: T, limit: Limit<T>, show: fn(T) -> String) -> [String; 2] {
+        [show(used), limit.ceiling().map_or_else(|| "none".into(), show)]
+    }
+    let (used, limits) = (&report.usage, &report.limits);
+    let time = Duration::try_from_secs_f64(used.wall_ms / 1e3).unwrap_or_default();
+    let mut rows = vec![
+        ("fuel", amounts(used.fuel, limits.fuel, show_count), Outcome::OutOfFuel),
+        ("time", amounts(time, limits.timeout, show_duration), Outcome::Timeout),
+        ("memory", amounts(used.memory_bytes, limits.memory, show_size), Outcome::MemoryLimit),
+        ("calls", amounts(used.calls, limits.max_calls, show_count), Outcome::CallLimit),
+    ];
+    if used.disk_bytes > 0 || report.outcome == Outcome::DiskLimit {
+        let disk = amounts(used.disk_bytes, limits.max_disk, show_size);
+        rows.push(("disk", disk, Outcome::DiskLimit));
+    }
+    let half_full = limits.max_journal.exceeded_by(used.journal_bytes.saturating_mul(2)).is_some();
+    if half_full || report.outcome == Outcome::JournalLimit {
+        let journal = amounts(used.journal_bytes, limits.max_journal, show_size);
+        rows.push(("journal", journal, Outcome::JournalLimit));
+    }
+
+    let widest = |side: usize| rows.iter().map(|row| row.1[side].len()).max().unwrap_or(0);
+    let (left, right) = (widest(0), widest(1));
+    // A compiler that took too long is a timeout too, but not this one.
+    let time_is_up = limits.timeout.ceiling().is_some_and(|limit| time >= limit / 2);
+    let line = |(name, [used, limit], stop): &(&str, [String; 2], Outcome)| {
+        let reached = report.outcome == *stop && (*stop != Outcome::Timeout || time_is_up);
+        let mut notes = if *name == "calls" { statuses(&report.calls) } else { Vec::new() };
+        notes.extend(reached.then(|| "limit reached".into()));
+        let line = format!("{name:7} {used:>left$} / {limit:right$}   {}", notes.join(", "));
+        format!("{INDENT}{}\n", line.trim_end())
+    };
+    let mut shown: String = rows.iter().map(line).collect();
+    if report.logs_truncated {
+        let kept = limits.max_log.ceiling().map(show_size).unwrap_or_default();
+        shown += &format!("{INDENT}logs    cut at {kept}; raise --max-log to keep more\n");
+    }
+    shown
+}
+
+fn statuses(calls: &[CallSummary]) -> Vec<String> {
+    use CallStatus::{Denied, Failed, Ok, Pending, Unknown};
+    let count = |status: CallStatus| {
+        let count = calls.iter().filter(|call| call.status == status).count();
+        (count > 0).then(|| format!("{count} {}", status.as_str()))
+    };
+    [Ok, Failed, Denied, Pending, Unknown].into_iter().filter_map(count).collect()
+}
+
+/// The calls that went wrong, with those that went wrong in the same way as one.
+fn bad_calls(report: &Report) -> String {
+    let mut kinds = BTreeMap::new();
+    let is_bad = |call: &&CallSummary| !matches!(call.status, CallStatus::Ok | CallStatus::Pending);
+    for call in report.calls.iter().filter(is_bad) {
+        kinds.entry((call.status.as_str(), &call.tool, &call.error)).or_insert((call, 0)).1 += 1;
+    }
+    let mut kinds: Vec<(&CallSummary, usize)> = kinds.into_values().collect();
+    kinds.sort_by_key(|(first, _)| first.seq);
+    let line = |&(call, count): &(&CallSummary, usize)| {
+        let others = if count > 1 { format!(" and {} more", count - 1) } else { String::new() };
+        let message = call.error.as_deref().unwrap_or("no answer yet; it may have taken effect");
+        let tool = clip(&call.tool, 80);
+        let text = format!("{} (call {}{others}): {message}", inert(&tool), call.seq);
+        labelled(INDENT, call.status.as_str(), &text)
+    };
+    kinds.iter().take(LISTED).map(line).collect::<String>() + &and_more(kinds.len(), "error")
+}
+
+fn metrics(report: &Report) -> String {
+    let metrics = report.metrics.iter().take(LISTED);
+    let metrics = metrics.map(|(name, value)| ("metric", name.as_str(), value.to_string()));
+    let mut events = BTreeMap::new();
+    report.events.iter().for_each(|event| *events.entry(event.name.as_str()).or_insert(0) += 1);
+    let counts = events.iter().take(LISTED).map(|(name, n)| ("event", *name, counted(*n, "time")));
+    let row =
+        |(kind, name, value): (&str, &str, String)| [kind.into(), clip(name, 40).into(), value];
+    layout::table(INDENT, &metrics.chain(counts).map(row).collect::<Vec<_>>())
+        + &and_more(report.metrics.len(), "metric")
+        + &and_more(events.len(), "event")
+}
+
+fn and_more(all: usize, noun: &str) -> String {
+    match all.saturating_sub(LISTED) {
+        0 => String::new(),
+        more => {
+            format!("{INDENT}and {}; --json lists all\n", counted(more, &format!("more {noun}")))
+        }
+    }
+}
+
+fn waiting(request: &Waiting) -> String {
+    let what = match request.reason {
+        WaitReason::Approval => "needs approval",
+        WaitReason::Unknown => "was sent and never answered, so it may have taken effect",
+        WaitReason::Answer => "has no answer yet",
+    };
+    let arguments = layout::json(&request.args, false);
+    let shown = clip(&arguments, ARGUMENT_CHARACTERS);
+    let mut text = labelled(INDENT, "waiting", &format!("{} {what}", prompt::title(request)));
+    text += &marked("         | ", "         | ", &shown);
+    if shown != arguments {
+        let size = show_size(arguments.len() as u64);
+        text += &format!("{INDENT}these arguments are cut short; --json has all {size}\n");
+    }
+    text
+}
+
+fn next_steps(report: &Report, flags: &str) -> String {
+    let stopped = matches!(report.outcome, Outcome::Cancelled | Outcome::Interrupted);
+    if report.dry_run || !(stopped || report.outcome == Outcome::Suspended) {
+        return String::new();
+    }
+    let is_ours = Store::from_env().is_ok_and(|store| store.holds(report.record()));
+    let run = match &report.journal {
+        Some(path) if !is_ours => quoted(&path.display().to_string()),
+        Some(_) => quoted(&report.run_id),
+        None => return String::new(),
+    };
+    let count = |reason| report.waiting.iter().filter(|request| request.reason == reason).count();
+    let mut steps = Vec::new();
+    match count(WaitReason::Approval) {
+        0 => {}
+        _ if !is_ours => steps.push(("next", "answer the prompt on a terminal:".into())),
+        asked => {
+            let which = if asked > 1 { " --all" } else { "" };
+            steps.push(("next", format!("strategy approve {run}{which}")));
+            steps.push(("or", format!("strategy reject {run}{which} --reason WHY")));
+        }
+    }
+    let label = if steps.is_empty() { "next" } else { "then" };
+    if count(WaitReason::Unknown) > 0 {
+        steps.push((label, format!("strategy resume {run}{flags} --retry-unknown")));
+        steps.push(("or", format!("strategy resume {run}{flags} --fail-unknown")));
+    } else {
+        steps.push((label, format!("strategy resume {run}{flags}")));
+    }
+    // Never wrapped, so that each can be copied whole.
+    steps.iter().map(|(label, command)| format!("{INDENT}{label:>4}: {command}\n")).collect()
+}

@@ -1,0 +1,237 @@
+//! A policy as people write it: a TOML file, or the same shape inside another document.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::units::{parse_count, parse_duration};
+use super::{Effect, Limits, Mode, Policy, ToolRule};
+use crate::document::{self, Fault, Node};
+use crate::{Error, Result};
+
+const POLICY_KEYS: [&str; 6] = ["mode", "dir", "dir_rw", "env", "limits", "tools"];
+const LAUNCH_KEYS: [&str; 5] = ["mcp", "input", "input_file", "seed", "dry_run"];
+const TOOLS_KEYS: [&str; 5] = ["allow", "ask", "deny", "trust", "rules"];
+const RULE_KEYS: [&str; 5] = ["max_calls", "timeout", "schema", "effect", "idempotency_key"];
+
+/// What a policy file says that is not a permission. The command line acts on it.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
+pub(crate) struct Launch {
+    pub mcp: Vec<PathBuf>,
+    pub input: Option<Input>,
+    pub seed: Option<u64>,
+    pub dry_run: bool,
+}
+
+#[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
+pub(crate) enum Input {
+    Value(Value),
+    File(PathBuf),
+}
+
+impl Policy {
+    /// Reads a policy in TOML. Its paths are relative to the file, which no grant can reach.
+    ///
+    /// The keys `mcp`, `input`, `input_file` and `seed` are for the command line, and have no
+    /// effect here. `dry_run = true` is refused, since passing over it would make real calls.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let (policy, launch) = Self::new().with_file(path)?;
+        launch.refuse_dry_run().map_err(|error| error.in_file(path))?;
+        Ok(policy)
+    }
+
+    /// This policy with a file's terms on top, and the rest of what that file says.
+    pub(crate) fn with_file(self, path: &Path) -> Result<(Self, Launch)> {
+        let file = std::path::absolute(path).map_err(|cause| Error::unreadable(path, &cause))?;
+        let folder = file.parent().unwrap_or(&file);
+        let (policy, launch) = document::read_toml(path, |root| {
+            check_top(root, &[&POLICY_KEYS[..], &LAUNCH_KEYS].concat())?;
+            Ok((self.with_terms(root, folder)?, Launch::read(root, folder)?))
+        })?;
+        Ok((policy.with_source(file), launch))
+    }
+
+    /// Notes a file that this policy was read from, so that no grant can reach it.
+    pub(crate) fn with_source(self, file: PathBuf) -> Self {
+        self.edit(|terms| terms.sources.push(file))
+    }
+
+    /// This policy, narrowed by a table in a policy file's shape. What the table leaves out stays
+    /// as it is here: each limit, the mode, the environment, the tools if it has no `allow`, and
+    /// the directories if it names none. Its paths are relative to `folder`.
+    pub(crate) fn narrowed_by(&self, table: &Node<'_>, folder: &Path) -> Result<Self, Fault> {
+        check_top(table, &POLICY_KEYS)?;
+        let mut child = Self { limits: self.limits, ..Self::new() }
+            .edit(|terms| terms.env = self.terms.env.clone());
+        if table.get("tools").and_then(|tools| tools.get("allow")).is_none() {
+            child = child.allow("*");
+        }
+        let narrowed = self.narrow(&child.with_terms(table, folder)?);
+        Ok(match table.get("dir").or_else(|| table.get("dir_rw")) {
+            Some(_) => narrowed,
+            None => narrowed.edit(|terms| terms.grants = self.terms.grants.clone()),
+        })
+    }
+
+    /// Adds the terms of a table whose keys have been checked.
+    fn with_terms(mut self, table: &Node<'_>, folder: &Path) -> Result<Self, Fault> {
+        if let Some(mode) = table.get("mode") {
+            self.mode = mode.one_of(Mode::ALL.map(|mode| (mode.as_str(), mode)))?;
+        }
+        for (key, writable) in [("dir", false), ("dir_rw", true)] {
+            for dir in table.list(key) {
+                let (host, guest) = dir.parse(split_dir)?;
+                self = self.grant(folder.join(host), guest.into(), writable);
+            }
+        }
+        for (name, value) in table.entries_of("env")? {
+            let text = value.scalar()?;
+            check_variable(name, &text).map_err(|fault| value.fault(fault))?;
+            self = self.env(name, text);
+        }
+        if let Some(limits) = table.get("limits") {
+            limits.only(&Limits::NAMES)?;
+            for (name, value) in limits.entries()? {
+                self.limits.set(name, &value.scalar()?).map_err(|error| {
+                    let message = &error.diagnostic().message;
+                    value.fault(message.split_once(": ").map_or(&**message, |(_, cause)| cause))
+                })?;
+            }
+        }
+        match table.get("tools") {
+            Some(tools) => self.with_tools(&tools),
+            None => Ok(self),
+        }
+    }
+
+    fn with_tools(mut self, tools: &Node<'_>) -> Result<Self, Fault> {
+        tools.only(&TOOLS_KEYS)?;
+        let patterns = |key| -> Result<Vec<&str>, Fault> {
+            let checked = |text| check_pattern(text).map(|()| text);
+            tools.list(key).iter().map(|pattern| pattern.parse(checked)).collect()
+        };
+        self = patterns("allow")?.into_iter().fold(self, Self::allow);
+        self = patterns("ask")?.into_iter().fold(self, Self::ask);
+        self = patterns("deny")?.into_iter().fold(self, Self::deny);
+        self = patterns("trust")?.into_iter().fold(self, Self::trust);
+        for (pattern, rule) in tools.entries_of("rules")? {
+            check_pattern(pattern).map_err(|fault| rule.fault(fault))?;
+            self = self.rule(pattern, read_rule(pattern, &rule)?);
+        }
+        Ok(self)
+    }
+}
+
+/// Refuses unknown keys, and says where those belong that are only in the wrong place.
+fn check_top(table: &Node<'_>, known: &[&str]) -> Result<(), Fault> {
+    for (key, value) in table.entries()? {
+        let home = match key {
+            _ if Limits::NAMES.contains(&key) => "limits",
+            _ if TOOLS_KEYS.contains(&key) => "tools",
+            _ => continue,
+        };
+        return Err(value
+            .fault("it is in the wrong place")
+            .with_help(format!("put it under [{home}]")));
+    }
+    // In TOML, a key that follows a [heading] belongs to it.
+    for heading in ["limits", "tools"] {
+        for (key, value) in table.entries_of(heading)? {
+            if known.contains(&key) {
+                let help = "put it at the top of the policy, before any [heading]";
+                return Err(value.fault("it is in the wrong place").with_help(help));
+            }
+        }
+    }
+    table.only(known)
+}
+
+fn read_rule(pattern: &str, table: &Node<'_>) -> Result<ToolRule, Fault> {
+    let is_nested = |(key, value): &(&str, Node<'_>)| !RULE_KEYS.contains(key) && value.is_table();
+    if let Some((key, value)) = table.entries()?.into_iter().find(is_nested) {
+        let help = format!("a pattern with a dot needs quotes: [tools.rules.\"{pattern}.{key}\"]");
+        return Err(value.fault("a rule has no such key").with_help(help));
+    }
+    table.only(&RULE_KEYS)?;
+    let mut rule = ToolRule::new();
+    if let Some(calls) = table.get("max_calls") {
+        rule = rule.max_calls(calls.amount(parse_count)?);
+    }
+    if let Some(timeout) = table.get("timeout") {
+        rule = rule.timeout(timeout.amount(parse_duration)?);
+    }
+    if let Some(effect) = table.get("effect") {
+        rule = rule.effect(effect.one_of([("read", Effect::Read), ("write", Effect::Write)])?);
+    }
+    if let Some(argument) = table.get("idempotency_key") {
+        rule = rule.idempotency_key(argument.text()?);
+    }
+    if let Some(schema) = table.get("schema") {
+        // JSON can be pasted in as a string, which is also the only way to write `null`.
+        let value = match schema.value() {
+            Value::String(_) => schema.parse(|text| {
+                crate::json::parse(text.as_bytes()).map_err(|fault| format!("it {fault}"))
+            })?,
+            value => value.clone(),
+        };
+        rule = rule.schema(value).map_err(|error| schema.fault(&error.diagnostic().message))?;
+    }
+    Ok(rule)
+}
+
+impl Launch {
+    fn read(table: &Node<'_>, folder: &Path) -> Result<Self, Fault> {
+        let path = |node: &Node<'_>| node.text().map(|path| folder.join(path));
+        let input = match (table.get("input"), table.get("input_file")) {
+            (Some(_), Some(file)) => return Err(file.fault("`input` is given too; keep one")),
+            (Some(value), None) => Some(Input::Value(value.value().clone())),
+            (None, Some(file)) => Some(Input::File(path(&file)?)),
+            (None, None) => None,
+        };
+        let whole =
+            |text: &str| text.parse().map_err(|_| format!("`{text}` is not a whole number"));
+        Ok(Self {
+            mcp: table.list("mcp").iter().map(path).collect::<Result<_, _>>()?,
+            input,
+            seed: table.get("seed").map(|seed| seed.amount(whole)).transpose()?,
+            dry_run: table.get("dry_run").map_or(Ok(false), |dry_run| dry_run.switch())?,
+        })
+    }
+
+    pub fn refuse_dry_run(&self) -> Result<()> {
+        if !self.dry_run {
+            return Ok(());
+        }
+        Err(Error::invalid("the policy has `dry_run = true`, and this would make real calls")
+            .with_help("take it out of the file; `strategy run --dry-run` does the same"))
+    }
+}
+
+/// Reads `HOST[::GUEST]`.
+pub(crate) fn split_dir(spec: &str) -> Result<(&str, &str), String> {
+    match spec.rsplit_once("::").unwrap_or((spec, spec)) {
+        ("", _) | (_, "") => Err(format!("`{spec}` is not HOST or HOST::GUEST, as in data::/data")),
+        paths => Ok(paths),
+    }
+}
+
+/// Refuses what was surely meant as something else, as a `deny` that matches nothing is silent.
+pub(crate) fn check_pattern(text: &str) -> Result<(), String> {
+    if text.is_empty() || text.trim() != text {
+        Err("a pattern cannot be empty, or start or end with a space".into())
+    } else if text.contains([',', '|']) {
+        Err(format!("`{text}` is one pattern, in which only * is special; give each one apart"))
+    } else {
+        Ok(())
+    }
+}
+
+pub(crate) fn check_variable(name: &str, value: &str) -> Result<(), String> {
+    if name.is_empty() || name.contains(['=', '\0']) || value.contains('\0') {
+        return Err("a variable needs a name with no `=`, and cannot hold NUL".into());
+    }
+    Ok(())
+}
