@@ -82,8 +82,8 @@ impl Files {
             match found.ordinary()? {
                 _ if must_be_new && !is_ours => return Err(Errno::Exist.into()),
                 Kind::Dir => return Err(Errno::Isdir.into()),
-                _ if flags.directory => return Err(Errno::Notdir.into()),
                 Kind::Symlink => return Err(Errno::Loop.into()),
+                _ if flags.directory => return Err(Errno::Notdir.into()),
                 _ => {}
             }
         }
@@ -138,8 +138,8 @@ impl Files {
                 intent.to = to.found.path;
             }
             Action::Link { to_fd, to_name } => {
-                let kind = entry.kind()?;
                 let to = self.entry(*to_fd, Some(to_name))?;
+                let kind = entry.kind()?;
                 to.check_free(Kind::File)?;
                 if kind == Kind::Dir {
                     return Err(Errno::Perm.into());

@@ -64,8 +64,8 @@ impl Files {
         let kind = found.ordinary()?;
         match kind {
             Kind::Dir => {}
-            _ if flags.directory => return Err(Errno::Notdir.into()),
             Kind::Symlink => return Err(Errno::Loop.into()),
+            _ if flags.directory => return Err(Errno::Notdir.into()),
             _ => self.just_opened = Some(root.open(&found.path, OpenOptions::new().read(true))?),
         }
         Ok(FileReply::Opened { kind, at: found.path })

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use tokio::task::AbortHandle;
+
 use super::Host;
 use crate::files::{
     Action, Errno, Exceeded, FileOp, FileReply, Files, Intent, Plan, Question, Rule, Table,
@@ -31,6 +33,15 @@ struct Recalled {
     reply: Option<FileReply>,
 }
 
+/// Keeps work that still waits for a thread from being done after its run has stopped.
+struct AbortOnDrop(AbortHandle);
+
+impl Drop for AbortOnDrop {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
 impl RunFiles {
     pub fn new(files: Files) -> Self {
         Self { files: Some(Box::new(files)), ..Self::default() }
@@ -50,6 +61,7 @@ impl RunFiles {
         let broken = || Stop::host_error("a file operation broke down");
         let (mut files, shared) = (self.files.take().ok_or_else(broken)?, Arc::clone(op));
         let task = tokio::task::spawn_blocking(move || (work(&mut files, &shared), files));
+        let _unless_started = AbortOnDrop(task.abort_handle());
         let (result, files) = task.await.map_err(|_| broken())?;
         self.files = Some(files);
         result.map_err(|limit| {

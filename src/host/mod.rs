@@ -15,7 +15,7 @@ use serde_json::Value;
 
 pub(crate) use self::files::RunFiles;
 use self::logs::Log;
-pub(crate) use self::logs::{Standard, Stream};
+pub(crate) use self::logs::Standard;
 pub(crate) use self::notes::{LiteralCall, Notes};
 use crate::journal::{Ending, Start, Tape};
 use crate::outcome::Stop;
