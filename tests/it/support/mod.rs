@@ -2,6 +2,7 @@
 
 pub mod browser;
 pub mod servers;
+mod shop;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -11,6 +12,8 @@ use std::sync::LazyLock;
 use serde_json::Value;
 use strategy_runtime::{Policy, Report, Run, Runtime, RuntimeBuilder, Store, Strategy};
 use tempfile::TempDir;
+
+pub use self::shop::Shop;
 
 pub const STRATEGY: &str = env!("CARGO_BIN_EXE_strategy");
 
