@@ -28,7 +28,7 @@ use self::link::Target;
 pub(crate) use self::{compile::HELPER_ARGUMENT, helper::serve_as_helper};
 use crate::journal::Module;
 use crate::progress::Watcher;
-use crate::{Error, Progress, Result};
+use crate::{Error, ErrorKind, Progress, Result};
 
 /// How many compiled modules stay in memory. The rest come back from the cache on disk.
 const LOADED_MODULES: usize = 64;
@@ -116,8 +116,10 @@ impl Sandbox {
     async fn prepare(&self, module: &Module, watcher: Option<&Watcher>) -> Result<Code> {
         compile::sniff(&module.bytes)?;
         let cached = self.cache.as_ref().and_then(|cache| cache.load(&module.hash));
-        if let Some(Ok(code)) = cached.map(|native| self.load(&native)) {
-            return Ok(code);
+        match cached.map(|native| self.load(&native)) {
+            Some(Err(error)) if error.kind() == ErrorKind::Host => {}
+            Some(loaded) => return loaded,
+            None => {}
         }
         watcher.inspect(|watcher| watcher(Progress::Compiling));
         let span = tracing::info_span!("compile", module.bytes = module.bytes.len());
@@ -125,9 +127,9 @@ impl Sandbox {
             Some(helper) => compile::in_helper(helper, module).instrument(span).await?,
             None => compile::in_process(&self.plain.engine, module).instrument(span).await?,
         };
-        let code = self.load(&native)?;
+        // Kept even if it breaks the ABI, so that refusing it again costs no second compilation.
         self.cache.iter().for_each(|cache| cache.keep(&module.hash, &native));
-        Ok(code)
+        self.load(&native)
     }
 
     /// Loads and links code: for the pool, if it fits there.

@@ -34,7 +34,10 @@ async fn an_output_that_is_not_json_fails_the_run() {
 async fn fail_takes_text_or_a_diagnostic_and_cannot_claim_a_limit() {
     assert_eq!(pass("fail", "plain words").await.error.unwrap().to_string(), "plain words");
     let report = pass("fail", r#"{"message":"m","line":3,"help":"h","stack_overflow":true}"#).await;
-    assert_eq!((report.outcome, report.error.unwrap().to_string()), (Outcome::Failed, "line 3: m (h)".into()));
+    assert_eq!(
+        (report.outcome, report.error.unwrap().to_string()),
+        (Outcome::Failed, "line 3: m (h)".into())
+    );
 }
 
 #[tokio::test]

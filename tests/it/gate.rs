@@ -35,7 +35,8 @@ fn assert_error(error: &Value, kind: &str, part: &str) {
 #[tokio::test]
 async fn nothing_is_allowed_by_default_and_a_denial_names_the_flag() {
     let shop = Shop::new();
-    let report = rhai(r#"try_tool("shop.pay", #{ n: 1 }).error"#).tools(shop.tools()).await.unwrap();
+    let report =
+        rhai(r#"try_tool("shop.pay", #{ n: 1 }).error"#).tools(shop.tools()).await.unwrap();
     assert_error(&report.output, "denied", "--allow 'shop.pay'");
     assert_eq!((shop.paid(), statuses(&report)), (vec![], vec!["denied"]));
     let refusal = &lines(&report)[1];
@@ -45,7 +46,11 @@ async fn nothing_is_allowed_by_default_and_a_denial_names_the_flag() {
 #[tokio::test]
 async fn deny_beats_ask_beats_allow_and_reaches_built_ins() {
     let all = Policy::new().allow("*");
-    assert_error(&error_of(r#""shop.price""#, all.clone().ask("shop.*").deny("*.price")).await, "denied", "*.price");
+    assert_error(
+        &error_of(r#""shop.price""#, all.clone().ask("shop.*").deny("*.price")).await,
+        "denied",
+        "*.price",
+    );
     assert_error(&error_of(r#""echo""#, all.clone().deny("echo")).await, "denied", "--deny");
     let asked = rhai(r#"tool("shop.price")"#).tools(Shop::new().tools()).policy(all.ask("shop.*"));
     assert_eq!(asked.await.unwrap().outcome, Outcome::Suspended);
@@ -53,7 +58,11 @@ async fn deny_beats_ask_beats_allow_and_reaches_built_ins() {
 
 #[tokio::test]
 async fn a_misspelt_tool_gets_the_nearest_allowed_name_and_no_other() {
-    assert_error(&error_of(r#""shop.pya""#, Policy::new().allow("shop.*")).await, "unknown_tool", "`shop.pay`");
+    assert_error(
+        &error_of(r#""shop.pya""#, Policy::new().allow("shop.*")).await,
+        "unknown_tool",
+        "`shop.pay`",
+    );
     assert_error(&error_of(r#""ecoh""#, Policy::new()).await, "denied", "`echo`");
     let hidden = error_of(r#""shop.pya""#, Policy::new().allow("shop.*").deny("shop.pay")).await;
     assert!(!hidden.to_string().contains("shop.pay"), "{hidden}");
@@ -64,20 +73,31 @@ async fn a_malformed_request_is_counted_and_answered() {
     let deep = format!(r#"{{"tool":"echo","args":{}{}}}"#, "[".repeat(200), "]".repeat(200));
     let long = format!(r#"{{"tool":"{}"}}"#, "x".repeat(300));
     let big = r#"{"tool":"echo","args":18446744073709551617}"#;
-    for request in ["", "{", "7", "[1,", r#"{"args":1}"#, r#"{"tool":"echo","arg":1}"#, &deep, &long, big] {
+    for request in
+        ["", "{", "7", "[1,", r#"{"args":1}"#, r#"{"tool":"echo","arg":1}"#, &deep, &long, big]
+    {
         let report = runtime().run(&dispatching(request)).await.unwrap();
         assert_eq!(report.output["error"]["kind"], "invalid_args", "{request}");
         assert_eq!(statuses(&report), ["failed"]);
     }
     let mixed = reply_to(r#"[["echo"], {"tool":"echo"}]"#).await;
-    assert_eq!((&mixed[0]["error"]["kind"], &mixed[1]), (&json!("invalid_args"), &json!({ "ok": {} })));
+    assert_eq!(
+        (&mixed[0]["error"]["kind"], &mixed[1]),
+        (&json!("invalid_args"), &json!({ "ok": {} }))
+    );
     assert_eq!(reply_to("[]").await, json!([]));
 }
 
 #[tokio::test]
 async fn the_record_shows_the_arguments_that_the_tool_got() {
-    let report = runtime().run(&dispatching("{\"tool\":\"echo\",\n\"args\":{\"to\":1,\n\"to\":2}}")).await.unwrap();
-    assert_eq!((&report.output["ok"], &lines(&report)[1]["args"]), (&json!({ "to": 2 }), &json!({ "to": 2 })));
+    let report = runtime()
+        .run(&dispatching("{\"tool\":\"echo\",\n\"args\":{\"to\":1,\n\"to\":2}}"))
+        .await
+        .unwrap();
+    assert_eq!(
+        (&report.output["ok"], &lines(&report)[1]["args"]),
+        (&json!({ "to": 2 }), &json!({ "to": 2 }))
+    );
 }
 
 #[tokio::test]
@@ -90,7 +110,10 @@ async fn numbers_cross_exactly() {
     let floats = json!(floats.filter(|float| float.is_finite()).take(2000).collect::<Vec<_>>());
     assert_eq!(rhai(r#"tool("echo", input)"#).input(floats.clone()).await.unwrap().output, floats);
     let integers = json!([9_007_199_254_740_993_u64, u64::MAX, i64::MIN]);
-    assert_eq!(reply_to(&json!({ "tool": "echo", "args": integers }).to_string()).await["ok"], integers);
+    assert_eq!(
+        reply_to(&json!({ "tool": "echo", "args": integers }).to_string()).await["ok"],
+        integers
+    );
 }
 
 #[tokio::test]
@@ -120,7 +143,9 @@ async fn a_panic_or_a_deep_result_fails_that_call_only() {
     let tools = Tools::new()
         .with(Tool::with_call("early", |_| -> std::future::Ready<_> { panic!("at once") }))
         .with(Tool::with_call("late", |_| async { panic!("{}", "when polled") }))
-        .with(Tool::blocking("blocking", |_: Value| -> Result<(), ToolError> { panic!("on a thread") }))
+        .with(Tool::blocking("blocking", |_: Value| -> Result<(), ToolError> {
+            panic!("on a thread")
+        }))
         .with(Tool::with_call("deep", move |_| std::future::ready(Ok(deep.clone()))));
     let script = r#"input.map(|name| try_tool(name).error)"#;
     let run = rhai(script).input(json!(["early", "late", "blocking", "deep"])).tools(tools);
@@ -136,7 +161,8 @@ async fn a_tools_error_reaches_the_guest_whole() {
     let error = ToolError::new(ToolErrorKind::RateLimited, "slow down");
     let error = error.retry_after(Duration::from_secs(2)).data(json!({ "left": 0 }));
     let tools = Tools::new().fallback(move |_| std::future::ready(Err(error.clone())));
-    let report = rhai(r#"try_tool("any.name")"#).tools(tools).policy(Policy::new().allow("any.*")).await;
+    let report =
+        rhai(r#"try_tool("any.name")"#).tools(tools).policy(Policy::new().allow("any.*")).await;
     let expected = json!({ "kind": "rate_limited", "message": "slow down", "maybe_applied": false,
         "retry_after_ms": 2000, "data": { "left": 0 } });
     assert_eq!(report.unwrap().output["error"], expected);
@@ -168,7 +194,8 @@ async fn metrics_and_events_are_checked_and_reported() {
 #[tokio::test]
 async fn a_dry_run_sends_nothing_and_needs_no_server() {
     let shop = Shop::new();
-    let script = r#"[tool("shop.pay", 1), tool("crm.get"), tool("echo", 2), try_tool("other").error.kind]"#;
+    let script =
+        r#"[tool("shop.pay", 1), tool("crm.get"), tool("echo", 2), try_tool("other").error.kind]"#;
     let policy = Policy::new().allow("shop.*").allow("crm.*").mode(Mode::Ask);
     let report = rhai(script).tools(shop.tools()).policy(policy).dry_run(true).await.unwrap();
     assert_eq!((report.output, shop.paid()), (json!([null, null, 2, "denied"]), vec![]));
@@ -191,7 +218,8 @@ async fn rules_add_quotas_schemas_and_timeouts() {
     assert_error(&errors[3], "denied", "`max_calls`");
     assert_eq!(shop.paid(), [1, 2]);
 
-    let quick = Policy::new().allow("*").rule("*.hang", ToolRule::new().timeout(Duration::from_millis(5)));
+    let quick =
+        Policy::new().allow("*").rule("*.hang", ToolRule::new().timeout(Duration::from_millis(5)));
     assert_error(&error_of(r#""shop.hang""#, quick).await, "timeout", "5 ms");
 }
 
@@ -222,7 +250,10 @@ async fn approval_sees_the_exact_arguments_and_stops_the_clock() {
     });
     let report = run.await.unwrap();
     assert_error(&report.output, "denied", "too dear");
-    assert_eq!(*asked.lock().unwrap(), [("shop.pay".into(), json!(1)), ("shop.pay".into(), json!(2))]);
+    assert_eq!(
+        *asked.lock().unwrap(),
+        [("shop.pay".into(), json!(1)), ("shop.pay".into(), json!(2))]
+    );
     assert_eq!((shop.paid(), statuses(&report)), (vec![1], vec!["ok", "ok", "denied"]));
 }
 
@@ -249,9 +280,12 @@ fn one_runtime_serves_many_threads_beyond_its_pool() {
     std::thread::scope(|scope| {
         for n in 0..8 {
             let run = runtime.run(&Strategy::rhai(r#"tool("meet", input) * 2"#)).input(json!(n));
-            let run = run.tools(Tools::new().with(meet.clone())).policy(Policy::new().allow("meet"));
+            let run =
+                run.tools(Tools::new().with(meet.clone())).policy(Policy::new().allow("meet"));
             let tokio = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-            scope.spawn(move || assert_eq!(tokio.block_on(run.into_future()).unwrap().output, n * 2));
+            scope.spawn(move || {
+                assert_eq!(tokio.block_on(run.into_future()).unwrap().output, n * 2)
+            });
         }
     });
 }

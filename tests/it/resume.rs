@@ -4,8 +4,8 @@ use std::future::ready;
 
 use serde_json::json;
 use strategy_runtime::{
-    CallStatus, Decision, ErrorKind, Journal, OnUnknown, Outcome, Policy, Strategy, Tool, ToolError,
-    ToolRule, WaitReason,
+    CallStatus, Decision, ErrorKind, Journal, OnUnknown, Outcome, Policy, Strategy, Tool,
+    ToolError, ToolRule, WaitReason,
 };
 
 use crate::support::{Home, Shop, limited, rhai, runtime};
@@ -38,9 +38,13 @@ async fn a_run_resumes_from_every_prefix_of_its_journal_and_pays_once() {
         let resume = runtime().resume(&journal).tools(shop.tools()).policy(policy.clone());
         let report = resume.on_unknown(OnUnknown::Retry).await.unwrap();
 
-        let unanswered = |n: &u64| !kept.contains(&format!(r#""shop.pay","status":"ok","reply":{{"ok":{n}}}"#));
+        let unanswered =
+            |n: &u64| !kept.contains(&format!(r#""shop.pay","status":"ok","reply":{{"ok":{n}}}"#));
         assert_eq!(shop.paid(), (1..=3).filter(unanswered).collect::<Vec<_>>(), "{kept}");
-        assert_eq!((&report.output, &report.metrics, &report.events), (&whole.output, &whole.metrics, &whole.events));
+        assert_eq!(
+            (&report.output, &report.metrics, &report.events),
+            (&whole.output, &whole.metrics, &whole.events)
+        );
         assert_eq!(report.usage.calls, whole.usage.calls);
         assert_eq!(runtime().replay(&journal).await.unwrap().divergence, None);
     }
@@ -50,29 +54,47 @@ async fn a_run_resumes_from_every_prefix_of_its_journal_and_pays_once() {
 async fn an_unanswered_write_waits_for_the_operator() {
     let run = rhai(r#"try_tool("shop.hang")"#).tools(Shop::new().tools());
     let stopped = run.policy(limited(&[("timeout", "500ms")]).allow("*")).await.unwrap();
-    let answering = Shop::new().tools().with(Tool::with_call("shop.hang", |call| ready(Ok(call.id().into()))));
+    let answering =
+        Shop::new().tools().with(Tool::with_call("shop.hang", |call| ready(Ok(call.id().into()))));
     let resume = |journal| runtime().resume(journal).tools(answering.clone()).policy(open());
 
     let waiting = resume(stopped.record()).await.unwrap();
-    assert_eq!((waiting.outcome, waiting.waiting[0].reason), (Outcome::Suspended, WaitReason::Unknown));
+    assert_eq!(
+        (waiting.outcome, waiting.waiting[0].reason),
+        (Outcome::Suspended, WaitReason::Unknown)
+    );
     let retried = resume(waiting.record()).on_unknown(OnUnknown::Retry).await.unwrap();
     assert_eq!(retried.output["ok"], format!("{}:1", stopped.run_id));
     let failed = resume(waiting.record()).on_unknown(OnUnknown::Fail).await.unwrap();
-    assert_eq!((&failed.output["error"]["maybe_applied"], failed.calls[0].status), (&json!(true), CallStatus::Unknown));
+    assert_eq!(
+        (&failed.output["error"]["maybe_applied"], failed.calls[0].status),
+        (&json!(true), CallStatus::Unknown)
+    );
 
     let read = open().rule("shop.hang", ToolRule::new().effect(strategy_runtime::Effect::Read));
     assert_eq!(resume(stopped.record()).policy(read).await.unwrap().outcome, Outcome::Ok);
     let ungranted = runtime().resume(stopped.record()).on_unknown(OnUnknown::Retry).await.unwrap();
-    assert_eq!((ungranted.outcome, ungranted.calls[0].status), (Outcome::Suspended, CallStatus::Unknown));
+    assert_eq!(
+        (ungranted.outcome, ungranted.calls[0].status),
+        (Outcome::Suspended, CallStatus::Unknown)
+    );
 }
 
 #[tokio::test]
 async fn calls_and_quotas_carry_on_across_a_resume() {
     let (shop, script) = (Shop::new(), r#"[1, 2, 3, 4].map(|n| try_tool("shop.pay", n).ok)"#);
-    let calls = |most| limited(&[("max_calls", most)]).allow("*").rule("*", ToolRule::new().max_calls(3));
+    let calls =
+        |most| limited(&[("max_calls", most)]).allow("*").rule("*", ToolRule::new().max_calls(3));
     let mut report = rhai(script).tools(shop.tools()).policy(calls("2")).await.unwrap();
-    for (most, outcome) in [("1", Outcome::CallLimit), ("2", Outcome::CallLimit), ("4", Outcome::Ok)] {
-        report = runtime().resume(report.record()).tools(shop.tools()).policy(calls(most)).await.unwrap();
+    for (most, outcome) in
+        [("1", Outcome::CallLimit), ("2", Outcome::CallLimit), ("4", Outcome::Ok)]
+    {
+        report = runtime()
+            .resume(report.record())
+            .tools(shop.tools())
+            .policy(calls(most))
+            .await
+            .unwrap();
         assert_eq!(report.outcome, outcome);
     }
     assert_eq!((&report.output, shop.paid()), (&json!([1, 2, 3, null]), vec![1, 2, 3]));
@@ -83,7 +105,8 @@ async fn calls_and_quotas_carry_on_across_a_resume() {
 async fn a_decision_covers_one_call_and_only_in_its_own_store() {
     let (home, shop, ask) = (Home::new(), Shop::new(), Policy::new().ask("shop.pay"));
     let (runtime, store) = (home.runtime(), home.store());
-    let strategy = Strategy::rhai(r#"[tool("shop.pay", 1), try_tool("shop.pay", 1).error.message]"#);
+    let strategy =
+        Strategy::rhai(r#"[tool("shop.pay", 1), try_tool("shop.pay", 1).error.message]"#);
     let first = runtime.run(&strategy).tools(shop.tools()).policy(ask.clone()).await.unwrap();
     let resume = |journal| runtime.resume(journal).tools(shop.tools()).policy(ask.clone());
 
@@ -97,20 +120,37 @@ async fn a_decision_covers_one_call_and_only_in_its_own_store() {
 
     let second = resume(first.record()).await.unwrap();
     assert_eq!((second.waiting[0].seq, shop.paid()), (Some(2), vec![1]));
-    store.decide(second.record(), &second.waiting[0], Decision::Reject("once is enough".into())).unwrap();
+    store
+        .decide(second.record(), &second.waiting[0], Decision::Reject("once is enough".into()))
+        .unwrap();
     let last = resume(second.record()).await.unwrap();
     assert_eq!(last.output, json!([1, "`shop.pay` was rejected: once is enough"]));
-    assert_eq!((shop.paid(), runtime.replay(last.record()).await.unwrap().divergence), (vec![1], None));
+    assert_eq!(
+        (shop.paid(), runtime.replay(last.record()).await.unwrap().divergence),
+        (vec![1], None)
+    );
 }
 
 #[tokio::test]
 async fn a_tool_can_suspend_the_run_until_it_has_an_answer() {
     let with = |answer: Result<u64, ToolError>| {
-        Shop::new().tools().with(Tool::new("ask", move |_: serde_json::Value| ready(answer.clone())))
+        Shop::new()
+            .tools()
+            .with(Tool::new("ask", move |_: serde_json::Value| ready(answer.clone())))
     };
-    let waiting = rhai(r#"tool("ask") + 1"#).tools(with(Err(ToolError::suspend()))).policy(open()).await.unwrap();
-    assert_eq!((waiting.waiting[0].reason, waiting.calls[0].status), (WaitReason::Answer, CallStatus::Pending));
-    assert_eq!(runtime().resume(waiting.record()).tools(with(Ok(41))).policy(open()).await.unwrap().output, 42);
+    let waiting = rhai(r#"tool("ask") + 1"#)
+        .tools(with(Err(ToolError::suspend())))
+        .policy(open())
+        .await
+        .unwrap();
+    assert_eq!(
+        (waiting.waiting[0].reason, waiting.calls[0].status),
+        (WaitReason::Answer, CallStatus::Pending)
+    );
+    assert_eq!(
+        runtime().resume(waiting.record()).tools(with(Ok(41))).policy(open()).await.unwrap().output,
+        42
+    );
 }
 
 #[tokio::test]
@@ -122,7 +162,8 @@ async fn one_holder_at_a_time() {
         let resume = inner.resume(&store.find("last").unwrap());
         async move { Ok(json!(resume.await.unwrap_err().kind() == ErrorKind::Busy)) }
     });
-    let run = runtime.run(&Strategy::rhai(r#"tool("intrude")"#)).tools(Shop::new().tools().with(intrude));
+    let run =
+        runtime.run(&Strategy::rhai(r#"tool("intrude")"#)).tools(Shop::new().tools().with(intrude));
     assert_eq!(run.policy(open()).await.unwrap().output, true);
 }
 
@@ -136,9 +177,14 @@ async fn a_changed_strategy_diverges_where_it_first_differs() {
         (r#"tool("echo", 1); tool("echo", 2); tool("echo", 3)"#, 6, "/type", json!("call")),
         (r#"tool("echo", 1); tool("echo", 2); 4"#, 6, "/output", json!(4)),
     ] {
-        let replayed = runtime().replay(recorded.record()).with(&Strategy::rhai(changed)).await.unwrap();
+        let replayed =
+            runtime().replay(recorded.record()).with(&Strategy::rhai(changed)).await.unwrap();
         let divergence = replayed.divergence.expect(changed);
-        assert_eq!((divergence.line, divergence.replayed.pointer(was)), (line, Some(&is)), "{changed}");
+        assert_eq!(
+            (divergence.line, divergence.replayed.pointer(was)),
+            (line, Some(&is)),
+            "{changed}"
+        );
         assert_ne!(divergence.recorded.pointer(was), Some(&is));
     }
     let same = Strategy::rhai(r#"tools([1, 2].map(|n| #{ tool: "echo", args: n })); 1 + 2"#);
@@ -158,7 +204,9 @@ async fn a_stopped_run_replays_to_the_same_ending() {
         let replayed = runtime().replay(recorded.record()).await.unwrap();
         assert_ne!(recorded.outcome, Outcome::Ok);
         assert_eq!(replayed.divergence, None, "{script}");
-        let essence = |r: &strategy_runtime::Report| (r.outcome, r.stdout.clone(), r.error.clone(), r.calls.clone());
+        let essence = |r: &strategy_runtime::Report| {
+            (r.outcome, r.stdout.clone(), r.error.clone(), r.calls.clone())
+        };
         assert_eq!(essence(&replayed), essence(&recorded), "{script}");
     }
 }

@@ -1,0 +1,236 @@
+//! What the sandbox and the gate cost, each beside its baseline.
+
+mod support;
+
+use std::future::ready;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use serde_json::{Value, json};
+use strategy_runtime::{Effect, Outcome, Policy, Store, Strategy, Tool, Tools};
+use support::{builder, scratch, status_kib, succeed, tokio, unlimited, wanted};
+use wasmtime::{Caller, Config, Engine, InstancePre, Linker, Module};
+
+const CALLS: u64 = 2000;
+
+/// Integer hashing over memory, then a float recurrence: NaNs are canonicalised only in ours.
+const COMPUTE: &str = r#"(module (memory (export "memory") 1)
+  (func (export "_start") (local $i i32) (local $hash i32) (local $x f64)
+    (loop $next
+      (local.set $hash (i32.mul (i32.const 16777619)
+        (i32.xor (local.get $hash) (i32.load (i32.and (local.get $hash) (i32.const 0xfffc))))))
+      (i32.store (i32.and (local.get $i) (i32.const 0xfffc)) (i32.add (local.get $hash) (local.get $i)))
+      (br_if $next (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 1))) (i32.const INTEGERS))))
+    (local.set $i (i32.const 0))
+    (loop $next
+      (local.set $x (f64.add (f64.mul (local.get $x) (f64.const 0.999)) (f64.convert_i32_u (local.get $i))))
+      (br_if $next (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 1))) (i32.const FLOATS))))
+    (f64.store (i32.const 0) (local.get $x))))"#;
+
+/// wasmtime with fuel on, and a `dispatch` that only parses the request and writes a reply.
+struct Bare(InstancePre<BareState>);
+
+#[derive(Default)]
+struct BareState {
+    script: String,
+    reply: Vec<u8>,
+    calls: u64,
+    memory: Option<wasmtime::Memory>,
+}
+
+type BareCaller<'a> = Caller<'a, BareState>;
+
+impl Bare {
+    fn new(module: &[u8]) -> wasmtime::Result<Self> {
+        fn split<'a>(caller: &'a mut BareCaller<'_>) -> (&'a mut [u8], &'a mut BareState) {
+            caller.data().memory.unwrap().data_and_store_mut(caller)
+        }
+        fn give(memory: &mut [u8], at: u32, bytes: &[u8]) -> u32 {
+            memory[at as usize..][..bytes.len()].copy_from_slice(bytes);
+            bytes.len() as u32
+        }
+        let engine = Engine::new(Config::new().consume_fuel(true))?;
+        let (module, mut linker) = (Module::new(&engine, module)?, Linker::new(&engine));
+        linker.func_wrap(
+            "strategy_v1",
+            "dispatch",
+            |mut caller: BareCaller<'_>, at: u32, length: u32| {
+                let (memory, state) = split(&mut caller);
+                let mut request: Value =
+                    serde_json::from_slice(&memory[at as usize..][..length as usize]).unwrap();
+                state.reply = format!(
+                    r#"{{"ok":{}}}"#,
+                    serde_json::to_string(&request["args"].take()).unwrap()
+                )
+                .into();
+                state.calls += 1;
+                state.reply.len() as u32
+            },
+        )?;
+        linker.func_wrap("strategy_v1", "reply", |mut caller: BareCaller<'_>, at: u32| {
+            let (memory, state) = split(&mut caller);
+            give(memory, at, &state.reply);
+        })?;
+        linker.func_wrap("strategy_v1", "output", |_: u32, _: u32| {})?;
+        linker.func_wrap(
+            "strategy_script_v1",
+            "source",
+            |mut caller: BareCaller<'_>, at: u32, _: u32| {
+                let (memory, state) = split(&mut caller);
+                give(memory, at, state.script.as_bytes())
+            },
+        )?;
+        linker.func_wrap(
+            "strategy_script_v1",
+            "input",
+            |mut caller: BareCaller<'_>, at: u32, _: u32| give(split(&mut caller).0, at, b"null"),
+        )?;
+        linker.define_unknown_imports_as_traps(&module)?;
+        linker.instantiate_pre(&module).map(Self)
+    }
+
+    /// Runs it, and says how many calls it made.
+    fn run(&self, script: &str) -> u64 {
+        let state = BareState { script: script.into(), ..BareState::default() };
+        let mut store = wasmtime::Store::new(self.0.module().engine(), state);
+        store.set_fuel(u64::MAX).unwrap();
+        let instance = self.0.instantiate(&mut store).unwrap();
+        store.data_mut().memory = instance.get_memory(&mut store, "memory");
+        instance
+            .get_typed_func::<(), ()>(&mut store, "_start")
+            .unwrap()
+            .call(&mut store, ())
+            .unwrap();
+        store.data().calls
+    }
+}
+
+fn fresh_sandbox(criterion: &mut Criterion) {
+    let (tokio, folder) = (tokio(), scratch());
+    let mut group = criterion.benchmark_group("fresh");
+    group.bench_function("native rhai", |b| {
+        b.iter(|| rhai::Engine::new().eval::<i64>("1+1").unwrap())
+    });
+    // What each run would cost on top if wasmtime-wasi served its WASI calls.
+    group.bench_function("a wasmtime-wasi context", |b| {
+        b.iter(|| wasmtime_wasi::WasiCtxBuilder::new().build_p1())
+    });
+    let on_disk = builder().store(Store::new(folder.path()));
+    for (name, builder) in
+        [("pooled", builder()), ("no pool", builder().pool(0)), ("on disk", on_disk)]
+    {
+        let runtime = builder.build().unwrap();
+        let run = || succeed(runtime.run(&Strategy::rhai("1+1")));
+        group.bench_function(name, |b| {
+            tokio.block_on(run());
+            b.to_async(&tokio).iter(run);
+        });
+    }
+}
+
+fn tool_call(criterion: &mut Criterion) {
+    let (tokio, folder) = (tokio(), scratch());
+    let script = format!(r#"for i in 0..{CALLS} {{ tool("same", #{{ id: i, name: "widget" }}) }}"#);
+    let mut group = criterion.benchmark_group("call");
+    group.throughput(Throughput::Elements(CALLS));
+    let bare = std::cell::LazyCell::new(|| {
+        Bare::new(include_bytes!("../interpreters/rhai.wasm")).unwrap()
+    });
+    group.bench_function("bare", |b| {
+        assert_eq!(bare.run(&script), CALLS);
+        b.iter(|| bare.run(&script));
+    });
+    let on_disk = builder().store(Store::new(folder.path()));
+    for (name, builder, effect) in [
+        ("gate", builder(), Effect::Write),
+        ("on disk, a read", on_disk.clone(), Effect::Read),
+        ("on disk, a synced write", on_disk, Effect::Write),
+    ] {
+        let (runtime, strategy) = (builder.build().unwrap(), Strategy::rhai(&script));
+        let tools =
+            Tools::new().with(Tool::with_call("same", |call| ready(Ok(call.args))).effect(effect));
+        let run = || succeed(runtime.run(&strategy).tools(tools.clone()).policy(unlimited()));
+        group.bench_function(name, |b| b.to_async(&tokio).iter(run));
+    }
+}
+
+fn compute(criterion: &mut Criterion) {
+    let (tokio, runtime) = (tokio(), builder().build().unwrap());
+    for (name, integers, floats) in [("integers", "10000000", "1"), ("floats", "1", "10000000")] {
+        let module = COMPUTE.replace("INTEGERS", integers).replace("FLOATS", floats);
+        let (bare, strategy) = (Bare::new(module.as_bytes()).unwrap(), Strategy::wasm(module));
+        let mut group = criterion.benchmark_group(format!("compute {name}"));
+        group.bench_function("bare", |b| b.iter(|| bare.run("")));
+        group.bench_function("sandbox", |b| {
+            b.to_async(&tokio).iter(|| succeed(runtime.run(&strategy)))
+        });
+    }
+}
+
+/// Runs first, while the process has no freed memory to hide the growth in.
+fn waiting_runs(_: &mut Criterion) {
+    const RUNS: usize = 5000;
+    if !wanted("waiting") {
+        return;
+    }
+    let (all_in, release) =
+        (Arc::new(tokio::sync::Barrier::new(RUNS + 1)), strategy_runtime::Cancel::new());
+    let (arrive, released) = (Arc::clone(&all_in), release.clone());
+    let tools = Tools::new().with(Tool::with_call("slow", move |_| {
+        let (arrive, released) = (Arc::clone(&arrive), released.clone());
+        async move {
+            arrive.wait().await;
+            released.cancelled().await;
+            Ok(json!(1))
+        }
+    }));
+    let (runtime, strategy) =
+        (builder().build().unwrap(), Strategy::rhai(r#"tool("slow", #{ id: 7 })"#));
+    tokio().block_on(async {
+        succeed(runtime.run(&Strategy::rhai("1"))).await;
+        // Pages that runs share with the interpreter's image are not theirs.
+        let used = || status_kib("RssAnon") + status_kib("VmPTE");
+        let (before, mut runs) = (used(), tokio::task::JoinSet::new());
+        for _ in 0..RUNS {
+            runs.spawn(succeed(runtime.run(&strategy).tools(tools.clone()).policy(unlimited())));
+        }
+        all_in.wait().await;
+        println!(
+            "waiting: {} KB a run, page tables included",
+            (used() - before) * 1024 / 1000 / RUNS as u64
+        );
+        release.cancel();
+        runs.join_all().await;
+    });
+}
+
+fn deadline(_: &mut Criterion) {
+    const TIMEOUT: Duration = Duration::from_millis(10);
+    if !wanted("overshoot") {
+        return;
+    }
+    let (tokio, runtime) = (tokio(), builder().build().unwrap());
+    let spin = Strategy::wasm(r#"(module (func (export "_start") (loop (br 0))))"#);
+    for (name, strategy) in [("rhai", Strategy::rhai("loop {}")), ("wasm", spin)] {
+        let overshoot = |_| {
+            let started = Instant::now();
+            let report = tokio.block_on(
+                runtime.run(&strategy).policy(Policy::new().timeout(TIMEOUT)).into_future(),
+            );
+            assert_eq!(report.unwrap().outcome, Outcome::Timeout);
+            started.elapsed() - TIMEOUT
+        };
+        // The first run also loads the module.
+        let mut overshoots = (0..=300).map(overshoot).collect::<Vec<_>>().split_off(1);
+        overshoots.sort();
+        println!("overshoot/{name}: p50 {:?}, p99 {:?}", overshoots[150], overshoots[297]);
+    }
+}
+
+criterion_group! {
+    name = benches;
+    config = support::criterion();
+    targets = waiting_runs, fresh_sandbox, tool_call, compute, deadline
+}
+criterion_main!(benches);

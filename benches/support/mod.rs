@@ -1,0 +1,54 @@
+//! What the benchmarks share.
+
+use std::path::Path;
+use std::time::Duration;
+
+use criterion::Criterion;
+use strategy_runtime::{Limit, Outcome, Policy, Report, Run, Runtime, RuntimeBuilder};
+
+pub fn criterion() -> Criterion {
+    let quick = Criterion::default().warm_up_time(Duration::from_millis(500)).sample_size(20);
+    quick.measurement_time(Duration::from_secs(2))
+}
+
+pub fn tokio() -> tokio::runtime::Runtime {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap()
+}
+
+pub fn builder() -> RuntimeBuilder {
+    Runtime::builder().cache(Some(Path::new(env!("CARGO_TARGET_TMPDIR")).join("code-cache")))
+}
+
+/// A folder on the same disk as the build: the system's own may be in memory.
+pub fn scratch() -> tempfile::TempDir {
+    tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap()
+}
+
+/// Every tool, as often as wanted.
+pub fn unlimited() -> Policy {
+    let mut policy = Policy::new().allow("*");
+    policy.limits.max_calls = Limit::Lifted;
+    policy
+}
+
+/// Awaits a run that must succeed: a failure would be quick, and flatter the figure.
+pub async fn succeed(run: Run) -> Report {
+    let report = run.await.unwrap();
+    assert_eq!(report.outcome, Outcome::Ok, "{:?}", report.error);
+    report
+}
+
+/// Whether a figure that is not a timing is wanted: always, unless a filter names others.
+pub fn wanted(name: &str) -> bool {
+    std::env::args()
+        .skip(1)
+        .find(|arg| !arg.starts_with('-'))
+        .is_none_or(|filter| name.contains(&filter))
+}
+
+/// A size from Linux's `/proc/PID/status`, such as `VmRSS`, in KiB.
+pub fn status_kib(field: &str) -> u64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
+    line.trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap()
+}
