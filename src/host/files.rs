@@ -11,7 +11,7 @@ use crate::files::{
 use crate::journal::{Entry, FileIntent, FileResult, FileStep};
 use crate::outcome::Stop;
 use crate::text::clip;
-use crate::{Decision, Diagnostic, Mode, Outcome, WaitReason, Waiting};
+use crate::{Decision, Diagnostic, Error, Mode, Outcome, WaitReason, Waiting};
 
 /// Refusals named in a report, so that they cannot crowd out its other warnings.
 const MAX_WARNINGS: usize = 16;
@@ -137,6 +137,11 @@ impl Host {
                     self.tape.sync().await?;
                 }
                 return Ok((None, reply));
+            }
+            // The guest would take a change that may have happened for one that was refused.
+            Plan::Reply(FileReply::Refused(Rule::PlanMode)) => {
+                let message = format!("the run stopped while it tried to {}", told(op));
+                return Err(Error::invalid(message).with_help("resume without --mode plan").into());
             }
             Plan::Reply(reply) => (earlier, reply),
             Plan::Change(intent) => {

@@ -7,6 +7,7 @@ mod probe;
 mod quota;
 mod record;
 mod rules;
+mod std_guest;
 
 use std::collections::BTreeMap;
 use std::fs;

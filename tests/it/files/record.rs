@@ -207,12 +207,23 @@ async fn a_forged_descriptor_does_not_reach_a_hidden_file() {
 #[tokio::test]
 async fn a_forged_record_makes_no_grant_writable() {
     let home = home();
-    for policy in [readable(&home), writable(&home).mode(Mode::Plan)] {
-        let journal = forged(&home, WRITING, r#""writable":true"#, r#""writable":false"#).await;
-        let report = runtime().resume(&journal).policy(policy).await.unwrap();
-        assert_eq!(errnos(&report), [OK, ROFS, OK]);
-        assert_eq!(tree(&home.path("g"))["file"], "content");
-    }
+    let journal = forged(&home, WRITING, r#""writable":true"#, r#""writable":false"#).await;
+    let report = runtime().resume(&journal).policy(readable(&home)).await.unwrap();
+    assert_eq!(errnos(&report), [OK, ROFS, OK]);
+    assert_eq!(tree(&home.path("g"))["file"], "content");
+}
+
+#[tokio::test]
+async fn plan_mode_neither_makes_nor_settles_an_interrupted_change() {
+    let home = home();
+    let report = recorded(&home, &appender(), writable(&home)).await;
+    home.write("g/file", "content");
+    let journal = rewrite(&report, &journal_lines(&report)[..WRITING]);
+    let planning = runtime().resume(&journal).policy(writable(&home).mode(Mode::Plan));
+    assert!(planning.await.unwrap_err().to_string().contains("without --mode plan"));
+    assert_eq!(tree(&home.path("g"))["file"], "content");
+    let report = runtime().resume(&journal).policy(writable(&home)).await.unwrap();
+    assert_eq!(steps(&report)[2].filled(), b"content!");
 }
 
 #[tokio::test]
