@@ -21,7 +21,8 @@ impl Context {
     /// The user's cache, this command as the compile helper, no store and no pool. A pool takes
     /// longer to lay out than one run saves, so only a command that runs many should set one.
     pub fn builder(&self) -> RuntimeBuilder {
-        Runtime::builder().pool(0).compile_helper(&self.itself)
+        let builder = Runtime::builder().pool(0).compile_helper(&self.itself);
+        builder.trace_content(super::telemetry::captures_content())
     }
 
     /// The runtime for a few runs, which are kept in the user's store.

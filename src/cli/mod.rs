@@ -15,6 +15,7 @@ mod prompt;
 mod report;
 mod run;
 mod signals;
+mod telemetry;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -62,6 +63,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>, itself: PathBuf) -> u8 {
     }
     let exit = match Cli::try_parse_from(&args) {
         Ok(Cli { command, json }) => {
+            let _telemetry = telemetry::Telemetry::start();
             let context = Context::new(json, itself);
             let done = signals::survive_full_files().and_then(|()| command.execute(&context));
             done.unwrap_or_else(|error| exit::fail(&error, json))

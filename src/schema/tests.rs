@@ -159,3 +159,11 @@ fn hostile_schemas_do_not_hang() {
     let backtracking = json!({"pattern": "^(a+)+(?=b)\\1$"});
     assert!(!refusal(&backtracking, json!("a".repeat(100))).contains("takes too long"));
 }
+
+#[test]
+fn a_check_that_overruns_is_abandoned_and_none_piles_up_behind_it() {
+    let effort = super::Effort::default();
+    let (_held, never) = std::sync::mpsc::channel::<()>();
+    assert_eq!(effort.contain(Default::default(), move || never.recv()), Err("takes too long"));
+    assert_eq!(effort.contain(Default::default(), || ()), Err("takes too long"));
+}

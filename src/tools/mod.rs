@@ -4,7 +4,7 @@ pub(crate) mod builtins;
 mod error;
 pub(crate) mod gate;
 #[cfg(any(feature = "mcp", feature = "model"))]
-mod http;
+pub(crate) mod http;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod registry;

@@ -7,3 +7,4 @@ mod limits;
 mod mcp;
 mod resume;
 mod support;
+mod telemetry;

@@ -81,3 +81,17 @@ async fn the_python_servers_work() {
     assert_eq!(ok(&tools, "time.convert_time", args).await["time_difference"], "+9.0h");
     tools.close().await;
 }
+
+#[tokio::test]
+async fn a_python_server_works_in_the_new_protocol_too() {
+    let refuse_initialize = r#"read -r first
+        case $first in
+        *'"initialize"'*) echo '{"jsonrpc":"2.0","error":{"code":-32601,"message":"no"}}'; cat >/dev/null ;;
+        *) { printf '%s\n' "$first"; cat; } | "$0" ;;
+        esac"#;
+    let args = json!(["-c", refuse_initialize, servers::real("time")]);
+    let tools = tools_of(json!({"time": {"command": "sh", "args": args}}));
+    let now = ok(&tools, "time.get_current_time", json!({"timezone": "UTC"})).await;
+    assert_eq!(now["timezone"], "UTC");
+    tools.close().await;
+}
