@@ -1,6 +1,7 @@
 //! What the tests share: one runtime, guests in a line or two, and a home for the command.
 
 pub mod browser;
+pub mod guests;
 pub mod servers;
 mod shop;
 
