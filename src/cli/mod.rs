@@ -14,6 +14,7 @@ mod live;
 mod prompt;
 mod report;
 mod run;
+mod scaffold;
 mod signals;
 mod telemetry;
 
@@ -44,12 +45,18 @@ struct Cli {
 enum Command {
     /// Run a strategy under limits, and record it
     Run(run::RunArgs),
+    /// Start a strategy in Rust
+    New(scaffold::NewArgs),
+    /// Compile a strategy in Rust, and print its module's path
+    Build(scaffold::BuildArgs),
 }
 
 impl Command {
     fn execute(self, context: &Context) -> Result<Exit> {
         match self {
             Self::Run(args) => args.execute(context),
+            Self::New(args) => args.execute(context),
+            Self::Build(args) => args.execute(context),
         }
     }
 }

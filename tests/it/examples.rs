@@ -59,7 +59,8 @@ async fn fan_out_calls_concurrently_and_keeps_failures_apart() {
     assert_eq!(output(&runtime().run(&fan_out).await.unwrap())["found"][7], json!({ "id": 8 }));
 
     // No call answers until all three are in flight.
-    static ALL_THREE: LazyLock<tokio::sync::Barrier> = LazyLock::new(|| tokio::sync::Barrier::new(3));
+    static ALL_THREE: LazyLock<tokio::sync::Barrier> =
+        LazyLock::new(|| tokio::sync::Barrier::new(3));
     let find = Tool::new("db.find", |args: Value| async move {
         ALL_THREE.wait().await;
         if args["id"] == 2 { Err(ToolError::failed("gone")) } else { Ok(args["id"].clone()) }
@@ -108,7 +109,8 @@ async fn the_chaos_targets_need_no_flags_and_outlast_faults() {
         assert_eq!(output(&calm), &json!({ "answer": "Is anyone there?" }));
 
         let garbled = Ok(json!({ "question": 7 }));
-        let faults = vec![busy(Duration::from_secs(1)), garbled, Ok(json!("junk")), Ok(json!(null))];
+        let faults =
+            vec![busy(Duration::from_secs(1)), garbled, Ok(json!("junk")), Ok(json!(null))];
         let bumpy = ask_after(twin, faults).await;
         assert_eq!(output(&bumpy), &calm.output);
         assert_eq!(bumpy.metrics["attempts"], 5.into());
@@ -181,7 +183,8 @@ fn assert_reports(home: &Home, from: &str, config: &Path) {
 
     let mut run = home.command(["run", "--json", "--allow", "git.*", "--dir-rw", "out::/out"]);
     run.arg(example("repo_report.rhai")).arg("--mcp").arg(config).args(["--timeout", "120s"]);
-    let report = Ran::from(run.current_dir(home.path(from)).env("PATH", path).output().unwrap()).json();
+    let report =
+        Ran::from(run.current_dir(home.path(from)).env("PATH", path).output().unwrap()).json();
     let expected = json!({
         "report": "/out/report.md", "commits": 3, "authors": { "Ada": 1, "Zoë": 2 }, "branches": ["trunk"],
     });
@@ -204,7 +207,8 @@ fn repo_report_works_with_the_sample_servers_file() {
 fn repo_report_finds_the_servers_repository_from_outside_it_and_from_below_its_root() {
     let home = Home::new();
     commit_history(&home);
-    let git = json!({ "command": "mcp-server-git", "args": ["--repository", home.path("project")] });
+    let git =
+        json!({ "command": "mcp-server-git", "args": ["--repository", home.path("project")] });
     let config = home.write("servers.json", json!({ "mcpServers": { "git": git } }).to_string());
     assert_reports(&home, "", &config);
     assert_reports(&home, "project/docs", &config);

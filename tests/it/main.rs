@@ -2,9 +2,11 @@
 
 mod files;
 mod abi;
+mod examples;
 mod gate;
 mod limits;
 mod mcp;
 mod resume;
+mod sdk;
 mod support;
 mod telemetry;

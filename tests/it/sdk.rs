@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use strategy_runtime::{Outcome, Policy, Report, Strategy, Tool, ToolError, ToolErrorKind, Tools};
 
-use crate::support::guests::{build, cargo, target_folder, try_build};
+use crate::support::guests::{build, cargo, run_building_in, target_folder, try_build};
 use crate::support::{Home, Ran, runtime};
 
 /// Each test names its crate differently, since they share a target folder.
@@ -110,8 +110,7 @@ fn build_takes_a_relative_target_folder_from_where_the_user_stands() {
     let home = Home::new();
     home.write("plain/Cargo.toml", "[package]\nname = \"plain\"\nedition = \"2024\"\n");
     home.write("plain/src/main.rs", "fn main() {}");
-    let mut command = home.command(["build", "plain/Cargo.toml"]);
-    let ran = Ran::from(command.env("CARGO_TARGET_DIR", "out").output().unwrap());
+    let ran = run_building_in("out", &mut home.command(["build", "plain/Cargo.toml"]));
     let module = home.path("out/wasm32-wasip1/release/plain.wasm").canonicalize().unwrap();
     assert_eq!(ran.stdout, format!("{}\n", module.display()));
 }

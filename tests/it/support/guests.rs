@@ -9,10 +9,15 @@ pub fn target_folder() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("guests")
 }
 
+/// Runs `command` with cargo's products in `folder`, whatever the developer's own settings say.
+pub fn run_building_in(folder: impl AsRef<Path>, command: &mut Command) -> Ran {
+    command.env("CARGO_TARGET_DIR", folder.as_ref());
+    command.env("CARGO_BUILD_BUILD_DIR", target_folder()).output().unwrap().into()
+}
+
 /// Runs `strategy build` with these arguments.
 pub fn try_build(home: &Home, args: &[&str]) -> Ran {
-    let mut command = home.command(["build"]);
-    command.args(args).env("CARGO_TARGET_DIR", target_folder()).output().unwrap().into()
+    run_building_in(target_folder(), home.command(["build"]).args(args))
 }
 
 /// Builds the crate in `dir`, and returns its module's path.
@@ -24,9 +29,7 @@ pub fn build(home: &Home, dir: &str) -> PathBuf {
 
 /// Runs cargo in `dir`, and returns its stdout. It must succeed.
 pub fn cargo(dir: &Path, args: &[&str]) -> String {
-    let mut command = Command::new("cargo");
-    command.args(args).current_dir(dir).env("CARGO_TARGET_DIR", target_folder());
-    let ran = Ran::from(command.output().unwrap());
+    let ran = run_building_in(target_folder(), Command::new("cargo").args(args).current_dir(dir));
     assert_eq!(ran.code, Some(0), "{}{}", ran.stdout, ran.stderr);
     ran.stdout
 }
