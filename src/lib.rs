@@ -53,7 +53,9 @@ mod text;
 mod tools;
 mod view;
 
-pub use audit::{Calls, RecordedCall};
+pub use audit::{
+    Calls, Pruned, RecordedCall, Retention, RunFilter, RunSummary, SpareReason, Spared,
+};
 pub use cancel::Cancel;
 pub use error::{Diagnostic, Error, ErrorKind, Result};
 pub use journal::{CallStatus, CallSummary, Decision, Event, Journal, Store, Usage, Verified};

@@ -1,10 +1,20 @@
 //! Reading what runs did, without running anything. Everything here streams its journal.
 
+// Waste and following a live run are for the command alone.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 mod calls;
 mod ledger;
+mod list;
+mod overview;
+mod prune;
 mod step;
 mod timeline;
+mod waste;
 
 pub use calls::{Calls, RecordedCall};
+pub use list::{RunFilter, RunSummary};
+pub(crate) use overview::Overview;
+pub use prune::{Pruned, Retention, SpareReason, Spared};
 pub(crate) use step::{Step, StepKind};
 pub(crate) use timeline::Timeline;

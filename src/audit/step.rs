@@ -9,8 +9,9 @@ use serde_json::value::RawValue;
 
 use super::calls::decode_reply;
 use super::ledger::Booked;
+use crate::files::{Action, FileOp, FileReply};
 use crate::journal::Entry;
-use crate::policy::units::show_duration;
+use crate::policy::units::{show_duration, show_size};
 use crate::text::clip;
 use crate::{CallStatus, Effect, ToolError, WaitReason, json};
 
@@ -81,11 +82,42 @@ impl Step {
         }
     }
 
+    pub(super) fn of_file(
+        op: &FileOp,
+        reply: Option<&FileReply>,
+        start_us: u64,
+        end_us: u64,
+    ) -> Self {
+        let (status, result) = match reply {
+            None => (CallStatus::Unknown, String::new()),
+            Some(FileReply::Refused(rule)) => (CallStatus::Denied, rule.explanation().0.into()),
+            Some(FileReply::Error(errno)) => {
+                (CallStatus::Failed, format!("E{errno:?}").to_uppercase())
+            }
+            Some(FileReply::Data(data)) => (CallStatus::Ok, show_size(data.0.len() as u64)),
+            Some(FileReply::Wrote { len, .. }) => (CallStatus::Ok, show_size((*len).into())),
+            Some(_) => (CallStatus::Ok, String::new()),
+        };
+        let verb = if let Action::Open(_) = op.action { "open" } else { op.action.verb() };
+        let to = op.to.as_ref().map(|to| format!(" to {to}")).unwrap_or_default();
+        let arrow = if result.is_empty() { "" } else { " → " };
+        let text = format!("{verb} {}{to}{arrow}{result}", op.path);
+        Self {
+            duration_ms: end_us.saturating_sub(start_us) as f64 / 1e3,
+            effect: Some(if op.action.is_change() { Effect::Write } else { Effect::Read }),
+            status: Some(status),
+            args: Some(json::raw(op)),
+            reply: reply.map(json::raw),
+            ..Self::new(StepKind::File, start_us, text)
+        }
+    }
+
     /// The step that a line is by itself. The lines of calls and readings of the clock are none.
     pub(super) fn of_line(entry: Entry) -> Option<Self> {
         let at_us = entry.at_us();
         Some(match entry {
             Entry::Call(_) | Entry::Result(_) | Entry::Refusal(_) | Entry::Clock(_) => return None,
+            Entry::File(file) => Self::of_file(&file.op, Some(&file.reply), at_us, at_us),
             Entry::Sleep(sleep) => {
                 let text = show_duration(Duration::from_nanos(sleep.duration_ns));
                 let start_us = at_us.saturating_sub(sleep.duration_ns / 1000);

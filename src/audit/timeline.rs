@@ -1,11 +1,14 @@
 //! A journal as a sequence of steps.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::time::Duration;
 
 use super::Step;
 use super::ledger::Ledger;
-use crate::journal::{Entry, Reader};
+use crate::journal::{Entry, FileIntent, Reader};
 use crate::{CallStatus, Journal, Result};
+
+const POLL: Duration = Duration::from_millis(100);
 
 /// Streams a journal's steps. A call comes once it is answered, and a batch in array order.
 ///
@@ -14,6 +17,8 @@ pub(crate) struct Timeline {
     /// `None` once the journal has no more lines.
     reader: Option<Reader>,
     steps: Steps,
+    /// The journal, while a process may still add to it.
+    followed: Option<Journal>,
 }
 
 /// Turns lines into steps.
@@ -22,12 +27,19 @@ pub(super) struct Steps {
     ledger: Ledger,
     /// Calls that have changed since they were last shown.
     unshown: BTreeSet<u64>,
+    /// A change to a file that has no result yet, and whether it has been shown like that.
+    change: Option<(FileIntent, bool)>,
     ready: VecDeque<Step>,
 }
 
 impl Timeline {
     pub fn of(journal: &Journal) -> Result<Self> {
-        Ok(Self { reader: Some(journal.reader()?), steps: Steps::default() })
+        Ok(Self { reader: Some(journal.reader()?), steps: Steps::default(), followed: None })
+    }
+
+    /// As [`of`](Self::of), but waits for more steps for as long as a process holds the run.
+    pub fn following(journal: &Journal) -> Result<Self> {
+        Ok(Self { followed: Some(journal.clone()), ..Self::of(journal)? })
     }
 
     pub fn next_step(&mut self) -> Result<Option<Step>> {
@@ -36,9 +48,18 @@ impl Timeline {
             let Some(reader) = self.reader.as_mut().filter(|_| step.is_none()) else {
                 return Ok(step);
             };
-            match reader.next_entry()? {
-                Some(entry) => self.steps.push(entry),
-                None => {
+            match (reader.next_entry()?, self.followed.as_ref()) {
+                (Some(entry), _) => self.steps.push(entry),
+                (None, Some(journal)) => {
+                    let alive = journal.is_held();
+                    if alive {
+                        std::thread::sleep(POLL);
+                    }
+                    // Once more even if it is gone, for the lines that it wrote on its way out.
+                    journal.read_on(reader)?;
+                    self.followed.take_if(|_| !alive);
+                }
+                (None, None) => {
                     self.steps.stop();
                     self.reader = None;
                 }
@@ -54,7 +75,15 @@ impl Steps {
         if matches!(entry, Entry::Resume(_) | Entry::End(_)) {
             self.stop();
         }
-        self.ready.extend(Step::of_line(entry));
+        match entry {
+            Entry::FileIntent(intent) => self.change = Some((intent, false)),
+            Entry::FileResult(result) => {
+                self.ready.extend(self.change.take().map(|(intent, _)| {
+                    Step::of_file(&intent.op, Some(&result.reply), intent.at_us, result.at_us)
+                }))
+            }
+            entry => self.ready.extend(Step::of_line(entry)),
+        }
     }
 
     /// Shows what is under way as it stands, because the run stopped here.
@@ -64,6 +93,10 @@ impl Steps {
         // Its question is a step already.
         let open = open.filter(|call| call.status != CallStatus::Pending);
         self.ready.extend(open.map(|call| Step::of_call(call.clone(), self.ledger.now_us)));
+        if let Some((intent, shown @ false)) = &mut self.change {
+            self.ready.push_back(Step::of_file(&intent.op, None, intent.at_us, self.ledger.now_us));
+            *shown = true;
+        }
     }
 
     pub fn pop(&mut self) -> Option<Step> {

@@ -3,6 +3,7 @@
 //! A subcommand is a clap `Args` struct with `fn execute(self, &Context) -> Result<Exit>`. It
 //! prints through [`console`], and makes all text from outside inert with [`layout`].
 
+mod audit;
 mod console;
 mod context;
 mod diagnostic;
@@ -49,6 +50,16 @@ enum Command {
     New(scaffold::NewArgs),
     /// Compile a strategy in Rust, and print its module's path
     Build(scaffold::BuildArgs),
+    /// List recorded runs, newest first
+    Runs(audit::RunsArgs),
+    /// Show what a run did, step by step
+    Show(audit::ShowArgs),
+    /// Check that no line of a run's journal was edited, removed or moved
+    Verify(audit::VerifyArgs),
+    /// Write a run as one file that replays on any machine
+    Export(audit::ExportArgs),
+    /// Remove old runs
+    Prune(audit::PruneArgs),
 }
 
 impl Command {
@@ -57,6 +68,11 @@ impl Command {
             Self::Run(args) => args.execute(context),
             Self::New(args) => args.execute(context),
             Self::Build(args) => args.execute(context),
+            Self::Runs(args) => args.execute(context),
+            Self::Show(args) => args.execute(context),
+            Self::Verify(args) => args.execute(context),
+            Self::Export(args) => args.execute(context),
+            Self::Prune(args) => args.execute(context),
         }
     }
 }

@@ -1,8 +1,8 @@
 //! `Journal`: one run's record, wherever it is.
 
 use std::fmt;
-use std::fs::{File, OpenOptions, TryLockError};
-use std::io::{self, BufRead, BufReader, Cursor, Write};
+use std::fs::{File, OpenOptions};
+use std::io::{self, BufRead, BufReader, Cursor, Seek, SeekFrom, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -85,6 +85,7 @@ impl Journal {
 
     /// Checks the hash chain. An edited, removed or moved line is an error of kind `Damaged`.
     pub fn verify(&self) -> Result<Verified> {
+        self.reader()?.check_carried_module(&self.start.program.module)?;
         let (mut reader, mut ended) = (self.reader()?, false);
         while let Some(entry) = reader.next_entry()? {
             ended = matches!(entry, Entry::End(_));
@@ -108,6 +109,16 @@ impl Journal {
     /// Streams the lines after the first.
     pub(crate) fn reader(&self) -> Result<Reader> {
         Ok(self.place.reader()?.0)
+    }
+
+    /// Streams the lines that have been added to the file since `reader` came to its end.
+    pub(crate) fn read_on(&self, reader: &mut Reader) -> Result<()> {
+        let Some(path) = self.path() else { return Ok(()) };
+        let unreadable = |cause| Error::unreadable(path, &cause);
+        let mut file = File::open(path).map_err(unreadable)?;
+        file.seek(SeekFrom::Start(reader.position().bytes)).map_err(unreadable)?;
+        reader.continue_with(Box::new(BufReader::new(file)));
+        Ok(())
     }
 
     /// The module that ran: carried in an export, or kept beside the journal or in `store`.
@@ -151,8 +162,7 @@ impl Journal {
 
     /// Whether a process is running it now.
     pub(crate) fn is_held(&self) -> bool {
-        let file = self.path().and_then(|path| File::open(path).ok());
-        file.is_some_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        self.path().is_some_and(super::is_held)
     }
 
     /// Takes the journal for appending, which one process at a time may do.

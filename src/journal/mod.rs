@@ -4,6 +4,7 @@ mod chain;
 mod decisions;
 mod entry;
 mod handle;
+mod lock;
 mod module;
 mod past;
 mod reader;
@@ -19,6 +20,7 @@ pub(crate) use entry::{
 };
 pub use entry::{CallStatus, Usage};
 pub use handle::{Journal, Verified};
+pub(crate) use lock::is_held;
 pub(crate) use module::{MAX_MODULE_BYTES, Module};
 pub(crate) use past::Recalled;
 pub(crate) use reader::Reader;

@@ -57,11 +57,25 @@ impl Reader {
         self.read_entry().map_err(|error| self.locate(error))
     }
 
+    /// Goes on with `input`, which starts just past the last sound line.
+    pub(super) fn continue_with(&mut self, input: Box<dyn BufRead + Send>) {
+        (self.input, self.position.torn) = (input, false);
+    }
+
     /// The module that an export carries on its second line.
     pub fn carried_module(&mut self) -> Result<Option<Module>> {
         self.fill().map_err(|error| self.locate(error))?;
         let line = self.line();
         Ok(line.starts_with(module::LINE_START).then(|| Module::from_line(line)).flatten())
+    }
+
+    /// An export's module line is outside the chain, and is held to the first line's `hash`.
+    pub fn check_carried_module(&mut self, hash: &str) -> Result<()> {
+        let sound = self.carried_module()?.is_some_and(|module| *module.hash == *hash);
+        if !sound && self.line().starts_with(module::LINE_START) {
+            return Err(self.locate(damaged(2, "it is not the module that the run used")));
+        }
+        Ok(())
     }
 
     /// The bytes of the line last read, without its line end.

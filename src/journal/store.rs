@@ -4,9 +4,10 @@
 //! runs/RUN.jsonl          one journal a run
 //! modules/HASH.wasm       each module that a journal names
 //! decisions/RUN/ID.json   approvals and rejections that a resume will act on
+//! lock                    keeps a prune and a starting run apart
 //! ```
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
@@ -92,8 +93,12 @@ impl Store {
         self.runs().join(format!("{run_id}.jsonl"))
     }
 
+    pub(crate) fn modules(&self) -> PathBuf {
+        self.root.join("modules")
+    }
+
     pub(crate) fn module_path(&self, hash: &str) -> PathBuf {
-        self.root.join("modules").join(format!("{hash}.wasm"))
+        self.modules().join(format!("{hash}.wasm"))
     }
 
     /// Whether `journal` is this store's own file of its run, and not a copy or a stranger's.
@@ -112,24 +117,25 @@ impl Store {
                 "every run is recorded: make room, or set STRATEGY_HOME to another folder",
             )
         };
+        let starting =
+            self.announce_start().map_err(|cause| unwritable(&self.lock_path(), cause))?;
         let kept = self.module_path(&module.hash);
         self.keep(&kept, module).map_err(|cause| unwritable(&kept, cause))?;
         let path = self.journal_path(run_id);
         let create = || OpenOptions::new().append(true).create_new(true).mode(0o600).open(&path);
         let file = create().or_else(|_| create_private(&self.runs()).and_then(|()| create()));
-        Held::lock(file.map_err(|cause| unwritable(&path, cause))?, path)
+        let mut held = Held::lock(file.map_err(|cause| unwritable(&path, cause))?, path)?;
+        held.starting = Some(starting);
+        Ok(held)
     }
 
     fn keep(&self, path: &Path, module: &Module) -> io::Result<()> {
-        let whole =
-            |file: &File| file.metadata().is_ok_and(|m| m.len() == module.bytes.len() as u64);
-        match File::open(path) {
-            // A fresh time tells a prune that a run is about to name it.
-            Ok(file) if whole(&file) => file.set_modified(std::time::SystemTime::now()),
-            _ => write_by_rename(path, |file| {
-                file.write_all(&module.bytes)?;
-                file.sync_data()
-            }),
+        if path.metadata().is_ok_and(|kept| kept.len() == module.bytes.len() as u64) {
+            return Ok(());
         }
+        write_by_rename(path, |file| {
+            file.write_all(&module.bytes)?;
+            file.sync_data()
+        })
     }
 }

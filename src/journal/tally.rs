@@ -34,6 +34,10 @@ pub struct CallSummary {
     pub error: Option<String>,
 }
 
+impl CallSummary {
+    pub(crate) const ERROR_CHARACTERS: usize = 400;
+}
+
 /// Something that a strategy reported with `report.event`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -48,6 +52,7 @@ pub struct Event {
 #[derive(Default)]
 pub(crate) struct Tally {
     calls: BTreeMap<u64, Tracked>,
+    forgotten: u64,
     pub metrics: BTreeMap<String, Number>,
     pub events: Vec<Event>,
     /// The size of all metrics and events.
@@ -93,8 +98,13 @@ impl Tally {
         }
     }
 
+    /// Drops a call from the list, for a reader that must not grow with the journal.
+    pub fn forget(&mut self, seq: u64) {
+        self.forgotten += u64::from(self.calls.remove(&seq).is_some());
+    }
+
     pub fn call_count(&self) -> u64 {
-        self.calls.len() as u64
+        self.calls.len() as u64 + self.forgotten
     }
 
     pub fn call(&self, seq: u64) -> Option<CallSummary> {
@@ -161,5 +171,5 @@ fn error_message(reply: &RawValue) -> Option<String> {
         message: String,
     }
     let reply: Reply = serde_json::from_str(reply.get()).ok()?;
-    Some(clip(&reply.error.message, 400).into_owned())
+    Some(clip(&reply.error.message, CallSummary::ERROR_CHARACTERS).into_owned())
 }

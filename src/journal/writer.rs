@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use super::Entry;
 use super::chain::Head;
+use super::lock::Locked;
 use super::reader::Position;
 use crate::{Diagnostic, Error, ErrorKind, Limit, Result};
 
@@ -21,6 +22,8 @@ pub(crate) enum Sink {
 pub(crate) struct Held {
     file: Arc<File>,
     path: PathBuf,
+    /// Keeps a prune away from a new journal until it has its first line.
+    pub(super) starting: Option<Locked>,
 }
 
 impl Held {
@@ -28,7 +31,7 @@ impl Held {
         // A reader takes the lock for an instant to see whether the run is alive.
         for _ in 0..20 {
             match file.try_lock() {
-                Ok(()) => return Ok(Self { file: Arc::new(file), path }),
+                Ok(()) => return Ok(Self { file: Arc::new(file), path, starting: None }),
                 Err(TryLockError::Error(cause)) => return Err(Error::unwritable(&path, &cause)),
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
             }
@@ -118,6 +121,9 @@ impl Writer {
             return Err(WriteError::Io(cause));
         }
         (self.head, self.bytes) = (head, bytes);
+        if let Sink::Disk(held) = &mut self.sink {
+            held.starting = None;
+        }
         Ok(())
     }
 

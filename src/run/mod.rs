@@ -15,6 +15,7 @@ pub use check::Findings;
 pub use fresh::Run;
 pub use replay::Replay;
 pub use report::Report;
+pub(crate) use report::lossy_path;
 pub use resume::Resume;
 pub use runtime::{Runtime, RuntimeBuilder};
 pub use strategy::Strategy;

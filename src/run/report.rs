@@ -101,12 +101,18 @@ impl Report {
 impl Journal {
     /// The report of the recorded run, read without running anything.
     pub fn report(&self) -> Result<Report> {
+        self.report_with(|_, _| {})
+    }
+
+    /// As `report`, and hands each line to `observe` once it is counted.
+    pub(crate) fn report_with(&self, mut observe: impl FnMut(Entry, &mut Tally)) -> Result<Report> {
         // Asked first, so that a run which ends while we read is not taken for one that crashed.
         let unfinished = if self.is_held() { Outcome::Running } else { Outcome::Interrupted };
         let (mut reader, mut tally, mut ending) = (self.reader()?, Tally::default(), None);
         while let Some(entry) = reader.next_entry()? {
             tally.note(&entry);
-            ending = if let Entry::End(ending) = entry { Some(*ending) } else { None };
+            ending = if let Entry::End(end) = &entry { Some(Ending::clone(end)) } else { None };
+            observe(entry, &mut tally);
         }
         let ending = ending.unwrap_or_else(|| {
             let (calls, journal_bytes) = (tally.call_count(), reader.position().bytes);
@@ -118,6 +124,9 @@ impl Journal {
     }
 }
 
-fn lossy_path<S: serde::Serializer>(path: &Option<PathBuf>, to: S) -> Result<S::Ok, S::Error> {
+pub(crate) fn lossy_path<S: serde::Serializer>(
+    path: &Option<PathBuf>,
+    to: S,
+) -> Result<S::Ok, S::Error> {
     path.as_deref().map(|path| path.to_string_lossy()).serialize(to)
 }

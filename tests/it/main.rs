@@ -1,8 +1,8 @@
 //! The integration tests: one binary, one module a topic.
 
-mod files;
 mod abi;
 mod examples;
+mod files;
 mod gate;
 mod limits;
 mod mcp;

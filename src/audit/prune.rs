@@ -1,0 +1,212 @@
+//! Removing old runs, and what only they needed.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use serde::Serialize;
+
+use super::ledger::{Booked, Ledger};
+use crate::journal::{Entry, Held};
+use crate::{CallStatus, Effect, Error, Journal, Outcome, Result, Store};
+
+/// Which runs [`Store::prune`] removes: those that every rule given here lets go.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Retention {
+    /// Only runs that started at least this long ago.
+    pub older_than: Option<Duration>,
+    /// None of the newest so many.
+    pub keep: Option<usize>,
+    /// Also runs that are suspended, have a write of unknown outcome, or cannot be read.
+    pub force: bool,
+    /// Removes nothing, and tells what would go.
+    pub dry_run: bool,
+}
+
+/// What [`Store::prune`] did.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Pruned {
+    /// The ids of the runs removed, newest first.
+    pub removed: Vec<String>,
+    /// The runs that were due, and stayed all the same.
+    pub spared: Vec<Spared>,
+    /// How many modules were removed.
+    pub modules: u64,
+    /// The size of the journals and modules removed.
+    pub bytes: u64,
+}
+
+/// A run that a prune left alone.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Spared {
+    /// The run's id.
+    pub run_id: String,
+    /// Why it stayed.
+    pub reason: SpareReason,
+}
+
+/// Why a prune left a run alone. [`Retention::force`] overrides all but the first two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum SpareReason {
+    /// A process holds it.
+    Running,
+    /// An unfinished mission needs it.
+    Mission,
+    /// It waits for someone.
+    Suspended,
+    /// It is the only record of a write that may or may not have happened.
+    UnknownWrite,
+    /// It is damaged or from a later release, so it could be either of those.
+    Unreadable,
+}
+
+impl Store {
+    /// Removes old runs, and then the modules and decisions that no remaining run needs.
+    ///
+    /// It is safe while runs start and go on. A `retention` with no age and no count is refused.
+    pub fn prune(&self, retention: &Retention) -> Result<Pruned> {
+        if retention.older_than.is_none() && retention.keep.is_none() {
+            return Err(Error::invalid("nothing says which runs to remove")
+                .with_help("give an age with --older-than, or a count with --keep"));
+        }
+        let mut pruned = Pruned::default();
+        if !self.path().exists() {
+            return Ok(pruned);
+        }
+        let mut ids = self.pause_starts().and_then(|_paused| self.ids())?;
+        ids.sort_unstable_by(|a, b| b.cmp(a));
+        let needed = |_: &str| false;
+        let (now, mut remaining) = (SystemTime::now(), Remaining::default());
+        for (rank, id) in ids.into_iter().enumerate() {
+            let age = now.duration_since(self.started(&id)).unwrap_or_default();
+            let due = retention.keep.is_none_or(|keep| rank >= keep)
+                && retention.older_than.is_none_or(|least| age >= least);
+            if due {
+                let removal = match needed(&id) {
+                    true => Err(SpareReason::Mission),
+                    false => remove_run(&self.journal_path(&id), retention)?,
+                };
+                match removal {
+                    Ok(bytes) => {
+                        pruned.bytes += bytes;
+                        pruned.removed.push(id);
+                        continue;
+                    }
+                    Err(reason) => pruned.spared.push(Spared { run_id: id.clone(), reason }),
+                }
+            }
+            remaining.add(self, id);
+        }
+        self.sweep(remaining, retention.dry_run, &mut pruned)?;
+        Ok(pruned)
+    }
+
+    /// Removes the modules and decisions that neither `remaining` nor a newer run needs.
+    fn sweep(&self, mut remaining: Remaining, dry_run: bool, pruned: &mut Pruned) -> Result<()> {
+        let removed: HashSet<_> = pruned.removed.iter().collect();
+        let _paused = self.pause_starts()?;
+        for id in self.ids()? {
+            if !removed.contains(&id) && !remaining.runs.contains(&id) {
+                remaining.add(self, id);
+            }
+        }
+        for (name, path) in children(&self.modules()) {
+            let unused = name.strip_suffix(".wasm").is_some_and(|hash| !remaining.needs(hash));
+            // With starts paused, a draft is one that a crash left behind.
+            if unused || name.starts_with(".tmp") {
+                pruned.modules += u64::from(unused);
+                pruned.bytes += path.metadata().map_or(0, |file| file.len());
+                remove(&path, dry_run, |path| fs::remove_file(path))?;
+            }
+        }
+        for (id, path) in children(&self.decisions("")) {
+            if !remaining.runs.contains(&id) && path.is_dir() {
+                remove(&path, dry_run, |path| fs::remove_dir_all(path))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The runs that stay, and the modules that they name.
+#[derive(Default)]
+struct Remaining {
+    runs: HashSet<String>,
+    modules: HashSet<String>,
+    /// A journal whose first line cannot be read may name any module.
+    unsure: bool,
+}
+
+impl Remaining {
+    fn add(&mut self, store: &Store, id: String) {
+        let path = store.journal_path(&id);
+        match Journal::open(&path) {
+            Ok(journal) => _ = self.modules.insert(journal.start.program.module.clone()),
+            Err(_) => self.unsure |= path.metadata().is_ok_and(|file| file.len() > 0),
+        }
+        self.runs.insert(id);
+    }
+
+    fn needs(&self, module: &str) -> bool {
+        self.unsure || self.modules.contains(module)
+    }
+}
+
+/// Removes one journal and gives its size, or gives the reason to leave it.
+fn remove_run(path: &Path, retention: &Retention) -> Result<Result<u64, SpareReason>> {
+    let size = match path.metadata() {
+        Ok(file) if file.is_file() => file.len(),
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Ok(0)),
+        _ => return Ok(Err(SpareReason::Unreadable)),
+    };
+    let Ok(file) = File::open(path) else { return Ok(Err(SpareReason::Unreadable)) };
+    // Held from the look to the removal, so that no resume comes between.
+    let Ok(_held) = Held::lock(file, path.into()) else { return Ok(Err(SpareReason::Running)) };
+    if !retention.force
+        && size > 0
+        && let Some(reason) = loose_end(path).unwrap_or(Some(SpareReason::Unreadable))
+    {
+        return Ok(Err(reason));
+    }
+    remove(path, retention.dry_run, |path| fs::remove_file(path))?;
+    Ok(Ok(size))
+}
+
+/// What someone has yet to settle about a run.
+fn loose_end(path: &Path) -> Result<Option<SpareReason>> {
+    let is_unknown =
+        |call: Booked| call.status == CallStatus::Unknown && call.effect == Some(Effect::Write);
+    let (mut reader, mut ledger) = (Journal::open(path)?.reader()?, Ledger::default());
+    let (mut suspended, mut changing_file, mut unknown) = (false, false, false);
+    while let Some(entry) = reader.next_entry()? {
+        ledger.note(&entry);
+        unknown |= std::iter::from_fn(|| ledger.pop_answered()).any(is_unknown);
+        suspended = matches!(&entry, Entry::End(end) if end.outcome == Outcome::Suspended);
+        if matches!(entry, Entry::FileIntent(_) | Entry::FileResult(_)) {
+            changing_file = matches!(entry, Entry::FileIntent(_));
+        }
+    }
+    unknown |= changing_file || std::iter::from_fn(|| ledger.pop()).any(is_unknown);
+    Ok(unknown.then_some(SpareReason::UnknownWrite).or(suspended.then_some(SpareReason::Suspended)))
+}
+
+fn children(folder: &Path) -> impl Iterator<Item = (String, std::path::PathBuf)> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry.path())))
+}
+
+fn remove(path: &Path, dry_run: bool, how: fn(&Path) -> io::Result<()>) -> Result<()> {
+    match if dry_run { Ok(()) } else { how(path) } {
+        Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+            Err(Error::host(format!("cannot remove it: {cause}")).in_file(path))
+        }
+        _ => Ok(()),
+    }
+}
