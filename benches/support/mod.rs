@@ -1,4 +1,5 @@
-//! What the benchmarks share.
+//! What the benchmarks share. Each uses only part of it.
+#![allow(dead_code)]
 
 use std::path::Path;
 use std::time::Duration;
