@@ -5,8 +5,8 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::{codec, raw};
 
@@ -26,7 +26,8 @@ pub fn report_panics() {
 }
 
 /// The run's input. If it is not a `T`, the run ends here.
-pub fn input<T: DeserializeOwned>() -> T {
+// This bound, unlike `DeserializeOwned`, makes the compiler suggest the derive.
+pub fn input<T: for<'de> Deserialize<'de>>() -> T {
     let stdin = io::stdin();
     let typed_by_hand = !SANDBOXED && stdin.is_terminal();
     let json = if typed_by_hand { Ok(String::new()) } else { io::read_to_string(stdin) };

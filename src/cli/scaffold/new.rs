@@ -16,7 +16,11 @@ const SDK: &[(&str, &str)] = &embed! {
     "src/call.rs" "src/codec.rs" "src/entry.rs" "src/error.rs" "src/finite.rs" "src/host.rs"
     "src/lib.rs" "src/raw.rs" "src/report.rs" "src/testing.rs"
 };
-const SDK_LICENCE: &str = include_str!("../../../LICENSE-MIT");
+const BESIDE_SDK: &[(&str, &str)] = &[
+    ("LICENSE-MIT", include_str!("../../../LICENSE-MIT")),
+    // `cargo fmt` in the new crate reaches the copy, and should find nothing to change.
+    ("rustfmt.toml", include_str!("../../../rustfmt.toml")),
+];
 const SDK_FOLDER: &str = "vendor/strategy-sdk";
 const MAIN: &str = include_str!("../../../guest-sdk/template/main.rs");
 
@@ -66,7 +70,7 @@ strategy-sdk = {{ path = {sdk_path} }}
     write(dir.join("src/main.rs"), MAIN)?;
     write(dir.join(".gitignore"), "/target\n")?;
     if shared_sdk.is_none() {
-        for (path, text) in SDK.iter().chain(&[("LICENSE-MIT", SDK_LICENCE)]) {
+        for (path, text) in SDK.iter().chain(BESIDE_SDK) {
             write(dir.join(SDK_FOLDER).join(path), text)?;
         }
     }
