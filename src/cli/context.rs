@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use tokio::runtime::Builder;
 
-use crate::{Error, Result, Runtime, RuntimeBuilder, Store};
+use super::signals;
+use crate::{Error, Result, Runtime, RuntimeBuilder, Store, Tools};
 
 #[derive(Clone)]
 pub(crate) struct Context {
@@ -35,10 +36,32 @@ impl Context {
         drive(Builder::new_current_thread(), work)
     }
 
+    /// Drives `work` until it is done or a signal comes, which gives `None`, then closes `tools`.
+    pub fn block_on_with<T>(
+        &self,
+        tools: &Tools,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<Option<T>> {
+        let cancel = signals::cancel()?;
+        self.block_on(closing(tools, async {
+            tokio::select! {
+                done = work => done.map(Some),
+                () = cancel.cancelled() => Ok(None),
+            }
+        }))
+    }
+
     /// Drives `work`, and the tasks that it spawns on every core.
     pub fn block_on_all_cores<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         drive(Builder::new_multi_thread(), work)
     }
+}
+
+/// Awaits `work`, and however that ends, shuts down the servers that it started.
+pub(crate) async fn closing<T>(tools: &Tools, work: impl IntoFuture<Output = T>) -> T {
+    let done = work.await;
+    tools.close().await;
+    done
 }
 
 fn drive<T>(mut builder: Builder, work: impl Future<Output = Result<T>>) -> Result<T> {

@@ -4,20 +4,28 @@
 //! prints through [`console`], and makes all text from outside inert with [`layout`].
 
 mod audit;
+mod check;
 mod console;
 mod context;
+mod decide;
 mod diagnostic;
+mod diff;
+mod doctor;
 mod exit;
 mod flags;
 mod input;
 mod layout;
 mod live;
+mod manual;
 mod prompt;
+mod replay;
 mod report;
+mod resume;
 mod run;
 mod scaffold;
 mod signals;
 mod telemetry;
+mod tools;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -60,6 +68,24 @@ enum Command {
     Export(audit::ExportArgs),
     /// Remove old runs
     Prune(audit::PruneArgs),
+    /// Find a strategy's mistakes without running it
+    Check(check::CheckArgs),
+    /// List the tools that a policy allows
+    Tools(tools::ToolsArgs),
+    /// Try the sandbox, the store, the cache and each server
+    Doctor(doctor::DoctorArgs),
+    /// Print Rhai on a page, for a person or a model
+    Primer,
+    /// Print a shell's completion script
+    Completions(manual::CompletionsArgs),
+    /// Re-execute a run from its record alone, and compare
+    Replay(replay::ReplayArgs),
+    /// Continue a run that crashed, was stopped or is suspended
+    Resume(resume::ResumeArgs),
+    /// Approve what a suspended run waits for
+    Approve(decide::ApproveArgs),
+    /// Reject what a suspended run waits for
+    Reject(decide::RejectArgs),
 }
 
 impl Command {
@@ -73,6 +99,15 @@ impl Command {
             Self::Verify(args) => args.execute(context),
             Self::Export(args) => args.execute(context),
             Self::Prune(args) => args.execute(context),
+            Self::Check(args) => args.execute(context),
+            Self::Tools(args) => args.execute(context),
+            Self::Doctor(args) => args.execute(context),
+            Self::Primer => manual::primer(context),
+            Self::Completions(args) => args.execute(context),
+            Self::Replay(args) => args.execute(context),
+            Self::Resume(args) => args.execute(context),
+            Self::Approve(args) => args.execute(context),
+            Self::Reject(args) => args.execute(context),
         }
     }
 }

@@ -9,6 +9,8 @@ use super::{console, layout};
 use crate::text::{clip, inert};
 use crate::{Decision, Waiting};
 
+pub(super) const NO_REASON: &str = "the operator said no";
+
 /// An approver. With no terminal it asks nobody and defers, which suspends the run.
 pub(crate) async fn ask(request: Waiting) -> Decision {
     // Runs that go on side by side ask in turn.
@@ -44,7 +46,7 @@ pub(crate) fn describe(request: &Waiting) -> String {
 }
 
 pub(super) fn title(request: &Waiting) -> String {
-    format!("{} ({})", inert(&request.tool), inert(&request.id))
+    format!("{} (call {})", inert(&request.tool), inert(&request.id))
 }
 
 /// Whether someone can see the question and answer it. A background job would be stopped by asking.
@@ -66,7 +68,7 @@ fn understand(answer: &str) -> Option<Decision> {
     let (word, reason) = answer.split_once([' ', ',']).unwrap_or((answer, ""));
     match (word.to_lowercase().as_str(), reason.trim()) {
         ("y" | "yes", "") => Some(Decision::Approve),
-        ("n" | "no", "") => Some(Decision::Reject("the operator said no".into())),
+        ("n" | "no", "") => Some(Decision::Reject(NO_REASON.into())),
         ("n" | "no", reason) => Some(Decision::Reject(reason.into())),
         ("l" | "later", "") => Some(Decision::Defer),
         _ => None,

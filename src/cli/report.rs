@@ -22,8 +22,7 @@ pub(crate) fn render(report: &Report) -> String {
 
 /// As [`render`], with `flags` in the command that would resume the run.
 pub(crate) fn render_with_flags(report: &Report, flags: &str) -> String {
-    let source =
-        Source { name: &report.strategy, text: report.record().start.program.script.as_deref() };
+    let source = source(report);
     let mut sections = vec![verdict(report), usage(report), bad_calls(report), metrics(report)];
     let warnings = report.warnings.iter().take(LISTED);
     sections.extend(warnings.map(|found| diagnostic::render(INDENT, "warning", found, source)));
@@ -35,6 +34,11 @@ pub(crate) fn render_with_flags(report: &Report, flags: &str) -> String {
     sections.push(next_steps(report, flags));
     sections.retain(|section| !section.is_empty());
     sections.join("\n")
+}
+
+/// The script that a report's diagnostics point into.
+pub(super) fn source(report: &Report) -> Source<'_> {
+    Source { name: &report.strategy, text: report.record().start.program.script.as_deref() }
 }
 
 /// An outcome as a verdict of one word, and what lies behind it.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::context::closing;
 use super::flags::{PolicyFlags, Settings};
 use super::input::{self, InputFlags};
 use super::live::Live;
@@ -53,11 +54,7 @@ impl RunArgs {
         if let Some(seed) = self.seed.or(launch.seed) {
             run = run.seed(seed);
         }
-        let report = context.block_on(async {
-            let report = run.await;
-            tools.close().await;
-            report
-        })?;
+        let report = context.block_on(closing(&tools, run))?;
         live.finish(&report, &self.policy.as_typed())
     }
 }

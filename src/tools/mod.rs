@@ -12,6 +12,8 @@ mod tool;
 
 pub use error::{ToolError, ToolErrorKind};
 pub use gate::OnUnknown;
+#[cfg(feature = "cli")]
+pub(crate) use registry::describe;
 pub use registry::{Catalogue, ToolInfo, Tools};
 pub(crate) use registry::{Source, ToolMap};
 pub(crate) use tool::Answer;

@@ -222,7 +222,8 @@ fn suggest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<Strin
     Some(format!("did you mean `{meant}`?"))
 }
 
-fn describe(tool: &Tool, policy: &Policy) -> Option<ToolInfo> {
+/// A tool as `policy` presents it, unless that refuses it.
+pub(crate) fn describe(tool: &Tool, policy: &Policy) -> Option<ToolInfo> {
     let effect = policy.effect(&tool.name, tool.effect, tool.server.as_deref());
     let listed = policy.access(&tool.name, is_built_in(&tool.name)).ok()?;
     Some(ToolInfo {

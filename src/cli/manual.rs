@@ -1,0 +1,31 @@
+//! `strategy primer` and `strategy completions`: texts that the command carries.
+
+use clap::{Args, CommandFactory};
+use clap_complete::Shell;
+use serde_json::json;
+
+use super::{Cli, Context, Exit, console};
+use crate::Result;
+
+#[derive(Args)]
+pub(super) struct CompletionsArgs {
+    shell: Shell,
+}
+
+impl CompletionsArgs {
+    pub fn execute(self, context: &Context) -> Result<Exit> {
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut Cli::command(), "strategy", &mut script);
+        print(context, &String::from_utf8_lossy(&script))
+    }
+}
+
+pub(super) fn primer(context: &Context) -> Result<Exit> {
+    print(context, include_str!("../../docs/primer.md"))
+}
+
+fn print(context: &Context, text: &str) -> Result<Exit> {
+    let printed =
+        if context.json { console::json(&json!({ "text": text })) } else { console::out(text) };
+    printed.map(|()| Exit::Ok)
+}

@@ -1,0 +1,50 @@
+//! `strategy resume`.
+
+use clap::Args;
+
+use super::context::closing;
+use super::flags::{PolicyFlags, Settings};
+use super::live::Live;
+use super::{Context, Exit, prompt, signals};
+use crate::{Limits, OnUnknown, Result, Store, Strategy};
+
+#[derive(Args)]
+pub(super) struct ResumeArgs {
+    /// An id, a unique prefix, `last` or a journal's path
+    run: String,
+    /// Send again each write that was sent and never answered
+    #[arg(long, conflicts_with = "fail_unknown")]
+    retry_unknown: bool,
+    /// Tell the guest that each such write failed, and may have been applied
+    #[arg(long)]
+    fail_unknown: bool,
+    #[command(flatten)]
+    policy: PolicyFlags,
+}
+
+impl ResumeArgs {
+    pub fn execute(self, context: &Context) -> Result<Exit> {
+        let store = Store::from_env()?;
+        let journal = store.find(&self.run)?;
+        // A journal is untrusted: it keeps a limit that it had tightened, and lifts none.
+        let limits = journal.report()?.limits.narrow(&Limits::default());
+        let Settings { policy, tools, launch } = self.policy.settings_over(limits)?;
+        launch.refuse_dry_run()?;
+        let on_unknown = match (self.retry_unknown, self.fail_unknown) {
+            (true, _) => OnUnknown::Retry,
+            (_, true) => OnUnknown::Fail,
+            _ => OnUnknown::Suspend,
+        };
+
+        let live = Live::new(context, &Strategy::recorded(&journal, Some(&store))?);
+        let resume = (context.runtime()?.resume(&journal))
+            .on_unknown(on_unknown)
+            .policy(policy)
+            .tools(tools.clone())
+            .approver(prompt::ask)
+            .watch(live.watcher())
+            .cancel_on(&signals::cancel()?);
+        let report = context.block_on(closing(&tools, resume))?;
+        live.finish(&report, &self.policy.as_typed())
+    }
+}

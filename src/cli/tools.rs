@@ -1,0 +1,105 @@
+//! `strategy tools`: what a policy allows, as a table, JSON or Markdown.
+
+use clap::Args;
+use serde_json::Value;
+
+use super::diagnostic::labelled;
+use super::flags::{PolicyFlags, Settings};
+use super::{Context, Exit, console, layout};
+use crate::text::clip;
+use crate::view::markdown;
+use crate::{Catalogue, Effect, Policy, Result, ToolInfo, Tools};
+
+#[derive(Args)]
+pub(super) struct ToolsArgs {
+    /// Print Markdown with whole descriptions and schemas, as for a model's prompt
+    #[arg(long, conflicts_with = "json")]
+    markdown: bool,
+    #[command(flatten)]
+    policy: PolicyFlags,
+}
+
+impl ToolsArgs {
+    pub fn execute(self, context: &Context) -> Result<Exit> {
+        let Settings { policy, tools, .. } = self.policy.settings()?;
+        let listing = async { Ok(tools.catalogue(&policy).await) };
+        let Some(catalogue) = context.block_on_with(&tools, listing)? else {
+            return Ok(Exit::Cancelled);
+        };
+        if context.json {
+            console::json(&catalogue)?;
+        } else {
+            console::out(if self.markdown { document(&catalogue) } else { table(&catalogue) })?;
+            console::err(omissions(&catalogue, &tools, &policy));
+        }
+        Ok(Exit::passed(catalogue.unavailable.is_empty()))
+    }
+}
+
+fn table(catalogue: &Catalogue) -> String {
+    let row = |tool: &ToolInfo| {
+        let summary = tool.description.trim().lines().next().unwrap_or_default();
+        let arguments = tool.input_schema.as_ref().map_or_else(|| "any".into(), arguments);
+        [tool.name.clone(), effect(tool), clip(&arguments, 48).into(), clip(summary, 60).into()]
+    };
+    let mut rows = vec![["TOOL", "EFFECT", "ARGUMENTS", "DESCRIPTION"].map(String::from)];
+    rows.extend(catalogue.tools.iter().map(row));
+    layout::table("", &rows)
+}
+
+/// The names in a schema: those that are required, then the rest with a `?`.
+fn arguments(schema: &Value) -> String {
+    let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+    let names = schema["properties"].as_object().into_iter().flat_map(|fields| fields.keys());
+    let (needed, optional): (Vec<_>, Vec<_>) =
+        names.cloned().partition(|name| required.iter().any(|required| required == name));
+    let optional = optional.into_iter().map(|name| name + "?");
+    needed.into_iter().chain(optional).collect::<Vec<_>>().join(", ")
+}
+
+fn effect(tool: &ToolInfo) -> String {
+    let effect = if tool.effect == Effect::Read { "read" } else { "write" };
+    format!("{effect}{}", if tool.needs_approval { ", asks" } else { "" })
+}
+
+fn document(catalogue: &Catalogue) -> String {
+    let mut parts = vec!["# Tools\n".to_owned()];
+    for tool in &catalogue.tools {
+        parts.push(format!("## {}\n", markdown::code(&tool.name)));
+        let approval = if tool.needs_approval { " Each call needs approval." } else { "" };
+        let effect = if tool.effect == Effect::Read { "Only reads." } else { "May write." };
+        parts.push(format!("{effect}{approval}\n"));
+        // Quoted, so that what a server says of itself stands apart from what we say of it.
+        let quote = |line| format!("> {}", markdown::text(line)).trim_end().to_owned() + "\n";
+        parts.push(tool.description.trim().lines().map(quote).collect());
+        for (title, schema) in [("Arguments", &tool.input_schema), ("Result", &tool.output_schema)]
+        {
+            let fenced = |schema| markdown::fence("json", &layout::json(schema, false));
+            parts.extend(schema.iter().map(|schema| format!("{title}:\n\n{}", fenced(schema))));
+        }
+    }
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n")
+}
+
+/// Why a server's tools are not in the list.
+fn omissions(catalogue: &Catalogue, tools: &Tools, policy: &Policy) -> String {
+    let broken = catalogue.unavailable.iter();
+    let mut notes: String = broken
+        .map(|(name, cause)| labelled("", "unavailable", &format!("{name}: {cause}")))
+        .collect();
+    for (server, _) in tools.sources() {
+        let prefix = format!("{server}.");
+        if catalogue.unavailable.contains_key(server)
+            || catalogue.tools.iter().any(|tool| tool.name.starts_with(&prefix))
+        {
+            continue;
+        }
+        let remedy = match policy.reaches(&prefix) {
+            true => format!("look at the patterns, and under --mode plan, pass --trust {server}"),
+            false => format!("pass --allow '{server}.*' to see them all"),
+        };
+        notes += &labelled("", "note", &format!("no tool of `{server}` is allowed; {remedy}"));
+    }
+    notes
+}
