@@ -43,6 +43,8 @@ mod folders;
 mod host;
 mod journal;
 mod json;
+#[cfg(feature = "model")]
+pub mod model;
 mod outcome;
 mod policy;
 mod progress;

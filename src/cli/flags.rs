@@ -6,6 +6,7 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::layout::quoted;
+use crate::model::Model;
 use crate::policy::{Launch, check_pattern, check_variable, split_dir};
 use crate::{Error, Limits, Mode, Policy, Result, Tools};
 
@@ -146,7 +147,10 @@ impl PolicyFlags {
                 files.push(file);
             }
         }
-        let tools = files.into_iter().try_fold(Tools::new(), Tools::mcp_file)?;
+        let mut tools = files.into_iter().try_fold(Tools::new(), Tools::mcp_file)?;
+        if let Some(model) = &launch.model {
+            tools = tools.with(Model::new(model.clone())?.tool());
+        }
         Ok(Settings { policy: self.over(policy)?, tools, launch })
     }
 

@@ -10,7 +10,7 @@ use crate::document::{self, Fault, Node};
 use crate::{Error, Result};
 
 const POLICY_KEYS: [&str; 6] = ["mode", "dir", "dir_rw", "env", "limits", "tools"];
-const LAUNCH_KEYS: [&str; 5] = ["mcp", "input", "input_file", "seed", "dry_run"];
+const LAUNCH_KEYS: [&str; 6] = ["mcp", "model", "input", "input_file", "seed", "dry_run"];
 const TOOLS_KEYS: [&str; 5] = ["allow", "ask", "deny", "trust", "rules"];
 const RULE_KEYS: [&str; 5] = ["max_calls", "timeout", "schema", "effect", "idempotency_key"];
 
@@ -19,6 +19,8 @@ const RULE_KEYS: [&str; 5] = ["max_calls", "timeout", "schema", "effect", "idemp
 #[cfg_attr(not(feature = "cli"), allow(dead_code))]
 pub(crate) struct Launch {
     pub mcp: Vec<PathBuf>,
+    #[cfg(feature = "model")]
+    pub model: Option<crate::model::ModelSettings>,
     pub input: Option<Input>,
     pub seed: Option<u64>,
     pub dry_run: bool,
@@ -34,8 +36,8 @@ pub(crate) enum Input {
 impl Policy {
     /// Reads a policy in TOML. Its paths are relative to the file, which no grant can reach.
     ///
-    /// The keys `mcp`, `input`, `input_file` and `seed` are for the command line, and have no
-    /// effect here. `dry_run = true` is refused, since passing over it would make real calls.
+    /// The keys `mcp`, `model`, `input`, `input_file` and `seed` are for the command line, and have
+    /// no effect here. `dry_run = true` is refused, since passing over it would make real calls.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let (policy, launch) = Self::new().with_file(path)?;
@@ -195,6 +197,12 @@ impl Launch {
             |text: &str| text.parse().map_err(|_| format!("`{text}` is not a whole number"));
         Ok(Self {
             mcp: table.list("mcp").iter().map(path).collect::<Result<_, _>>()?,
+            #[cfg(feature = "model")]
+            model: table
+                .get("model")
+                .as_ref()
+                .map(crate::model::ModelSettings::read)
+                .transpose()?,
             input,
             seed: table.get("seed").map(|seed| seed.amount(whole)).transpose()?,
             dry_run: table.get("dry_run").map_or(Ok(false), |dry_run| dry_run.switch())?,

@@ -8,6 +8,9 @@ pub(crate) mod http;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod registry;
+#[cfg(any(feature = "mcp", feature = "model"))]
+#[cfg_attr(not(feature = "mcp"), allow(dead_code))]
+pub(crate) mod secrets;
 mod tool;
 
 pub use error::{ToolError, ToolErrorKind};

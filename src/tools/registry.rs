@@ -204,6 +204,9 @@ impl Tools {
 
     fn missing_server(&self, name: &str) -> Option<String> {
         let (server, tool) = name.split_once('.')?;
+        if name == "model.complete" {
+            return Some("it needs a [model] table in the file given to --policy".into());
+        }
         Some(match nearest(server, self.0.sources.keys().map(String::as_str)) {
             Some(meant) => format!("did you mean `{meant}.{tool}`?"),
             None => {

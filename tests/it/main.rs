@@ -6,6 +6,7 @@ mod files;
 mod gate;
 mod limits;
 mod mcp;
+mod model;
 mod resume;
 mod sdk;
 mod support;

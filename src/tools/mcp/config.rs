@@ -11,9 +11,9 @@ use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
 
 use super::remote::Remote;
-use super::secrets::Secrets;
 use super::variables::Variables;
 use crate::text::inert;
+use crate::tools::secrets::Secrets;
 use crate::{Error, Result};
 
 /// The prefixes of the host's own tools.

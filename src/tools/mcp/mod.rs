@@ -8,7 +8,6 @@ mod post;
 mod process;
 mod remote;
 mod reply;
-mod secrets;
 mod server;
 mod stdio;
 mod variables;

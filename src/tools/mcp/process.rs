@@ -13,7 +13,7 @@ use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use super::config::Program;
-use super::secrets::Secrets;
+use crate::tools::secrets::Secrets;
 
 /// All that a server inherits from the host's environment.
 const BASE_ENVIRONMENT: [&str; 10] =

@@ -4,8 +4,8 @@ use rmcp::model::{ErrorCode, ErrorData};
 use serde_json::Value;
 
 use super::config::Settings;
-use super::secrets::Secrets;
 use crate::text::clip;
+use crate::tools::secrets::Secrets;
 use crate::tools::{Answer, ToolError, ToolErrorKind};
 use crate::{Effect, json};
 

@@ -1,6 +1,6 @@
 //! `${VAR}` and `${VAR:-default}` in a configuration's strings.
 
-use super::secrets::Secrets;
+use crate::tools::secrets::Secrets;
 
 /// Expands the strings of one server's entry.
 #[derive(Default)]

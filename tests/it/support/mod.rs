@@ -2,6 +2,7 @@
 
 pub mod browser;
 pub mod guests;
+pub mod model;
 pub mod servers;
 mod shop;
 

@@ -34,11 +34,11 @@ struct Secret {
 }
 
 #[derive(Default)]
-pub(super) struct Secrets(Vec<Secret>);
+pub(crate) struct Secrets(Vec<Secret>);
 
 impl Secrets {
     /// Takes note of a variable, header or query parameter. When in doubt, it is a secret.
-    pub(super) fn add_setting(&mut self, name: &str, value: &str) {
+    pub(crate) fn add_setting(&mut self, name: &str, value: &str) {
         let value = value.trim();
         let is_url = self.add_url(name, value);
         if is_local_path(value) || matches!(value, "true" | "false") {
@@ -54,7 +54,7 @@ impl Secrets {
     }
 
     /// Takes note of `--token X`, `--token=X`, `TOKEN=X`, `Authorization: X` and URLs.
-    pub(super) fn add_arguments(&mut self, args: &[String]) {
+    pub(crate) fn add_arguments(&mut self, args: &[String]) {
         let mut flag = "";
         for arg in args {
             self.add_url("args", arg);
@@ -77,7 +77,7 @@ impl Secrets {
     }
 
     /// Takes note of a URL's password, query and tokens in its path. False if it is no URL.
-    pub(super) fn add_url(&mut self, name: &str, text: &str) -> bool {
+    pub(crate) fn add_url(&mut self, name: &str, text: &str) -> bool {
         let Some(url) = Url::parse(text).ok().filter(Url::has_host) else { return false };
         let decode = |part: &str| percent_decode_str(part).decode_utf8_lossy().into_owned();
         match url.password() {
@@ -134,20 +134,20 @@ impl Secrets {
     }
 
     /// Forgets what came from the names that an entry declares public.
-    pub(super) fn exempt(&mut self, names: &[String]) {
+    pub(crate) fn exempt(&mut self, names: &[String]) {
         self.0.retain(|secret| !names.iter().any(|name| name.eq_ignore_ascii_case(&secret.name)));
     }
 
-    pub(super) fn merge(&mut self, other: Self) {
+    pub(crate) fn merge(&mut self, other: Self) {
         self.0.extend(other.0);
     }
 
-    pub(super) fn longest(&self) -> usize {
+    pub(crate) fn longest(&self) -> usize {
         self.0.iter().map(|secret| secret.text.len()).max().unwrap_or(0)
     }
 
     /// Replaces each secret with `[redacted:NAME]`, and says whether there was one.
-    pub(super) fn redact(&self, text: &mut String) -> bool {
+    pub(crate) fn redact(&self, text: &mut String) -> bool {
         let mut found = Vec::new();
         for secret in self.0.iter().filter(|secret| text.contains(&secret.text)) {
             found.extend(text.match_indices(&secret.text).map(|(start, _)| (start, secret)));
@@ -171,7 +171,7 @@ impl Secrets {
     }
 
     /// Redacts every string, key and number in `value`.
-    pub(super) fn redact_json(&self, value: &mut Value) {
+    pub(crate) fn redact_json(&self, value: &mut Value) {
         if self.0.is_empty() {
             return;
         }

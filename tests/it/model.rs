@@ -1,0 +1,229 @@
+//! `model.complete`, against scripted servers on loopback.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use strategy_runtime::model::{Model, ModelSettings};
+use strategy_runtime::{Policy, Tools};
+
+use crate::support::model::{ModelServer, Reply};
+use crate::support::{Home, Ran, rhai};
+
+const KEY: &str = "sk-test-0123456789/abcdef";
+const ASK: &str = r#"try_tool("model.complete", input ?? #{ prompt: "hi" })"#;
+
+fn settings(server: &ModelServer, mut extra: Value) -> ModelSettings {
+    extra["api"] = extra.get("api").cloned().unwrap_or(json!("openai"));
+    (extra["name"], extra["url"]) = (json!("scripted"), json!(server.url));
+    serde_json::from_value(extra).unwrap()
+}
+
+async fn ask_model(model: &Model, args: Value) -> Value {
+    let run = rhai(ASK).input(args).tools(Tools::new().with(model.tool()));
+    run.policy(Policy::new().allow("model.*")).await.unwrap().output
+}
+
+async fn ask(server: &ModelServer, extra: Value) -> Value {
+    ask_model(&Model::new(settings(server, extra)).unwrap(), Value::Null).await
+}
+
+/// Runs the command with `policy` as its policy file, and a key in three variables.
+fn run_with(home: &Home, policy: &str, flags: &[&str]) -> Ran {
+    home.write("ask.rhai", ASK);
+    home.write("policy.toml", policy);
+    let mut command = home.command(["run", "ask.rhai", "--json", "--policy", "policy.toml"]);
+    command.envs(["MY_KEY", "OPENAI_API_KEY", "ANTHROPIC_API_KEY"].map(|name| (name, KEY)));
+    command.args(flags).output().unwrap().into()
+}
+
+#[tokio::test]
+async fn each_api_gets_its_own_request_and_gives_the_same_result() {
+    let user = json!({ "role": "user", "content": "hi" });
+    let system = json!({ "role": "system", "content": "be brief" });
+    for (api, path, mut expected) in [
+        ("openai", "/v1/chat/completions", json!({ "messages": [system, user] })),
+        ("anthropic", "/v1/messages", json!({ "messages": [user], "system": "be brief" })),
+    ] {
+        let server = ModelServer::scripted([Reply::text("hello")]);
+        let model = Model::new(settings(&server, json!({ "api": api, "temperature": 0.5 })));
+        let args = json!({ "prompt": "hi", "system": "be brief", "max_tokens": 7 });
+        let metrics = json!({ "tokens": 15, "input_tokens": 10, "output_tokens": 5 });
+        assert_eq!(
+            ask_model(&model.unwrap(), args).await,
+            json!({ "ok": { "text": "hello", "truncated": false, "metrics": metrics } })
+        );
+        expected["model"] = json!("scripted");
+        (expected["max_tokens"], expected["temperature"]) = (json!(7), json!(0.5));
+        let request = &server.requests()[0];
+        assert_eq!((&*request.path, &request.body, request.prompt()), (path, &expected, "hi"));
+        assert_eq!(request.headers.contains_key("anthropic-version"), api == "anthropic");
+    }
+}
+
+#[tokio::test]
+async fn a_guest_cannot_ask_for_more_tokens_than_the_settings_allow() {
+    let server = ModelServer::scripted([Reply::text("")]);
+    let model = Model::new(settings(&server, json!({ "max_tokens": 50 }))).unwrap();
+    ask_model(&model, json!({ "prompt": "hi", "max_tokens": 1e30 })).await;
+    assert_eq!(server.requests()[0].body["max_tokens"], 50);
+}
+
+#[tokio::test]
+async fn thinking_is_left_out_and_cached_tokens_count() {
+    let reply = json!({
+        "content": [
+            { "type": "thinking", "thinking": "hm" },
+            { "type": "text", "text": "a" },
+            { "type": "text", "text": "b" },
+        ],
+        "stop_reason": "max_tokens",
+        "usage": { "input_tokens": 1, "cache_read_input_tokens": 100, "output_tokens": 2 },
+    });
+    let server = ModelServer::scripted([Reply::http(200, reply)]);
+    let got = &ask(&server, json!({ "api": "anthropic" })).await["ok"];
+    assert_eq!(
+        json!([got["text"], got["truncated"], got["metrics"]["tokens"]]),
+        json!(["ab", true, 103])
+    );
+}
+
+#[tokio::test]
+async fn tokens_are_estimated_when_the_server_counts_none() {
+    let reply = json!({ "choices": [{ "message": { "content": "12345678" } }] });
+    let got = ask(&ModelServer::scripted([Reply::http(200, reply)]), json!({})).await;
+    assert_eq!(got["ok"]["metrics"], json!({ "tokens": 3, "input_tokens": 1, "output_tokens": 2 }));
+}
+
+#[tokio::test]
+async fn a_retry_waits_as_long_as_the_server_asks() {
+    let server = ModelServer::scripted([
+        Reply::HangUp,
+        Reply::with_header(429, "Retry-After", "2"),
+        Reply::with_header(529, "Retry-After", "Wed, 21 Oct 2015 07:28:00 GMT"),
+        Reply::text("at last"),
+    ]);
+    assert_eq!(ask(&server, json!({})).await["ok"]["text"], "at last");
+    let requests = server.requests();
+    assert!(requests[2].at - requests[1].at >= Duration::from_secs(2));
+}
+
+#[tokio::test]
+async fn retries_are_bounded_and_only_for_what_may_pass() {
+    let far = "Fri, 01 Jan 2100 00:00:00 GMT";
+    for (reply, sent, kind, waits) in [
+        (Reply::with_header(503, "retry-after-ms", "1"), 3, "unavailable", 1..2),
+        (Reply::with_header(429, "Retry-After", "3600"), 1, "rate_limited", 3_600_000..3_600_001),
+        (Reply::with_header(429, "Retry-After", far), 1, "rate_limited", 3_600_000..u64::MAX),
+        (Reply::http(400, "no"), 1, "failed", 0..1),
+    ] {
+        let server = ModelServer::scripted([reply]);
+        let error = &ask(&server, json!({ "retries": 2 })).await["error"];
+        assert_eq!((server.requests().len(), error["kind"].as_str()), (sent, Some(kind)));
+        assert!(waits.contains(&error["retry_after_ms"].as_u64().unwrap_or(0)), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_model_that_refuses_max_tokens_gets_the_newer_key_from_then_on() {
+    let server = ModelServer::answering(|_, request| match request.body.get("max_tokens") {
+        Some(_) => Reply::http(400, "no max_tokens here: use max_completion_tokens"),
+        None => Reply::text(request.body["max_completion_tokens"].to_string()),
+    });
+    let model = Model::new(settings(&server, json!({}))).unwrap();
+    for sent in [2, 3] {
+        assert_eq!(ask_model(&model, Value::Null).await["ok"]["text"], "4096");
+        assert_eq!(server.requests().len(), sent);
+    }
+}
+
+#[tokio::test]
+async fn a_bad_reply_is_an_error_that_names_the_cause() {
+    let elsewhere = ModelServer::scripted([Reply::text("redirected")]);
+    for (reply, cause) in [
+        (Reply::with_header(307, "Location", &elsewhere.url), "no redirect is followed"),
+        (Reply::text("x".repeat(9 << 20)), "sent more than 8"),
+        (Reply::http(200, "<html>"), "sent no completion: <html>; check `api` and `url`"),
+        (Reply::http(200, "[".repeat(100_000)), "sent no completion"),
+        (Reply::http(404, json!({ "error": { "message": "gone" } })), "HTTP 404: gone; check"),
+    ] {
+        let got = ask(&ModelServer::scripted([reply]), json!({})).await;
+        let message = got["error"]["message"].as_str().unwrap();
+        assert!(message.contains(cause) && message.len() < 600, "{message}");
+    }
+    assert!(elsewhere.requests().is_empty());
+}
+
+#[tokio::test]
+async fn a_silent_server_times_out() {
+    let got = ask(&ModelServer::scripted([Reply::Silence]), json!({ "timeout": "200ms" })).await;
+    assert_eq!(got["error"]["kind"], "timeout");
+}
+
+#[test]
+fn a_configured_model_must_still_be_allowed() {
+    let server = ModelServer::scripted([Reply::text("hello")]);
+    let ran = run_with(&Home::new(), &server.table("openai"), &[]);
+    assert_eq!(ran.json()["output"]["error"]["kind"], "denied");
+    assert!(server.requests().is_empty());
+}
+
+#[test]
+fn another_server_is_sent_no_key_unless_one_is_named() {
+    for (api, header, value) in
+        [("openai", "authorization", &*format!("Bearer {KEY}")), ("anthropic", "x-api-key", KEY)]
+    {
+        let server = ModelServer::scripted([Reply::text("hello")]);
+        for more in ["", "key_env = \"MY_KEY\""] {
+            let ran = run_with(&Home::new(), &(server.table(api) + more), &["--allow", "model.*"]);
+            assert_eq!(ran.json()["output"]["ok"]["text"], "hello");
+        }
+        let requests = server.requests();
+        assert!(!format!("{:?}", requests[0]).contains(KEY));
+        assert_eq!(requests[1].headers[header], value);
+    }
+}
+
+#[test]
+fn an_echoed_key_reaches_no_guest_journal_or_message() {
+    let escaped = format!(r#"{{"why": "{}"}}"#, KEY.replace('/', "\\/").replace('s', "\\u0073"));
+    for (reply, expected) in [
+        (Reply::text(format!("it is {KEY}")), "it is [redacted:key]"),
+        (Reply::http(400, format!("{}{KEY}", "x".repeat(385))), "xx[redacted:key]"),
+        (Reply::http(200, escaped), "[redacted:key]"),
+        (Reply::http(401, "wrong key sk-test-01***def"), "does not accept the key in MY_KEY"),
+    ] {
+        let policy = ModelServer::scripted([reply]).table("openai") + "key_env = \"MY_KEY\"";
+        let home = Home::new();
+        let ran = run_with(&home, &policy, &["--allow", "model.*"]);
+        let journal = std::fs::read_to_string(ran.json()["journal"].as_str().unwrap()).unwrap();
+        assert!(ran.stdout.contains(expected) && journal.contains(expected), "{ran:?}");
+        assert!(!format!("{ran:?}{journal}").contains("sk-test"), "{ran:?}");
+    }
+}
+
+#[test]
+fn a_wrong_table_is_refused_with_its_line_and_quotes_no_secret() {
+    let server = ModelServer::scripted([Reply::text("hello")]);
+    let table = server.table("openai");
+    for (policy, line, cause) in [
+        (table.replace("openai", "opnai"), Some(2), "did you mean `openai`?"),
+        (table.replace("name = \"scripted\"", ""), Some(1), "it needs `name`"),
+        (table.replace("http://", "ftp://"), Some(4), "http or https"),
+        (table.replace("http://", "http://me:sk-test@"), Some(4), "a user or a password"),
+        (format!("{table}api_key = \"{KEY}\""), Some(5), "does not belong in a file"),
+        (format!("{table}key_env = \"{KEY}\""), Some(5), "the name of a variable"),
+        (format!("{table}max_tokens = 0"), Some(5), "at least 1"),
+        (format!("{table}key_env = \"NO_SUCH_KEY\""), None, "NO_SUCH_KEY is not set"),
+    ] {
+        let ran = run_with(&Home::new(), &policy, &[]);
+        assert_eq!((ran.code, ran.json()["error"]["line"].as_u64()), (Some(2), line), "{ran:?}");
+        assert!(ran.stdout.contains(cause) && !ran.stdout.contains("sk-test"), "{ran:?}");
+    }
+}
+
+#[test]
+fn settings_survive_being_written_and_read() {
+    let server = ModelServer::scripted([Reply::HangUp]);
+    let settings = settings(&server, json!({ "timeout": "90s", "key_env": "K", "retries": 0 }));
+    assert_eq!(serde_json::from_value::<ModelSettings>(json!(settings)).unwrap(), settings);
+}
