@@ -1,0 +1,127 @@
+//! `compare` and `gate`.
+
+use serde_json::{Value, json};
+use strategy_runtime::compare::{Change, Samples, Slo, Thresholds};
+
+use crate::support::Home;
+
+/// Reports with the seeds `0..count`, of which the first `failures` failed.
+fn runs(count: u64, failures: u64, wall_ms: f64, metrics: &Value) -> Value {
+    let run = |seed: u64| {
+        let usage = json!({ "wall_ms": wall_ms + seed as f64, "fuel": 1000, "calls": 2 });
+        let outcome = if seed < failures { "failed" } else { "ok" };
+        json!({ "outcome": outcome, "seed": seed, "usage": usage, "metrics": metrics, "calls": [] })
+    };
+    (0..count).map(run).collect()
+}
+
+fn change(before: &Value, after: &Value, thresholds: &Thresholds, measure: &str) -> Change {
+    let [before, after] = [before, after].map(|results| Samples::from_json(results).unwrap());
+    let found = before.compare(&after, thresholds).unwrap();
+    let change = found.measures.iter().find(|row| row.measure == measure).unwrap().change;
+    assert!(!found.passed || !matches!(change, Change::Regressed | Change::Missing));
+    change
+}
+
+#[test]
+fn exactly_at_the_threshold_passes_and_a_hair_past_it_does_not() {
+    let (none, default) = (json!({}), Thresholds::default());
+    let rate = |count, failures| change(&runs(20, 0, 1.0, &none), &runs(count, failures, 1.0, &none), &default, "success_rate");
+    assert_eq!((rate(20, 1), rate(1999, 100)), (Change::Within, Change::Regressed));
+    let cost = |cost: f64| runs(7, 0, 1.0, &json!({ "cost": cost }));
+    assert_eq!(change(&cost(0.7), &cost(0.735), &default, "cost"), Change::Within);
+    assert_eq!(change(&cost(0.7), &cost(0.735_000_001), &default, "cost"), Change::Regressed);
+
+    let meets = |results| Slo::from_json(&json!({ "min_pass_rate": "95%" })).unwrap().check(&Samples::from_json(&results).unwrap()).passed;
+    assert_eq!((meets(runs(20, 1, 1.0, &none)), meets(runs(1999, 100, 1.0, &none))), (true, false));
+}
+
+#[test]
+fn a_metric_is_judged_when_its_direction_is_known() {
+    let with = |n: u64| runs(3, 0, 1.0, &json!({ "tokens": n, "score": n, "hits": n, "fuel": n }));
+    let (before, after, default) = (with(100), with(200), Thresholds::default());
+    for (thresholds, measure, expected) in [
+        (default.clone(), "tokens", Change::Regressed),
+        (default.clone().set("tokens", 1.0), "tokens", Change::Within),
+        (default.clone(), "score", Change::Improved),
+        (default.clone(), "hits", Change::NotJudged),
+        (default.clone().set("hits", 0.1), "hits", Change::Regressed),
+        (default.clone().higher_is_better("hits"), "hits", Change::Improved),
+        (default.clone(), "fuel", Change::Within),
+        (default.clone(), "reported.fuel", Change::NotJudged),
+    ] {
+        assert_eq!(change(&before, &after, &thresholds, measure), expected, "{measure}");
+    }
+    assert_eq!(change(&before, &runs(3, 0, 1.0, &json!({})), &default, "tokens"), Change::Missing);
+}
+
+#[test]
+fn wall_clock_jitter_is_no_regression() {
+    let took = |ms| change(&runs(9, 0, 1.0, &json!({})), &runs(9, 0, ms, &json!({})), &Thresholds::default(), "latency_p95_ms");
+    assert_eq!((took(5.0), took(50.0)), (Change::Within, Change::Regressed));
+}
+
+#[test]
+fn the_commands_print_their_verdict_first() {
+    let home = Home::new();
+    home.write("a.json", runs(20, 0, 100.0, &json!({ "tokens": 900, "cost": 0.01 })).to_string());
+    home.write("b.json", runs(20, 4, 40.0, &json!({ "tokens": 1000, "\u{1b}[2J": 1 })).to_string());
+    let compared = home.strategy(&["compare", "a.json", "b.json", "--threshold", "tokens=20%"]);
+    assert_eq!(compared.code, Some(1));
+    insta::assert_snapshot!("compare", compared.stdout);
+
+    home.write("slo.toml", "min_pass_rate = 0.9\nmax_failures = 4\nmax_latency_p95_ms = 50\nmax_cost = 1\n[metrics.tokens]\nmax = 1000\n");
+    let gated = home.strategy(&["gate", "b.json", "--slo", "slo.toml"]);
+    assert_eq!(gated.code, Some(1));
+    insta::assert_snapshot!("gate", gated.stdout);
+    let breaches = home.strategy(&["gate", "b.json", "--slo", "slo.toml", "--json"]).json()["breaches"].clone();
+    assert_eq!(breaches.as_array().unwrap().len(), 3);
+}
+
+#[test]
+fn real_runs_are_read_by_id_from_a_listing_and_from_a_store() {
+    let home = Home::new();
+    home.write("s.rhai", r#"metric("tokens", input)"#);
+    let run = |tokens| home.strategy(&["run", "s.rhai", "--input", tokens, "--seed", "1", "--json"]);
+    let (cheap, dear) = (run("10"), run("20"));
+    home.write("cheap.json", &cheap.stdout);
+    let found = home.strategy(&["compare", "cheap.json", dear.json()["run_id"].as_str().unwrap(), "--json"]);
+    assert_eq!((found.code, &found.json()["paired"]), (Some(1), &json!(true)));
+
+    home.write("listed.json", home.strategy(&["runs", "--json"]).stdout);
+    home.write("appended.jsonl", cheap.stdout + &dear.stdout);
+    home.write("slo.toml", "[metrics.tokens]\nmin = 15\nmax = 15\n");
+    for results in ["listed.json", "appended.jsonl", home.store().path().to_str().unwrap()] {
+        let gated = home.strategy(&["gate", results, "--slo", "slo.toml", "--json"]);
+        assert_eq!((gated.code, &gated.json()["count"]), (Some(0), &json!(2)), "{results}");
+    }
+}
+
+#[test]
+fn missing_data_fails_a_gate() {
+    let slo = Slo::from_json(&json!({ "max_cost": 5, "max_failures": 0 })).unwrap();
+    let partly = json!([{ "outcome": "ok", "metrics": { "cost": 1 } }, { "outcome": "ok" }]);
+    assert_eq!(slo.check(&Samples::from_json(&partly).unwrap()).breaches, ["max_cost: the figure is missing from 1 of the results"]);
+    assert_eq!(slo.check(&Samples::default()).breaches.len(), 2);
+}
+
+#[test]
+fn wrong_input_is_refused_with_its_cause() {
+    let home = Home::new();
+    home.write("a.json", runs(2, 0, 1.0, &json!({ "tokens": 1 })).to_string());
+    for (file, content) in [("empty.toml", ""), ("typo.toml", "\nmin_pas_rate = 1"), ("percent.toml", "min_pass_rate = 95"), ("other.json", "{}"), ("none.json", "[]")] {
+        home.write(file, content);
+    }
+    for (args, cause) in [
+        ("gate a.json --slo empty.toml", "no objective"),
+        ("gate a.json --slo typo.toml", "did you mean `min_pass_rate`"),
+        ("gate a.json --slo percent.toml", "from 0 to 1"),
+        ("compare a.json other.json", "not results"),
+        ("compare a.json none.json", "second set has no run"),
+        ("compare a.json a.json --threshold tokns=1%", "did you mean `tokens`"),
+        ("compare a.json a.json --threshold 5", "write 5%"),
+    ] {
+        let ran = home.strategy(&args.split(' ').collect::<Vec<_>>());
+        assert!(ran.code == Some(2) && ran.stderr.contains(cause), "{args}: {ran:?}");
+    }
+}
