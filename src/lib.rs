@@ -36,6 +36,7 @@ mod cancel;
 #[doc(hidden)]
 pub mod cli;
 mod clock;
+pub mod compare;
 mod document;
 mod error;
 mod files;

@@ -53,15 +53,20 @@ impl CompareArgs {
                 None => thresholds.all(*share),
             };
         }
-        let thresholds = self.higher_is_better.iter().fold(thresholds, |all, m| all.higher_is_better(m));
+        let thresholds =
+            self.higher_is_better.iter().fold(thresholds, |all, m| all.higher_is_better(m));
         let store = Store::from_env()?;
-        let found = Samples::read(&self.a, &store)?.compare(&Samples::read(&self.b, &store)?, &thresholds)?;
+        let found = Samples::read(&self.a, &store)?
+            .compare(&Samples::read(&self.b, &store)?, &thresholds)?;
         if context.json {
             console::json(&found)?;
         } else {
             let verdict = if found.passed { "no regression" } else { "regressed" };
             let pairing = if found.paired { "paired by seed" } else { "not paired" };
-            let heading = format!("{verdict}  {} before, {} after, {pairing}", found.counts[0], found.counts[1]);
+            let heading = format!(
+                "{verdict}  {} before, {} after, {pairing}",
+                found.counts[0], found.counts[1]
+            );
             let titles = ["measure", "before", "after", "change", "95% interval", "threshold", ""];
             print_table(&heading, titles, found.measures.iter().map(measure_cells), self.markdown)?;
         }
@@ -71,12 +76,14 @@ impl CompareArgs {
 
 impl GateArgs {
     pub fn execute(self, context: &Context) -> Result<Exit> {
-        let found = Slo::from_file(&self.slo)?.check(&Samples::read(&self.results, &Store::from_env()?)?);
+        let found =
+            Slo::from_file(&self.slo)?.check(&Samples::read(&self.results, &Store::from_env()?)?);
         if context.json {
             console::json(&found)?;
         } else {
             let verdict = if found.passed { "passed" } else { "failed" };
-            let (met, all) = (found.objectives.len() - found.breaches.len(), found.objectives.len());
+            let (met, all) =
+                (found.objectives.len() - found.breaches.len(), found.objectives.len());
             let over = layout::counted(found.count as usize, "result");
             let heading = format!("{verdict}  {met} of {all} objectives met, over {over}");
             let rows = found.objectives.iter().map(objective_cells);
@@ -125,7 +132,9 @@ fn objective_cells(objective: &Objective) -> [String; 4] {
         (true, ..) => "met".into(),
         (_, None, _) => "breached: no data".into(),
         (_, _, 0) => "breached".into(),
-        (_, _, missing) => format!("breached: missing from {}", layout::counted(missing as usize, "result")),
+        (_, _, missing) => {
+            format!("breached: missing from {}", layout::counted(missing as usize, "result"))
+        }
     };
     // Rounded, a figure that just fails would look like its limit.
     let (limit, mut actual) = (figure(Some(objective.limit)), figure(objective.actual));
@@ -141,13 +150,19 @@ fn figure(value: Option<f64>) -> String {
     if value.abs() >= 1e15 {
         return format!("{value:.3e}");
     }
-    let decimals = if value == 0.0 { 0.0 } else { (3.0 - value.abs().log10().floor()).clamp(0.0, 9.0) };
+    let decimals =
+        if value == 0.0 { 0.0 } else { (3.0 - value.abs().log10().floor()).clamp(0.0, 9.0) };
     let shown = format!("{value:.*}", decimals as usize);
-    if shown.contains('.') { shown.trim_end_matches('0').trim_end_matches('.').into() } else { shown }
+    if shown.contains('.') {
+        shown.trim_end_matches('0').trim_end_matches('.').into()
+    } else {
+        shown
+    }
 }
 
 fn threshold(text: &str) -> Result<(Option<String>, f64), String> {
-    let (measure, share) = text.rsplit_once('=').map_or((None, text), |(m, share)| (Some(m.into()), share));
+    let (measure, share) =
+        text.rsplit_once('=').map_or((None, text), |(m, share)| (Some(m.into()), share));
     match parse_share(share)? {
         ..0.0 => Err("a threshold cannot be negative".into()),
         number if number > 1.0 && !share.ends_with('%') => {

@@ -5,6 +5,7 @@
 
 mod audit;
 mod check;
+mod compare;
 mod console;
 mod context;
 mod decide;
@@ -86,6 +87,10 @@ enum Command {
     Approve(decide::ApproveArgs),
     /// Reject what a suspended run waits for
     Reject(decide::RejectArgs),
+    /// Compare two sets of results, and fail on a regression
+    Compare(compare::CompareArgs),
+    /// Hold results to service-level objectives
+    Gate(compare::GateArgs),
 }
 
 impl Command {
@@ -108,6 +113,8 @@ impl Command {
             Self::Resume(args) => args.execute(context),
             Self::Approve(args) => args.execute(context),
             Self::Reject(args) => args.execute(context),
+            Self::Compare(args) => args.execute(context),
+            Self::Gate(args) => args.execute(context),
         }
     }
 }

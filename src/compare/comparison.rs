@@ -53,7 +53,9 @@ impl Thresholds {
             Measure::SuccessRate | Measure::Score => true,
             Measure::Reported(..) if self.higher_is_better.contains(&name) => true,
             Measure::Reported(..) if mentions(&["score", "reward", "accuracy"]) => true,
-            Measure::Reported(..) if own.is_none() && !mentions(&["tokens", "cost"]) => return None,
+            Measure::Reported(..) if own.is_none() && !mentions(&["tokens", "cost"]) => {
+                return None;
+            }
             _ => false,
         };
         Some((own.copied().or(self.all).unwrap_or(DEFAULT_THRESHOLD), higher))
@@ -63,7 +65,9 @@ impl Thresholds {
     fn refuse_unused(&self, rows: &[Row]) -> Result<()> {
         let names = || rows.iter().map(|row| row.measure.as_str()).chain(["latency"]);
         let mut named = self.each.keys().chain(&self.higher_is_better);
-        let Some(unused) = named.find(|name| names().all(|known| known != *name)) else { return Ok(()) };
+        let Some(unused) = named.find(|name| names().all(|known| known != *name)) else {
+            return Ok(());
+        };
         let help = match nearest(unused, names()) {
             Some(meant) => format!("did you mean `{meant}`?"),
             None => format!("they have {}", names().collect::<Vec<_>>().join(", ")),
@@ -127,20 +131,25 @@ impl Samples {
         let counts = [self, after].map(|samples| samples.counts().judged);
         if counts.contains(&0) {
             let which = if counts[0] == 0 { "first" } else { "second" };
-            return Err(Error::invalid(format!("the {which} set has no run and no conclusive trial")));
+            return Err(Error::invalid(format!(
+                "the {which} set has no run and no conclusive trial"
+            )));
         }
         if self.campaign.is_some() != after.campaign.is_some() {
             return Err(Error::invalid("a campaign can be compared only with another campaign"));
         }
         let sets = [self, after].map(Self::by_seed);
         let seeds = sets.each_ref().map(|set| set.each.iter().map(|s| s.seed).collect::<Vec<_>>());
-        let distinct = seeds[0].windows(2).all(|pair| pair[0] != pair[1]) && !seeds[0].contains(&None);
+        let distinct =
+            seeds[0].windows(2).all(|pair| pair[0] != pair[1]) && !seeds[0].contains(&None);
         let paired = distinct && seeds[0] == seeds[1];
 
         let measures = measures(&sets, thresholds)?.into_iter();
-        let measures: Vec<_> = measures.filter_map(|m| row(&m, &sets, paired, thresholds)).collect();
+        let measures: Vec<_> =
+            measures.filter_map(|m| row(&m, &sets, paired, thresholds)).collect();
         thresholds.refuse_unused(&measures)?;
-        let passed = !measures.iter().any(|row| matches!(row.change, Change::Regressed | Change::Missing));
+        let passed =
+            !measures.iter().any(|row| matches!(row.change, Change::Regressed | Change::Missing));
         Ok(Comparison { passed, paired, counts, measures })
     }
 
@@ -154,16 +163,27 @@ impl Samples {
 fn measures(sets: &[Samples; 2], thresholds: &Thresholds) -> Result<Vec<Measure>> {
     let names = sets.iter().flat_map(|set| &set.each).flat_map(|sample| sample.metrics.keys());
     let names: BTreeSet<_> = names.filter(|name| *name != "score").collect();
-    let mut reported: Vec<_> = names.into_iter().map(|n| Measure::Reported(n.clone(), Statistic::Mean)).collect();
+    let mut reported: Vec<_> =
+        names.into_iter().map(|n| Measure::Reported(n.clone(), Statistic::Mean)).collect();
     // Strategies name their metrics, and a flood of names must not hide those that are judged.
     reported.sort_by_key(|measure| thresholds.of(measure).is_none());
     if reported.get(MAX_REPORTED_METRICS).is_some_and(|next| thresholds.of(next).is_some()) {
-        return Err(Error::invalid(format!("more than {MAX_REPORTED_METRICS} metrics cannot be compared")));
+        return Err(Error::invalid(format!(
+            "more than {MAX_REPORTED_METRICS} metrics cannot be compared"
+        )));
     }
-    Ok(Measure::STANDARD.into_iter().chain(reported.into_iter().take(MAX_REPORTED_METRICS)).collect())
+    Ok(Measure::STANDARD
+        .into_iter()
+        .chain(reported.into_iter().take(MAX_REPORTED_METRICS))
+        .collect())
 }
 
-fn row(measure: &Measure, sets: &[Samples; 2], paired: bool, thresholds: &Thresholds) -> Option<Row> {
+fn row(
+    measure: &Measure,
+    sets: &[Samples; 2],
+    paired: bool,
+    thresholds: &Thresholds,
+) -> Option<Row> {
     let [before, after] = sets.each_ref().map(|set| measure.of(set));
     before.or(after)?;
     let [first, second] = sets.each_ref().map(|set| measure.column(set));
@@ -171,7 +191,8 @@ fn row(measure: &Measure, sets: &[Samples; 2], paired: bool, thresholds: &Thresh
     let terms = thresholds.of(measure);
     let change = match (before, after, terms) {
         (Some(before), Some(after), Some((threshold, higher_is_better))) => {
-            let on_wall_clock = matches!(measure, Measure::Latency(_)) && sets[0].campaign.is_none();
+            let on_wall_clock =
+                matches!(measure, Measure::Latency(_)) && sets[0].campaign.is_none();
             let is_noise = (after - before).abs() <= WALL_CLOCK_NOISE_MS
                 || interval.is_some_and(|[low, high]| low <= 0.0 && 0.0 <= high);
             let margin = threshold * before.abs();

@@ -70,7 +70,9 @@ impl Measure {
     pub fn of(&self, samples: &Samples) -> Option<f64> {
         let counts = samples.counts();
         match self {
-            Self::SuccessRate => (counts.judged > 0).then(|| counts.passed as f64 / counts.judged as f64),
+            Self::SuccessRate => {
+                (counts.judged > 0).then(|| counts.passed as f64 / counts.judged as f64)
+            }
             _ => self.statistic().of(self.column(samples).into_iter().flatten()),
         }
     }

@@ -48,9 +48,13 @@ impl Samples {
     /// Reads what `--json` prints: a report, a list of reports, a campaign, or a scenario's cases.
     pub fn from_json(results: &Value) -> Result<Self> {
         if results["format"].as_u64().is_some_and(|format| format > 1) {
-            return Err(Error::invalid("these results have a newer format").with_help("upgrade strategy"));
+            return Err(
+                Error::invalid("these results have a newer format").with_help("upgrade strategy")
+            );
         }
-        let list = |key: &str| results[key].as_array().ok_or_else(|| malformed(format!("`{key}` is missing")));
+        let list = |key: &str| {
+            results[key].as_array().ok_or_else(|| malformed(format!("`{key}` is missing")))
+        };
         let each = |items: &[Value], read: fn(&Value) -> Result<Sample>| -> Result<Vec<_>> {
             items.iter().map(read).collect()
         };
@@ -80,7 +84,8 @@ impl Samples {
     pub(super) fn counts(&self) -> Counts {
         self.campaign.unwrap_or_else(|| {
             let judged = self.each.iter().filter_map(|sample| sample.passed);
-            let (judged, passed) = (judged.clone().count() as u64, judged.filter(|&ok| ok).count() as u64);
+            let (judged, passed) =
+                (judged.clone().count() as u64, judged.filter(|&ok| ok).count() as u64);
             Counts { judged, passed, failures: judged - passed }
         })
     }
@@ -88,7 +93,8 @@ impl Samples {
 
 impl Sample {
     fn of_report(report: &Report) -> Self {
-        let metrics = report.metrics.iter().filter_map(|(name, n)| Some((name.clone(), n.as_f64()?)));
+        let metrics =
+            report.metrics.iter().filter_map(|(name, n)| Some((name.clone(), n.as_f64()?)));
         Self {
             seed: Some(report.seed),
             passed: Some(report.outcome == Outcome::Ok),
@@ -111,7 +117,9 @@ impl Sample {
                 fuel: usage["fuel"].as_f64(),
                 calls: usage["calls"].as_f64(),
                 seed: run["seed"].as_u64(),
-                metrics: Option::deserialize(&run["metrics"]).map_err(malformed)?.unwrap_or_default(),
+                metrics: Option::deserialize(&run["metrics"])
+                    .map_err(malformed)?
+                    .unwrap_or_default(),
                 ..Self::default()
             },
         };
@@ -119,7 +127,8 @@ impl Sample {
     }
 
     fn of_trial(trial: &Value) -> Result<Self> {
-        let verdict = trial["verdict"].as_str().ok_or_else(|| malformed("a trial has no `verdict`"))?;
+        let verdict =
+            trial["verdict"].as_str().ok_or_else(|| malformed("a trial has no `verdict`"))?;
         let sample = Self::flat(trial)?;
         Ok(match INCONCLUSIVE.contains(&verdict) {
             // Its figures are those of a run that met no fault, or that was cut off.
@@ -133,7 +142,8 @@ impl Sample {
         let present = wanted.into_iter().filter(|&key| !fields[key].is_null());
         // A report's `calls` is a list, and its number is in `usage`.
         let present = present.filter(|&key| !fields[key].is_array());
-        Self::deserialize(present.map(|key| (key, fields[key].clone())).collect::<Value>()).map_err(malformed)
+        Self::deserialize(present.map(|key| (key, fields[key].clone())).collect::<Value>())
+            .map_err(malformed)
     }
 }
 
@@ -146,7 +156,8 @@ impl Counts {
             #[serde(default)]
             excused: u64,
         }
-        let Totals { verdicts, fail_on, excused } = Totals::deserialize(results).map_err(malformed)?;
+        let Totals { verdicts, fail_on, excused } =
+            Totals::deserialize(results).map_err(malformed)?;
         let total = |counts: &dyn Fn(&str) -> bool| {
             let counted = verdicts.iter().filter(|(verdict, _)| counts(verdict));
             counted.fold(0_u64, |sum, (_, &trials)| sum.saturating_add(trials))

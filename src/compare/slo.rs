@@ -81,7 +81,12 @@ impl Slo {
     pub fn check(&self, samples: &Samples) -> Assessment {
         let objectives: Vec<_> = self.0.iter().map(|bound| bound.check(samples)).collect();
         let breaches: Vec<_> = objectives.iter().filter(|one| !one.met).map(breach).collect();
-        Assessment { passed: breaches.is_empty(), count: samples.counts().judged, objectives, breaches }
+        Assessment {
+            passed: breaches.is_empty(),
+            count: samples.counts().judged,
+            objectives,
+            breaches,
+        }
     }
 
     fn read(top: &Node<'_>) -> Result<Self, Fault> {
@@ -100,9 +105,16 @@ impl Slo {
             };
             let limit = node.amount(parse_share)?;
             if measure == Some(Measure::SuccessRate) && !(0.0..=1.0).contains(&limit) {
-                return Err(node.fault("it must be from 0 to 1").with_help("write 0.95, or \"95%\""));
+                return Err(node
+                    .fault("it must be from 0 to 1")
+                    .with_help("write 0.95, or \"95%\""));
             }
-            bounds.push(Bound { name: key.into(), measure, is_floor: key.starts_with("min"), limit });
+            bounds.push(Bound {
+                name: key.into(),
+                measure,
+                is_floor: key.starts_with("min"),
+                limit,
+            });
         }
         for (metric, table) in top.entries_of("metrics")? {
             table.only(&["min", "max"])?;
@@ -127,11 +139,14 @@ impl Bound {
             None => ((counts.judged > 0).then_some(counts.failures as f64), 0),
             Some(measure) => {
                 let values = measure.column(samples).into_iter().zip(&samples.each);
-                let lacking = values.filter(|(value, sample)| value.is_none() && sample.passed.is_some());
+                let lacking =
+                    values.filter(|(value, sample)| value.is_none() && sample.passed.is_some());
                 (measure.of(samples), lacking.count() as u64)
             }
         };
-        let breaks = |actual| if self.is_floor { exceeds(self.limit, actual) } else { exceeds(actual, self.limit) };
+        let breaks = |actual| {
+            if self.is_floor { exceeds(self.limit, actual) } else { exceeds(actual, self.limit) }
+        };
         let met = missing == 0 && actual.is_some_and(|actual| !breaks(actual));
         Objective { name: self.name.clone(), limit: self.limit, actual, missing, met }
     }
@@ -147,7 +162,10 @@ fn breach(Objective { name, limit, actual, missing, .. }: &Objective) -> String 
 
 /// Reads `0.05` or `5%`.
 pub(crate) fn parse_share(text: &str) -> Result<f64, String> {
-    let (number, scale) = text.trim().strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
+    let (number, scale) =
+        text.trim().strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
     let number = number.trim().parse::<f64>().ok().filter(|number| number.is_finite());
-    number.map(|number| number / scale).ok_or_else(|| format!("`{text}` is not a number such as 0.05 or 5%"))
+    number
+        .map(|number| number / scale)
+        .ok_or_else(|| format!("`{text}` is not a number such as 0.05 or 5%"))
 }

@@ -31,7 +31,12 @@ impl Statistic {
 
     /// A 95% interval for `after` less `before`, by a bootstrap with a fixed seed. If the two are
     /// `paired`, their items are drawn together, and what they share cancels out.
-    pub fn interval(self, before: &[Option<f64>], after: &[Option<f64>], paired: bool) -> Option<[f64; 2]> {
+    pub fn interval(
+        self,
+        before: &[Option<f64>],
+        after: &[Option<f64>],
+        paired: bool,
+    ) -> Option<[f64; 2]> {
         let enough = |values: &[Option<f64>]| values.iter().flatten().nth(1).is_some();
         if !enough(before) || !enough(after) {
             return None;
@@ -43,10 +48,13 @@ impl Statistic {
         let mut difference = || {
             let first = draw(before.len());
             let second = if paired { first.clone() } else { draw(after.len()) };
-            let of = |values: &[Option<f64>], drawn: Vec<usize>| self.of(drawn.iter().filter_map(|&at| values[at]));
+            let of = |values: &[Option<f64>], drawn: Vec<usize>| {
+                self.of(drawn.iter().filter_map(|&at| values[at]))
+            };
             Some(of(after, second)? - of(before, first)?)
         };
-        let resamples = (DRAWS / before.len().max(after.len())).clamp(*RESAMPLES.start(), *RESAMPLES.end());
+        let resamples =
+            (DRAWS / before.len().max(after.len())).clamp(*RESAMPLES.start(), *RESAMPLES.end());
         let mut differences: Vec<f64> = (0..resamples).filter_map(|_| difference()).collect();
         differences.sort_by(f64::total_cmp);
         let tail = differences.len() / 40;

@@ -26,13 +26,25 @@ fn change(before: &Value, after: &Value, thresholds: &Thresholds, measure: &str)
 #[test]
 fn exactly_at_the_threshold_passes_and_a_hair_past_it_does_not() {
     let (none, default) = (json!({}), Thresholds::default());
-    let rate = |count, failures| change(&runs(20, 0, 1.0, &none), &runs(count, failures, 1.0, &none), &default, "success_rate");
+    let rate = |count, failures| {
+        change(
+            &runs(20, 0, 1.0, &none),
+            &runs(count, failures, 1.0, &none),
+            &default,
+            "success_rate",
+        )
+    };
     assert_eq!((rate(20, 1), rate(1999, 100)), (Change::Within, Change::Regressed));
     let cost = |cost: f64| runs(7, 0, 1.0, &json!({ "cost": cost }));
     assert_eq!(change(&cost(0.7), &cost(0.735), &default, "cost"), Change::Within);
     assert_eq!(change(&cost(0.7), &cost(0.735_000_001), &default, "cost"), Change::Regressed);
 
-    let meets = |results| Slo::from_json(&json!({ "min_pass_rate": "95%" })).unwrap().check(&Samples::from_json(&results).unwrap()).passed;
+    let meets = |results| {
+        Slo::from_json(&json!({ "min_pass_rate": "95%" }))
+            .unwrap()
+            .check(&Samples::from_json(&results).unwrap())
+            .passed
+    };
     assert_eq!((meets(runs(20, 1, 1.0, &none)), meets(runs(1999, 100, 1.0, &none))), (true, false));
 }
 
@@ -57,7 +69,14 @@ fn a_metric_is_judged_when_its_direction_is_known() {
 
 #[test]
 fn wall_clock_jitter_is_no_regression() {
-    let took = |ms| change(&runs(9, 0, 1.0, &json!({})), &runs(9, 0, ms, &json!({})), &Thresholds::default(), "latency_p95_ms");
+    let took = |ms| {
+        change(
+            &runs(9, 0, 1.0, &json!({})),
+            &runs(9, 0, ms, &json!({})),
+            &Thresholds::default(),
+            "latency_p95_ms",
+        )
+    };
     assert_eq!((took(5.0), took(50.0)), (Change::Within, Change::Regressed));
 }
 
@@ -74,7 +93,9 @@ fn the_commands_print_their_verdict_first() {
     let gated = home.strategy(&["gate", "b.json", "--slo", "slo.toml"]);
     assert_eq!(gated.code, Some(1));
     insta::assert_snapshot!("gate", gated.stdout);
-    let breaches = home.strategy(&["gate", "b.json", "--slo", "slo.toml", "--json"]).json()["breaches"].clone();
+    let breaches =
+        home.strategy(&["gate", "b.json", "--slo", "slo.toml", "--json"]).json()["breaches"]
+            .clone();
     assert_eq!(breaches.as_array().unwrap().len(), 3);
 }
 
@@ -82,10 +103,16 @@ fn the_commands_print_their_verdict_first() {
 fn real_runs_are_read_by_id_from_a_listing_and_from_a_store() {
     let home = Home::new();
     home.write("s.rhai", r#"metric("tokens", input)"#);
-    let run = |tokens| home.strategy(&["run", "s.rhai", "--input", tokens, "--seed", "1", "--json"]);
+    let run =
+        |tokens| home.strategy(&["run", "s.rhai", "--input", tokens, "--seed", "1", "--json"]);
     let (cheap, dear) = (run("10"), run("20"));
     home.write("cheap.json", &cheap.stdout);
-    let found = home.strategy(&["compare", "cheap.json", dear.json()["run_id"].as_str().unwrap(), "--json"]);
+    let found = home.strategy(&[
+        "compare",
+        "cheap.json",
+        dear.json()["run_id"].as_str().unwrap(),
+        "--json",
+    ]);
     assert_eq!((found.code, &found.json()["paired"]), (Some(1), &json!(true)));
 
     home.write("listed.json", home.strategy(&["runs", "--json"]).stdout);
@@ -101,7 +128,10 @@ fn real_runs_are_read_by_id_from_a_listing_and_from_a_store() {
 fn missing_data_fails_a_gate() {
     let slo = Slo::from_json(&json!({ "max_cost": 5, "max_failures": 0 })).unwrap();
     let partly = json!([{ "outcome": "ok", "metrics": { "cost": 1 } }, { "outcome": "ok" }]);
-    assert_eq!(slo.check(&Samples::from_json(&partly).unwrap()).breaches, ["max_cost: the figure is missing from 1 of the results"]);
+    assert_eq!(
+        slo.check(&Samples::from_json(&partly).unwrap()).breaches,
+        ["max_cost: the figure is missing from 1 of the results"]
+    );
     assert_eq!(slo.check(&Samples::default()).breaches.len(), 2);
 }
 
@@ -109,7 +139,13 @@ fn missing_data_fails_a_gate() {
 fn wrong_input_is_refused_with_its_cause() {
     let home = Home::new();
     home.write("a.json", runs(2, 0, 1.0, &json!({ "tokens": 1 })).to_string());
-    for (file, content) in [("empty.toml", ""), ("typo.toml", "\nmin_pas_rate = 1"), ("percent.toml", "min_pass_rate = 95"), ("other.json", "{}"), ("none.json", "[]")] {
+    for (file, content) in [
+        ("empty.toml", ""),
+        ("typo.toml", "\nmin_pas_rate = 1"),
+        ("percent.toml", "min_pass_rate = 95"),
+        ("other.json", "{}"),
+        ("none.json", "[]"),
+    ] {
         home.write(file, content);
     }
     for (args, cause) in [

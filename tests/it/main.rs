@@ -1,6 +1,7 @@
 //! The integration tests: one binary, one module a topic.
 
 mod abi;
+mod compare;
 mod examples;
 mod files;
 mod gate;
