@@ -2,12 +2,15 @@
 
 mod abi;
 mod compare;
+mod check;
+mod cli;
 mod examples;
 mod files;
 mod gate;
 mod limits;
 mod mcp;
 mod model;
+mod policy;
 mod resume;
 mod sdk;
 mod support;

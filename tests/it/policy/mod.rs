@@ -1,0 +1,4 @@
+//! Policies: as files, and narrowed.
+
+mod file;
+mod narrowing;
