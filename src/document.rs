@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::Value;
 use toml::de::{DeTable, DeValue};
 
-use crate::text::{clip, nearest, read_text};
+use crate::text::{clip, is_active, nearest, read_text};
 use crate::{Error, Result};
 
 /// A value, and the way to it from the top of its document.
@@ -36,17 +36,36 @@ pub(crate) fn read_toml<T>(
     read: impl FnOnce(&Node<'_>) -> Result<T, Fault>,
 ) -> Result<T> {
     let text = read_text(path)?;
+    if text.trim().is_empty() {
+        // More likely a failed copy than a wish to drop every denial and limit.
+        return Err(Error::invalid("the file is empty").in_file(path));
+    }
     let table: toml::Table = text.parse().map_err(|cause: toml::de::Error| {
-        let mut error = Error::invalid(format!("this is not valid TOML: {}", cause.message()));
-        if text.trim_start().starts_with('{') {
-            error = error.with_help("it looks like JSON; MCP servers go to --mcp");
-        } else if text.contains(['“', '”', '‘', '’']) {
-            error = error.with_help("it has curly quotes: type straight ones");
-        }
-        placed(error, &text, cause.span().map(|span| span.start)).in_file(path)
+        let offset = cause.span().map(|span| span.start);
+        let error = Error::invalid(format!("this is not valid TOML: {}", cause.message()));
+        let error = likely_slip(&text, offset).into_iter().fold(error, Error::with_help);
+        placed(error, &text, offset).in_file(path)
     })?;
     let read = to_json(table.into(), &mut Vec::new()).and_then(|top| read(&Node::new(&top)));
     read.map_err(|fault| fault.in_toml(&text).in_file(path))
+}
+
+/// What a paste or an editor has probably done to the line at `offset`.
+fn likely_slip(text: &str, offset: Option<usize>) -> Option<String> {
+    let start = text.get(..offset?)?.rfind('\n').map_or(0, |end| end + 1);
+    let line = text[start..].lines().next()?;
+    let unseen = line.chars().find(|&c| !c.is_ascii() && (c.is_whitespace() || is_active(c)));
+    Some(match unseen {
+        _ if text.trim_start().starts_with('{') => {
+            "it looks like JSON; MCP servers go to --mcp".into()
+        }
+        _ if line.starts_with("```") => "take out the Markdown code fence".into(),
+        _ if line.contains(['“', '”', '‘', '’']) => {
+            "it has curly quotes: type straight ones".into()
+        }
+        Some(c) => format!("the line holds an invisible U+{:04X}: type it again", u32::from(c)),
+        None => return None,
+    })
 }
 
 fn to_json(value: toml::Value, path: &mut Vec<Step>) -> Result<Value, Fault> {

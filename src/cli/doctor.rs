@@ -12,13 +12,12 @@ use serde_json::json;
 
 use super::flags::{PolicyFlags, Settings};
 use super::layout::{self, counted};
+use super::scaffold::{TARGET, has_target, rustc};
 use super::{Context, Exit, console, live};
 use crate::folders::create_private;
 use crate::text::{clip, inert};
 use crate::tools::{Source, describe};
 use crate::{Limits, Outcome, Policy, Result, Runtime, Store, Strategy};
-
-const TARGET: &str = "wasm32-wasip1";
 
 #[derive(Args)]
 pub(super) struct DoctorArgs {
@@ -50,13 +49,13 @@ impl DoctorArgs {
     pub fn execute(self, context: &Context) -> Result<Exit> {
         let Settings { policy, tools, .. } = self.policy.settings()?;
         let runtime = context.builder().build()?;
+        let target = wasm_target();
         let probing = async {
             let servers = tools.sources().map(|(name, source)| {
                 server(source, &policy)
                     .map(move |found| Probe::new(format!("server {name}"), found))
             });
-            let (sandbox, target, servers) =
-                tokio::join!(sandbox(&runtime, &policy), wasm_target(), join_all(servers));
+            let (sandbox, servers) = tokio::join!(sandbox(&runtime, &policy), join_all(servers));
             let own = [
                 Probe::new("sandbox", sandbox),
                 Probe::new("store", store()),
@@ -131,17 +130,14 @@ fn try_writing(folder: &Path) -> Result<(), String> {
     written.map_err(|cause| format!("cannot write in {}: {cause}", folder.display()))
 }
 
-async fn wasm_target() -> Finding {
-    let missing = |cause: &str| format!("{cause}; only `strategy build` needs it");
-    let mut rustc = tokio::process::Command::new("rustc");
+fn wasm_target() -> Finding {
     // Looking must not download a toolchain that the working directory asks for.
-    rustc.args(["--print", "target-libdir", "--target", TARGET]).env("RUSTUP_AUTO_INSTALL", "0");
-    let output = rustc.kill_on_drop(true).output().await;
-    let output = output.map_err(|_| missing("Rust is not installed"))?;
-    match Path::new(String::from_utf8_lossy(&output.stdout).trim()).is_dir() {
-        true => Ok(TARGET.into()),
-        false => Err(missing(&format!("run `rustup target add {TARGET}`"))),
-    }
+    let cause = match has_target(rustc().env("RUSTUP_AUTO_INSTALL", "0")) {
+        Some(true) => return Ok(TARGET.into()),
+        Some(false) => format!("run `rustup target add {TARGET}`"),
+        None => "there is no working rustc".into(),
+    };
+    Err(format!("{cause}; only `strategy build` needs it"))
 }
 
 async fn server(source: &dyn Source, policy: &Policy) -> Finding {

@@ -17,11 +17,15 @@ const ARGUMENT_CHARACTERS: usize = 2000;
 
 /// The report, inert. It leaves out the output and the guest's logs.
 pub(crate) fn render(report: &Report) -> String {
-    render_with_flags(report, "")
+    assemble(report, None)
 }
 
 /// As [`render`], with `flags` in the command that would resume the run.
 pub(crate) fn render_with_flags(report: &Report, flags: &str) -> String {
+    assemble(report, Some(flags))
+}
+
+fn assemble(report: &Report, flags: Option<&str>) -> String {
     let source = source(report);
     let mut sections = vec![verdict(report), usage(report), bad_calls(report), metrics(report)];
     let warnings = report.warnings.iter().take(LISTED);
@@ -129,8 +133,12 @@ fn bad_calls(report: &Report) -> String {
     let line = |&(call, count): &(&CallSummary, usize)| {
         let others = if count > 1 { format!(" and {} more", count - 1) } else { String::new() };
         let message = call.error.as_deref().unwrap_or("no answer yet; it may have taken effect");
-        let tool = clip(&call.tool, 80);
-        let text = format!("{} (call {}{others}): {message}", inert(&tool), call.seq);
+        let text = match message.starts_with(&format!("`{}`", call.tool)) {
+            true => format!("call {}{others}: {message}", call.seq),
+            false => {
+                format!("call {}{others}, {}: {message}", call.seq, inert(&clip(&call.tool, 80)))
+            }
+        };
         labelled(INDENT, call.status.as_str(), &text)
     };
     kinds.iter().take(LISTED).map(line).collect::<String>() + &and_more(kinds.len(), "error")
@@ -175,9 +183,13 @@ fn waiting(request: &Waiting) -> String {
     text
 }
 
-fn next_steps(report: &Report, flags: &str) -> String {
+fn next_steps(report: &Report, flags: Option<&str>) -> String {
     let stopped = matches!(report.outcome, Outcome::Cancelled | Outcome::Interrupted);
     if report.dry_run || !(stopped || report.outcome == Outcome::Suspended) {
+        return String::new();
+    }
+    // A resume that lacked the flags for a call under way has said so, and must not be repeated.
+    if report.outcome == Outcome::Suspended && report.error.is_some() {
         return String::new();
     }
     let is_ours = Store::from_env().is_ok_and(|store| store.holds(report.record()));
@@ -197,12 +209,16 @@ fn next_steps(report: &Report, flags: &str) -> String {
             steps.push(("or", format!("strategy reject {run}{which} --reason WHY")));
         }
     }
+    let (flags_are_known, flags) = (flags.is_some(), flags.unwrap_or_default());
     let label = if steps.is_empty() { "next" } else { "then" };
     if count(WaitReason::Unknown) > 0 {
         steps.push((label, format!("strategy resume {run}{flags} --retry-unknown")));
         steps.push(("or", format!("strategy resume {run}{flags} --fail-unknown")));
     } else {
         steps.push((label, format!("strategy resume {run}{flags}")));
+    }
+    if !flags_are_known {
+        steps.push(("with", "the --mcp and policy flags that the run was started with".into()));
     }
     // Never wrapped, so that each can be copied whole.
     steps.iter().map(|(label, command)| format!("{INDENT}{label:>4}: {command}\n")).collect()

@@ -1,6 +1,6 @@
 //! Signals: Ctrl-C and its kin cancel, and a file that may not grow is an error and not a death.
 
-use std::io;
+use std::io::{self, IsTerminal};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
@@ -52,6 +52,10 @@ fn listen() -> io::Result<Cancel> {
 
 async fn watch(mut streams: Vec<unix::Signal>, cancel: Cancel) {
     next(&mut streams).await;
+    if io::stderr().is_terminal() {
+        // The terminal has echoed `^C`, perhaps after a prompt, and the verdict must start a line.
+        console::err("\n");
+    }
     cancel.cancel();
     let (cancelled, mut blocked) = (Instant::now(), Duration::ZERO);
     while cancelled.elapsed() < GRACE && blocked < READER_GRACE {

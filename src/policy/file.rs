@@ -243,3 +243,40 @@ pub(crate) fn check_variable(name: &str, value: &str) -> Result<(), String> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn narrowed(parent: &Policy, table: Value) -> Result<Policy> {
+        Ok(parent.narrowed_by(&Node::new(&table), Path::new("/"))?)
+    }
+
+    #[test]
+    fn a_table_inherits_what_it_leaves_out_and_widens_nothing() {
+        let mut parent = Policy::new().allow("a.*").mode(Mode::Ask).dir("/usr", "/u").env("K", "v");
+        parent.limits.set("fuel", "none").unwrap();
+        let wishes =
+            json!({ "mode": "auto", "limits": { "timeout": "none" }, "tools": { "deny": "a.x" } });
+        let child = narrowed(&parent, wishes).unwrap();
+        assert_eq!((child.limits, child.mode), (parent.limits, Mode::Ask));
+        assert_eq!((child.grants(), child.variables()), (parent.grants(), parent.variables()));
+        assert_eq!(
+            ["a.y", "a.x", "b"].map(|tool| child.access(tool, false).is_ok()),
+            [true, false, false]
+        );
+
+        let child = narrowed(&parent, json!({ "dir": [], "tools": { "allow": [] } })).unwrap();
+        assert!(child.grants().is_empty() && child.access("a.y", false).is_err());
+    }
+
+    #[test]
+    fn a_table_cannot_start_a_server_or_read_an_input() {
+        for key in LAUNCH_KEYS {
+            let error = narrowed(&Policy::new(), json!({ key: "x" })).unwrap_err();
+            assert!(error.to_string().contains("there is no such key"), "{error}");
+        }
+    }
+}

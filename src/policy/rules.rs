@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::Pattern;
 use crate::Result;
 use crate::schema::Schema;
+use crate::text::is_active;
 
 /// Whether calling a tool changes anything. When in doubt, it writes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -128,6 +129,10 @@ pub(crate) enum Denial {
 impl fmt::Display for Denial {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            // The guest chose this name, and the operator may paste our advice into a shell.
+            Self::NotAllowed { tool } if tool.contains(|c| "'*".contains(c) || is_active(c)) => {
+                f.write_str("is not allowed, and does not look like the name of a tool")
+            }
             Self::NotAllowed { tool } => write!(
                 f,
                 "is not allowed; pass --allow '{tool}', or add it to `allow` under [tools] in the policy"

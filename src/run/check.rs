@@ -9,6 +9,7 @@ use super::setup::Setup;
 use crate::host::{Host, LiteralCall};
 use crate::journal::{Sink, Tape};
 use crate::outcome::Stop;
+use crate::progress::Watcher;
 use crate::tools::builtins::is_built_in;
 use crate::tools::gate::denied;
 use crate::{
@@ -37,10 +38,21 @@ impl Runtime {
         policy: &Policy,
         tools: &Tools,
     ) -> Result<Findings> {
+        self.check_watched(strategy, policy, tools, None).await
+    }
+
+    /// As [`check`](Self::check), telling `watcher` if it has to compile.
+    pub(crate) async fn check_watched(
+        &self,
+        strategy: &Strategy,
+        policy: &Policy,
+        tools: &Tools,
+        watcher: Option<&Watcher>,
+    ) -> Result<Findings> {
         tools.validate()?;
         let mut setup = Setup::default();
         setup.policy.limits = policy.limits;
-        let seat = match self.seat(strategy, &policy.limits, &setup.cancel, None).await {
+        let seat = match self.seat(strategy, &policy.limits, &setup.cancel, watcher).await {
             Err(error) if error.kind() == ErrorKind::Invalid => {
                 return Ok(Findings {
                     errors: vec![error.diagnostic().clone()],

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use crate::{Error, Result};
 
-const TARGET: &str = "wasm32-wasip1";
+pub(crate) const TARGET: &str = "wasm32-wasip1";
 
 /// Compiles the crate in `dir`, or the one whose manifest that is, with cargo's messages on stderr.
 /// Returns the module's path, or `None` if cargo failed.
@@ -68,18 +68,23 @@ fn crate_folder(given: &Path) -> Result<&Path> {
 
 /// Without the target, cargo buries the remedy under an error for each dependency.
 fn require_target(dir: &Path) -> Result<()> {
-    let rustc = env::var_os("RUSTC").unwrap_or_else(|| OsString::from("rustc"));
-    let ask = ["--print", "target-libdir", "--target", TARGET];
     // If rustc cannot say, cargo will explain why better than we can.
-    if let Ok(answer) = Command::new(rustc).current_dir(dir).args(ask).output()
-        && answer.status.success()
-        && let Ok(libraries) = str::from_utf8(&answer.stdout)
-        && !Path::new(libraries.trim_end()).is_dir()
-    {
+    if has_target(rustc().current_dir(dir)) == Some(false) {
         let error = Error::invalid(format!("Rust's {TARGET} target is not installed"));
         return Err(error.with_help(format!("run `rustup target add {TARGET}`")));
     }
     Ok(())
+}
+
+pub(crate) fn rustc() -> Command {
+    Command::new(env::var_os("RUSTC").unwrap_or_else(|| OsString::from("rustc")))
+}
+
+/// Whether this compiler has the target's libraries, if it can say.
+pub(crate) fn has_target(rustc: &mut Command) -> Option<bool> {
+    let answer = rustc.args(["--print", "target-libdir", "--target", TARGET]).output().ok()?;
+    let libraries = str::from_utf8(&answer.stdout).ok().filter(|_| answer.status.success())?;
+    Some(Path::new(libraries.trim_end()).is_dir())
 }
 
 /// Picks the module out of cargo's JSON messages.

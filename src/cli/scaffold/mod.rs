@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
+pub(super) use self::build::{TARGET, has_target, rustc};
 use super::context::Context;
 use super::exit::{self, Exit};
 use super::{console, layout};

@@ -24,7 +24,8 @@ fn a_piped_string_is_its_exact_text_and_null_is_nothing() {
 
 #[test]
 fn json_puts_the_report_on_stdout_and_nothing_on_stderr() {
-    let ran = exits(&home_with(r#"print("hi"); tool("echo", 7)"#), 0, "run a.rhai --json --seed 5");
+    let home = home_with(r#"print("hi"); tool("echo", 7)"#);
+    let ran = exits(&home, 0, "run a.rhai --json --seed 5");
     let report = ran.json();
     assert_eq!(ran.stderr, "");
     assert_eq!(
@@ -105,6 +106,13 @@ fn guest_text_is_inert_and_marked_wherever_it_appears() {
     assert!(!ran.stderr.lines().any(|line| line.trim_start().starts_with("ok")), "{}", ran.stderr);
     let _steady = steady();
     assert_snapshot!(ran.stderr);
+}
+
+#[test]
+fn a_guest_cannot_word_the_flag_that_a_denial_suggests() {
+    let home = home_with(r#"try_tool("*"); try_tool("x' --dir-rw '/")"#);
+    let said = exits(&home, 0, "run a.rhai").stderr;
+    assert!(said.contains("2 denied") && !said.contains("--allow"), "{said}");
 }
 
 #[test]

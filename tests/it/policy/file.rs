@@ -60,7 +60,7 @@ fn rules_set_a_quota_a_timeout_a_schema_and_an_effect() {
     let home = home_with(
         r#"[["m.write", #{ to: "eve" }], ["m.write", #{ to: "ann" }], ["m.write", #{ to: "ann" }],
             ["m.sleep", #{ ms: 20000 }], ["m.echo", #{}]]
-        .map(|call| try_tool(call[0], call[1]).error?.kind)"#,
+        .map(|pair| try_tool(pair[0], pair[1]).error?.kind)"#,
     );
     let policy = r#"
         mode = "plan"
@@ -74,7 +74,7 @@ fn rules_set_a_quota_a_timeout_a_schema_and_an_effect() {
         schema = { properties.to.const = "ann" }
         [tools.rules."m.sl*"]
         effect = "read"
-        timeout = "50ms"
+        timeout = "500ms"
         schema = '{"required": ["ms"]}'"#;
     home.write("p.toml", policy);
     let kinds = exits(&home, 0, "run a.rhai --policy p.toml").json();
@@ -104,6 +104,8 @@ fn a_mistake_is_refused_with_its_line_and_remedy() {
         ("input = 1\ninput_file = 'a'", 2, "keep one"),
         ("mode = 'ask'\nmode = 'auto'", 2, "not valid TOML"),
         ("mode = “ask”", 1, "curly quotes"),
+        ("mode\u{A0}= 'ask'", 1, "U+00A0"),
+        ("```toml\nmode = 'ask'\n```", 1, "code fence"),
         ("{\"mcpServers\": {}}", 1, "looks like JSON"),
     ] {
         let path = home.write("p.toml", policy);
@@ -111,6 +113,13 @@ fn a_mistake_is_refused_with_its_line_and_remedy() {
         assert!(error.to_string().contains(said), "{policy}: {error}");
         assert_eq!((error.file(), error.diagnostic().line), (Some(&*path), Some(line)), "{policy}");
     }
+}
+
+#[test]
+fn an_empty_file_is_not_taken_for_a_policy_that_denies_nothing() {
+    let home = home_with("1");
+    home.write("p.toml", "\n");
+    assert!(exits(&home, 2, "run a.rhai --allow * --policy p.toml").stderr.contains("is empty"));
 }
 
 #[test]
