@@ -12,6 +12,7 @@ mod mcp;
 mod model;
 mod policy;
 mod resume;
+mod rhai;
 mod sdk;
 mod support;
 mod telemetry;

@@ -1,5 +1,7 @@
 //! Messages for the script's author: thrown to the script, or sent to the host.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use rhai::{Dynamic, EvalAltResult, Map, Position};
@@ -38,6 +40,14 @@ impl Diagnostic {
 
     pub fn warn(self) {
         host::note("warning", &self.to_json(""));
+    }
+
+    /// Warns of something that a running script did, once for each place.
+    pub fn warn_once(position: Position, warning: impl FnOnce() -> Self) {
+        thread_local!(static WARNED: RefCell<BTreeSet<Position>> = RefCell::default());
+        if WARNED.with_borrow_mut(|warned| warned.insert(position)) {
+            warning().at(position).warn();
+        }
     }
 
     /// Reports a mistake that `check` found.

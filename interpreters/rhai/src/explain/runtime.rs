@@ -49,7 +49,10 @@ fn describe(error: &EvalAltResult, ast: &AST) -> Diagnostic {
                 .help("look for a recursion that never ends, or write it as a loop")
         }
         ErrorDataRace(name, _) => {
-            let subject = if name.contains(' ') { name.clone() } else { format!("`{name}`") };
+            let subject = match rhai::is_valid_identifier(name) {
+                true => format!("`{name}`"),
+                false => "a variable".into(),
+            };
             Diagnostic::new(format!("a closure uses {subject} while a method is working on it"))
                 .help(LOCKED_HELP)
         }

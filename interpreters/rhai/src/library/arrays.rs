@@ -7,6 +7,7 @@ use rhai::{Array, Dynamic, Engine, FnPtr, NativeCallContext as Context};
 use super::callback::Callback;
 use super::{count, mutating, scalar_text, span};
 use crate::diagnostic::{Diagnostic, Fallible};
+use crate::json::limit_nesting;
 
 pub fn register(engine: &mut Engine) {
     engine
@@ -25,6 +26,11 @@ pub fn register(engine: &mut Engine) {
     register_range::<Range<i64>>(engine);
     register_range::<RangeInclusive<i64>>(engine);
 
+    mutating("push").register_into_engine(engine, |context: Context, items: &mut Array, inner| {
+        let inner = Dynamic::from_array(inner);
+        limit_nesting(&inner, context.call_position());
+        items.push(inner);
+    });
     mutating("reverse").register_into_engine(engine, |items: &mut Array| {
         items.reverse();
         items.clone()

@@ -3,8 +3,6 @@
 //! Stock Rhai finds out how many parameters a closure has by failing to call it, for every item.
 //! This looks it up once.
 
-use std::cell::Cell;
-
 use rhai::{Dynamic, FnPtr, NativeCallContext};
 
 use crate::diagnostic::{Diagnostic, Fallible, type_of};
@@ -61,14 +59,15 @@ impl<'a> Callback<'a> {
 
     /// As in stock Rhai only `true` passes. A result that other languages would call true warns.
     pub fn accepts(&self, index: usize, item: &mut Dynamic) -> Fallible<bool> {
-        thread_local!(static WARNED: Cell<bool> = const { Cell::new(false) });
         let verdict = self.on_item(index, item)?;
-        if !verdict.is_bool() && !verdict.is_unit() && !WARNED.replace(true) {
-            let (name, kind) = (self.context.fn_name(), type_of(&verdict));
-            Diagnostic::new(format!("the closure of `{name}` gave {kind}, which counts as false"))
-                .at(self.context.call_position())
+        if !verdict.is_bool() && !verdict.is_unit() {
+            Diagnostic::warn_once(self.context.call_position(), || {
+                let (name, kind) = (self.context.fn_name(), type_of(&verdict));
+                Diagnostic::new(format!(
+                    "the closure of `{name}` gave {kind}, which counts as false"
+                ))
                 .help("only `true` is true: compare, as in `x != ()`, `x != \"\"` or `x > 0`")
-                .warn();
+            });
         }
         Ok(verdict.as_bool() == Ok(true))
     }

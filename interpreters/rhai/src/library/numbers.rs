@@ -3,7 +3,7 @@
 use rhai::{Array, Dynamic, Engine, FnPtr, NativeCallContext as Context};
 
 use super::callback::Callback;
-use crate::diagnostic::{Diagnostic, Fallible, type_of};
+use crate::diagnostic::{Diagnostic, Fallible, excerpt, type_of};
 use crate::json::BigInt;
 
 pub fn register(engine: &mut Engine) {
@@ -18,6 +18,8 @@ pub fn register(engine: &mut Engine) {
         engine.register_fn(name, |number: i64| number);
     }
     engine
+        .register_fn("+", append_text::<i64>)
+        .register_fn("+", append_text::<f64>)
         .register_fn("to_float", |number: f64| number)
         .register_fn("percentile", percentile)
         .register_fn("percentile", |items: &mut Array, rank: i64| percentile(items, rank as f64))
@@ -41,6 +43,17 @@ pub fn register(engine: &mut Engine) {
 
 pub fn as_number(value: &Dynamic) -> Option<f64> {
     value.as_float().or_else(|_| value.as_int().map(|integer| integer as f64)).ok()
+}
+
+/// As in stock Rhai `1 + "2"` is `"12"`, but that is mostly a sum over unparsed CSV fields.
+fn append_text<N: Into<Dynamic>>(context: Context, number: N, text: &str) -> String {
+    if text.starts_with(|c: char| c.is_ascii_digit() || c == '-') && text.parse::<f64>().is_ok() {
+        Diagnostic::warn_once(context.call_position(), || {
+            Diagnostic::new(format!("adding the string {} to a number joins them", excerpt(text)))
+                .help("convert it with `parse_int` or `parse_float` first")
+        });
+    }
+    format!("{}{text}", number.into())
 }
 
 fn numbers(function: &str, items: &[Dynamic]) -> Fallible<Vec<f64>> {

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use rhai::{Array, Dynamic, Engine, FnPtr, NativeCallContext as Context};
+use rhai::{Array, Dynamic, Engine, FnPtr, NativeCallContext as Context, Token};
 
 use super::callback::Callback;
 use super::mutating;
@@ -44,22 +44,37 @@ pub fn register(engine: &mut Engine) {
 /// One of `<`, `<=`, `>` and `>=`.
 #[derive(Clone, Copy)]
 pub struct Comparison {
-    pub side: Ordering,
-    pub or_equal: bool,
+    side: Ordering,
+    or_equal: bool,
 }
 
 impl Comparison {
+    pub fn of(operator: &Token) -> Option<Self> {
+        let (side, or_equal) = match operator {
+            Token::LessThan => (Ordering::Less, false),
+            Token::LessThanEqualsTo => (Ordering::Less, true),
+            Token::GreaterThan => (Ordering::Greater, false),
+            Token::GreaterThanEqualsTo => (Ordering::Greater, true),
+            _ => return None,
+        };
+        Some(Self { side, or_equal })
+    }
+
+    pub fn accepts(self, order: Ordering) -> bool {
+        order == self.side || (self.or_equal && order.is_eq())
+    }
+
     /// `None` unless both are numbers, both text or both booleans.
     pub fn holds(self, a: &Dynamic, b: &Dynamic) -> Option<bool> {
-        let order = match (a.as_int(), b.as_int()) {
-            (Ok(a), Ok(b)) => Some(a.cmp(&b)),
-            _ => match as_number(a).zip(as_number(b)) {
-                Some((a, b)) if nearly_equal(a, b) => Some(Ordering::Equal),
-                Some((a, b)) => a.partial_cmp(&b),
-                None => Some(compare_scalars(a, b)?),
-            },
-        };
-        Some(order.is_some_and(|order| order == self.side || (self.or_equal && order.is_eq())))
+        if a.is_float() || b.is_float() {
+            return Some(self.holds_for_floats(as_number(a)?, as_number(b)?));
+        }
+        compare_scalars(a, b).map(|order| self.accepts(order))
+    }
+
+    pub fn holds_for_floats(self, a: f64, b: f64) -> bool {
+        let order = if nearly_equal(a, b) { Some(Ordering::Equal) } else { a.partial_cmp(&b) };
+        order.is_some_and(|order| self.accepts(order))
     }
 }
 

@@ -1,10 +1,10 @@
-//! Warns of a write to a loop variable or an argument that nothing reads. Both are copies, so the
-//! author most likely meant to change the original.
+//! Warns of a write that nothing reads, to a loop variable, an argument or a variable taken from
+//! another. All are copies, so the author most likely meant to change the original.
 
-use rhai::{AST, ASTNode, Expr, Position, ScriptFuncDef, Stmt};
+use rhai::{ASTNode, Expr, Position, ScriptFuncDef, Stmt};
 
-use crate::chain::{self, Chain};
-use crate::closure::{self, Closure};
+use crate::chain::{self, Chain, Step};
+use crate::closure;
 use crate::diagnostic::Diagnostic;
 
 /// Methods that are called only to change their receiver.
@@ -41,30 +41,16 @@ const CHANGES_AND_GIVES: &[&str] = &[
     "trim",
 ];
 
-pub fn inspect(ast: &AST, node: ASTNode, warnings: &mut Vec<Diagnostic>) {
-    match node {
-        ASTNode::Stmt(Stmt::For(parts, _)) => {
-            let name = &parts.0.name;
-            warnings.extend(lost_write(name, parts.2.body.statements(), false).map(|position| {
-                Diagnostic::new(format!(
-                    "this change is lost: the loop variable `{name}` is a copy"
-                ))
-                .at(position)
-                .help(format!(
-                    "build a new array, as in `items = items.map(|{name}| {{ ...; {name} }})`, \
-                         or write to `items[i]`"
-                ))
-            }));
-        }
-        ASTNode::Expr(expr) => {
-            if let Some(closure) = Closure::of(expr)
-                && let Some(function) = ast.iter_fn_def().find(|f| f.name == closure.name)
-            {
-                in_function(function, closure.captures.len(), warnings);
-            }
-        }
-        _ => {}
-    }
+pub fn in_loop(node: ASTNode) -> Option<Diagnostic> {
+    let ASTNode::Stmt(Stmt::For(parts, _)) = node else { return None };
+    let name = &parts.0.name;
+    let position = lost_write(name, parts.2.body.statements(), false)?;
+    let help = format!(
+        "build a new array, as in `items = items.map(|{name}| {{ ...; {name} }})`, \
+         or write to `items[i]`"
+    );
+    let message = format!("this change is lost: the loop variable `{name}` is a copy");
+    Some(Diagnostic::new(message).at(position).help(help))
 }
 
 /// Looks at the parameters after the first `captured`, which are shared and not copied.
@@ -75,6 +61,30 @@ pub fn in_function(function: &ScriptFuncDef, captured: usize, warnings: &mut Vec
             Diagnostic::new(format!("this change is lost: the argument `{name}` is a copy"))
                 .at(position)
                 .help(format!("end with `{name}` to return the changed value, and use the result"))
+        }));
+    }
+}
+
+/// Looks at variables such as `let row = rows[i]`.
+pub fn in_block(block: &[Stmt], has_value: bool, warnings: &mut Vec<Diagnostic>) {
+    // Each variable costs a pass over the rest of the block, which a generated script may make long.
+    const TAIL: usize = 100;
+    for (index, statement) in block.iter().enumerate().rev().take(TAIL) {
+        let Stmt::Var(parts, ..) = statement else { continue };
+        let origin = match &parts.1 {
+            Expr::Coalesce(options, _) => Chain::of(&options[0]),
+            value => Chain::of(value),
+        };
+        let is_part =
+            |step: &Step| step.method().is_none_or(|m| m.name == "find" || m.name == "get");
+        if origin.variable().is_none() || !origin.steps.iter().all(is_part) {
+            continue;
+        }
+        let name = &parts.0.name;
+        warnings.extend(lost_write(name, &block[index + 1..], has_value).map(|position| {
+            Diagnostic::new(format!("this change is lost: `{name}` is a copy"))
+                .at(position)
+                .help(format!("change the original, as in `rows[i].n = 1`, or store `{name}` back"))
         }));
     }
 }
@@ -106,12 +116,13 @@ fn lost_write(name: &str, body: &[Stmt], last_is_value: bool) -> Option<Position
     writes.find(|&write| !is_seen(write)).map(|(_, write)| write.position)
 }
 
-/// `None` if the body declares another variable of that name.
+/// `None` if the body declares another variable of that name, or a closure may read it later.
 fn uses(name: &str, body: &[Stmt], last_is_value: bool) -> Option<Vec<Use>> {
     let mut uses = Vec::new();
     let mut on_node = |path: &[ASTNode]| match path {
         [.., ASTNode::Stmt(Stmt::Var(parts, ..))] => parts.0.name != name,
         [.., ASTNode::Stmt(Stmt::For(parts, _))] => parts.0.name != name,
+        [.., ASTNode::Stmt(Stmt::Share(shared))] => shared.iter().all(|(v, _)| v.name != name),
         [above @ .., ASTNode::Expr(variable)] if chain::variable_name(variable) == Some(name) => {
             let chain = match above.last() {
                 Some(ASTNode::Expr(parent)) if std::ptr::eq(Chain::of(parent).root, *variable) => {

@@ -2,9 +2,13 @@
 
 mod calls;
 mod division;
+mod lost_values;
 mod lost_writes;
 
+use std::collections::BTreeMap;
+
 pub use calls::check_calls;
+use lost_values::{unused_result, valueless_catch};
 use rhai::{AST, ASTNode, Expr, FnCallExpr, Position, Stmt};
 
 use crate::closure::{self, Closure};
@@ -15,15 +19,27 @@ const MAX_WARNINGS: usize = 50;
 /// Sends the host the script's warnings, in the order of their lines.
 pub fn warn(ast: &AST, source: &str) {
     let mut warnings = Vec::new();
+    let mut captured = BTreeMap::new();
     let mut divisions = division::Divisions::default();
     let mut text = SourceText::new(source);
     visit(ast, &mut |node| {
         warnings.extend(divisions.inspect(node));
-        lost_writes::inspect(ast, node, &mut warnings);
+        warnings.extend(lost_writes::in_loop(node));
+        if let ASTNode::Expr(expr @ Expr::Stmt(_)) = node {
+            captured
+                .extend(Closure::of(expr).map(|closure| (closure.name, closure.captures.len())));
+        }
         warnings.extend(for_each_index(ast, node));
+        warnings.extend(empty_block(node));
+        for (block, has_value) in blocks(node).into_iter().flatten() {
+            inspect_block(block, has_value, &mut warnings);
+        }
         match node {
             ASTNode::Expr(Expr::Stmt(block)) => {
                 warnings.extend(valueless_catch(block.statements()))
+            }
+            ASTNode::Expr(Expr::Coalesce(options, _)) => {
+                warnings.extend(options.last().and_then(unbracketed_default));
             }
             ASTNode::Expr(Expr::StringConstant(string, position)) => {
                 warnings.extend(plain_template(string, *position, &mut text));
@@ -32,15 +48,39 @@ pub fn warn(ast: &AST, source: &str) {
         }
     });
     warnings.extend(valueless_catch(ast.statements()));
+    inspect_block(ast.statements(), true, &mut warnings);
     for function in ast.iter_fn_def() {
         warnings.extend(valueless_catch(closure::body(function).statements()));
-        if !closure::is_closure(function) {
-            lost_writes::in_function(function, 0, &mut warnings);
-        }
+        inspect_block(closure::body(function).statements(), true, &mut warnings);
+        let captured = captured.get(&function.name).copied().unwrap_or_default();
+        lost_writes::in_function(function, captured, &mut warnings);
     }
     warnings.sort_by_key(|warning| warning.position);
     warnings.dedup_by_key(|warning| warning.position);
     warnings.into_iter().take(MAX_WARNINGS).for_each(Diagnostic::warn);
+}
+
+/// The blocks that a node holds, each with whether its last value may be used.
+fn blocks<'a>(node: ASTNode<'a>) -> [Option<(&'a [Stmt], bool)>; 2] {
+    match node {
+        ASTNode::Stmt(Stmt::If(flow, _) | Stmt::TryCatch(flow, _)) => {
+            [&flow.body, &flow.branch].map(|block| Some((block.statements(), true)))
+        }
+        ASTNode::Stmt(Stmt::While(flow, _) | Stmt::Do(flow, ..)) => {
+            [Some((flow.body.statements(), false)), None]
+        }
+        ASTNode::Stmt(Stmt::For(parts, _)) => [Some((parts.2.body.statements(), false)), None],
+        ASTNode::Stmt(Stmt::Block(block)) | ASTNode::Expr(Expr::Stmt(block)) => {
+            [Some((block.statements(), true)), None]
+        }
+        _ => [None, None],
+    }
+}
+
+fn inspect_block(block: &[Stmt], has_value: bool, warnings: &mut Vec<Diagnostic>) {
+    let unused = block.len().saturating_sub(has_value.into());
+    warnings.extend(block[..unused].iter().filter_map(unused_result));
+    lost_writes::in_block(block, has_value, warnings);
 }
 
 /// Rhai reads an integer literal that does not fit `i64` as a float, and loses digits.
@@ -66,7 +106,7 @@ pub fn oversized_integer(ast: &AST, source: &str) -> Option<Diagnostic> {
 /// Calls `on_node` for every statement and expression, those of functions and closures too.
 fn visit(ast: &AST, on_node: &mut dyn FnMut(ASTNode)) {
     ast.walk(&mut |path: &[ASTNode]| {
-        path.last().copied().map(&mut *on_node);
+        path.last().into_iter().for_each(|node| on_node(*node));
         true
     });
 }
@@ -119,42 +159,35 @@ fn for_each_index(ast: &AST, node: ASTNode) -> Option<Diagnostic> {
     })
 }
 
-/// A `try` that stands last gives its block's value, but its `catch` never does.
-fn valueless_catch(block: &[Stmt]) -> Option<Diagnostic> {
-    match block.last()? {
-        Stmt::Block(inner) => valueless_catch(inner.statements()),
-        Stmt::If(flow, _) => valueless_catch(flow.body.statements())
-            .or_else(|| valueless_catch(flow.branch.statements())),
-        Stmt::TryCatch(flow, position) => gives_value(flow.branch.statements()).then(|| {
-            Diagnostic::new("when this `try` catches an error its value is (), not the catch's")
-                .at(*position)
-                .help(
-                    "`return` the value from the catch, or assign it to a variable declared before",
-                )
-        }),
-        _ => None,
-    }
+/// `{}` where a value is wanted is an empty block, not an empty map.
+fn empty_block(node: ASTNode) -> Option<Diagnostic> {
+    let is_empty = |value: &&Expr| matches!(value, Expr::Stmt(block) if block.is_empty());
+    let block = match node {
+        ASTNode::Stmt(Stmt::Var(parts, ..)) => Some(&parts.1).filter(is_empty),
+        ASTNode::Stmt(Stmt::Assignment(parts)) => Some(&parts.1.rhs).filter(is_empty),
+        ASTNode::Expr(Expr::Coalesce(options, _)) => options.iter().find(is_empty),
+        ASTNode::Expr(Expr::Map(fields, _)) => fields.0.iter().map(|field| &field.1).find(is_empty),
+        _ => as_call(node)?.0.args.iter().find(is_empty),
+    }?;
+    let warning = Diagnostic::new("`{}` is an empty block, whose value is ()");
+    Some(warning.at(block.position()).help("an empty map is `#{}`"))
 }
 
-/// Whether a block ends in something that is written for its value rather than its effect.
-fn gives_value(block: &[Stmt]) -> bool {
-    const EFFECTS: &[&str] = &["print", "debug", "sleep", "metric", "event", "write_file", "exit"];
-    let is_effect = |name: &str| EFFECTS.contains(&name) || lost_writes::CHANGES.contains(&name);
-    match block.last() {
-        Some(Stmt::FnCall(call, _)) => !is_effect(&call.name),
-        Some(Stmt::Expr(expr)) => match &**expr {
-            Expr::Unit(_) => false,
-            Expr::FnCall(call, _) => !is_effect(&call.name),
-            expr => {
-                let last = crate::chain::Chain::of(expr).steps.pop().and_then(|step| step.method());
-                !last.is_some_and(|call| is_effect(&call.name))
-            }
-        },
-        Some(Stmt::If(flow, _)) => gives_value(flow.body.statements()),
-        Some(Stmt::Block(inner)) => gives_value(inner.statements()),
-        Some(Stmt::Switch(..)) => true,
+/// `n ?? 0 + 1` is `n ?? (0 + 1)`, and nobody adds to an empty value on purpose.
+fn unbracketed_default(default: &Expr) -> Option<Diagnostic> {
+    let Expr::FnCall(call, position) = default else { return None };
+    let is_empty = match call.args.first()? {
+        Expr::IntegerConstant(number, _) => *number == 0,
+        Expr::FloatConstant(number, _) => **number == 0.0,
+        Expr::StringConstant(text, _) => text.is_empty(),
+        Expr::Array(items, _) => items.is_empty(),
         _ => false,
-    }
+    };
+    (is_empty && ["+", "*", "/"].contains(&call.name.as_str())).then(|| {
+        Diagnostic::new(format!("`{}` applies only to the default after `??`", call.name))
+            .at(*position)
+            .help("add brackets, as in `(n ?? 0) + 1`")
+    })
 }
 
 fn plain_template(string: &str, position: Position, text: &mut SourceText) -> Option<Diagnostic> {

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use rhai::{AST, ASTNode, Expr, FnCallExpr, FnCallHashes, ImmutableString, Position, Stmt};
+use rhai::{AST, ASTNode, BinaryExpr, Expr, FnCallExpr, FnCallHashes, ImmutableString};
+use rhai::{OpAssignment, Position, Stmt, StmtBlock};
 
 use crate::chain::{self, Chain, Step};
 use crate::closure::{self, Closure};
@@ -34,8 +35,11 @@ const READING: &[&str] = &[
     "zip",
 ];
 
-/// Methods that call a closure and change their receiver.
-const CHANGING: &[&str] = &["dedup", "drain", "for_each", "retain", "sort", "sort_by", "sort_desc"];
+/// Methods that call a closure, change their receiver and give its new value.
+const REPLACING: &[&str] = &["dedup", "sort", "sort_by", "sort_desc"];
+
+/// The other methods that call a closure and change their receiver.
+const CHANGING: &[&str] = &["drain", "for_each", "retain"];
 
 #[derive(Default)]
 pub struct Captures {
@@ -73,19 +77,43 @@ impl Captures {
         let variable = chain.variable()?;
         let conflict = chain.steps.iter().position(|step| {
             step.method().is_some_and(|call| {
-                [READING, CHANGING].iter().any(|names| names.contains(&call.name.as_str()))
+                [READING, REPLACING, CHANGING]
+                    .iter()
+                    .any(|names| names.contains(&call.name.as_str()))
                     && call.args.iter().any(|arg| self.may_read(arg, variable))
             })
         })?;
-        let (before, after) = chain.steps.split_at_mut(conflict);
-        // A change to the variable itself would be lost on a copy.
-        let is_temporary = before.iter().any(|step| step.method().is_some());
-        if !is_temporary && CHANGING.contains(&after[0].method()?.name.as_str()) {
-            return None;
+        let is_optional = chain.steps[..=conflict].iter().any(|step| step.optional);
+        chain.steps[conflict].optional = is_optional;
+        let (path, calls) = chain.steps.split_at(conflict);
+        let receiver = chain::build(chain.root.clone(), path);
+        let copy = block([Stmt::Expr(receiver.clone().into())]);
+
+        let name = calls[0].method()?.name.as_str();
+        if READING.contains(&name) || path.iter().any(|step| step.method().is_some()) {
+            return Some(chain::build(copy, calls));
         }
-        after[0].optional |= before.iter().any(|step| step.optional);
-        let receiver = Stmt::Expr(chain::build(chain.root.clone(), before).into());
-        Some(chain::build(Expr::Stmt(Box::new(receiver.into())), after))
+        // The change is made to the copy, so it must be stored: `{ a.b = { a.b }.sort(f); a.b }`.
+        let is_plain = |step: &Step| {
+            step.key().is_some()
+                || step.expr.is_constant()
+                || chain::variable_name(step.expr).is_some()
+        };
+        (REPLACING.contains(&name) && !is_optional && path.iter().all(is_plain)).then(|| {
+            let sides = BinaryExpr { lhs: receiver.clone(), rhs: chain::build(copy, &calls[..1]) };
+            let store = (OpAssignment::new_assignment(calls[0].position), sides);
+            let stored = block([Stmt::Assignment(store.into()), Stmt::Expr(receiver.into())]);
+            chain::build(stored, &calls[1..])
+        })
+    }
+
+    /// Whether a method in the chain could find its variable locked. Rhai gives that no position.
+    pub fn may_conflict(&self, expr: &Expr) -> bool {
+        let chain = Chain::of(expr);
+        chain.variable().is_some_and(|variable| {
+            let mut args = chain.steps.iter().flat_map(Step::method).flat_map(|call| &call.args);
+            args.any(|arg| self.may_read(arg, variable))
+        })
     }
 
     fn may_read(&self, argument: &Expr, variable: &str) -> bool {
@@ -95,6 +123,11 @@ impl Captures {
             None => !argument.is_constant() && (is_reachable || self.names.contains(variable)),
         }
     }
+}
+
+fn block<const N: usize>(statements: [Stmt; N]) -> Expr {
+    let position = statements[0].position();
+    Expr::Stmt(StmtBlock::new(statements, position, Position::NONE).into())
 }
 
 /// `key in data.index` copies the whole collection for each test. This gives

@@ -4,10 +4,12 @@
 //! costs only where it applies, and leaves the fast built-in operators on.
 
 mod captures;
+mod formula;
 mod missed;
 mod nodes;
 
 use captures::Captures;
+use formula::Formula;
 pub use missed::missed_keys;
 use nodes::Node;
 pub use nodes::register;
@@ -16,16 +18,18 @@ use rhai::{AST, ASTNode, BinaryExpr, Expr, FnCallExpr, Module, Position, Stmt, S
 use crate::chain::{self, Chain};
 use crate::closure;
 use crate::engine::INPUT;
+use crate::library::Comparison;
 
 pub fn script(ast: &AST) -> AST {
     let rewriter = Rewriter {
-        captures: Captures::of(ast),
+        captures: &Captures::of(ast),
+        with_formulas: false,
         defines_contains: ast.iter_fn_def().any(|function| function.name == "contains"),
     };
     let mut functions = Module::new();
     for function in ast.iter_fn_def() {
         let mut function = (**function).clone();
-        rewriter.block(closure::body_mut(&mut function));
+        rewriter.formulas(true).block(closure::body_mut(&mut function));
         functions.set_script_fn(function);
     }
     let statements = ast.statements().iter().cloned().map(|mut statement| {
@@ -35,27 +39,38 @@ pub fn script(ast: &AST) -> AST {
     AST::new(statements, functions)
 }
 
-struct Rewriter {
-    captures: Captures,
+#[derive(Clone, Copy)]
+struct Rewriter<'a> {
+    captures: &'a Captures,
+    /// Formulas pay only in code that may run many times.
+    with_formulas: bool,
     /// Whether the script gives `in` a meaning of its own.
     defines_contains: bool,
 }
 
-impl Rewriter {
+impl Rewriter<'_> {
+    fn formulas(self, with_formulas: bool) -> Self {
+        Self { with_formulas, ..self }
+    }
+
     fn block(&self, block: &mut StmtBlock) {
         block.statements_mut().iter_mut().for_each(|statement| self.statement(statement));
     }
 
     fn statement(&self, statement: &mut Stmt) {
         match statement {
-            Stmt::If(flow, _) | Stmt::While(flow, _) | Stmt::Do(flow, ..) => {
+            Stmt::While(flow, _) | Stmt::Do(flow, ..) => {
+                self.formulas(true).expr(&mut flow.expr);
+                self.formulas(true).block(&mut flow.body);
+            }
+            Stmt::If(flow, _) => {
                 self.expr(&mut flow.expr);
                 self.block(&mut flow.body);
                 self.block(&mut flow.branch);
             }
             Stmt::For(parts, _) => {
                 self.expr(&mut parts.2.expr);
-                self.block(&mut parts.2.body);
+                self.formulas(true).block(&mut parts.2.body);
             }
             Stmt::Switch(parts, _) => {
                 self.expr(&mut parts.0);
@@ -106,6 +121,14 @@ impl Rewriter {
     }
 
     fn expr(&self, expr: &mut Expr) {
+        if self.with_formulas
+            && let Some(formula) = Formula::compile(expr).filter(Formula::pays)
+        {
+            let position = expr.start_position();
+            self.formulas(false).expr(expr);
+            *expr = Node::Compute(formula).around([expr.take()], position);
+            return;
+        }
         match expr {
             Expr::FnCall(call, position) => {
                 let position = *position;
@@ -121,8 +144,9 @@ impl Rewriter {
                 }
             }
             Expr::Dot(..) | Expr::Index(..) => {
+                let may_conflict = self.captures.may_conflict(expr);
                 self.chain(expr);
-                if missed::reads_keys(expr) {
+                if may_conflict || missed::reads_keys(expr) {
                     let position = expr.start_position();
                     *expr = Node::Read.around([expr.take()], position);
                 }
@@ -168,7 +192,7 @@ impl Rewriter {
 }
 
 fn comparison(call: &mut FnCallExpr, position: Position) -> Option<Expr> {
-    let node = Node::comparing(call.op_token.as_ref()?)?;
+    let node = Node::Compare(Comparison::of(call.op_token.as_ref()?)?);
     let [a, b] = call.args.as_mut_slice() else { return None };
     Some(node.around([a.take(), b.take()], position))
 }

@@ -2,129 +2,123 @@
 //!
 //! They are Rhai's custom syntax, under a key that no script can spell.
 
-use std::cmp::Ordering::{self, Greater, Less};
+use std::cell::RefCell;
 
+use rhai::Position;
 use rhai::{CustomExpr, Dynamic, Engine, EvalAltResult, EvalContext, Expr, Expression};
-use rhai::{Position, Token};
 
+use super::formula::Formula;
 use super::missed;
 use crate::diagnostic::Fallible;
-use crate::json::{MAX_NESTING, nested_too_deep};
+use crate::json::limit_nesting;
 use crate::library::{Comparison, unordered};
 
 const KEY: &str = "";
 
-#[derive(Clone, Copy)]
+thread_local! {
+    /// The script's nodes. The tree holds an index, which is cheaper to read than a custom value.
+    static NODES: RefCell<Vec<(Node, Position)>> = const { RefCell::new(Vec::new()) };
+}
+
 pub enum Node {
-    Below,
-    AtMost,
-    Above,
-    AtLeast,
-    /// Evaluates a chain, and notes the key that it missed, if any.
+    /// Orders two operands, and throws if their types are unlike.
+    Compare(Comparison),
+    /// Evaluates a chain, notes the key that it missed, and gives its errors a position.
     Read,
     /// Evaluates a value, and stops the run if that is nested too deep.
     Nest,
     /// Evaluates the body of a `try`.
     Attempt,
+    /// Gives the formula's value, or failing that the operand's.
+    Compute(Formula),
+}
+
+pub fn register(engine: &mut Engine) {
+    let evaluate = |context: &mut EvalContext, operands: &[Expression], index: &Dynamic| {
+        NODES.with_borrow(|nodes| {
+            let (node, position) = &nodes[index.as_int().unwrap_or_default() as usize];
+            node.evaluate(context, operands, *position)
+        })
+    };
+    engine.register_custom_syntax_with_state_raw(KEY, |_, _, _| Ok(None), false, evaluate);
 }
 
 impl Node {
-    /// In the order of declaration, since a node is stored as its number.
-    const ALL: [Self; 7] = [
-        Self::Below,
-        Self::AtMost,
-        Self::Above,
-        Self::AtLeast,
-        Self::Read,
-        Self::Nest,
-        Self::Attempt,
-    ];
-
-    pub fn comparing(operator: &Token) -> Option<Self> {
-        match operator {
-            Token::LessThan => Some(Self::Below),
-            Token::LessThanEqualsTo => Some(Self::AtMost),
-            Token::GreaterThan => Some(Self::Above),
-            Token::GreaterThanEqualsTo => Some(Self::AtLeast),
-            _ => None,
-        }
-    }
-
     pub fn around<const N: usize>(self, operands: [Expr; N], position: Position) -> Expr {
+        let index = NODES.with_borrow_mut(|nodes| {
+            nodes.push((self, position));
+            nodes.len() - 1
+        });
         let node = CustomExpr {
-            // The evaluator is not told a node's position, so a last input carries it.
-            inputs: operands.into_iter().chain([Expr::Unit(position)]).collect(),
+            inputs: operands.into_iter().collect(),
             tokens: [KEY.into()].into_iter().collect(),
-            state: Dynamic::from_int(self as i64),
+            state: Dynamic::from_int(index as i64),
             scope_may_be_changed: false,
             self_terminated: false,
         };
         Expr::Custom(node.into(), position)
     }
-}
 
-pub fn register(engine: &mut Engine) {
-    engine.register_custom_syntax_with_state_raw(KEY, |_, _, _| Ok(None), false, evaluate);
-}
-
-fn evaluate(context: &mut EvalContext, inputs: &[Expression], node: &Dynamic) -> Fallible<Dynamic> {
-    let first = context.eval_expression_tree(&inputs[0]);
-    match Node::ALL[node.as_int().unwrap_or_default() as usize] {
-        Node::Below => compare(context, first?, inputs, Less, false),
-        Node::AtMost => compare(context, first?, inputs, Less, true),
-        Node::Above => compare(context, first?, inputs, Greater, false),
-        Node::AtLeast => compare(context, first?, inputs, Greater, true),
-        Node::Read => {
-            if first.as_ref().map_or(true, Dynamic::is_unit) {
-                missed::investigate(context.scope(), &inputs[0], first.is_ok());
-            }
-            first
+    #[inline]
+    fn evaluate(
+        &self,
+        context: &mut EvalContext,
+        operands: &[Expression],
+        position: Position,
+    ) -> Fallible<Dynamic> {
+        if let Self::Compute(formula) = self
+            && let Some(value) = formula.value(context.scope())
+        {
+            return Ok(value);
         }
-        Node::Nest => {
-            if first.as_ref().is_ok_and(|value| is_deeper_than(value, MAX_NESTING)) {
-                nested_too_deep().at(inputs[1].position()).overflow();
+        let first = context.eval_expression_tree(&operands[0]);
+        match self {
+            Self::Compare(comparison) => {
+                let a = first?.flatten();
+                let b = context.eval_expression_tree(&operands[1])?.flatten();
+                compare(context, *comparison, a, b).map_err(|error| placed(error, position))
             }
-            first
+            Self::Read => {
+                if first.as_ref().map_or(true, Dynamic::is_unit) {
+                    missed::investigate(context.scope(), &operands[0], first.is_ok());
+                }
+                first.map_err(|error| placed(error, position))
+            }
+            Self::Nest => first.inspect(|value| limit_nesting(value, position)),
+            Self::Attempt => first.map_err(innermost),
+            Self::Compute(_) => first,
         }
-        Node::Attempt => first.map_err(innermost),
     }
 }
 
-#[inline]
 fn compare(
     context: &mut EvalContext,
+    comparison: Comparison,
     a: Dynamic,
-    inputs: &[Expression],
-    side: Ordering,
-    or_equal: bool,
+    b: Dynamic,
 ) -> Fallible<Dynamic> {
-    let a = a.flatten();
-    let b = context.eval_expression_tree(&inputs[1])?.flatten();
-    let comparison = Comparison { side, or_equal };
     if let Some(holds) = comparison.holds(&a, &b) {
         return Ok(holds.into());
     }
     if a.is_timestamp() && b.is_timestamp() {
-        let difference = context.call_native_fn::<Dynamic>("-", (a, b))?;
-        return Ok(comparison.holds(&difference, &Dynamic::ZERO).unwrap_or_default().into());
+        let seconds_apart = context.call_native_fn("-", (a, b))?;
+        return Ok(comparison.holds_for_floats(seconds_apart, 0.0).into());
     }
-    Err(unordered(&a, &b).at(inputs[2].position()).into())
-}
-
-fn is_deeper_than(value: &Dynamic, levels: usize) -> bool {
-    let too_deep = |inner: &Dynamic| levels == 0 || is_deeper_than(inner, levels - 1);
-    value.as_array_ref().is_ok_and(|items| items.iter().any(too_deep))
-        || value.as_map_ref().is_ok_and(|fields| fields.values().any(too_deep))
+    Err(unordered(&a, &b).into())
 }
 
 /// Strips the calls that an error passed through. Wrapped by a stock function such as `reduce`, even
 /// a stack overflow could be caught.
 fn innermost(mut error: Box<EvalAltResult>) -> Box<EvalAltResult> {
-    while let EvalAltResult::ErrorInFunctionCall(.., mut inner, position) = *error {
-        if inner.position().is_none() {
-            inner.set_position(position);
-        }
-        error = inner;
+    while let EvalAltResult::ErrorInFunctionCall(.., inner, position) = *error {
+        error = placed(inner, position);
+    }
+    error
+}
+
+fn placed(mut error: Box<EvalAltResult>, position: Position) -> Box<EvalAltResult> {
+    if error.position().is_none() {
+        error.set_position(position);
     }
     error
 }
