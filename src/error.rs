@@ -70,6 +70,8 @@ pub enum ErrorKind {
     Damaged,
     /// Another process holds the run.
     Busy,
+    /// A campaign's strategy does not work even with no fault.
+    Baseline,
     /// The machine failed us, as with a full disk.
     Host,
 }

@@ -32,6 +32,7 @@
 
 mod audit;
 mod cancel;
+pub mod chaos;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
@@ -61,9 +62,13 @@ pub use audit::{
 };
 pub use cancel::Cancel;
 pub use error::{Diagnostic, Error, ErrorKind, Result};
-pub use journal::{CallStatus, CallSummary, Decision, Event, Journal, Store, Usage, Verified};
+pub use journal::{
+    CallStatus, CallSummary, Decision, Event, Injection, Journal, Store, Usage, Verified,
+};
 pub use outcome::{Divergence, Outcome, WaitReason, Waiting};
 pub use policy::{Effect, Limit, Limits, Mode, Policy, ToolRule};
 pub use progress::Progress;
 pub use run::{Findings, Replay, Report, Resume, Run, Runtime, RuntimeBuilder, Strategy};
-pub use tools::{Call, Catalogue, OnUnknown, Tool, ToolError, ToolErrorKind, ToolInfo, Tools};
+pub use tools::{
+    Call, Catalogue, Fault, OnUnknown, Tool, ToolError, ToolErrorKind, ToolInfo, Tools,
+};

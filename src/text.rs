@@ -97,6 +97,15 @@ pub(crate) fn inert(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
+/// A word as it must be typed into a shell.
+pub(crate) fn quoted(word: &str) -> String {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "_-./:=,+@".contains(c);
+    if !word.is_empty() && word.chars().all(plain) {
+        return word.into();
+    }
+    format!("'{}'", inert(word).replace('\'', r"'\''"))
+}
+
 /// Cuts `text` to `max` characters, and marks a cut with an ellipsis.
 pub(crate) fn clip(text: &str, max: usize) -> Cow<'_, str> {
     match text.char_indices().nth(max) {

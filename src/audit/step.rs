@@ -47,6 +47,7 @@ pub(crate) enum StepKind {
     Sleep,
     Ask,
     Decision,
+    Fault,
     Resume,
     End,
     /// Any other line, shown as it stands.
@@ -146,6 +147,11 @@ impl Step {
                 let (seq, status) = (made.id.parse().ok(), Some(status));
                 Self { seq, status, ..Self::new(StepKind::Decision, at_us, text) }
             }
+            Entry::Fault(line) => {
+                let text = format!("{} on {}: {}", line.fault, line.tool, line.detail);
+                let (seq, args, reply) = (Some(line.seq), line.args, line.original);
+                Self { seq, args, reply, ..Self::new(StepKind::Fault, at_us, text) }
+            }
             Entry::Resume(resumed) => {
                 Self::new(StepKind::Resume, at_us, format!("at {:.0}", resumed.resumed))
             }
@@ -165,6 +171,7 @@ impl Step {
             StepKind::Sleep => "sleep",
             StepKind::Ask => "ask",
             StepKind::Decision => "decision",
+            StepKind::Fault => "fault",
             StepKind::Resume => "resume",
             StepKind::End => "end",
             StepKind::Note => "note",

@@ -44,6 +44,20 @@ impl InputFlags {
         }
     }
 
+    /// As [`read`](Self::read), but `None` if neither gives one.
+    pub fn given(&self, settings: &Settings) -> Result<Option<Value>> {
+        let flagged = self.input.is_some() || self.input_file.is_some();
+        (flagged || settings.launch.input.is_some()).then(|| self.read(settings)).transpose()
+    }
+
+    pub fn refuse_stdin_twice(&self, strategy: &Path) -> Result<()> {
+        match is_stdin(strategy) && self.is_stdin() {
+            true => Err(Error::invalid("the script and the input cannot both come from stdin")
+                .with_help("put one of them in a file")),
+            false => Ok(()),
+        }
+    }
+
     pub fn is_stdin(&self) -> bool {
         self.input_file.as_deref().is_some_and(is_stdin)
     }

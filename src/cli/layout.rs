@@ -7,6 +7,7 @@ use serde::Serialize;
 use unicode_width::UnicodeWidthChar;
 
 use super::console;
+pub(crate) use crate::text::quoted;
 use crate::text::{inert, is_active};
 
 pub(super) const TAB: &str = "    ";
@@ -104,15 +105,6 @@ pub(crate) fn table<const N: usize>(indent: &str, rows: &[[String; N]]) -> Strin
         format!("{indent}{}\n", padded.collect::<Vec<_>>().join("  ").trim_end())
     };
     rows.iter().map(line).collect()
-}
-
-/// A word as it must be typed into a shell.
-pub(crate) fn quoted(word: &str) -> String {
-    let plain = |c: char| c.is_ascii_alphanumeric() || "_-./:=,+@".contains(c);
-    if !word.is_empty() && word.chars().all(plain) {
-        return word.into();
-    }
-    format!("'{}'", inert(word).replace('\'', r"'\''"))
 }
 
 /// `1 call` or `3 calls`.

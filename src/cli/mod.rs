@@ -4,6 +4,8 @@
 //! prints through [`console`], and makes all text from outside inert with [`layout`].
 
 mod audit;
+mod chaos;
+mod chaos_report;
 mod check;
 mod compare;
 mod console;
@@ -13,6 +15,7 @@ mod diagnostic;
 mod diff;
 mod doctor;
 mod exit;
+mod faults;
 mod flags;
 mod input;
 mod layout;
@@ -55,6 +58,8 @@ struct Cli {
 enum Command {
     /// Run a strategy under limits, and record it
     Run(run::RunArgs),
+    /// Find the smallest fault that breaks a strategy
+    Chaos(chaos::ChaosArgs),
     /// Start a strategy in Rust
     New(scaffold::NewArgs),
     /// Compile a strategy in Rust, and print its module's path
@@ -97,6 +102,7 @@ impl Command {
     fn execute(self, context: &Context) -> Result<Exit> {
         match self {
             Self::Run(args) => args.execute(context),
+            Self::Chaos(args) => args.execute(context),
             Self::New(args) => args.execute(context),
             Self::Build(args) => args.execute(context),
             Self::Runs(args) => args.execute(context),

@@ -8,7 +8,9 @@ use super::layout::{self, counted, marked, quoted};
 use super::prompt;
 use crate::policy::units::{show_count, show_duration, show_size};
 use crate::text::{clip, inert};
-use crate::{CallStatus, CallSummary, Limit, Outcome, Report, Store, WaitReason, Waiting};
+use crate::{
+    CallStatus, CallSummary, Injection, Limit, Outcome, Report, Store, WaitReason, Waiting,
+};
 
 const INDENT: &str = "  ";
 /// How many of each kind of thing are listed. The rest are counted.
@@ -27,7 +29,8 @@ pub(crate) fn render_with_flags(report: &Report, flags: &str) -> String {
 
 fn assemble(report: &Report, flags: Option<&str>) -> String {
     let source = source(report);
-    let mut sections = vec![verdict(report), usage(report), bad_calls(report), metrics(report)];
+    let mut sections =
+        vec![verdict(report), usage(report), faults(report), bad_calls(report), metrics(report)];
     let warnings = report.warnings.iter().take(LISTED);
     sections.extend(warnings.map(|found| diagnostic::render(INDENT, "warning", found, source)));
     sections.push(and_more(report.warnings.len(), "warning"));
@@ -142,6 +145,19 @@ fn bad_calls(report: &Report) -> String {
         labelled(INDENT, call.status.as_str(), &text)
     };
     kinds.iter().take(LISTED).map(line).collect::<String>() + &and_more(kinds.len(), "error")
+}
+
+fn faults(report: &Report) -> String {
+    let line = |fault: &Injection| {
+        let (name, tool) = (clip(&fault.fault, 40), clip(&fault.tool, 80));
+        let text = format!("{name} on {tool} (call {}): {}", fault.seq, clip(&fault.detail, 200));
+        labelled(INDENT, "fault", &inert(&text))
+    };
+    if report.faults.is_empty() && !report.record().start.faults.is_empty() {
+        return labelled(INDENT, "fault", "none fired, so this run proves nothing about them");
+    }
+    let listed: String = report.faults.iter().take(LISTED).map(line).collect();
+    listed + &and_more(report.faults.len(), "fault")
 }
 
 fn metrics(report: &Report) -> String {

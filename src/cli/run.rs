@@ -5,20 +5,22 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::context::closing;
+use super::faults::{self, FaultFlags};
 use super::flags::{PolicyFlags, Settings};
 use super::input::{self, InputFlags};
 use super::live::Live;
 use super::{Context, Exit, prompt, signals};
-use crate::{Error, Result};
+use crate::Result;
 
 #[derive(Args)]
 pub(super) struct RunArgs {
     /// A .wasm, .wat or .rhai file; `-` is Rhai on stdin
-    file: PathBuf,
+    #[arg(required_unless_present = "list_faults")]
+    file: Option<PathBuf>,
     /// Arguments for the guest
     #[arg(last = true, value_name = "GUEST_ARGS")]
     args: Vec<String>,
-    /// Seed the guest's randomness (default: from the system)
+    /// Seed the guest's randomness and the faults (default: from the system)
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// Answer allowed calls with null, and make every grant read-only
@@ -27,30 +29,38 @@ pub(super) struct RunArgs {
     #[command(flatten)]
     input: InputFlags,
     #[command(flatten)]
+    faults: FaultFlags,
+    #[command(flatten)]
     policy: PolicyFlags,
 }
 
 impl RunArgs {
     pub fn execute(self, context: &Context) -> Result<Exit> {
-        if input::is_stdin(&self.file) && self.input.is_stdin() {
-            return Err(Error::invalid("the script and the input cannot both come from stdin")
-                .with_help("put one of them in a file"));
-        }
-        let settings = self.policy.settings()?;
-        let strategy = input::strategy(&self.file)?;
-        let input = self.input.read(&settings)?;
+        let Some(file) = self.file.filter(|_| !self.faults.list_faults) else {
+            return faults::list(context);
+        };
+        self.input.refuse_stdin_twice(&file)?;
+        let mut settings = self.policy.settings()?;
+        self.faults.replace_tools(&mut settings)?;
+        let strategy = input::strategy(&file)?;
+        let input = self.input.given(&settings)?;
         let Settings { policy, tools, launch } = settings;
 
         let live = Live::new(context, &strategy);
-        let mut run = (context.runtime()?.run(&strategy))
-            .input(input)
-            .args(self.args)
+        let mut run = (self.faults.add_to(context.runtime()?.run(&strategy))?)
             .dry_run(self.dry_run || launch.dry_run)
             .policy(policy)
             .tools(tools.clone())
             .approver(prompt::ask)
             .watch(live.watcher())
             .cancel_on(&signals::cancel()?);
+        // Only what was given, so that the rest can come from a schedule.
+        if let Some(input) = input {
+            run = run.input(input);
+        }
+        if !self.args.is_empty() {
+            run = run.args(self.args);
+        }
         if let Some(seed) = self.seed.or(launch.seed) {
             run = run.seed(seed);
         }

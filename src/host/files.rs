@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::task::AbortHandle;
 
-use super::Host;
+use super::{FilePlayback, Host};
 use crate::files::{
     Action, Errno, Exceeded, FileOp, FileReply, Files, Intent, Plan, Question, Rule, Table,
 };
@@ -22,6 +22,8 @@ const MAX_SHOWN_PATH: usize = 200;
 pub(crate) struct RunFiles {
     /// Also `None` while a blocking thread has them, and for good if the run stops meanwhile.
     files: Option<Box<Files>>,
+    /// Answers in place of the disk, in a trial.
+    pub playback: Option<Box<FilePlayback>>,
     pub bytes_added: u64,
     warnings: usize,
 }
@@ -76,7 +78,10 @@ impl Host {
         let op = Arc::new(op);
         let (intent, reply) = match self.recall_file(&op)? {
             Recalled { intent, reply: Some(reply) } => (intent, reply),
-            Recalled { intent, reply: None } => self.perform(&op, intent).await?,
+            Recalled { intent, reply: None } => match self.play_file(&op)? {
+                Some(played) => played,
+                None => self.perform(&op, intent).await?,
+            },
         };
         if let Some(files) = &mut self.files.files {
             files.settle(&op, intent.as_ref(), &reply);

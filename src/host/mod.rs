@@ -4,6 +4,7 @@
 mod files;
 mod logs;
 mod notes;
+mod recorded_files;
 mod time;
 
 use std::sync::Arc;
@@ -17,6 +18,7 @@ pub(crate) use self::files::RunFiles;
 use self::logs::Log;
 pub(crate) use self::logs::Standard;
 pub(crate) use self::notes::{LiteralCall, Notes};
+pub(crate) use self::recorded_files::{FilePlayback, FileRecording};
 use crate::journal::{Ending, Start, Tape};
 use crate::outcome::Stop;
 use crate::tools::gate::Gate;
@@ -75,6 +77,7 @@ impl Host {
     /// loops over costly calls meets its deadline and lets other runs have the thread.
     pub async fn after_call(&mut self) -> Result<(), Stop> {
         self.tape.settle()?;
+        self.tape.clock.check_virtual()?;
         if self.turn_began.elapsed() > TURN {
             tokio::task::yield_now().await;
             self.turn_began = Instant::now();
@@ -114,6 +117,7 @@ impl Host {
 
     /// Sums up a run that `stop` ended. The sandbox's share of `usage` is given.
     pub fn ending(&mut self, stop: Stop, usage: Usage) -> Ending {
+        self.tape.clock.set_fuel(usage.fuel);
         let mut ending = Ending {
             at_us: self.tape.now_us(),
             logs_truncated: self.stdout.truncated || self.stderr.truncated,

@@ -24,7 +24,10 @@ impl Host {
         if let Some(reading) = recalled {
             return Ok(reading);
         }
-        let unix = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        let unix = match self.start.virtual_clock {
+            Some(began) => began.as_duration().unsigned_abs() + self.tape.clock.elapsed(),
+            None => SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default(),
+        };
         let ticked = |micros: u64| micros - micros % Self::TICK_US;
         let (at_us, unix_us) = (ticked(self.tape.now_us()), ticked(unix.as_micros() as u64));
         self.tape.record_reading(Reading { at_us, unix_us, reads: 1 })
@@ -44,8 +47,11 @@ impl Host {
             return Ok(());
         }
         // One tick more, so that the guest's coarse clocks never show a sleep as too short.
-        let tick = Duration::from_micros(Self::TICK_US);
-        tokio::time::sleep(Duration::from_nanos(duration_ns) + tick).await;
+        let wait = Duration::from_nanos(duration_ns) + Duration::from_micros(Self::TICK_US);
+        match self.tape.clock.is_virtual() {
+            true => self.tape.clock.skip_to(self.tape.clock.elapsed() + wait)?,
+            false => tokio::time::sleep(wait).await,
+        }
         self.tape.record(&sleep(self.tape.now_us()))
     }
 }

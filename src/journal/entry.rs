@@ -21,6 +21,8 @@ pub(crate) enum Entry {
     Start(Arc<Start>),
     /// A call is about to be sent.
     Call(Intent),
+    /// A fault was injected into a call, whose result follows.
+    Fault(Faulted),
     /// A call was answered.
     Result(Answered),
     /// A call got an error from the gate, and was not sent.
@@ -57,6 +59,12 @@ pub(crate) struct Start {
     pub dirs: Vec<Mount>,
     pub limits: Limits,
     pub dry_run: bool,
+    /// The faults that were armed, as `--inject` takes them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub faults: Vec<String>,
+    /// If the run's time is virtual, the instant at which the guest's wall clock starts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub virtual_clock: Option<Timestamp>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -84,6 +92,21 @@ pub(crate) struct Intent {
     pub effect: Effect,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub raw: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Faulted {
+    pub at_us: u64,
+    pub seq: u64,
+    pub tool: Arc<str>,
+    pub fault: String,
+    pub detail: String,
+    /// What the tool was given, if that is not what the guest asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub args: Option<Box<RawValue>>,
+    /// The tool's own reply, on the line of the first fault that changed it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub original: Option<Box<RawValue>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -263,6 +286,7 @@ impl Entry {
         let parsed = match rest.split(|&byte| byte == b'"').next().unwrap_or_default() {
             b"start" => from_slice(line).map(Self::Start),
             b"call" => from_slice(line).map(Self::Call),
+            b"fault" => from_slice(line).map(Self::Fault),
             b"result" => from_slice(line).map(Self::Result),
             b"refusal" => from_slice(line).map(Self::Refusal),
             b"ask" => from_slice(line).map(Self::Ask),
@@ -283,6 +307,7 @@ impl Entry {
         match self {
             Self::Start(_) => 0,
             Self::Call(Intent { at_us, .. })
+            | Self::Fault(Faulted { at_us, .. })
             | Self::Result(Answered { at_us, .. })
             | Self::Refusal(Refusal { at_us, .. })
             | Self::Ask(Ask { at_us, .. })
@@ -301,6 +326,7 @@ impl Entry {
     pub fn is_step(&self) -> bool {
         match self {
             Self::Start(_) | Self::Decision(_) | Self::Resume(_) | Self::End(_) => false,
+            Self::Fault(_) => false,
             Self::Ask(ask) => ask.seq.is_some(),
             _ => true,
         }

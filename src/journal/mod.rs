@@ -15,8 +15,8 @@ mod writer;
 
 pub use decisions::Decision;
 pub(crate) use entry::{
-    Answered, Ask, Decided, Ending, Entry, FORMAT, FileIntent, FileResult, FileStep, Intent, Mount,
-    Program, Reading, Refusal, Resumed, Sleep, Start,
+    Answered, Ask, Decided, Ending, Entry, FORMAT, Faulted, FileIntent, FileResult, FileStep,
+    Intent, Mount, Program, Reading, Refusal, Resumed, Sleep, Start,
 };
 pub use entry::{CallStatus, Usage};
 pub use handle::{Journal, Verified};
@@ -25,7 +25,7 @@ pub(crate) use module::{MAX_MODULE_BYTES, Module};
 pub(crate) use past::Recalled;
 pub(crate) use reader::Reader;
 pub use store::Store;
-pub use tally::{CallSummary, Event};
+pub use tally::{CallSummary, Event, Injection};
 pub(crate) use tally::{EVENT, METRIC, Tally};
 pub(crate) use tape::{Afterwards, Tape};
 pub(crate) use writer::{Held, Sink};

@@ -49,12 +49,27 @@ pub struct Event {
     pub data: Value,
 }
 
+/// A fault that was injected into a call.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Injection {
+    /// The call's number.
+    pub seq: u64,
+    /// The call's tool.
+    pub tool: Arc<str>,
+    /// The fault's name.
+    pub fault: String,
+    /// What it did, in words. It may hold a tool's text.
+    pub detail: String,
+}
+
 #[derive(Default)]
 pub(crate) struct Tally {
     calls: BTreeMap<u64, Tracked>,
     forgotten: u64,
     pub metrics: BTreeMap<String, Number>,
     pub events: Vec<Event>,
+    pub faults: Vec<Injection>,
     /// The size of all metrics and events.
     pub reported_bytes: u64,
     /// The run's time at the latest line.
@@ -93,6 +108,12 @@ impl Tally {
                     self.track(seq, &ask.tool, CallStatus::Pending);
                 }
             }
+            Entry::Fault(line) => self.faults.push(Injection {
+                seq: line.seq,
+                tool: Arc::clone(&line.tool),
+                fault: line.fault.clone(),
+                detail: line.detail.clone(),
+            }),
             Entry::Resume(resumed) => self.limits = Some(resumed.limits),
             _ => {}
         }

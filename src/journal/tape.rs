@@ -49,7 +49,11 @@ impl Tape {
             writer.discard();
             return Err(failed(cause));
         }
-        Ok(Self { writer: Some(writer), ..Self::blank(start.limits, start.limits.timeout) })
+        let clock = match start.virtual_clock {
+            Some(_) => Clock::new_virtual(start.limits.timeout),
+            None => Clock::new(start.limits.timeout),
+        };
+        Ok(Self { writer: Some(writer), ..Self::blank(start.limits, clock) })
     }
 
     /// Follows a record, under the limits given here and not those that it names.
@@ -59,13 +63,13 @@ impl Tape {
             Afterwards::Resume(_) => limits.timeout.max(Limits::default().timeout),
             _ => limits.timeout,
         };
-        let mut tape = Self::blank(limits, timeout);
+        let mut tape = Self::blank(limits, Clock::new(timeout));
         tape.past = Some((Box::new(Past::new(reader, &mut tape.tally)?), afterwards));
         Ok(tape)
     }
 
-    fn blank(limits: Limits, timeout: Limit<Duration>) -> Self {
-        let clock = Arc::new(Clock::new(timeout));
+    fn blank(limits: Limits, clock: Clock) -> Self {
+        let clock = Arc::new(clock);
         Self { clock, tally: Tally::default(), limits, past: None, writer: None, reading: None }
     }
 

@@ -140,6 +140,19 @@ impl Policy {
         self.edit(|terms| terms.grants.retain(|grant| guest != std::path::Path::new(&grant.guest)))
     }
 
+    /// Lets every tool through that is not denied, unasked. Only for tools that carry no authority.
+    pub(crate) fn for_recorded_tools(self) -> Self {
+        self.mode(Mode::Auto).edit(|terms| {
+            for layer in terms.ancestors.iter_mut().chain([&mut terms.own]) {
+                (layer.allow, layer.ask) = (vec![Pattern::new("*")], Vec::new());
+            }
+        })
+    }
+
+    pub(crate) fn without_dirs(self) -> Self {
+        self.edit(|terms| terms.grants.clear())
+    }
+
     fn grant(self, host: PathBuf, guest: String, writable: bool) -> Self {
         self.edit(|terms| terms.grants.push(Grant { host, subpath: None, guest, writable }))
     }

@@ -1,6 +1,7 @@
 //! `Run`: a new execution of a strategy.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -9,10 +10,11 @@ use ulid::Ulid;
 
 use super::execution::{Execution, span, trace_ending};
 use super::setup::{Setup, awaitable, setup_methods};
+use super::staging::{Aftermath, Staging};
 use crate::host::Host;
 use crate::journal::{FORMAT, Mount, Sink, Start, Tape};
 use crate::policy::Grant;
-use crate::{Error, Journal, Mode, Report, Result, Runtime, Strategy, json};
+use crate::{Error, Fault, Journal, Limits, Mode, Report, Result, Runtime, Strategy, json};
 
 /// One execution, not yet started. Await it for its report; drop that future to stop it.
 ///
@@ -26,6 +28,7 @@ pub struct Run {
     args: Vec<String>,
     seed: Option<u64>,
     dry_run: bool,
+    pub(crate) staging: Staging,
 }
 
 impl Run {
@@ -38,6 +41,7 @@ impl Run {
             args: Vec::new(),
             seed: None,
             dry_run: false,
+            staging: Staging::default(),
         }
     }
 
@@ -55,7 +59,7 @@ impl Run {
         self
     }
 
-    /// Seeds the guest's randomness, which otherwise has a seed from the operating system.
+    /// Seeds the guest's randomness and the faults. The seed is otherwise the operating system's.
     pub fn seed(mut self, seed: u64) -> Self {
         self.seed = Some(seed);
         self
@@ -67,30 +71,50 @@ impl Run {
         self
     }
 
-    async fn execute(self) -> Result<Report> {
+    /// Injects a fault into the calls that it selects. The guest cannot tell it from a real one.
+    pub fn inject(mut self, fault: Fault) -> Self {
+        self.staging.faults.push(fault);
+        self
+    }
+
+    async fn execute(mut self) -> Result<Report> {
+        // A busy machine must not stop a run on a virtual clock, so its real deadline is generous.
+        let backstop = self.setup.policy.limits.timeout.max(Limits::default().timeout);
+        let caveat = self.staging.prepare(&mut self.setup);
         let start = Arc::new(self.start()?);
         let span = span("run", &start);
-        let Self { runtime, strategy, setup, .. } = self;
+        let Self { runtime, strategy, setup, staging, .. } = self;
         setup.tools.validate()?;
-        let files = setup.open_files(&runtime, &start)?;
+        let files = match staging.recorded_files(&start) {
+            Some(recorded) => recorded,
+            None => setup.open_files(&runtime, &start)?,
+        };
         let seat = runtime.seat(&strategy, &start.limits, &setup.cancel, setup.watcher.as_ref());
         let seat = seat.instrument(span.clone()).await?;
 
-        let sink = match runtime.store() {
+        let sink = match runtime.store().filter(|_| !staging.in_memory) {
             Some(store) => Sink::Disk(store.create(&start.run_id, &strategy.module)?),
             None => Sink::Memory(Vec::with_capacity(2048)),
         };
         let tape = Tape::begin(sink, &start)?;
-        let gate = setup.into_gate(&runtime, &start);
+        if tape.clock.is_virtual() {
+            tape.clock.restart(backstop, Duration::ZERO);
+        }
+        let mut gate = setup.into_gate(&runtime, &start);
+        gate.injector = staging.into_injector(&start);
         let mut execution = Execution::new(seat, Host::new(Arc::clone(&start), tape, gate, files));
+        execution.host().notes.warnings.extend(caveat);
         let stop = execution.run("_start").instrument(span.clone()).await;
         let ending = execution.close(stop);
         trace_ending(&span, &ending);
 
+        let aftermath = Aftermath::of(execution.host());
         let tape = &mut execution.host().tape;
         let sink = tape.take_sink().expect("a new run is live from its start");
         let journal = Journal::written(start, sink, &strategy.module);
-        Ok(Report::new(journal, std::mem::take(&mut tape.tally), ending))
+        let mut report = Report::new(journal, std::mem::take(&mut tape.tally), ending);
+        report.aftermath = aftermath;
+        Ok(report)
     }
 
     /// The journal's first line.
@@ -112,7 +136,7 @@ impl Run {
             guest: grant.guest.clone(),
             writable: grant.writable && may_write,
         };
-        Ok(Start {
+        let mut start = Start {
             format: FORMAT,
             run_id: id.to_string().into(),
             started,
@@ -125,7 +149,11 @@ impl Run {
             dirs: policy.grants().iter().map(mount).collect(),
             limits: policy.limits,
             dry_run: self.dry_run,
-        })
+            faults: Vec::new(),
+            virtual_clock: None,
+        };
+        self.staging.describe(&mut start);
+        Ok(start)
     }
 }
 

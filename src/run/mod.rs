@@ -9,6 +9,7 @@ mod report;
 mod resume;
 mod runtime;
 mod setup;
+mod staging;
 mod strategy;
 
 pub use check::Findings;
@@ -18,4 +19,6 @@ pub use report::Report;
 pub(crate) use report::lossy_path;
 pub use resume::Resume;
 pub use runtime::{Runtime, RuntimeBuilder};
+pub(crate) use setup::Setup;
+pub(crate) use staging::Staging;
 pub use strategy::Strategy;

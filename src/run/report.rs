@@ -6,9 +6,11 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde_json::{Number, Value};
 
+use super::staging::Aftermath;
 use crate::journal::{Ending, Entry, Tally};
 use crate::{
-    CallSummary, Diagnostic, Divergence, Event, Journal, Limits, Outcome, Result, Usage, Waiting,
+    CallSummary, Diagnostic, Divergence, Event, Injection, Journal, Limits, Outcome, Result, Usage,
+    Waiting,
 };
 
 /// What came of a run. A run that was stopped keeps its logs, metrics, events and calls.
@@ -49,6 +51,8 @@ pub struct Report {
     pub limits: Limits,
     /// Its calls, by `seq`.
     pub calls: Vec<CallSummary>,
+    /// The faults that were injected, by `seq`.
+    pub faults: Vec<Injection>,
     /// The seed of its randomness.
     pub seed: u64,
     /// Whether it was a dry run.
@@ -61,10 +65,13 @@ pub struct Report {
     pub journal: Option<PathBuf>,
     #[serde(skip)]
     record: Journal,
+    #[serde(skip)]
+    pub(crate) aftermath: Option<Box<Aftermath>>,
 }
 
 impl Report {
-    pub(super) fn new(record: Journal, tally: Tally, ending: Ending) -> Self {
+    pub(super) fn new(record: Journal, mut tally: Tally, ending: Ending) -> Self {
+        tally.faults.sort_by_key(|fault| fault.seq);
         let start = &record.start;
         Self {
             format: 1,
@@ -84,11 +91,13 @@ impl Report {
             calls: tally.calls(),
             metrics: tally.metrics,
             events: tally.events,
+            faults: tally.faults,
             seed: start.seed,
             dry_run: start.dry_run,
             divergence: None,
             journal: record.path().map(PathBuf::from),
             record,
+            aftermath: None,
         }
     }
 

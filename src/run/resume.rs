@@ -10,7 +10,7 @@ use crate::host::Host;
 use crate::journal::{Afterwards, Tape};
 use crate::outcome::Stop;
 use crate::text::clip;
-use crate::{Divergence, Error, Journal, OnUnknown, Report, Result, Runtime, Strategy};
+use crate::{Diagnostic, Divergence, Error, Journal, OnUnknown, Report, Result, Runtime, Strategy};
 
 /// The rest of a run, not yet started. Await it for the report of the whole run.
 ///
@@ -57,6 +57,11 @@ impl Resume {
         gate.approvals.kept = own_store.map(|store| (store.clone(), Arc::clone(&start.run_id)));
         gate.on_unknown = on_unknown;
         let mut execution = Execution::new(seat, Host::new(Arc::clone(&start), tape, gate, files));
+        if !start.faults.is_empty() {
+            let message = "the faults injected so far stand, and a resume injects no more";
+            let help = "to keep them going, start a new run with --inject";
+            execution.host().notes.warn(Diagnostic::new(message).with_help(help));
+        }
         let ending = match execution.run("_start").instrument(span.clone()).await {
             Stop::Refused(error) => return Err(error),
             Stop::Diverged(divergence) => return Err(diverged(&journal, &divergence)),
@@ -89,6 +94,10 @@ fn refuse_finished(journal: &Journal) -> Result<()> {
         let message =
             format!("run {id} was a dry run, whose made-up replies must not lead to real calls");
         return Err(Error::invalid(message).with_help("run the strategy again without --dry-run"));
+    }
+    if journal.start.virtual_clock.is_some() {
+        let message = format!("run {id} repeated a trial, which must not lead to real calls");
+        return Err(Error::invalid(message).with_help("run the schedule again from its start"));
     }
     match journal.ending()?.map(|ending| ending.outcome).filter(|outcome| outcome.is_final()) {
         Some(outcome) => Err(Error::invalid(format!("run {id} has already finished: {outcome}"))

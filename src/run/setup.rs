@@ -5,10 +5,11 @@ use std::sync::Arc;
 use crate::journal::Start;
 use crate::progress::Watcher;
 use crate::tools::gate::{Approvals, Approver, Gate};
+use crate::tools::recorded::Playback;
 use crate::{Cancel, Policy, Runtime, Tools};
 
 #[derive(Default)]
-pub(super) struct Setup {
+pub(crate) struct Setup {
     pub policy: Policy,
     pub tools: Tools,
     pub approver: Option<Approver>,
@@ -21,6 +22,8 @@ impl Setup {
     pub fn into_gate(self, runtime: &Runtime, start: &Start) -> Gate {
         Gate {
             run_id: Arc::clone(&start.run_id),
+            injector: None,
+            playback: self.tools.recorded().map(|recorded| Arc::new(Playback::new(recorded))),
             policy: self.policy,
             tools: self.tools,
             approvals: Approvals { approver: self.approver, kept: None },

@@ -2,11 +2,13 @@
 
 pub(crate) mod builtins;
 mod error;
+pub(crate) mod faults;
 pub(crate) mod gate;
 #[cfg(any(feature = "mcp", feature = "model"))]
 pub(crate) mod http;
 #[cfg(feature = "mcp")]
 mod mcp;
+pub(crate) mod recorded;
 mod registry;
 #[cfg(any(feature = "mcp", feature = "model"))]
 #[cfg_attr(not(feature = "mcp"), allow(dead_code))]
@@ -14,6 +16,7 @@ pub(crate) mod secrets;
 mod tool;
 
 pub use error::{ToolError, ToolErrorKind};
+pub use faults::Fault;
 pub use gate::OnUnknown;
 #[cfg(feature = "cli")]
 pub(crate) use registry::describe;

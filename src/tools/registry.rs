@@ -11,6 +11,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::builtins::{self, is_built_in};
+use super::recorded::Recorded;
 use super::{Call, Tool, ToolError, ToolErrorKind};
 use crate::policy::Access;
 use crate::text::nearest;
@@ -41,6 +42,7 @@ struct Registry {
     fallback: Option<Tool>,
     /// The files that these were configured from, which no grant may reach.
     files: Vec<PathBuf>,
+    recorded: Option<Recorded>,
 }
 
 /// What a policy lets a strategy call.
@@ -135,6 +137,21 @@ impl Tools {
     pub(crate) fn configured_from(mut self, file: PathBuf) -> Self {
         Arc::make_mut(&mut self.0).files.push(file);
         self
+    }
+
+    pub(crate) fn answered_from(mut self, recorded: Recorded) -> Self {
+        Arc::make_mut(&mut self.0).recorded = Some(recorded);
+        self
+    }
+
+    /// The record that these answer from, if they do.
+    pub(crate) fn recorded(&self) -> Option<&Recorded> {
+        self.0.recorded.as_ref()
+    }
+
+    /// Whether there are only the built-ins.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.own.is_empty() && self.0.sources.is_empty() && self.0.fallback.is_none()
     }
 
     pub(crate) fn files(&self) -> &[PathBuf] {

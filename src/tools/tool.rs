@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::recorded::Playback;
 use super::{ToolError, ToolErrorKind};
 use crate::schema::Schema;
 use crate::{Cancel, Effect};
@@ -31,6 +32,8 @@ pub struct Call {
     pub(crate) seq: u64,
     /// Whether the guest wants an MCP result untouched.
     pub(crate) raw: bool,
+    /// The calling run's place in the record, if its tools answer from one.
+    pub(crate) playback: Option<Arc<Playback>>,
 }
 
 impl Call {

@@ -26,15 +26,23 @@ pub(crate) struct Waterfall {
 impl Waterfall {
     /// A journal's whole waterfall, to put in a [`Page`](super::Page).
     pub fn of(journal: &Journal) -> Result<Html> {
-        let (mut scale, mut timeline) = (Self::default(), Timeline::of(journal)?);
+        Self::head(journal, u64::MAX)
+    }
+
+    /// As [`of`](Self::of), for the first steps alone. It says how many more there are.
+    pub fn head(journal: &Journal, most: u64) -> Result<Html> {
+        let (mut scale, mut timeline, mut more) = (Self::default(), Timeline::of(journal)?, 0_u64);
         while let Some(step) = timeline.next_step()? {
-            scale.fit(&step);
+            if scale.steps < most { scale.fit(&step) } else { more += 1 }
         }
         let mut whole = Html::default();
         scale.stream(Timeline::of(journal)?, |piece| {
             whole.push(piece);
             Ok(())
         })?;
+        if more > 0 {
+            whole.push(html!(r#"<p class="muted">and {} more steps</p>"#, more));
+        }
         Ok(whole)
     }
 
@@ -56,7 +64,7 @@ impl Waterfall {
             show_ms(self.span_ms)
         ))?;
         let mut rows = 0;
-        while let Some(step) = timeline.next_step()? {
+        while let Some(step) = timeline.next_step()?.filter(|_| rows < self.steps) {
             if rows > 0 && rows % STRETCH == 0 {
                 emit(html!(r#"</div><div class="stretch">"#))?;
             }
@@ -109,7 +117,8 @@ fn tone(step: &Step) -> &'static str {
         (Some(CallStatus::Ok), StepKind::File) => "info",
         (Some(CallStatus::Ok), _) => "good",
         (Some(CallStatus::Failed | CallStatus::Denied), _) => "bad",
-        (Some(CallStatus::Pending | CallStatus::Unknown), _) | (None, StepKind::Note) => "warn",
+        (Some(CallStatus::Pending | CallStatus::Unknown), _)
+        | (None, StepKind::Note | StepKind::Fault) => "warn",
         (None, StepKind::Resume) => "info",
         (None, _) => "quiet",
     }

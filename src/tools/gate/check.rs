@@ -17,6 +17,7 @@ use crate::tools::{Tool, ToolError, ToolErrorKind};
 use crate::{Effect, Policy, Tools};
 
 /// A call that has passed the checks.
+#[derive(Clone)]
 pub(super) struct Cleared {
     pub handler: Arc<Handler>,
     pub args: Value,

@@ -1,8 +1,10 @@
 //! The one path that every tool call takes: count it, allowlist, argument checks, approval,
-//! record the intent, dispatch, record the result. [`Gate::dispatch`] is the only way in.
+//! record the intent, inject faults, dispatch, record the result.
+//! [`Gate::dispatch`] is the only way in.
 
 mod approval;
 mod check;
+mod inject;
 mod request;
 mod send;
 mod trace;
@@ -16,6 +18,8 @@ pub(crate) use self::approval::{Approvals, Approver};
 use self::check::Cleared;
 pub(crate) use self::check::denied;
 use self::request::{Message, Replies, Request, encode};
+use super::faults::Injector;
+use super::recorded::Playback;
 use super::{ToolError, ToolErrorKind};
 use crate::journal::{Answered, Entry, Recalled, Refusal, Tape};
 use crate::outcome::Stop;
@@ -50,6 +54,10 @@ pub(crate) struct Gate {
     /// Fires when the run ends.
     pub cancel: Cancel,
     pub watcher: Option<Watcher>,
+    /// Only a run that has faults or a virtual clock has one.
+    pub injector: Option<Box<Injector>>,
+    /// Only a run whose tools answer from a record has one.
+    pub playback: Option<Arc<Playback>>,
     pub counted: u64,
     /// Calls so far under each of the policy's rules.
     pub quotas: BTreeMap<usize, u64>,
@@ -73,7 +81,10 @@ impl Gate {
         if let Some(Passing { request, .. }) = calls.first() {
             tape.go_live(|| Entry::call_deed(&request.tool, &request.recorded))?;
             let cleared = self.clear(tape, calls, &mut replies).await?;
-            self.send(tape, cleared, &mut replies).await?;
+            let mut injector = self.injector.take();
+            let sent = self.send(tape, injector.as_deref_mut(), cleared, &mut replies).await;
+            self.injector = injector;
+            sent?;
         }
         Ok(replies.join(&message))
     }
@@ -105,6 +116,12 @@ impl Gate {
             match earlier.reply.take() {
                 Some(reply) => {
                     self.charge_quotas(&request.tool, earlier.sent.into());
+                    if let (Some(playback), Ok(args)) = (&self.playback, request.args)
+                        && earlier.sent
+                    {
+                        // Recorded tools carry on after the answers that the run has had.
+                        let _ = playback.answer(seq, (request.tool, request.raw, args));
+                    }
                     fits = fits.and(replies.put(seq, reply, &self.policy.limits));
                 }
                 None => unanswered.push(Passing { request, earlier, span: Span::none() }),

@@ -1,6 +1,7 @@
-//! The last stages: record the intent, dispatch, record the result.
+//! The last stages: record the intent, inject faults, dispatch, record the result.
 
 use std::any::Any;
+use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
@@ -10,19 +11,21 @@ use tracing::Instrument;
 
 use super::approval::ask_entry;
 use super::check::Cleared;
+use super::inject::{self, Detour};
 use super::request::{Replies, encode};
 use super::{Gate, Passing};
 use crate::journal::{Answered, EVENT, Entry, Intent, METRIC, Tape};
 use crate::outcome::Stop;
-use crate::policy::units::show_duration;
-use crate::tools::{Answer, Call, ToolError, ToolErrorKind};
+use crate::tools::faults::{Injector, timed_out};
+use crate::tools::{Answer, Call, ToolError};
 use crate::{Effect, Outcome, WaitReason, Waiting};
 
 /// A call that its tool has dealt with.
-struct Landed {
-    call: Passing,
+pub(super) struct Landed {
+    pub call: Passing,
     effect: Effect,
-    answer: Answer,
+    pub answer: Answer,
+    pub detour: Option<Box<Detour>>,
 }
 
 /// Why a batch sends no more. Calls that are out are still waited for, so that none is left unknown.
@@ -61,31 +64,47 @@ impl Gate {
     pub(super) async fn send(
         &self,
         tape: &mut Tape,
+        mut injector: Option<&mut Injector>,
         calls: Vec<(Passing, Cleared)>,
         replies: &mut Replies,
     ) -> Result<(), Stop> {
         let lanes = self.policy.limits.concurrency.ceiling().map_or(u64::MAX, u64::from);
         let (mut queue, mut flying) = (calls.into_iter(), FuturesUnordered::new());
         let mut brakes = Brakes::default();
+        // On a virtual clock: calls that have their answers, by when those are due.
+        let mut due = BTreeMap::new();
+        injector.iter_mut().for_each(|injector| injector.begin_message());
         loop {
             let mut writes = false;
-            while (flying.len() as u64) < lanes && !brakes.are_on() {
-                let Some((call, cleared)) = queue.next() else { break };
+            while ((flying.len() + due.len()) as u64) < lanes && !brakes.are_on() {
+                let Some((call, mut cleared)) = queue.next() else { break };
                 brakes.absorb(self.record_intent(tape, &call, cleared.effect))?;
                 if !brakes.are_on() {
                     writes |= cleared.effect == Effect::Write;
+                    let detour = (injector.as_deref_mut())
+                        .map(|injector| self.inject(injector, tape, &call, &mut cleared));
                     // It does nothing until it is polled, which is after the sync.
-                    flying.push(self.deliver(call, cleared));
+                    flying.push(self.deliver(call, cleared, detour.transpose()?));
                 }
             }
             if writes && !self.dry_run {
                 tape.sync().await?;
             }
+            if tape.clock.is_virtual() {
+                while let Some(landed) = flying.next().await {
+                    let time = landed.detour.as_ref().and_then(|detour| detour.virtual_time);
+                    due.insert((time.unwrap_or_default(), landed.call.request.seq), landed);
+                }
+                let Some(((time, _), call)) = due.pop_first() else { return brakes.release() };
+                tape.clock.skip_to(time)?;
+                self.land(tape, injector.as_deref_mut(), call, replies, &mut brakes)?;
+                continue;
+            }
             let Some(first) = flying.next().await else { return brakes.release() };
             // Freeing every lane that is ready lets the next intents share one sync.
             let mut landed = Some(first);
             while let Some(call) = landed {
-                self.land(tape, call, replies, &mut brakes)?;
+                self.land(tape, injector.as_deref_mut(), call, replies, &mut brakes)?;
                 landed =
                     (!flying.is_empty()).then(|| flying.next().now_or_never()).flatten().flatten();
             }
@@ -108,8 +127,22 @@ impl Gate {
         }))
     }
 
-    async fn deliver(&self, call: Passing, cleared: Cleared) -> Landed {
-        let Cleared { handler, args, effect, timeout, .. } = cleared;
+    async fn deliver(
+        &self,
+        call: Passing,
+        cleared: Cleared,
+        mut detour: Option<Box<Detour>>,
+    ) -> Landed {
+        let effect = cleared.effect;
+        let answer = match &mut detour {
+            None => self.call_tool(&call, cleared).await,
+            Some(detour) => Box::pin(self.deliver_by(detour, &call, cleared)).await,
+        };
+        Landed { call, effect, answer, detour }
+    }
+
+    pub(super) async fn call_tool(&self, call: &Passing, cleared: Cleared) -> Answer {
+        let Cleared { handler, args, timeout, .. } = cleared;
         let tool = &call.request.tool;
         let sent = Call {
             tool: Arc::clone(tool),
@@ -118,37 +151,36 @@ impl Gate {
             run_id: Arc::clone(&self.run_id),
             seq: call.request.seq,
             raw: call.request.raw,
+            playback: self.playback.clone(),
         };
         let answer = AssertUnwindSafe(async { handler(sent).await }).catch_unwind();
         let answer =
             answer.map(|answer| answer.unwrap_or_else(|panic| Err(panicked(tool, &*panic))));
         let answer = answer.instrument(call.span.clone());
-        let answer = match timeout {
+        match timeout {
             None => answer.await,
-            Some(limit) => {
-                Box::pin(tokio::time::timeout(limit, answer)).await.unwrap_or_else(|_| {
-                    let message =
-                        format!("`{tool}` did not answer within {}", show_duration(limit));
-                    Err(ToolError::new(ToolErrorKind::Timeout, message).maybe_applied())
-                })
-            }
-        };
-        Landed { call, effect, answer }
+            Some(limit) => Box::pin(tokio::time::timeout(limit, answer))
+                .await
+                .unwrap_or_else(|_| Err(timed_out(tool, limit))),
+        }
     }
 
     fn land(
         &self,
         tape: &mut Tape,
-        Landed { call, effect, answer }: Landed,
+        injector: Option<&mut Injector>,
+        mut landed: Landed,
         replies: &mut Replies,
         brakes: &mut Brakes,
     ) -> Result<(), Stop> {
-        if answer.as_ref().is_err_and(|error| error.suspends) {
-            let waiting = call.waiting(WaitReason::Answer);
+        if landed.answer.as_ref().is_err_and(|error| error.suspends) {
+            let waiting = landed.call.waiting(WaitReason::Answer);
             tape.record_regardless(&ask_entry(tape, &waiting))?;
             brakes.waiting.push(waiting);
             return Ok(());
         }
+        injector.map_or(Ok(()), |injector| inject::finish(injector, tape, &mut landed))?;
+        let Landed { call, effect, answer, .. } = landed;
         brakes.absorb(self.record_result(tape, &call, effect, &answer, replies))
     }
 

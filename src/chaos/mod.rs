@@ -1,0 +1,42 @@
+//! Chaos testing: find the smallest fault that breaks a strategy.
+//!
+//! ```
+//! use strategy_runtime::chaos::{Campaign, Verdict};
+//! use strategy_runtime::{Runtime, Strategy};
+//!
+//! # #[tokio::main]
+//! # async fn main() -> strategy_runtime::Result<()> {
+//! let (runtime, trusting) = (Runtime::new()?, Strategy::rhai(r#"tool("echo", "hello")"#));
+//! let results = Campaign::new(&runtime, &trusting).seed(7).trials(50).await?;
+//! let failure = &results.failures[0];
+//! assert_eq!((failure.verdict, failure.faults.len()), (Verdict::SilentlyWrong, 1));
+//!
+//! // Its schedule repeats it.
+//! let schedule = failure.to_schedule().unwrap();
+//! assert_eq!(runtime.run(&trusting).schedule(schedule).await?.output, failure.output);
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! To spread a campaign over machines, [`prepare`](Campaign::prepare) it once, and give its
+//! [`record`](Trials::record) to each as [`tools_from`](Campaign::tools_from). Each
+//! [runs](Trials::run) a range of trials; the [merged](Partial::merge) parts
+//! [finish](Trials::finish) with exactly the results of one machine.
+
+mod campaign;
+mod draw;
+mod judge;
+mod partial;
+mod results;
+mod schedule;
+mod shrink;
+mod trials;
+mod verdict;
+pub(crate) mod views;
+
+pub use campaign::Campaign;
+pub use partial::Partial;
+pub use results::{Baseline, Cell, Failure, Results, Sample};
+pub use schedule::Schedule;
+pub use trials::Trials;
+pub use verdict::{Verdict, Verdicts};

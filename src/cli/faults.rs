@@ -1,0 +1,71 @@
+//! The flags of `strategy run` that inject faults, or answer its calls from a record.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::json;
+
+use super::flags::Settings;
+use super::{Context, Exit, console, layout};
+use crate::chaos::Schedule;
+use crate::tools::faults::{CATALOGUE, COMMON, Parameter};
+use crate::{Fault, Result, Run, Store, Tools};
+
+#[derive(Args)]
+#[command(next_help_heading = "Faults and records")]
+pub(super) struct FaultFlags {
+    /// Inject a fault, as in 'latency:tool=crm.*,nth=2,ms=500'
+    #[arg(long, value_name = "NAME[:KEY=VALUE,...]")]
+    inject: Vec<String>,
+    /// List the faults and their parameters
+    #[arg(long)]
+    pub list_faults: bool,
+    /// Repeat a failure that `strategy chaos` saved
+    #[arg(long, value_name = "FILE")]
+    schedule: Option<PathBuf>,
+    /// Answer calls from a recorded run, and start no server
+    #[arg(long, value_name = "RUN")]
+    tools_from: Option<String>,
+}
+
+impl FaultFlags {
+    /// Puts the recorded tools in place of any others. They carry no authority, so they are allowed.
+    pub fn replace_tools(&self, settings: &mut Settings) -> Result<()> {
+        let Some(run) = &self.tools_from else { return Ok(()) };
+        let recorded = Tools::from_record(&Store::from_env()?.find(run)?)?;
+        for tool in recorded.recorded().iter().flat_map(|it| it.recording.effects.keys()) {
+            settings.policy = std::mem::take(&mut settings.policy).allow(&**tool);
+        }
+        // The servers' files still hold credentials, so they stay out of the guest's reach.
+        let files = settings.tools.files().to_vec();
+        settings.tools = files.into_iter().fold(recorded, Tools::configured_from);
+        Ok(())
+    }
+
+    pub fn add_to(&self, mut run: Run) -> Result<Run> {
+        if let Some(file) = &self.schedule {
+            run = run.schedule(&Schedule::from_file(file)?);
+        }
+        self.inject.iter().try_fold(run, |run, fault| Ok(run.inject(fault.parse::<Fault>()?)))
+    }
+}
+
+pub(super) fn list(context: &Context) -> Result<Exit> {
+    if context.json {
+        console::json(&json!({ "faults": CATALOGUE, "parameters": COMMON }))?;
+        return Ok(Exit::Ok);
+    }
+    let row = |parameter: &Parameter| {
+        let Parameter { name, default, description } = parameter;
+        [format!("  {name}"), format!("{description} (default {default})")]
+    };
+    let mut rows = Vec::new();
+    for listing in &CATALOGUE {
+        rows.push([listing.name.into(), listing.description.into()]);
+        rows.extend(listing.parameters.iter().map(row));
+    }
+    rows.extend([Default::default(), ["Every fault takes".into(), String::new()]]);
+    rows.extend(COMMON.iter().map(row));
+    let example = "\nstrategy run FILE --inject 'latency:tool=crm.*,nth=2,ms=500'\n";
+    console::out(layout::table("", &rows) + example).map(|()| Exit::Ok)
+}

@@ -1,0 +1,15 @@
+//! Faults: what can be made to go wrong with a call, and the means of doing it.
+
+mod catalogue;
+mod corrupt;
+mod dice;
+mod errors;
+mod fault;
+mod injector;
+
+pub(crate) use catalogue::{CATALOGUE, COMMON, Kind, Manner, Parameter};
+pub(crate) use dice::Dice;
+pub(crate) use errors::timed_out;
+pub use fault::Fault;
+pub(crate) use fault::Nth;
+pub(crate) use injector::{Applied, Injector, Strike, Tampering, Target};

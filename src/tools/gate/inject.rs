@@ -1,0 +1,146 @@
+//! The stage between a call's intent and its tool: faults, and time on a virtual clock.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::check::Cleared;
+use super::request::encode;
+use super::send::Landed;
+use super::{Gate, Passing};
+use crate::journal::{Entry, Faulted, Tape};
+use crate::outcome::Stop;
+use crate::policy::Access;
+use crate::tools::builtins::is_built_in;
+use crate::tools::faults::{Injector, Strike, Tampering, Target, timed_out};
+use crate::tools::{Answer, ToolError};
+use crate::{Effect, json};
+
+/// A call of a run that has faults or a virtual clock, on its way to its tool and back.
+pub(super) struct Detour {
+    tampering: Tampering,
+    timeout: Option<Duration>,
+    /// On a virtual clock: when it was sent, and once it is answered, when that answer is due.
+    pub virtual_time: Option<Duration>,
+    /// The arguments of a write, if the run keeps those that took effect, and how often it did.
+    write: Option<(Value, usize)>,
+    /// What the guest gets because the answer came after the call's timeout.
+    too_late: Option<ToolError>,
+}
+
+impl Gate {
+    /// Decides what happens to a call whose intent is on record, and records that.
+    pub(super) fn inject(
+        &self,
+        injector: &mut Injector,
+        tape: &mut Tape,
+        call: &Passing,
+        cleared: &mut Cleared,
+    ) -> Result<Box<Detour>, Stop> {
+        let (tool, timeout) = (&*call.request.tool, cleared.timeout);
+        // An approval, a quota or a rule's schema lets through one call with these arguments.
+        let is_exact = cleared.access == Access::NeedsApproval
+            || (self.policy.rules_for(tool))
+                .any(|(_, _, rule)| rule.schema.is_some() || rule.max_calls.is_some());
+        let (tampering, strikes) =
+            injector.plan(Target { tool, args: &mut cleared.args, timeout, is_exact });
+        for strike in strikes {
+            let args = strike.changed_args.then(|| json::raw(&cleared.args));
+            record(tape, call, strike, args, None)?;
+        }
+        // After a call that the record could not answer, the guest acts on an error of our making.
+        let is_kept = cleared.effect == Effect::Write
+            && injector.applied.is_some()
+            && self.playback.as_ref().is_none_or(|playback| playback.missed().is_none());
+        Ok(Box::new(Detour {
+            tampering,
+            timeout,
+            virtual_time: tape.clock.is_virtual().then(|| tape.clock.elapsed()),
+            write: is_kept.then(|| (cleared.args.clone(), 0)),
+            too_late: None,
+        }))
+    }
+
+    /// Gets the tool's own answer, or the one that stands in for it, and takes the time for it.
+    pub(super) async fn deliver_by(
+        &self,
+        detour: &mut Detour,
+        call: &Passing,
+        cleared: Cleared,
+    ) -> Answer {
+        let (tool, began) = (&call.request.tool, Instant::now());
+        let (answer, took) = match detour.tampering.instead.clone() {
+            Some(answer) => (answer, Duration::ZERO),
+            None => {
+                let again = detour.tampering.twice.then(|| cleared.clone());
+                let answer = self.call_tool(call, cleared).await;
+                let mut applied = usize::from(answer.is_ok());
+                if let Some(again) = again {
+                    applied += usize::from(self.call_tool(call, again).await.is_ok());
+                }
+                detour.write.iter_mut().for_each(|(_, times)| *times = applied);
+                (answer, self.time_taken(call, began, detour.virtual_time.is_some()))
+            }
+        };
+        let mut total = took.saturating_add(detour.tampering.delay);
+        if let Some(timeout) = detour.timeout.filter(|&timeout| total > timeout) {
+            (total, detour.too_late) = (timeout, Some(timed_out(tool, timeout)));
+        }
+        match &mut detour.virtual_time {
+            Some(time) => *time = time.saturating_add(total),
+            None if total > took => tokio::time::sleep(total - took).await,
+            None => {}
+        }
+        answer
+    }
+
+    /// On a virtual clock only a real tool's time is measured, so that other runs repeat exactly.
+    fn time_taken(&self, call: &Passing, began: Instant, is_virtual: bool) -> Duration {
+        let playback = self.playback.as_ref().filter(|_| is_virtual);
+        match playback.and_then(|playback| playback.latency_of(call.request.seq)) {
+            Some(recorded) => recorded,
+            None if is_virtual && is_built_in(&call.request.tool) => Duration::ZERO,
+            None => began.elapsed(),
+        }
+    }
+}
+
+/// Turns the tool's answer into the one that the guest gets, and records how they differ.
+pub(super) fn finish(
+    injector: &mut Injector,
+    tape: &mut Tape,
+    Landed { call, answer, detour, .. }: &mut Landed,
+) -> Result<(), Stop> {
+    let Some(detour) = detour.take() else { return Ok(()) };
+    let (seq, tool) = (call.request.seq, &call.request.tool);
+    if let (Some(applied), Some((args, times))) = (&mut injector.applied, detour.write) {
+        applied.extend(std::iter::repeat_n((Arc::clone(tool), args), times));
+    }
+    if let (Ok(result), None) = (&*answer, &detour.tampering.instead) {
+        injector.remember(seq, tool, result);
+    }
+    if let Some(error) = detour.too_late {
+        *answer = Err(error);
+    } else if detour.tampering.awaits_result() {
+        let mut original = Some(encode(answer).1);
+        for strike in injector.tamper(&detour.tampering, tool, detour.timeout, answer) {
+            record(tape, call, strike, None, original.take())?;
+        }
+    }
+    Ok(())
+}
+
+/// The line is written even past the journal's limit, or an injected reply could pass for real.
+fn record(
+    tape: &mut Tape,
+    call: &Passing,
+    Strike { fault, detail, .. }: Strike,
+    args: Option<Box<RawValue>>,
+    original: Option<Box<RawValue>>,
+) -> Result<(), Stop> {
+    let (at_us, seq, tool) = (tape.now_us(), call.request.seq, Arc::clone(&call.request.tool));
+    let line = Faulted { at_us, seq, tool, fault: fault.into(), detail, args, original };
+    tape.record_regardless(&Entry::Fault(line))
+}

@@ -1,0 +1,288 @@
+//! Tools that answer from the record of a run.
+
+use std::collections::{BTreeMap, HashMap};
+use std::future::ready;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::builtins::is_built_in;
+use super::{Answer, Call, Tool, ToolError, Tools};
+use crate::journal::{Entry, Faulted};
+use crate::text::clip;
+use crate::{CallStatus, Effect, Error, Journal, Policy, Result};
+
+/// What tools answered in a run. A saved schedule holds one, so its serialised form is for good.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Recording {
+    /// Each tool that was sent a call.
+    pub effects: BTreeMap<Arc<str>, Effect>,
+    /// The argument that is a tool's idempotency key, where the policy named one.
+    idempotency_keys: BTreeMap<Arc<str>, String>,
+    calls: Vec<Exchange>,
+    #[serde(skip)]
+    index: OnceLock<Index>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Exchange {
+    tool: Arc<str>,
+    args: Value,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    raw: bool,
+    reply: Reply,
+    latency_us: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Reply {
+    Ok(Value),
+    Error(ToolError),
+}
+
+#[derive(Debug, Default)]
+struct Index {
+    /// For each different request, its exchanges in order.
+    requests: Vec<Vec<Repeat>>,
+    exact: HashMap<Request, usize>,
+    /// Requests by what is left of them without their idempotency key.
+    keyless: HashMap<Request, Vec<usize>>,
+}
+
+type Request = (Arc<str>, bool, Value);
+
+#[derive(Debug)]
+struct Repeat {
+    exchange: usize,
+    /// The last other write before it: a request, and how often that had been answered.
+    follows: Option<(usize, usize)>,
+}
+
+/// A recording, and how it is searched.
+#[derive(Clone, Debug)]
+pub(crate) struct Recorded {
+    pub recording: Arc<Recording>,
+    /// A trial makes calls that the record never made, such as retries. A retry must not get an
+    /// answer from after a write that the trial has not made, and may carry a new idempotency key.
+    pub for_trials: bool,
+}
+
+/// One run's place in a recording.
+#[derive(Debug)]
+pub(crate) struct Playback {
+    recorded: Recorded,
+    place: Mutex<Place>,
+}
+
+#[derive(Debug, Default)]
+struct Place {
+    /// How far each request has got through its answers.
+    served: HashMap<usize, usize>,
+    /// The latest call, and the exchange that answered it.
+    latest: Option<(u64, Option<usize>)>,
+    /// The first call that had no answer.
+    missed: Option<String>,
+}
+
+impl Tools {
+    /// Tools that answer from a run's record, by tool and arguments, and start no server.
+    ///
+    /// A repeated call gets the recorded answers in order and then the last one; each run starts
+    /// from the first. A call that is not on record fails, and the error shows the nearest one that
+    /// is. An injected reply is never given, as it was not the tool's own.
+    pub fn from_record(journal: &Journal) -> Result<Self> {
+        let recording = Arc::new(Recording::read(journal, None)?);
+        Ok(Recorded { recording, for_trials: false }.into_tools())
+    }
+}
+
+impl Recorded {
+    pub fn into_tools(self) -> Tools {
+        let answer = |call: Call| {
+            let gone = || Err(ToolError::failed("the record of this tool has been replaced"));
+            let Call { seq, tool, raw, args, playback, .. } = call;
+            ready(playback.map_or_else(gone, |playback| playback.answer(seq, (tool, raw, args))))
+        };
+        let tools = self.recording.effects.iter().filter(|(name, _)| !is_built_in(name));
+        let tools = tools.map(|(name, effect)| Tool::with_call(name, answer).effect(*effect));
+        tools.fold(Tools::new(), Tools::with).fallback(answer).answered_from(self)
+    }
+}
+
+impl Recording {
+    /// With the `policy` of some trials, it also keeps denials, which those trials will meet again.
+    pub fn read(journal: &Journal, policy: Option<&Policy>) -> Result<Self> {
+        if journal.start.dry_run {
+            let message = format!("run {} was a dry run, so no tool answered", journal.run_id());
+            return Err(Error::invalid(message).with_help("record a run without --dry-run"));
+        }
+        let (mut recording, mut faults) = (Self::default(), faults_by_call(journal)?);
+        for call in journal.calls()? {
+            let call = call?;
+            if is_built_in(&call.tool) {
+                continue;
+            }
+            if let Some(effect) = call.effect {
+                recording.effects.insert(Arc::clone(&call.tool), effect);
+            } else if call.status == CallStatus::Denied && policy.is_none() {
+                continue;
+            }
+            if let Some(key) = policy.and_then(|policy| policy.idempotency_key(&call.tool)) {
+                recording.idempotency_keys.insert(Arc::clone(&call.tool), key.into());
+            }
+            let seen = call.reply.map(|reply| reply.map_or_else(Reply::Error, Reply::Ok));
+            let (reply, latency_us) = match faults.remove(&call.seq) {
+                None => (seen, (call.duration_ms * 1e3).round() as u64),
+                Some(faults) => (own_reply(&faults, seen), 0),
+            };
+            let (tool, args, raw) = (call.tool, call.args, call.raw);
+            recording.calls.extend(reply.map(|reply| Exchange {
+                tool,
+                args,
+                raw,
+                reply,
+                latency_us,
+            }));
+        }
+        Ok(recording)
+    }
+
+    /// Takes the idempotency key out of `args`: the policy's, or else one that is named as such.
+    pub fn take_key(&self, tool: &str, args: &mut Value) -> Option<Value> {
+        let fields = args.as_object_mut()?;
+        let is_key = |name: &&String| match self.idempotency_keys.get(tool) {
+            Some(key) => *name == key,
+            None => name.replace(['_', '-'], "").eq_ignore_ascii_case("idempotencykey"),
+        };
+        let name = fields.keys().find(is_key)?.clone();
+        fields.remove(&name).filter(|key| !key.is_null() && key != "")
+    }
+
+    fn index(&self) -> &Index {
+        self.index.get_or_init(|| {
+            let (mut index, mut last_write, mut other_write) = (Index::default(), None, None);
+            for (exchange, call) in self.calls.iter().enumerate() {
+                let mut request = (Arc::clone(&call.tool), call.raw, call.args.clone());
+                let number = *index.exact.entry(request.clone()).or_insert(index.requests.len());
+                if number == index.requests.len() {
+                    index.requests.push(Vec::new());
+                    if self.take_key(&call.tool, &mut request.2).is_some() {
+                        index.keyless.entry(request).or_default().push(number);
+                    }
+                }
+                let is_repeat = last_write.is_some_and(|(write, _)| write == number);
+                let follows = if is_repeat { other_write } else { last_write };
+                index.requests[number].push(Repeat { exchange, follows });
+                let writes = self.effects.get(&call.tool) == Some(&Effect::Write);
+                if writes && matches!(call.reply, Reply::Ok(_)) {
+                    (other_write, last_write) =
+                        (follows, Some((number, index.requests[number].len())));
+                }
+            }
+            index
+        })
+    }
+
+    /// The error for a call that is not on record.
+    fn miss(&self, tool: &str, args: &Value) -> String {
+        const COMPARED: usize = 200;
+        let show = |tool: &str, args: &Value| format!("`{tool}` {}", clip(&args.to_string(), 200));
+        let wanted = show(tool, args);
+        let same_tool = self.effects.contains_key(tool);
+        let candidates = self.calls.iter().filter(|call| !same_tool || *call.tool == *tool);
+        let shown = candidates.take(COMPARED).map(|call| show(&call.tool, &call.args));
+        let likeness = |other: &String| (strsim::sorensen_dice(&wanted, other) * 1e6) as u64;
+        match shown.min_by_key(|other| std::cmp::Reverse(likeness(other))) {
+            Some(nearest) => format!("the record has no call {wanted}; the nearest is {nearest}"),
+            None => format!("the record has no call {wanted}, and no answer from that tool"),
+        }
+    }
+}
+
+fn faults_by_call(journal: &Journal) -> Result<HashMap<u64, Vec<Faulted>>> {
+    let mut faults: HashMap<_, Vec<_>> = HashMap::new();
+    if !journal.start.faults.is_empty() {
+        let mut reader = journal.reader()?;
+        while let Some(entry) = reader.next_entry()? {
+            if let Entry::Fault(fault) = entry {
+                faults.entry(fault.seq).or_default().push(fault);
+            }
+        }
+    }
+    Ok(faults)
+}
+
+/// What the tool itself answered to the guest's own request, if the record has that.
+fn own_reply(faults: &[Faulted], seen: Option<Reply>) -> Option<Reply> {
+    if faults.iter().any(|fault| fault.args.is_some()) {
+        return None;
+    }
+    if let Some(original) = faults.iter().find_map(|fault| fault.original.as_ref()) {
+        return serde_json::from_str(original.get()).ok();
+    }
+    let only_late = faults.iter().all(|fault| matches!(&*fault.fault, "latency" | "duplicate"));
+    seen.filter(|reply| only_late && matches!(reply, Reply::Ok(_)))
+}
+
+impl Playback {
+    pub fn new(recorded: &Recorded) -> Self {
+        Self { recorded: recorded.clone(), place: Mutex::default() }
+    }
+
+    /// Answers call `seq`. If that is delivered twice, it is answered the same twice.
+    pub fn answer(&self, seq: u64, mut request: Request) -> Answer {
+        let (recording, mut place) = (&self.recorded.recording, self.place());
+        let exchange = match place.latest {
+            Some((latest, exchange)) if latest == seq => exchange,
+            _ => self.advance(&mut place, &mut request),
+        };
+        place.latest = Some((seq, exchange));
+        match exchange.map(|exchange| &recording.calls[exchange].reply) {
+            Some(Reply::Ok(value)) => Ok(value.clone()),
+            Some(Reply::Error(error)) => Err(error.clone()),
+            None => {
+                let message = recording.miss(&request.0, &request.2);
+                place.missed.get_or_insert_with(|| message.clone());
+                Err(ToolError::failed(message))
+            }
+        }
+    }
+
+    /// How long the recorded tool took, if it has just answered call `seq`.
+    pub fn latency_of(&self, seq: u64) -> Option<Duration> {
+        let (_, exchange) = self.place().latest.filter(|&(latest, _)| latest == seq)?;
+        let calls = &self.recorded.recording.calls;
+        Some(Duration::from_micros(exchange.map_or(0, |exchange| calls[exchange].latency_us)))
+    }
+
+    /// The first call that the record could not answer, in words.
+    pub fn missed(&self) -> Option<String> {
+        self.place().missed.clone()
+    }
+
+    fn advance(&self, place: &mut Place, request: &mut Request) -> Option<usize> {
+        let Recorded { recording, for_trials } = &self.recorded;
+        let index = recording.index();
+        let served = |number: usize| place.served.get(&number).copied().unwrap_or_default();
+        let number = index.exact.get(request).copied().or_else(|| {
+            for_trials.then(|| recording.take_key(&request.0, &mut request.2))??;
+            let alike = index.keyless.get(request)?;
+            alike.iter().find(|&&number| served(number) == 0).or(alike.last()).copied()
+        })?;
+        let (repeats, so_far) = (&index.requests[number], served(number));
+        let is_due = |next: &Repeat| {
+            !for_trials || next.follows.is_none_or(|(write, times)| served(write) >= times)
+        };
+        let so_far = so_far + usize::from(so_far == 0 || repeats.get(so_far).is_some_and(is_due));
+        place.served.insert(number, so_far);
+        Some(repeats[so_far - 1].exchange)
+    }
+
+    fn place(&self) -> MutexGuard<'_, Place> {
+        self.place.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
