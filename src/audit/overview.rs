@@ -8,7 +8,7 @@ use crate::{CallStatus, Journal, Report, Result};
 
 /// A run in sum. Its size does not grow with the number of calls.
 pub(crate) struct Overview {
-    /// Its `calls` are only those that have no reply.
+    /// Its `calls` are left out: the timeline has them.
     pub report: Report,
     pub waste: Vec<Waste>,
     /// How many calls have each status.
@@ -32,7 +32,7 @@ impl Overview {
                 observe(&step);
             }
         };
-        let report = journal.report_with(|entry, tally| {
+        let mut report = journal.report_with(|entry, tally| {
             if let Entry::Result(Answered { seq, .. }) | Entry::Refusal(Refusal { seq, .. }) = entry
             {
                 tally.forget(seq);
@@ -42,7 +42,7 @@ impl Overview {
         })?;
         steps.stop();
         drain(&mut steps);
-        report.calls.iter().for_each(|call| count(call.status));
+        report.calls.drain(..).for_each(|call| count(call.status));
         Ok(Self { report, waste: finder.finish(), statuses })
     }
 

@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::{Step, StepKind};
+use crate::ToolErrorKind::{Denied, InvalidArgs, UnknownTool};
 use crate::journal::{EVENT, METRIC};
 use crate::policy::units::show_size;
 use crate::text::clip;
@@ -40,6 +41,7 @@ pub(crate) enum WasteKind {
     RepeatedCall,
     RepeatedWrite,
     NoBackoff,
+    FutileRetry,
     OversizedResult,
 }
 
@@ -63,6 +65,8 @@ struct Failure {
     /// The run's sleep until then, and the wait that the error asked for.
     slept_ms: f64,
     asked_ms: f64,
+    /// Whether the call was refused, so that no wait would help.
+    lasting: bool,
 }
 
 impl WasteFinder {
@@ -79,7 +83,9 @@ impl WasteFinder {
         // One that started before the failure came is of the same batch, and no retry.
         if let Some(failure) = self.failures.remove(&request).filter(|f| step.start_ms >= f.at_ms) {
             let slept_ms = self.slept_ms - failure.slept_ms;
-            if slept_ms <= 0.0 || slept_ms + 1.0 < failure.asked_ms {
+            if failure.lasting {
+                self.count(WasteKind::FutileRetry, hash(tool), step, 0);
+            } else if slept_ms <= 0.0 || slept_ms + 1.0 < failure.asked_ms {
                 self.count(WasteKind::NoBackoff, hash(tool), step, 0);
             }
         }
@@ -112,10 +118,14 @@ impl WasteFinder {
         if self.failures.len() >= REMEMBERED {
             self.failures.clear();
         }
-        let asked_ms = step.error().and_then(|error| error.retry_after_ms).unwrap_or(0) as f64;
+        let error = step.error();
+        let lasting =
+            error.as_ref().is_some_and(|e| matches!(e.kind, Denied | UnknownTool | InvalidArgs));
+        let asked_ms = error.and_then(|error| error.retry_after_ms).unwrap_or(0) as f64;
         // Less half a microsecond, for what the sum rounds.
         let at_ms = step.start_ms + step.duration_ms - 0.0005;
-        self.failures.insert(request, Failure { at_ms, slept_ms: self.slept_ms, asked_ms });
+        self.failures
+            .insert(request, Failure { at_ms, slept_ms: self.slept_ms, asked_ms, lasting });
     }
 
     fn count(&mut self, kind: WasteKind, key: u64, step: &Step, bytes: u64) {
@@ -141,7 +151,7 @@ impl WasteFinder {
 
 impl Count {
     fn is_waste(&self, kind: WasteKind) -> bool {
-        self.times > 1 || matches!(kind, WasteKind::NoBackoff | WasteKind::OversizedResult)
+        self.times > 1 || !matches!(kind, WasteKind::RepeatedCall | WasteKind::RepeatedWrite)
     }
 
     fn tell(self, kind: WasteKind) -> Option<Waste> {
@@ -162,6 +172,10 @@ impl Count {
             WasteKind::NoBackoff => (
                 format!("was retried {often} with no back-off"),
                 "sleep between tries: longer each time, and at least retry_after_ms",
+            ),
+            WasteKind::FutileRetry => (
+                format!("was retried {often} after a refusal, which no back-off cures"),
+                "look at the error's kind, and fix the call or the policy",
             ),
             WasteKind::OversizedResult => (
                 format!("gave an oversized result {often}, {} in all", show_size(bytes)),

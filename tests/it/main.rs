@@ -1,11 +1,14 @@
 //! The integration tests: one binary, one module a topic.
 
 mod abi;
-mod compare;
+mod audit;
 mod check;
 mod cli;
+mod compare;
+mod crash;
 mod examples;
 mod files;
+mod fixtures;
 mod gate;
 mod limits;
 mod mcp;

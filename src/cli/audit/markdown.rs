@@ -54,7 +54,7 @@ fn sections(journal: &Journal, overview: &Overview) -> [(&'static str, String); 
     let waiting = report.waiting.iter().map(|request| {
         format!("- {} {}\n", code(&request.tool), code(&clip(&request.args.to_string(), SHOWN)))
     });
-    let waste = overview.waste.iter().map(|it| format!("- {}: {}\n", text(&it.message), it.help));
+    let waste = overview.waste.iter().map(|it| format!("- {}; {}\n", text(&it.message), it.help));
     let metrics = report.metrics.iter().map(|(name, value)| format!("- {}: {value}\n", code(name)));
     [
         ("Error", report.error.iter().map(|error| log(&error.to_string())).collect()),

@@ -17,7 +17,7 @@ const BRIEF_WIDTH: usize = 72;
 pub(super) fn write(journal: &Journal, to: &mut Output<'_>) -> Result<()> {
     let mut widest = 0;
     let overview = Overview::of(journal, |step| widest = widest.max(layout::width(&name(step))))?;
-    to.put(verdict(&overview) + "\n" + &beginning(journal) + "\n")?;
+    to.put(report::render(&overview.report) + "\n" + &beginning(journal) + "\n")?;
     steps(Timeline::of(journal)?, widest, false, to)?;
     to.put(results(&overview))
 }
@@ -27,14 +27,7 @@ pub(super) fn follow(journal: &Journal, to: &mut Output<'_>) -> Result<()> {
     to.put(beginning(journal) + "\n")?;
     steps(Timeline::following(journal)?, NAME_WIDTH, true, to)?;
     let overview = Overview::of(journal, |_| {})?;
-    to.put(results(&overview) + "\n" + &verdict(&overview))
-}
-
-fn verdict(overview: &Overview) -> String {
-    // The timeline has every call, so the report need not list any.
-    let mut report = overview.report.clone();
-    report.calls.clear();
-    report::render(&report)
+    to.put(results(&overview) + "\n" + &report::render(&overview.report))
 }
 
 fn beginning(journal: &Journal) -> String {
