@@ -47,9 +47,14 @@ pub fn wanted(name: &str) -> bool {
         .is_none_or(|filter| name.contains(&filter))
 }
 
-/// A size from Linux's `/proc/PID/status`, such as `VmRSS`, in KiB.
+/// A size of this process from Linux's `/proc`, such as `VmRSS`, in KiB.
 pub fn status_kib(field: &str) -> u64 {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
-    line.trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap()
+    status_kib_of(std::process::id(), field).unwrap()
+}
+
+/// The same of any process, while it lives.
+pub fn status_kib_of(process: u32, field: &str) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix(field))?;
+    line.trim_matches(|c: char| !c.is_ascii_digit()).parse().ok()
 }

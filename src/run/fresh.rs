@@ -87,7 +87,10 @@ impl Run {
         setup.tools.validate()?;
         let files = match staging.recorded_files(&start) {
             Some(recorded) => recorded,
-            None => setup.open_files(&runtime, &start)?,
+            None => {
+                setup.create_writable_dirs(&start);
+                setup.open_files(&runtime, &start)?
+            }
         };
         let seat = runtime.seat(&strategy, &start.limits, &setup.cancel, setup.watcher.as_ref());
         let seat = seat.instrument(span.clone()).await?;

@@ -31,6 +31,16 @@ impl Setup {
         Ok(RunFiles::new(Files::new(grants, self.policy.limits.max_disk.ceiling())))
     }
 
+    /// Makes each writable directory of a new run that is missing from a parent that is not. What
+    /// goes wrong here is told when the grant is opened.
+    pub fn create_writable_dirs(&self, start: &Start) {
+        for (grant, mount) in self.policy.grants().iter().zip(&start.dirs) {
+            if mount.writable && grant.subpath.is_none() {
+                let _ = std::fs::create_dir(&grant.host);
+            }
+        }
+    }
+
     /// What would hand a guest credentials, other runs' data, or native code on the next run. The
     /// user's own folders count even if this runtime has others, since the next one may not.
     fn protected(&self, runtime: &Runtime) -> Vec<Protected> {

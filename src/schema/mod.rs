@@ -73,6 +73,12 @@ impl Schema {
         if mistakes.is_empty() { Ok(()) } else { Err(explain::summary(mistakes)) }
     }
 
+    /// Whether checking `value` is sure to be over at once. Any other check can block for seconds.
+    pub(crate) fn is_quick(&self, value: &Value) -> bool {
+        let is_light = |compiled: &Compiled| compiled.effort.is_light(Size::of(value));
+        self.compiled.get().is_some_and(|compiled| compiled.as_ref().map_or(true, is_light))
+    }
+
     fn check(&self, value: &Value, stray: StrayKeys) -> Result<(), String> {
         let compiled = self.compiled().as_ref();
         let Compiled { validator, effort } =

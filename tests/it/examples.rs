@@ -177,7 +177,6 @@ fn commit_history(home: &Home) {
 #[track_caller]
 fn assert_reports(home: &Home, from: &str, config: &Path) {
     let out = home.path(from).join("out");
-    fs::create_dir(&out).unwrap();
     let mut path = servers::real("git").parent().unwrap().as_os_str().to_owned();
     path.push(format!(":{}", std::env::var("PATH").unwrap()));
 

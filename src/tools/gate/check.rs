@@ -63,7 +63,13 @@ impl Gate {
         if args.is_null() && tool.schema.is_some() {
             args = Value::Object(Map::new());
         }
-        check_arguments(name, tool, &args, policy)?;
+        let of_rules = policy.rules_for(name).filter_map(|(_, _, rule)| rule.schema.as_ref());
+        if tool.schema.iter().chain(of_rules).all(|schema| schema.is_quick(&args)) {
+            check_arguments(name, tool, &args, policy)?;
+        } else {
+            args = check_elsewhere(Arc::clone(&request.tool), tool.clone(), args, policy.clone())
+                .await?;
+        }
         let cleared = match self.dry_run && !built_in {
             true => {
                 Cleared { handler: nothing().handler, args, effect, access: Access::Free, timeout }
@@ -97,6 +103,17 @@ impl Gate {
             *used = used.saturating_add_signed(calls);
         }
     }
+}
+
+/// Checks on another thread, so that a costly schema cannot hold the run past its deadline.
+async fn check_elsewhere(
+    name: Arc<str>,
+    tool: Tool,
+    args: Value,
+    policy: Policy,
+) -> Result<Value, ToolError> {
+    let check = move || check_arguments(&name, &tool, &args, &policy).map(|()| args);
+    tokio::task::spawn_blocking(check).await?
 }
 
 fn check_arguments(

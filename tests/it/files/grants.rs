@@ -127,3 +127,16 @@ async fn a_narrowed_grant_cannot_be_widened_by_swapping_in_a_symlink() {
     symlink("..", home.path("g/sub")).unwrap();
     assert!(refusal(runtime(), child, Tools::new()).await.contains("cannot grant"));
 }
+
+#[tokio::test]
+async fn a_new_run_creates_a_missing_writable_directory_but_not_its_parents() {
+    let home = Home::new();
+    let run = |dir: &str, dry_run| {
+        let policy = Policy::new().dir_rw(home.path(dir), "/out");
+        crate::support::rhai(r#"write_file("/out/a", "b")"#).policy(policy).dry_run(dry_run)
+    };
+    assert!(run("out", true).await.is_err() && !home.path("out").exists());
+    assert!(run("typo/out", false).await.is_err() && !home.path("typo").exists());
+    run("out", false).await.unwrap();
+    assert_eq!(std::fs::read(home.path("out/a")).unwrap(), b"b");
+}
