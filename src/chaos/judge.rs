@@ -1,6 +1,6 @@
 //! Giving a trial its verdict.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::Verdict;
 use super::campaign::broken;
 use super::trials::fuel_cap;
+use crate::run::duplicated;
 use crate::text::clip;
 use crate::tools::faults::Applied;
 use crate::tools::recorded::Recording;
@@ -110,10 +111,7 @@ impl Judge {
         match finding {
             Finding::NotFired => "no fault fired".into(),
             Finding::Right => "the result was right".into(),
-            Finding::Duplicated((tool, args), times) => format!(
-                "`{tool}` {} was applied {times} times with no matching idempotency key",
-                brief(args)
-            ),
+            Finding::Duplicated(write, times) => duplicated(write, *times),
             Finding::Missed(why) | Finding::Checked(_, why) => why.clone(),
             Finding::Ended(_) => ending(trial),
             Finding::OtherOutput => {
@@ -178,16 +176,8 @@ fn ending(report: &Report) -> String {
     format!("ended as {}{}", report.outcome, cause.unwrap_or_default())
 }
 
-/// How often each write took effect. Deliveries that share an idempotency key count once.
 fn applications(recording: &Recording, run: &Report) -> HashMap<Applied, usize> {
-    let (mut times, mut keys) = (HashMap::new(), HashSet::new());
-    for (tool, args) in run.aftermath.iter().flat_map(|aftermath| &aftermath.applied) {
-        let mut args = args.clone();
-        if recording.take_key(tool, &mut args).is_none_or(|key| keys.insert((tool, key))) {
-            *times.entry((Arc::clone(tool), args)).or_default() += 1;
-        }
-    }
-    times
+    recording.applications(run.aftermath.as_ref().map_or(&[], |aftermath| &aftermath.applied))
 }
 
 /// The path to the first place at which two values differ, and what each has there.

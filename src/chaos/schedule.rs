@@ -19,6 +19,8 @@ use crate::{Error, Fault, Limits, Result, Run, json};
 const FORMAT: u64 = 1;
 /// A schedule holds what its baseline read, so it may be as large as a journal.
 const MAX_BYTES: u64 = 1 << 30;
+/// Each call is held against every fault, and that work is outside the guest's fuel.
+const MAX_FAULTS: usize = 256;
 
 /// The faults of one trial, with the input, seeds, limits, clock and recorded answers that it had.
 /// Give it to [`Run::schedule`].
@@ -104,6 +106,9 @@ impl Schedule {
         })?;
         if json::is_too_deep(&schedule.input) {
             return Err(Error::invalid("this schedule's input nests too deep"));
+        }
+        if schedule.faults.len() > MAX_FAULTS {
+            return Err(Error::invalid(format!("a schedule has at most {MAX_FAULTS} faults")));
         }
         Ok(schedule)
     }

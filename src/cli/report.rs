@@ -147,17 +147,24 @@ fn bad_calls(report: &Report) -> String {
     kinds.iter().take(LISTED).map(line).collect::<String>() + &and_more(kinds.len(), "error")
 }
 
+/// The injected faults, with those of one kind on one tool as one.
 fn faults(report: &Report) -> String {
-    let line = |fault: &Injection| {
-        let (name, tool) = (clip(&fault.fault, 40), clip(&fault.tool, 80));
-        let text = format!("{name} on {tool} (call {}): {}", fault.seq, clip(&fault.detail, 200));
-        labelled(INDENT, "fault", &inert(&text))
-    };
     if report.faults.is_empty() && !report.record().start.faults.is_empty() {
         return labelled(INDENT, "fault", "none fired, so this run proves nothing about them");
     }
-    let listed: String = report.faults.iter().take(LISTED).map(line).collect();
-    listed + &and_more(report.faults.len(), "fault")
+    let mut kinds = BTreeMap::new();
+    for fault in &report.faults {
+        kinds.entry((&fault.fault, &fault.tool)).or_insert((fault, 0)).1 += 1;
+    }
+    let mut kinds: Vec<(&Injection, usize)> = kinds.into_values().collect();
+    kinds.sort_by_key(|(first, _)| first.seq);
+    let line = |&(first, count): &(&Injection, usize)| {
+        let others = if count > 1 { format!(" and {} more", count - 1) } else { String::new() };
+        let (name, tool) = (clip(&first.fault, 40), clip(&first.tool, 80));
+        let text = format!("call {}{others}: {name} on `{tool}`: {}", first.seq, first.detail);
+        labelled(INDENT, "fault", &inert(&clip(&text, 400)))
+    };
+    kinds.iter().take(LISTED).map(line).collect::<String>() + &and_more(kinds.len(), "fault")
 }
 
 fn metrics(report: &Report) -> String {

@@ -10,7 +10,7 @@ use ulid::Ulid;
 
 use super::execution::{Execution, span, trace_ending};
 use super::setup::{Setup, awaitable, setup_methods};
-use super::staging::{Aftermath, Staging};
+use super::staging::{Aftermath, Staging, warn_of_duplicates};
 use crate::host::Host;
 use crate::journal::{FORMAT, Mount, Sink, Start, Tape};
 use crate::policy::Grant;
@@ -104,10 +104,14 @@ impl Run {
             tape.clock.restart(backstop, Duration::ZERO);
         }
         let mut gate = setup.into_gate(&runtime, &start);
+        let is_trial = staging.in_memory;
         gate.injector = staging.into_injector(&start);
         let mut execution = Execution::new(seat, Host::new(Arc::clone(&start), tape, gate, files));
         execution.host().notes.warnings.extend(caveat);
         let stop = execution.run("_start").instrument(span.clone()).await;
+        if !is_trial {
+            warn_of_duplicates(execution.host());
+        }
         let ending = execution.close(stop);
         trace_ending(&span, &ending);
 

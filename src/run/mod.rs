@@ -20,5 +20,5 @@ pub(crate) use report::lossy_path;
 pub use resume::Resume;
 pub use runtime::{Runtime, RuntimeBuilder};
 pub(crate) use setup::Setup;
-pub(crate) use staging::Staging;
+pub(crate) use staging::{Staging, duplicated};
 pub use strategy::Strategy;

@@ -1,6 +1,6 @@
 //! What a run with faults is given beyond an ordinary one, and what a trial learns from it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -9,6 +9,7 @@ use super::setup::Setup;
 use crate::files::Files;
 use crate::host::{FilePlayback, FileRecording, Host, RunFiles};
 use crate::journal::Start;
+use crate::text::clip;
 use crate::tools::faults::{Applied, Injector};
 use crate::tools::recorded::{Recorded, Recording};
 use crate::{Diagnostic, Fault, Limits, json};
@@ -100,6 +101,25 @@ fn tighter_than(limits: &Limits, wanted: &Limits) -> Option<Diagnostic> {
     let flags = flags.collect::<Vec<_>>().join(" ");
     let message = "the schedule was found under higher limits, and cannot raise any";
     (!flags.is_empty()).then(|| Diagnostic::new(message).with_help(format!("pass {flags}")))
+}
+
+/// A repeated trial reaches no real tool, so only a warning can show that a write was duplicated.
+pub(super) fn warn_of_duplicates(host: &mut Host) {
+    let Some(applied) = host.gate.injector.as_ref().and_then(|it| it.applied.as_ref()) else {
+        return;
+    };
+    let recording = host.gate.tools.recorded().map(|it| Arc::clone(&it.recording));
+    let struck: BTreeSet<_> = host.tape.tally.faults.iter().map(|fault| &fault.tool).collect();
+    let writes = recording.unwrap_or_default().applications(applied).into_iter();
+    let repeated = writes.filter(|((tool, _), times)| *times > 1 && struck.contains(tool));
+    let messages: BTreeSet<_> = repeated.map(|(write, times)| duplicated(&write, times)).collect();
+    messages.into_iter().for_each(|message| host.notes.warn(Diagnostic::new(message)));
+}
+
+pub(crate) fn duplicated((tool, args): &Applied, times: usize) -> String {
+    let args = args.to_string();
+    let args = clip(&args, 160);
+    format!("`{tool}` {args} was applied {times} times with no matching idempotency key")
 }
 
 impl Aftermath {

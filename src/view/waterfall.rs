@@ -24,12 +24,7 @@ pub(crate) struct Waterfall {
 }
 
 impl Waterfall {
-    /// A journal's whole waterfall, to put in a [`Page`](super::Page).
-    pub fn of(journal: &Journal) -> Result<Html> {
-        Self::head(journal, u64::MAX)
-    }
-
-    /// As [`of`](Self::of), for the first steps alone. It says how many more there are.
+    /// A journal's first steps, to put in a [`Page`](super::Page). It says how many more there are.
     pub fn head(journal: &Journal, most: u64) -> Result<Html> {
         let (mut scale, mut timeline, mut more) = (Self::default(), Timeline::of(journal)?, 0_u64);
         while let Some(step) = timeline.next_step()? {

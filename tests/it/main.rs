@@ -2,11 +2,13 @@
 
 mod abi;
 mod audit;
+mod chaos;
 mod check;
 mod cli;
 mod compare;
 mod crash;
 mod examples;
+mod faults;
 mod files;
 mod fixtures;
 mod gate;

@@ -1,5 +1,6 @@
 //! What the tests share: one runtime, guests in a line or two, and a home for the command.
 
+pub mod bank;
 pub mod browser;
 pub mod guests;
 pub mod model;

@@ -1,15 +1,18 @@
 //! Tools that answer from the record of a run.
 
-use std::collections::{BTreeMap, HashMap};
+mod playback;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::future::ready;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub(crate) use self::playback::Playback;
 use super::builtins::is_built_in;
-use super::{Answer, Call, Tool, ToolError, Tools};
+use super::faults::Applied;
+use super::{Call, Tool, ToolError, Tools};
 use crate::journal::{Entry, Faulted};
 use crate::text::clip;
 use crate::{CallStatus, Effect, Error, Journal, Policy, Result};
@@ -69,23 +72,6 @@ pub(crate) struct Recorded {
     /// A trial makes calls that the record never made, such as retries. A retry must not get an
     /// answer from after a write that the trial has not made, and may carry a new idempotency key.
     pub for_trials: bool,
-}
-
-/// One run's place in a recording.
-#[derive(Debug)]
-pub(crate) struct Playback {
-    recorded: Recorded,
-    place: Mutex<Place>,
-}
-
-#[derive(Debug, Default)]
-struct Place {
-    /// How far each request has got through its answers.
-    served: HashMap<usize, usize>,
-    /// The latest call, and the exchange that answered it.
-    latest: Option<(u64, Option<usize>)>,
-    /// The first call that had no answer.
-    missed: Option<String>,
 }
 
 impl Tools {
@@ -151,8 +137,20 @@ impl Recording {
         Ok(recording)
     }
 
+    /// How often each of these writes took effect. Those that share an idempotency key count once.
+    pub fn applications(&self, applied: &[Applied]) -> HashMap<Applied, usize> {
+        let (mut times, mut keys) = (HashMap::new(), HashSet::new());
+        for (tool, args) in applied {
+            let mut args = args.clone();
+            if self.take_key(tool, &mut args).is_none_or(|key| keys.insert((tool, key))) {
+                *times.entry((Arc::clone(tool), args)).or_default() += 1;
+            }
+        }
+        times
+    }
+
     /// Takes the idempotency key out of `args`: the policy's, or else one that is named as such.
-    pub fn take_key(&self, tool: &str, args: &mut Value) -> Option<Value> {
+    fn take_key(&self, tool: &str, args: &mut Value) -> Option<Value> {
         let fields = args.as_object_mut()?;
         let is_key = |name: &&String| match self.idempotency_keys.get(tool) {
             Some(key) => *name == key,
@@ -170,9 +168,8 @@ impl Recording {
                 let number = *index.exact.entry(request.clone()).or_insert(index.requests.len());
                 if number == index.requests.len() {
                     index.requests.push(Vec::new());
-                    if self.take_key(&call.tool, &mut request.2).is_some() {
-                        index.keyless.entry(request).or_default().push(number);
-                    }
+                    self.take_key(&call.tool, &mut request.2);
+                    index.keyless.entry(request).or_default().push(number);
                 }
                 let is_repeat = last_write.is_some_and(|(write, _)| write == number);
                 let follows = if is_repeat { other_write } else { last_write };
@@ -226,63 +223,4 @@ fn own_reply(faults: &[Faulted], seen: Option<Reply>) -> Option<Reply> {
     }
     let only_late = faults.iter().all(|fault| matches!(&*fault.fault, "latency" | "duplicate"));
     seen.filter(|reply| only_late && matches!(reply, Reply::Ok(_)))
-}
-
-impl Playback {
-    pub fn new(recorded: &Recorded) -> Self {
-        Self { recorded: recorded.clone(), place: Mutex::default() }
-    }
-
-    /// Answers call `seq`. If that is delivered twice, it is answered the same twice.
-    pub fn answer(&self, seq: u64, mut request: Request) -> Answer {
-        let (recording, mut place) = (&self.recorded.recording, self.place());
-        let exchange = match place.latest {
-            Some((latest, exchange)) if latest == seq => exchange,
-            _ => self.advance(&mut place, &mut request),
-        };
-        place.latest = Some((seq, exchange));
-        match exchange.map(|exchange| &recording.calls[exchange].reply) {
-            Some(Reply::Ok(value)) => Ok(value.clone()),
-            Some(Reply::Error(error)) => Err(error.clone()),
-            None => {
-                let message = recording.miss(&request.0, &request.2);
-                place.missed.get_or_insert_with(|| message.clone());
-                Err(ToolError::failed(message))
-            }
-        }
-    }
-
-    /// How long the recorded tool took, if it has just answered call `seq`.
-    pub fn latency_of(&self, seq: u64) -> Option<Duration> {
-        let (_, exchange) = self.place().latest.filter(|&(latest, _)| latest == seq)?;
-        let calls = &self.recorded.recording.calls;
-        Some(Duration::from_micros(exchange.map_or(0, |exchange| calls[exchange].latency_us)))
-    }
-
-    /// The first call that the record could not answer, in words.
-    pub fn missed(&self) -> Option<String> {
-        self.place().missed.clone()
-    }
-
-    fn advance(&self, place: &mut Place, request: &mut Request) -> Option<usize> {
-        let Recorded { recording, for_trials } = &self.recorded;
-        let index = recording.index();
-        let served = |number: usize| place.served.get(&number).copied().unwrap_or_default();
-        let number = index.exact.get(request).copied().or_else(|| {
-            for_trials.then(|| recording.take_key(&request.0, &mut request.2))??;
-            let alike = index.keyless.get(request)?;
-            alike.iter().find(|&&number| served(number) == 0).or(alike.last()).copied()
-        })?;
-        let (repeats, so_far) = (&index.requests[number], served(number));
-        let is_due = |next: &Repeat| {
-            !for_trials || next.follows.is_none_or(|(write, times)| served(write) >= times)
-        };
-        let so_far = so_far + usize::from(so_far == 0 || repeats.get(so_far).is_some_and(is_due));
-        place.served.insert(number, so_far);
-        Some(repeats[so_far - 1].exchange)
-    }
-
-    fn place(&self) -> MutexGuard<'_, Place> {
-        self.place.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }

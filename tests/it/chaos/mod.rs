@@ -1,0 +1,26 @@
+//! Chaos campaigns.
+
+mod command;
+mod planted;
+mod schedules;
+mod verdicts;
+
+use strategy_runtime::Strategy;
+use strategy_runtime::chaos::Campaign;
+
+use crate::support::bank::Bank;
+use crate::support::runtime;
+
+/// A script that can use what the planted strategies share.
+fn script(source: &str) -> Strategy {
+    Strategy::rhai(&[include_str!("../../planted/prelude.rhai"), source].concat())
+}
+
+fn campaign(bank: &Bank, strategy: &Strategy) -> Campaign {
+    Campaign::new(runtime(), strategy).tools(bank.tools()).policy(Bank::policy()).seed(7)
+}
+
+/// A few trials of one fault.
+fn trying(fault: &str, source: &str) -> Campaign {
+    campaign(&Bank::default(), &script(source)).faults([fault.parse().unwrap()]).trials(10)
+}

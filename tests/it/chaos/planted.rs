@@ -1,0 +1,98 @@
+//! The proof: a campaign of the default size finds each planted bug, and passes its twin.
+
+use std::num::NonZeroUsize;
+
+use serde_json::json;
+use strategy_runtime::chaos::{Partial, Verdict};
+use strategy_runtime::{Journal, Strategy};
+
+use super::{campaign, script};
+use crate::support::bank::Bank;
+use crate::support::{Home, runtime};
+
+fn planted(name: &str) -> Strategy {
+    let path = format!("{}/tests/planted/{name}.rhai", env!("CARGO_MANIFEST_DIR"));
+    script(&std::fs::read_to_string(path).unwrap())
+}
+
+async fn prove(name: &str, verdict: Verdict, fewest: usize) {
+    let fail_on = [verdict, Verdict::SilentlyWrong, Verdict::DuplicatedEffect, Verdict::Hung];
+    let run = |strategy: &Strategy| campaign(&Bank::default(), strategy).fail_on(fail_on);
+    let buggy = planted(name);
+    let found = run(&buggy).await.unwrap();
+    assert!(!found.passed && !found.failures.is_empty(), "{:?}", found.verdicts);
+    for failure in &found.failures {
+        assert_eq!((failure.verdict, failure.faults.len()), (verdict, fewest), "{failure:?}");
+        let again = runtime().run(&buggy).schedule(failure.to_schedule().unwrap()).await.unwrap();
+        assert_eq!((again.outcome, &again.output), (failure.outcome, &failure.output));
+        assert!(again.faults.starts_with(&failure.injections));
+    }
+    let twin = run(&planted(&format!("{name}.twin"))).await.unwrap();
+    assert!(twin.passed, "{}", twin.to_markdown());
+    assert!(twin.verdicts[Verdict::Survived] > twin.trials / 2, "{:?}", twin.verdicts);
+}
+
+macro_rules! planted {
+    ($($name:ident: $verdict:ident by $fewest:literal,)+) => {$(
+        #[tokio::test]
+        async fn $name() {
+            prove(stringify!($name), Verdict::$verdict, $fewest).await;
+        }
+    )+};
+}
+
+mod is_found_and_its_twin_passes {
+    use super::*;
+
+    planted! {
+        no_retry: FailedLoudly by 1,
+        unbounded_retry: Hung by 1,
+        endless_poll: Hung by 1,
+        payment_without_key: DuplicatedEffect by 1,
+        key_for_each_attempt: DuplicatedEffect by 1,
+        trusts_the_reply: SilentlyWrong by 1,
+        unchecked_retry: SilentlyWrong by 2,
+        swallowed_error: SilentlyWrong by 1,
+        stale_reply: SilentlyWrong by 1,
+        partial_batch: SilentlyWrong by 1,
+    }
+}
+
+#[tokio::test]
+async fn a_seed_gives_the_same_verdicts_on_one_thread_or_many() {
+    let verdicts = async |threads, seed| {
+        let campaign = campaign(&Bank::default(), &planted("unchecked_retry")).trials(120);
+        let results = campaign.seed(seed).threads(NonZeroUsize::new(threads).unwrap()).await;
+        let results = results.unwrap();
+        let samples: Vec<_> = results.samples.iter().map(|it| (it.seed, it.verdict)).collect();
+        (samples, results.failures.into_iter().map(|it| it.faults).collect::<Vec<_>>())
+    };
+    assert_eq!(verdicts(1, 7).await, verdicts(4, 7).await);
+    assert_ne!(verdicts(1, 7).await, verdicts(1, 8).await);
+}
+
+#[tokio::test]
+async fn parts_run_elsewhere_merge_to_exactly_the_results_of_one_machine() {
+    let (home, strategy) = (Home::new(), planted("unchecked_retry"));
+    let whole = campaign(&Bank::default(), &strategy).trials(150).prepare().await.unwrap();
+    let mut export = Vec::new();
+    whole.record().export(&mut export).unwrap();
+    let record = Journal::open(home.write("baseline.jsonl", export)).unwrap();
+
+    let elsewhere = Bank::default();
+    let part = async |numbers, seed| -> Partial {
+        let trials = campaign(&elsewhere, &strategy).seed(seed).tools_from(&record).prepare();
+        serde_json::from_value(json!(trials.await.unwrap().run(numbers).await.unwrap())).unwrap()
+    };
+    let mut merged = part(100..150, 7).await;
+    merged.merge(part(0..30, 7).await).unwrap();
+    let refusal = |result: strategy_runtime::Result<()>| result.unwrap_err().to_string();
+    assert!(refusal(whole.finish(merged.clone()).await.map(drop)).contains("not 0..150"));
+    assert!(refusal(merged.merge(part(29..31, 7).await)).contains("trial 29 is in both"));
+    assert!(refusal(merged.merge(part(30..31, 8).await)).contains("another campaign"));
+    merged.merge(part(30..100, 7).await).unwrap();
+
+    let at_once = whole.finish(whole.run(0..150).await.unwrap()).await.unwrap();
+    assert_eq!(json!(whole.finish(merged).await.unwrap()), json!(at_once));
+    assert_eq!((at_once.failures.is_empty(), elsewhere.reads()), (false, 0));
+}

@@ -1,0 +1,2 @@
+let key = `order-${random()}`;
+pay(|attempt| #{ amount: 40, idempotency_key: key })

@@ -1,0 +1,1 @@
+account(1).balance

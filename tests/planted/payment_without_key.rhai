@@ -1,0 +1,2 @@
+// Retries a payment that the bank cannot recognise.
+pay(|attempt| #{ amount: 40 })

@@ -1,0 +1,1 @@
+pay(|attempt| #{ amount: 40, idempotency_key: "order-7" })

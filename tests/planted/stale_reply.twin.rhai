@@ -1,0 +1,1 @@
+[1, 2].map(|id| account(id).balance)

@@ -1,0 +1,1 @@
+try { return account(1).balance; } catch (error) { throw `no balance: ${error}`; }

@@ -1,0 +1,1 @@
+`Dear ${account(1).name}`
