@@ -52,6 +52,7 @@ mod policy;
 mod progress;
 mod run;
 mod sandbox;
+pub mod scenario;
 mod schema;
 mod text;
 mod tools;

@@ -141,16 +141,7 @@ impl PolicyFlags {
             // Letting the last one win would drop the first one's denials without a word.
             _ => return Err(Error::invalid("--policy is given twice").with_help("merge the files")),
         };
-        let mut files: Vec<&PathBuf> = Vec::new();
-        for file in launch.mcp.iter().chain(&self.mcp) {
-            if !files.iter().any(|earlier| is_same_file(earlier, file)) {
-                files.push(file);
-            }
-        }
-        let mut tools = files.into_iter().try_fold(Tools::new(), Tools::mcp_file)?;
-        if let Some(model) = &launch.model {
-            tools = tools.with(Model::new(model.clone())?.tool());
-        }
+        let tools = with_configured(Tools::new(), &launch, &self.mcp)?;
         Ok(Settings { policy: self.over(policy)?, tools, launch })
     }
 
@@ -202,11 +193,29 @@ impl PolicyFlags {
     }
 }
 
+/// `tools`, with the model and the servers of a policy file, and the servers of `more` files. A file
+/// that is named twice counts once.
+pub(super) fn with_configured(
+    mut tools: Tools,
+    launch: &Launch,
+    more: &[PathBuf],
+) -> Result<Tools> {
+    for file in launch.mcp.iter().chain(more) {
+        if !tools.files().iter().any(|earlier| is_same_file(earlier, file)) {
+            tools = tools.mcp_file(file)?;
+        }
+    }
+    match &launch.model {
+        Some(model) => Ok(tools.with(Model::new(model.clone())?.tool())),
+        None => Ok(tools),
+    }
+}
+
 fn is_same_file(a: &Path, b: &Path) -> bool {
     a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }
 
-fn pattern(text: &str) -> Result<String, String> {
+pub(super) fn pattern(text: &str) -> Result<String, String> {
     check_pattern(text).map(|()| text.into())
 }
 

@@ -27,6 +27,7 @@ mod report;
 mod resume;
 mod run;
 mod scaffold;
+mod scenario;
 mod signals;
 mod telemetry;
 mod tools;
@@ -92,6 +93,8 @@ enum Command {
     Approve(decide::ApproveArgs),
     /// Reject what a suspended run waits for
     Reject(decide::RejectArgs),
+    /// List or run scenarios, which grade a solver's answer
+    Scenario(scenario::ScenarioArgs),
     /// Compare two sets of results, and fail on a regression
     Compare(compare::CompareArgs),
     /// Hold results to service-level objectives
@@ -119,6 +122,7 @@ impl Command {
             Self::Resume(args) => args.execute(context),
             Self::Approve(args) => args.execute(context),
             Self::Reject(args) => args.execute(context),
+            Self::Scenario(args) => args.execute(context),
             Self::Compare(args) => args.execute(context),
             Self::Gate(args) => args.execute(context),
         }

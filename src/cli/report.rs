@@ -28,19 +28,29 @@ pub(crate) fn render_with_flags(report: &Report, flags: &str) -> String {
 }
 
 fn assemble(report: &Report, flags: Option<&str>) -> String {
-    let source = source(report);
     let mut sections =
         vec![verdict(report), usage(report), faults(report), bad_calls(report), metrics(report)];
-    let warnings = report.warnings.iter().take(LISTED);
-    sections.extend(warnings.map(|found| diagnostic::render(INDENT, "warning", found, source)));
-    sections.push(and_more(report.warnings.len(), "warning"));
-    let error = report.error.iter().filter(|_| report.outcome != Outcome::Cancelled);
-    sections.extend(error.map(|error| diagnostic::render(INDENT, "error", error, source)));
+    sections.extend(diagnostics(report));
     sections.extend(report.waiting.iter().take(LISTED).map(waiting));
     sections.push(and_more(report.waiting.len(), "waiting call"));
     sections.push(next_steps(report, flags));
     sections.retain(|section| !section.is_empty());
     sections.join("\n")
+}
+
+/// The sections on what went wrong and on what waits for a decision. Some may be empty.
+pub(super) fn trouble(report: &Report) -> Vec<String> {
+    let undecided = report.waiting.iter().filter(|request| request.reason != WaitReason::Answer);
+    let undecided = undecided.take(LISTED).map(waiting);
+    [bad_calls(report)].into_iter().chain(diagnostics(report)).chain(undecided).collect()
+}
+
+fn diagnostics(report: &Report) -> Vec<String> {
+    let show = |label, found| diagnostic::render(INDENT, label, found, source(report));
+    let warnings = report.warnings.iter().take(LISTED).map(|found| show("warning", found));
+    let error = report.error.iter().filter(|_| report.outcome != Outcome::Cancelled);
+    let more = and_more(report.warnings.len(), "warning");
+    warnings.chain([more]).chain(error.map(|error| show("error", error))).collect()
 }
 
 /// The script that a report's diagnostics point into.
@@ -234,7 +244,12 @@ fn next_steps(report: &Report, flags: Option<&str>) -> String {
     }
     let (flags_are_known, flags) = (flags.is_some(), flags.unwrap_or_default());
     let label = if steps.is_empty() { "next" } else { "then" };
-    if count(WaitReason::Unknown) > 0 {
+    let scenario = crate::scenario::recorded_name(report.record());
+    if let Some(name) = scenario.filter(|_| count(WaitReason::Answer) > 0) {
+        let name = quoted(&clip(name, 130));
+        let command = format!("strategy scenario run ENV_FILE {name} --resume {run}{flags}");
+        steps.push((label, command + " --answer TEXT"));
+    } else if count(WaitReason::Unknown) > 0 {
         steps.push((label, format!("strategy resume {run}{flags} --retry-unknown")));
         steps.push(("or", format!("strategy resume {run}{flags} --fail-unknown")));
     } else {

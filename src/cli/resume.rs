@@ -6,7 +6,7 @@ use super::context::closing;
 use super::flags::{PolicyFlags, Settings};
 use super::live::Live;
 use super::{Context, Exit, prompt, signals};
-use crate::{Limits, OnUnknown, Result, Store, Strategy};
+use crate::{Limits, OnUnknown, Result, Store, Strategy, scenario};
 
 #[derive(Args)]
 pub(super) struct ResumeArgs {
@@ -30,6 +30,10 @@ impl ResumeArgs {
         let limits = journal.report()?.limits.narrow(&Limits::default());
         let Settings { policy, tools, launch } = self.policy.settings_over(limits)?;
         launch.refuse_dry_run()?;
+        let (policy, tools) = match scenario::recorded_name(&journal) {
+            Some(_) => scenario::with_ask(policy, tools, None),
+            None => (policy, tools),
+        };
         let on_unknown = match (self.retry_unknown, self.fail_unknown) {
             (true, _) => OnUnknown::Retry,
             (_, true) => OnUnknown::Fail,

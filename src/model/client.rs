@@ -142,7 +142,7 @@ impl Client {
             _ => ToolErrorKind::Failed,
         };
         let detail = match (code, self.settings.key_variable()) {
-            (300..400, _) => "; no redirect is followed, so set `url` to where it leads".into(),
+            (300..=399, _) => "; no redirect is followed, so set `url` to where it leads".into(),
             // Servers quote a wrong key's first and last characters, which no search would find.
             (401, Some(variable)) => format!("; it does not accept the key in {variable}"),
             (401, None) => "; it wants a key, so name a variable in `key_env` under [model]".into(),

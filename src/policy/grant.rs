@@ -48,7 +48,8 @@ impl Grant {
         })
     }
 
-    fn resolve(&self) -> Option<PathBuf> {
+    /// Its directory, absolute and free of symlinks, if that exists.
+    pub fn resolve(&self) -> Option<PathBuf> {
         let path = self.subpath.iter().fold(self.host.clone(), |host, below| host.join(below));
         path.canonicalize().ok()
     }

@@ -12,8 +12,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub(crate) use file::check_variable;
 #[cfg(feature = "cli")]
-pub(crate) use file::{Input, Launch, check_pattern, check_variable, split_dir};
+pub(crate) use file::{Input, Launch, check_pattern, split_dir};
 pub(crate) use grant::Grant;
 pub use limits::{Limit, Limits};
 pub(crate) use pattern::Pattern;
@@ -60,6 +61,13 @@ impl Policy {
     /// Allows the tools that match `pattern`, in which `*` stands for any run of characters.
     pub fn allow(self, pattern: impl Into<String>) -> Self {
         self.edit(|terms| terms.own.allow.push(Pattern::new(pattern.into())))
+    }
+
+    /// Allows a tool of the host's that carries no authority, also in the policies that this one
+    /// was narrowed from. A `deny` in any of them still beats it.
+    pub(crate) fn allow_throughout(self, tool: &str) -> Self {
+        let allow = |layer: &mut Layer| layer.allow.push(Pattern::new(tool.to_owned()));
+        self.edit(|terms| terms.ancestors.iter_mut().for_each(allow)).allow(tool)
     }
 
     /// Refuses the matching tools, built-ins too. This beats `ask` and `allow`.

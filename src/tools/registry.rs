@@ -221,6 +221,9 @@ impl Tools {
 
     fn missing_server(&self, name: &str) -> Option<String> {
         let (server, tool) = name.split_once('.')?;
+        if name == "scenario.ask" {
+            return Some("only a scenario has it, under `strategy scenario run`".into());
+        }
         if name == "model.complete" {
             return Some("it needs a [model] table in the file given to --policy".into());
         }

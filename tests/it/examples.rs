@@ -212,3 +212,18 @@ fn repo_report_finds_the_servers_repository_from_outside_it_and_from_below_its_r
     assert_reports(&home, "", &config);
     assert_reports(&home, "project/docs", &config);
 }
+
+#[test]
+fn the_shop_scenario_catches_its_solver_out_on_the_late_return() {
+    let home = Home::new();
+    let mut command = home.command(["scenario", "run", "env.toml", "refund", "--json"]);
+    command
+        .args(["--cases", "cases.jsonl", "--solver", "solver.rhai"])
+        .current_dir(example("shop"));
+    let ran = Ran::from(command.output().unwrap());
+    let results = ran.json();
+    let cases = results["cases"].as_array().unwrap().iter();
+    let graded: Value = cases.map(|case| json!([case["answer"], case["reward"]])).collect();
+    assert_eq!(graded, json!([[4500, 1.0], [1999, 1.0], [8000, 0.0], [9000, 1.0]]));
+    assert_eq!((ran.code, &results["mean_reward"]), (Some(0), &json!(0.75)));
+}

@@ -18,6 +18,7 @@ mod model;
 mod policy;
 mod resume;
 mod rhai;
+mod scenario;
 mod sdk;
 mod support;
 mod telemetry;

@@ -1,0 +1,244 @@
+//! Putting a case to a scenario: ask, suspend, answer, resume, until there is a reward.
+
+use std::fmt;
+use std::future::ready;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use tokio::task::JoinSet;
+
+use super::ask::{MARK, open_question, recorded_name, with_ask};
+use super::case::derive_seed;
+use super::episode::Sitting;
+use super::solver::Party;
+use super::{Case, Episode, Scenario};
+use crate::tools::gate::Approver;
+use crate::{
+    Cancel, Decision, Diagnostic, Error, ErrorKind, Journal, Limit, Outcome, Policy, Report,
+    Result, Runtime, Strategy, Tools, Waiting,
+};
+
+/// Each answer restarts the scenario's timeout, so this is what bounds one that asks without end.
+const MAX_ANSWERS: usize = 100;
+
+/// A scenario, what it may use, and who answers it. Cheap to clone; it serves any number of cases.
+///
+/// While a question is open the scenario is a suspended run, so none of its limits is running.
+#[derive(Clone)]
+pub struct Exam {
+    runtime: Runtime,
+    scenario: Scenario,
+    grader: Party,
+    solver: Option<Party>,
+    approver: Approver,
+    cancel: Cancel,
+}
+
+/// Gives a `Run` or a `Resume` its policy and tools, and the exam's approver and token.
+macro_rules! set_up {
+    ($exam:expr, $run:expr, $terms:expr) => {{
+        let (policy, tools) = $terms;
+        let approver = Arc::clone(&$exam.approver);
+        let run = $run.policy(policy).tools(tools).cancel_on(&$exam.cancel);
+        run.approver(move |waiting| approver(waiting))
+    }};
+}
+
+impl Exam {
+    /// An exam with the default limits, no grants and no solver.
+    pub fn new(runtime: &Runtime, scenario: &Scenario) -> Self {
+        let strategy = scenario.0.strategy.clone();
+        Self {
+            runtime: runtime.clone(),
+            scenario: scenario.clone(),
+            grader: Party { strategy, policy: Policy::new(), tools: Tools::new() },
+            solver: None,
+            approver: Arc::new(|_| Box::pin(ready(Decision::Defer))),
+            cancel: Cancel::new(),
+        }
+    }
+
+    /// Sets what the scenario may do. It may call `scenario.ask` unless that is denied.
+    pub fn policy(mut self, policy: Policy) -> Self {
+        self.grader.policy = policy;
+        self
+    }
+
+    /// Sets the tools that exist for the scenario.
+    pub fn tools(mut self, tools: Tools) -> Self {
+        self.grader.tools = tools;
+        self
+    }
+
+    /// Has a strategy answer. It runs once a question, with `{prompt}` as its input and only this
+    /// policy and these tools, and its output is the answer.
+    pub fn solver(mut self, strategy: &Strategy, policy: Policy, tools: Tools) -> Self {
+        self.solver = Some(Party { strategy: strategy.clone(), policy, tools });
+        self
+    }
+
+    /// Sets who is asked when a call of the scenario's or the solver's needs approval.
+    pub fn approver<F>(mut self, approver: impl Fn(Waiting) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Decision> + Send + 'static,
+    {
+        self.approver = Arc::new(move |waiting| Box::pin(approver(waiting)));
+        self
+    }
+
+    /// Ends episodes as `cancelled` when this token fires.
+    pub fn cancel_on(mut self, cancel: &Cancel) -> Self {
+        self.cancel = cancel.clone();
+        self
+    }
+
+    /// Finds, without running anything, a scenario or a solver that does not parse or link.
+    pub async fn check(&self) -> Result<()> {
+        // A call that the real policy refuses is no mistake here: a strategy may expect that.
+        let tools = Tools::new().fallback(|_| ready(Ok(Value::Null)));
+        for Party { strategy, policy, .. } in [&self.grader].into_iter().chain(&self.solver) {
+            let mut open = Policy::new().allow("*");
+            open.limits.compile_timeout = policy.limits.compile_timeout;
+            if strategy.script().is_none() {
+                open.limits.memory = Limit::Lifted;
+            }
+            let findings = self.runtime.check(strategy, &open, &tools).await?;
+            if let Some(first) = findings.errors.into_iter().next() {
+                return Err(strategy.blame(Error::new(ErrorKind::Invalid, first)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs a case as far as it can go. With no answer and no solver, the episode is `suspended`.
+    pub async fn run(&self, case: &Case) -> Result<Episode> {
+        let args = self.scenario.read_case(case.index, case.seed, case.args.clone())?.args;
+        self.scenario.check_env(&self.grader.policy)?;
+        self.check_solver()?;
+        let run = self.runtime.run(&self.grader.strategy).input(args).seed(case.seed);
+        let run = run.args([MARK, &self.full_name()]);
+        let report = set_up!(self, run, self.grader_terms(None)).await?;
+        self.converse(case, report).await
+    }
+
+    /// Goes on with a run of this scenario that has not finished. `answer` is for its next question.
+    pub async fn resume(&self, journal: &Journal, answer: Option<Value>) -> Result<Episode> {
+        let (recorded, own) = (&journal.start.program, &self.grader.strategy.program);
+        // A script may have been started on an older interpreter, which its store still has.
+        let is_same_code = recorded.script == own.script
+            && (own.script.is_some() || recorded.module == own.module);
+        if !is_same_code || recorded_name(journal) != Some(&self.full_name()) {
+            let (run, name) = (journal.run_id(), self.scenario.name());
+            return Err(Error::invalid(format!("run {run} is not of `{name}` as that is now"))
+                .with_help("name the scenario that it was started from, or start again"));
+        }
+        self.check_solver()?;
+        let args = serde_json::from_str(journal.start.input.get()).unwrap_or_default();
+        let case = Case { index: 0, seed: journal.start.seed, args, answer, file: None };
+        let mut report = journal.report()?;
+        if open_question(&report).is_none() {
+            report = self.go_on(journal, None).await?;
+        }
+        self.converse(&case, report).await
+    }
+
+    /// Runs the cases, `jobs` at a time on tasks of their own, and gives an episode for each, in
+    /// order. If the host cannot run one, no more are started: the rest are `cancelled`, or the
+    /// result is that error if no case ran at all.
+    pub async fn run_all(
+        &self,
+        cases: Vec<Case>,
+        jobs: usize,
+        mut on_done: impl FnMut(&Episode),
+    ) -> Result<Vec<Episode>> {
+        let (mut queue, mut running) = (cases.into_iter(), JoinSet::new());
+        let (mut episodes, mut failures) = (Vec::with_capacity(queue.len()), Vec::new());
+        loop {
+            while running.len() < jobs.max(1) && failures.is_empty() && !self.cancel.is_cancelled()
+            {
+                let (exam, Some(case)) = (self.clone(), queue.next()) else { break };
+                running.spawn(async move { (exam.run(&case).await, case) });
+            }
+            let Some(joined) = running.join_next().await else { break };
+            match joined.map_err(|cause| Error::host(format!("a case was lost: {cause}")))? {
+                (Ok(mut episode), _) => {
+                    on_done(&episode);
+                    if self.runtime.store().is_some() {
+                        episode.drop_reports();
+                    }
+                    episodes.push(episode);
+                }
+                (Err(error), case) => failures.push((case, error)),
+            }
+        }
+        if let ([], [(_, error), ..]) = (&*episodes, &*failures) {
+            return Err(error.clone());
+        }
+        for (case, error) in failures {
+            let error = Diagnostic::new(error.to_string());
+            episodes.push(Episode::bare(&case, Outcome::HostError, Some(error)));
+        }
+        let unstarted = Diagnostic::new("the case was never started");
+        episodes
+            .extend(queue.map(|c| Episode::bare(&c, Outcome::Cancelled, Some(unstarted.clone()))));
+        episodes.sort_by_key(|episode| episode.case);
+        Ok(episodes)
+    }
+
+    /// Answers questions for as long as there are some, and someone to answer them.
+    async fn converse(&self, case: &Case, report: Report) -> Result<Episode> {
+        let (mut sitting, mut given) = (Sitting::new(report), case.answer.clone());
+        while let Some((seq, prompt)) = open_question(&sitting.report) {
+            let answer = match (given.take(), &self.solver) {
+                (Some(answer), _) => answer,
+                (None, None) => break,
+                (None, Some(_)) if sitting.solver_reports.len() == MAX_ANSWERS => {
+                    let message = format!("the scenario asked more than {MAX_ANSWERS} questions");
+                    let error =
+                        Diagnostic::new(message).with_help("look for a loop that never ends");
+                    return Ok(sitting.into_episode(case)?.failed(Outcome::CallLimit, error));
+                }
+                (None, Some(solver)) => {
+                    // With the scenario's own seed, a solver could draw the same secrets.
+                    let seed = derive_seed("solver", case.seed, seq);
+                    let run = self.runtime.run(&solver.strategy).seed(seed);
+                    let run = run.input(json!({ "prompt": prompt }));
+                    let policy = solver.solver_policy(&self.grader, &self.scenario, case);
+                    let report = set_up!(self, run, (policy, solver.tools.clone())).await?;
+                    let answer = (report.outcome == Outcome::Ok).then(|| report.output.clone());
+                    sitting.solver_reports.push(report);
+                    let Some(answer) = answer else { break };
+                    answer
+                }
+            };
+            let report = self.go_on(sitting.report.record(), Some((seq, answer))).await?;
+            sitting.advance(report);
+        }
+        sitting.into_episode(case)
+    }
+
+    async fn go_on(&self, journal: &Journal, answer: Option<(u64, Value)>) -> Result<Report> {
+        let resume = self.runtime.resume(journal);
+        set_up!(self, resume, self.grader_terms(answer)).await
+    }
+
+    fn check_solver(&self) -> Result<()> {
+        self.solver.iter().try_for_each(|solver| solver.check_grants(&self.grader, &self.scenario))
+    }
+
+    fn grader_terms(&self, answer: Option<(u64, Value)>) -> (Policy, Tools) {
+        let apart = self.solver.as_ref().map(|solver| self.grader.policy_apart_from(solver));
+        let policy = apart.unwrap_or_else(|| self.grader.policy.clone());
+        with_ask(policy, self.grader.tools.clone(), answer)
+    }
+
+    fn full_name(&self) -> String {
+        format!("{}:{}", self.scenario.0.environment, self.scenario.name())
+    }
+}
+
+impl fmt::Debug for Exam {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Exam").field("scenario", &self.scenario.name()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,41 @@
+//! Scenarios: strategies that set a task, wait for a solver's answer, and grade it.
+//!
+//! ```
+//! use serde_json::json;
+//! use strategy_runtime::Runtime;
+//! use strategy_runtime::scenario::{Environment, Exam};
+//!
+//! # #[tokio::main]
+//! # async fn main() -> strategy_runtime::Result<()> {
+//! let shop = Environment::from_file("strategies/shop/env.toml")?;
+//! let refund = shop.scenario("refund")?;
+//! let exam = Exam::new(&Runtime::new()?, refund);
+//!
+//! let asked = exam.run(&refund.case(json!({ "order_id": 1 }))?).await?;
+//! println!("{:?}", asked.prompt);
+//!
+//! let waiting = asked.report().expect("it has run").record();
+//! let graded = exam.resume(waiting, Some(json!("4500"))).await?;
+//! assert_eq!(graded.reward, Some(1.0));
+//! # Ok(())
+//! # }
+//! ```
+
+mod arguments;
+mod ask;
+mod case;
+mod environment;
+mod episode;
+mod exam;
+mod results;
+mod solver;
+
+#[cfg(feature = "cli")]
+pub(crate) use ask::{recorded_name, with_ask};
+pub use case::Case;
+#[cfg(feature = "cli")]
+pub(crate) use case::{parse_args, random_seed};
+pub use environment::{Environment, Scenario};
+pub use episode::{Episode, Role, Turn};
+pub use exam::Exam;
+pub use results::Results;

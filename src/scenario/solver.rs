@@ -1,0 +1,52 @@
+//! A strategy that answers a scenario's questions, and the wall between the two.
+
+use std::path::{Path, PathBuf};
+
+use super::{Case, Scenario};
+use crate::policy::Grant;
+use crate::{Error, Policy, Result, Strategy, Tools};
+
+/// A strategy, and what it may use.
+#[derive(Clone, Debug)]
+pub(super) struct Party {
+    pub strategy: Strategy,
+    pub policy: Policy,
+    pub tools: Tools,
+}
+
+impl Party {
+    /// This party's policy, under which no grant reaches the files that `other` is configured from.
+    pub fn policy_apart_from(&self, other: &Self) -> Policy {
+        let settings = other.policy.sources().iter().chain(other.tools.files());
+        settings.cloned().fold(self.policy.clone(), Policy::with_source)
+    }
+
+    /// This party's policy as a solver's, which also hides the scenario's files and the case's.
+    pub fn solver_policy(&self, grader: &Self, scenario: &Scenario, case: &Case) -> Policy {
+        let cases = case.file.as_deref().map(PathBuf::from);
+        let files = scenario.0.files.iter().cloned().chain(cases);
+        files.fold(self.policy_apart_from(grader), Policy::with_source)
+    }
+
+    /// Refuses a solver's directory that would show it more of the scenario than can be hidden
+    /// file by file: backups, version history and data. A workspace is shared by naming it exactly.
+    pub fn check_grants(&self, grader: &Self, scenario: &Scenario) -> Result<()> {
+        for grant in self.policy.grants() {
+            let refusal = |why: &str| {
+                Error::invalid(format!("cannot grant {:?} to the solver: {why}", grant.host))
+            };
+            let dir = grant.resolve().ok_or_else(|| refusal("it does not exist"))?;
+            let is_below = |other: &Path| other != dir && other.starts_with(&dir);
+            let mut graders = grader.policy.grants().iter().filter_map(Grant::resolve);
+            let held = if scenario.0.folder.starts_with(&dir) {
+                "it holds the environment's folder"
+            } else if graders.any(|other| is_below(&other)) {
+                "it holds a directory that is granted to the scenario"
+            } else {
+                continue;
+            };
+            return Err(refusal(held).with_help("grant it only the subdirectory that it needs"));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,129 @@
+//! A solver, and what it cannot see.
+
+use serde_json::json;
+
+use super::{DOUBLE, ENV, assert_refused, quiz, run, screen, solve};
+use crate::support::model::{ModelServer, Reply};
+use crate::support::servers;
+
+#[test]
+fn a_solver_gets_the_prompt_and_none_of_the_scenarios_grants() {
+    let home = quiz(DOUBLE);
+    home.write("answers/key.txt", "4");
+    home.write("mcp.json", json!({ "mcpServers": { "m": servers::mock(&[]) } }).to_string());
+    let solver = r#"
+        let key = ();
+        try { key = read_file("answers/key.txt"); } catch { key = "unreadable"; }
+        [input, key, try_tool("m.echo", #{}).error?.kind, try_tool("scenario.ask").error?.kind]"#;
+    let grants = ["--dir", "answers", "--mcp", "mcp.json", "--allow", "*"];
+    let answer = &solve(&home, solver, &grants).json()["answer"];
+    assert_eq!(answer, &json!([{ "prompt": "2" }, "unreadable", "denied", "denied"]));
+
+    let answer =
+        &solve(&home, solver, &[&grants[..], &["--solver-allow", "*"]].concat()).json()["answer"];
+    assert_eq!(answer, &json!([{ "prompt": "2" }, "unreadable", null, "unknown_tool"]));
+}
+
+#[test]
+fn a_solver_cannot_read_the_grader_the_cases_or_the_scenarios_policy() {
+    let home = quiz(DOUBLE);
+    home.write("quiz/env.toml", ENV.replace("double.rhai", "data/grader.rhai"));
+    home.write("quiz/data/grader.rhai", DOUBLE);
+    home.write("quiz/data/cases.jsonl", "{}");
+    home.write("quiz/data/policy.toml", "mode = \"plan\"");
+    home.write("quiz/data/public.txt", "hello");
+    std::fs::hard_link(home.path("quiz/env.toml"), home.path("quiz/data/linked.toml")).unwrap();
+    home.write("solver.toml", "dir = \"quiz/data::/data\"");
+    let solver = r#"
+        let read = [];
+        for name in ["grader.rhai", "cases.jsonl", "policy.toml", "linked.toml", "public.txt"] {
+            try { read.push(read_file(`/data/${name}`)); } catch { }
+        }
+        read"#;
+    let files = ["--cases", "quiz/data/cases.jsonl", "--policy", "quiz/data/policy.toml"];
+    let ran = solve(&home, solver, &[&files[..], &["--solver-policy", "solver.toml"]].concat());
+    assert_eq!(ran.json()["cases"][0]["answer"], json!(["hello"]));
+}
+
+#[test]
+fn a_solver_is_refused_a_folder_that_holds_the_environment_or_its_data() {
+    let home = quiz(DOUBLE);
+    home.write("data/answers/key.txt", "4");
+    for (dir, cause) in [
+        ("quiz", "holds the environment's folder"),
+        (".", "holds the environment's folder"),
+        ("data", "holds a directory that is granted to the scenario"),
+        ("nowhere", "does not exist"),
+    ] {
+        home.write("solver.toml", format!("dir = \"{dir}\""));
+        let ran = solve(&home, "4", &["--solver-policy", "solver.toml", "--dir", "data/answers"]);
+        assert_refused(&home, &ran, cause);
+    }
+}
+
+#[test]
+fn a_scenario_cannot_rewrite_the_solvers_policy() {
+    let home = quiz(DOUBLE);
+    home.write("out/solver.toml", "mode = \"plan\"");
+    let ran = solve(&home, "4", &["--solver-policy", "out/solver.toml", "--dir-rw", "out"]);
+    assert_refused(&home, &ran, "could rewrite");
+}
+
+#[test]
+fn a_scenario_can_grade_what_the_solver_left_in_a_shared_folder() {
+    let home = quiz(r#"tool("scenario.ask", #{ prompt: "out/n" }); parse_int(read_file("out/n"))"#);
+    home.write("out/n", "0");
+    home.write("solver.toml", "dir_rw = \"out\"");
+    let flags = ["--solver-policy", "solver.toml", "--dir", "out"];
+    assert_eq!(solve(&home, r#"write_file(input.prompt, "7")"#, &flags).json()["reward"], 7.0);
+}
+
+#[test]
+fn a_solver_cannot_draw_the_scenarios_random_numbers_or_report_its_metrics() {
+    let home = quiz(
+        r#"let secret = random();
+        if tool("scenario.ask", #{ prompt: "guess" }) == secret { 1 } else { 0 }"#,
+    );
+    let guess = || solve(&home, r#"metric("accuracy", 1); random()"#, &["--seed", "7"]).json();
+    let episode = guess();
+    assert_eq!(
+        json!([episode["reward"], episode["metrics"]]),
+        json!([0.0, { "solver.accuracy": 1 }])
+    );
+    assert_eq!(episode["answer"], guess()["answer"]);
+}
+
+#[test]
+fn a_solver_that_fails_or_is_stopped_gets_no_reward_and_can_be_replaced() {
+    let home = quiz(DOUBLE);
+    let ran = solve(&home, "loop {}", &["--fuel", "20M"]);
+    let episode = ran.json();
+    assert_eq!(
+        json!([ran.code, episode["outcome"], episode["stopped_in"], episode["reward"]]),
+        json!([3, "out_of_fuel", "solver", null])
+    );
+    let resumed = solve(&home, "4", &["--resume", episode["run_id"].as_str().unwrap()]);
+    assert_eq!(resumed.json()["reward"], 1.0);
+
+    home.write("solver.rhai", "print(\"thinking\");\nthrow \"no idea\"");
+    insta::assert_snapshot!(screen(&run(&home, &["--solver", "solver.rhai"])));
+}
+
+#[test]
+fn a_solvers_time_is_not_the_scenarios() {
+    let home = quiz(DOUBLE);
+    home.write("solver.toml", "[limits]\ntimeout = \"60s\"");
+    let ran = solve(&home, "sleep(3.5); 4", &["--timeout", "3s", "--solver-policy", "solver.toml"]);
+    assert_eq!(ran.json()["reward"], 1.0);
+    assert!(ran.json()["latency_ms"].as_f64().unwrap() >= 3500.0);
+}
+
+#[test]
+fn a_model_can_be_the_solver_and_its_tokens_are_counted() {
+    let (home, server) = (quiz(DOUBLE), ModelServer::scripted([Reply::text("4")]));
+    home.write("solver.toml", format!("tools.allow = \"model.*\"\n{}", server.table("openai")));
+    let solver = r#"tool("model.complete", input); tool("model.complete", input).text"#;
+    let episode = solve(&home, solver, &["--solver-policy", "solver.toml"]).json();
+    assert_eq!(json!([episode["reward"], episode["metrics"]]), json!([1.0, { "tokens": 30 }]));
+    assert_eq!(server.requests()[0].prompt(), "2");
+}
