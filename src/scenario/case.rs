@@ -94,6 +94,12 @@ fn parse_line(line: &str) -> Result<Value> {
     parse_args(line).map_err(|fault| {
         let help = match line.trim_start().as_bytes() {
             _ if line.contains(['“', '”']) => "it has curly quotes: type straight ones",
+            [b'`', b'`', b'`', ..] => "take out the Markdown code fence",
+            [b'#', ..] | [b'/', b'/', ..] => "JSON Lines has no comments: take this one out",
+            _ if fault.contains("trailing comma") => "take out the comma before the bracket",
+            _ if line.contains("NaN") || line.contains("Infinity") => {
+                "JSON has no NaN or Infinity: give a number, or leave the argument out"
+            }
             [b'[', ..] | [b'{'] | [.., b','] => {
                 "JSON Lines has one object a line, and no list around them: `jq -c` writes that"
             }

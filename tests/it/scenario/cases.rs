@@ -53,6 +53,10 @@ fn a_wrong_case_is_refused_with_its_line_before_any_runs() {
         ("{}\n7", "cases.jsonl:2: this line is not a JSON object"),
         ("{\"args\": {}, \"anwser\": 1}", "did you mean `answer`?"),
         ("[\n  {\"n\": 1}\n]", "one object a line"),
+        ("```json\n{}", "Markdown code fence"),
+        ("// easy ones\n{}", "has no comments"),
+        ("{\"n\": 1,}", "take out the comma"),
+        ("{\"n\": NaN}", "no NaN or Infinity"),
         ("\n", "it has no cases"),
     ] {
         home.write("cases.jsonl", text);
