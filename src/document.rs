@@ -35,19 +35,26 @@ pub(crate) fn read_toml<T>(
     path: &Path,
     read: impl FnOnce(&Node<'_>) -> Result<T, Fault>,
 ) -> Result<T> {
-    let text = read_text(path)?;
+    parse_toml(&read_text(path)?, read).map_err(|error| error.in_file(path))
+}
+
+/// The same for text that has been read already.
+pub(crate) fn parse_toml<T>(
+    text: &str,
+    read: impl FnOnce(&Node<'_>) -> Result<T, Fault>,
+) -> Result<T> {
     if text.trim().is_empty() {
         // More likely a failed copy than a wish to drop every denial and limit.
-        return Err(Error::invalid("the file is empty").in_file(path));
+        return Err(Error::invalid("the file is empty"));
     }
     let table: toml::Table = text.parse().map_err(|cause: toml::de::Error| {
         let offset = cause.span().map(|span| span.start);
         let error = Error::invalid(format!("this is not valid TOML: {}", cause.message()));
-        let error = likely_slip(&text, offset).into_iter().fold(error, Error::with_help);
-        placed(error, &text, offset).in_file(path)
+        let error = likely_slip(text, offset).into_iter().fold(error, Error::with_help);
+        placed(error, text, offset)
     })?;
     let read = to_json(table.into(), &mut Vec::new()).and_then(|top| read(&Node::new(&top)));
-    read.map_err(|fault| fault.in_toml(&text).in_file(path))
+    read.map_err(|fault| fault.in_toml(text))
 }
 
 /// What a paste or an editor has probably done to the line at `offset`.

@@ -45,6 +45,7 @@ mod folders;
 mod host;
 mod journal;
 mod json;
+pub mod mission;
 #[cfg(feature = "model")]
 pub mod model;
 mod outcome;

@@ -82,7 +82,7 @@ impl Store {
         }
         let mut ids = self.pause_starts().and_then(|_paused| self.ids())?;
         ids.sort_unstable_by(|a, b| b.cmp(a));
-        let needed = |_: &str| false;
+        let needed = crate::mission::needed_runs(self)?;
         let (now, mut remaining) = (SystemTime::now(), Remaining::default());
         for (rank, id) in ids.into_iter().enumerate() {
             let age = now.duration_since(self.started(&id)).unwrap_or_default();

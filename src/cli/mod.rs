@@ -21,6 +21,7 @@ mod input;
 mod layout;
 mod live;
 mod manual;
+mod mission;
 mod prompt;
 mod replay;
 mod report;
@@ -75,6 +76,8 @@ enum Command {
     Export(audit::ExportArgs),
     /// Remove old runs
     Prune(audit::PruneArgs),
+    /// Run a strategy again and again, until evidence shows that a goal is met
+    Mission(mission::MissionArgs),
     /// Find a strategy's mistakes without running it
     Check(check::CheckArgs),
     /// List the tools that a policy allows
@@ -113,6 +116,7 @@ impl Command {
             Self::Verify(args) => args.execute(context),
             Self::Export(args) => args.execute(context),
             Self::Prune(args) => args.execute(context),
+            Self::Mission(args) => args.execute(context),
             Self::Check(args) => args.execute(context),
             Self::Tools(args) => args.execute(context),
             Self::Doctor(args) => args.execute(context),

@@ -12,14 +12,30 @@ use crate::{Limits, OnUnknown, Result, Store, Strategy, scenario};
 pub(super) struct ResumeArgs {
     /// An id, a unique prefix, `last` or a journal's path
     run: String,
+    #[command(flatten)]
+    unknown: UnknownFlags,
+    #[command(flatten)]
+    policy: PolicyFlags,
+}
+
+#[derive(Args)]
+pub(super) struct UnknownFlags {
     /// Send again each write that was sent and never answered
     #[arg(long, conflicts_with = "fail_unknown")]
     retry_unknown: bool,
     /// Tell the guest that each such write failed, and may have been applied
     #[arg(long)]
     fail_unknown: bool,
-    #[command(flatten)]
-    policy: PolicyFlags,
+}
+
+impl UnknownFlags {
+    pub fn choice(&self) -> OnUnknown {
+        match (self.retry_unknown, self.fail_unknown) {
+            (true, _) => OnUnknown::Retry,
+            (_, true) => OnUnknown::Fail,
+            _ => OnUnknown::Suspend,
+        }
+    }
 }
 
 impl ResumeArgs {
@@ -34,15 +50,10 @@ impl ResumeArgs {
             Some(_) => scenario::with_ask(policy, tools, None),
             None => (policy, tools),
         };
-        let on_unknown = match (self.retry_unknown, self.fail_unknown) {
-            (true, _) => OnUnknown::Retry,
-            (_, true) => OnUnknown::Fail,
-            _ => OnUnknown::Suspend,
-        };
 
         let live = Live::new(context, &Strategy::recorded(&journal, Some(&store))?);
         let resume = (context.runtime()?.resume(&journal))
-            .on_unknown(on_unknown)
+            .on_unknown(self.unknown.choice())
             .policy(policy)
             .tools(tools.clone())
             .approver(prompt::ask)

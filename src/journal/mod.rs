@@ -13,6 +13,7 @@ mod tally;
 mod tape;
 mod writer;
 
+pub(crate) use chain::Head;
 pub use decisions::Decision;
 pub(crate) use entry::{
     Answered, Ask, Decided, Ending, Entry, FORMAT, Faulted, FileIntent, FileResult, FileStep,
@@ -26,6 +27,6 @@ pub(crate) use past::Recalled;
 pub(crate) use reader::Reader;
 pub use store::Store;
 pub use tally::{CallSummary, Event, Injection};
-pub(crate) use tally::{EVENT, METRIC, Tally};
+pub(crate) use tally::{EVENT, Listener, METRIC, Tally};
 pub(crate) use tape::{Afterwards, Tape};
 pub(crate) use writer::{Held, Sink};

@@ -63,8 +63,12 @@ pub struct Injection {
     pub detail: String,
 }
 
+/// Hears each step of a run, whether recalled or live, and so spares reading its journal back.
+pub(crate) type Listener = Arc<dyn Fn(&Entry) + Send + Sync>;
+
 #[derive(Default)]
 pub(crate) struct Tally {
+    pub listener: Option<Listener>,
     calls: BTreeMap<u64, Tracked>,
     forgotten: u64,
     pub metrics: BTreeMap<String, Number>,
@@ -89,6 +93,7 @@ struct Tracked {
 
 impl Tally {
     pub fn note(&mut self, entry: &Entry) {
+        self.listener.iter().for_each(|listener| listener(entry));
         self.at_us = self.at_us.max(entry.at_us());
         match entry {
             Entry::Call(intent) => {

@@ -29,6 +29,7 @@ pub struct Run {
     seed: Option<u64>,
     dry_run: bool,
     pub(crate) staging: Staging,
+    id: Option<String>,
 }
 
 impl Run {
@@ -42,6 +43,7 @@ impl Run {
             seed: None,
             dry_run: false,
             staging: Staging::default(),
+            id: None,
         }
     }
 
@@ -68,6 +70,12 @@ impl Run {
     /// Answers allowed calls, built-ins apart, with `null`, and makes every grant read-only.
     pub fn dry_run(mut self, dry_run: bool) -> Self {
         self.dry_run = dry_run;
+        self
+    }
+
+    /// Fixes the id, which must come from [`timed_id`].
+    pub(crate) fn id(mut self, id: String) -> Self {
+        self.id = Some(id);
         self
     }
 
@@ -99,7 +107,8 @@ impl Run {
             Some(store) => Sink::Disk(store.create(&start.run_id, &strategy.module)?),
             None => Sink::Memory(Vec::with_capacity(2048)),
         };
-        let tape = Tape::begin(sink, &start)?;
+        let mut tape = Tape::begin(sink, &start)?;
+        tape.tally.listener = setup.listener.clone();
         if tape.clock.is_virtual() {
             tape.clock.restart(backstop, Duration::ZERO);
         }
@@ -134,10 +143,7 @@ impl Run {
         }
         let policy = &self.setup.policy;
         let (started, (id_bits, seed_bits)) = (Timestamp::now(), random_bits()?);
-        // The microseconds lead the id's random part, so that quick runs still sort in order.
-        let micros = u128::from(started.subsec_microsecond().unsigned_abs() % 1000);
-        let id =
-            Ulid::from_parts(started.as_millisecond().unsigned_abs(), micros << 70 | id_bits >> 58);
+        let id = self.id.clone().unwrap_or_else(|| timed_id(started, id_bits >> 58));
         let may_write = !self.dry_run && policy.mode != Mode::Plan;
         let mount = |grant: &Grant| Mount {
             guest: grant.guest.clone(),
@@ -145,7 +151,7 @@ impl Run {
         };
         let mut start = Start {
             format: FORMAT,
-            run_id: id.to_string().into(),
+            run_id: id.into(),
             started,
             program: Arc::clone(&self.strategy.program),
             input: json::raw(&self.input),
@@ -165,6 +171,13 @@ impl Run {
 }
 
 awaitable!(Run);
+
+/// An id that sorts by `time`, and ends in the 70 bits of `ending`.
+pub(crate) fn timed_id(time: Timestamp, ending: u128) -> String {
+    // The microseconds lead the rest, so that quick runs still sort in order.
+    let micros = u128::from(time.subsec_microsecond().unsigned_abs() % 1000);
+    Ulid::from_parts(time.as_millisecond().unsigned_abs(), micros << 70 | ending).to_string()
+}
 
 fn random_bits() -> Result<(u128, u64)> {
     let mut bytes = [[0; 8]; 3];

@@ -14,6 +14,7 @@ mod strategy;
 
 pub use check::Findings;
 pub use fresh::Run;
+pub(crate) use fresh::timed_id;
 pub use replay::Replay;
 pub use report::Report;
 pub(crate) use report::lossy_path;

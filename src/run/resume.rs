@@ -51,7 +51,8 @@ impl Resume {
         let seat = runtime.seat(&strategy, &limits, &setup.cancel, setup.watcher.as_ref());
         let seat = seat.instrument(span.clone()).await?;
 
-        let tape = Tape::follow(journal.reader()?, Afterwards::Resume(sink), limits)?;
+        let mut tape = Tape::follow(journal.reader()?, Afterwards::Resume(sink), limits)?;
+        tape.tally.listener = setup.listener.clone();
         let mut gate = setup.into_gate(&runtime, &start);
         let own_store = runtime.store().filter(|store| store.holds(&journal));
         gate.approvals.kept = own_store.map(|store| (store.clone(), Arc::clone(&start.run_id)));

@@ -16,6 +16,7 @@ pub(crate) struct Setup {
     /// The run's own token: it fires with the caller's, and when the run ends.
     pub cancel: Cancel,
     pub watcher: Option<Watcher>,
+    pub listener: Option<crate::journal::Listener>,
 }
 
 impl Setup {
@@ -69,6 +70,11 @@ macro_rules! setup_methods {
         /// Ends the run as `cancelled` when this token fires.
         pub fn cancel_on(mut self, cancel: &$crate::Cancel) -> Self {
             self.setup.cancel = cancel.child();
+            self
+        }
+
+        pub(crate) fn listen(mut self, listener: $crate::journal::Listener) -> Self {
+            self.setup.listener = Some(listener);
             self
         }
 

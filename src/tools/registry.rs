@@ -154,6 +154,11 @@ impl Tools {
         self.0.own.is_empty() && self.0.sources.is_empty() && self.0.fallback.is_none()
     }
 
+    /// Whether the host itself gave a tool of this name.
+    pub(crate) fn has_own(&self, name: &str) -> bool {
+        self.0.own.contains_key(name)
+    }
+
     pub(crate) fn files(&self) -> &[PathBuf] {
         &self.0.files
     }

@@ -1,0 +1,209 @@
+//! `Mission`: the builder that starts or resumes one.
+
+use std::pin::Pin;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::control::{find, refuse_finished};
+use super::engine::{Driver, Setting, Signals};
+use super::record::{FORMAT, Granted, Ledger, Place, Start, new_id};
+use super::spec::Terms;
+use super::{Attempt, Revision, Spec, Status};
+use crate::{Cancel, Decision, Error, OnUnknown, Policy, Result, Runtime, Store, Tools, Waiting};
+
+/// Something that a mission has just done. All of it is in the status afterwards.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Update<'a> {
+    /// The mission has this id, and can be looked at, paused and aborted by it.
+    Started(&'a str),
+    /// An attempt ended and was judged.
+    Attempt(&'a Attempt),
+    /// The model was asked for a strategy.
+    Revision(&'a Revision),
+}
+
+/// A mission, not yet going. Await it for its status when it ends, pauses or is suspended; drop
+/// that future to interrupt it.
+///
+/// A mission that misses its goal gives an `Ok` status. `Err` means that it could not go on.
+#[must_use = "a mission does nothing until it is awaited"]
+pub struct Mission {
+    from: From,
+    setting: Setting,
+    cancel: Cancel,
+    seed: Option<u64>,
+    dry_run: bool,
+    trust_model: bool,
+}
+
+enum From {
+    Spec(Box<Spec>),
+    Record(String),
+}
+
+/// Sets up a new mission. The runtime must have a [`Store`].
+pub fn start(runtime: &Runtime, spec: &Spec) -> Mission {
+    Mission::new(runtime, From::Spec(Box::new(spec.clone())))
+}
+
+/// Sets up the rest of a mission that was paused, suspended or interrupted, named as for
+/// [`status`](super::status). Its record grants nothing: give it the tools and the policy again.
+pub fn resume(runtime: &Runtime, mission: &str) -> Mission {
+    Mission::new(runtime, From::Record(mission.into()))
+}
+
+impl Mission {
+    fn new(runtime: &Runtime, from: From) -> Self {
+        let (setting, cancel) = (Setting::new(runtime), Cancel::new());
+        Self { from, setting, cancel, seed: None, dry_run: false, trust_model: false }
+    }
+
+    /// Sets what each run may do. The mission's own `policy` can only narrow it.
+    pub fn policy(mut self, policy: Policy) -> Self {
+        self.setting.policy = policy;
+        self
+    }
+
+    /// Sets the tools that exist. A `model.complete` among them is the model that `[model]` uses.
+    pub fn tools(mut self, tools: Tools) -> Self {
+        self.setting.tools = tools;
+        self
+    }
+
+    /// Sets who is asked for approval. With nobody to ask, the mission is suspended.
+    pub fn approver<F>(mut self, approver: impl Fn(Waiting) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Decision> + Send + 'static,
+    {
+        self.setting.approver = Some(Arc::new(move |asked| Box::pin(approver(asked))));
+        self
+    }
+
+    /// Cancels the attempt under way, and leaves the mission paused, when this token fires.
+    pub fn cancel_on(mut self, cancel: &Cancel) -> Self {
+        self.cancel = cancel.child();
+        self
+    }
+
+    /// Tells `watcher` what the mission does as it happens. It must not block.
+    pub fn watch(mut self, watcher: impl Fn(Update<'_>) + Send + Sync + 'static) -> Self {
+        self.setting.watcher = Some(Arc::new(watcher));
+        self
+    }
+
+    /// Gives the first attempt this seed, and each later one the next. A resume keeps its own.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.seed = Some(seed);
+        self
+    }
+
+    /// Makes every attempt of a new mission a dry run. The model is still asked.
+    pub fn dry_run(mut self, dry_run: bool) -> Self {
+        self.dry_run = dry_run;
+        self
+    }
+
+    /// Says what a resume does with a write that was sent and never answered.
+    pub fn on_unknown(mut self, on_unknown: OnUnknown) -> Self {
+        self.setting.on_unknown = on_unknown;
+        self
+    }
+
+    /// Lets `[model]` send a key of its choosing to a URL of its choosing. Without this it can
+    /// reach only its API's own address with that API's key, or this machine with no key.
+    pub fn trust_model(mut self, trusted: bool) -> Self {
+        self.trust_model = trusted;
+        self
+    }
+
+    async fn execute(mut self) -> Result<Status> {
+        let store = self.setting.runtime.store().cloned().ok_or_else(|| {
+            Error::invalid("a mission needs a store for its record")
+                .with_help("build the runtime with one")
+        })?;
+        let ledger = match std::mem::replace(&mut self.from, From::Record(String::new())) {
+            From::Spec(spec) => self.create(store, *spec).await?,
+            From::Record(mission) => self.reopen(&store, &mission)?,
+        };
+        let (place, is_new) = (ledger.place.clone(), ledger.is_new);
+        let signals = Signals { cancel: self.cancel, pause: Cancel::new() };
+        let driven = Driver::drive(self.setting, ledger, signals).await;
+        // A mission that was refused before it did anything, as for a missing directory, is no mission.
+        let never_ran = || place.runs_from(0).is_ok_and(|runs| runs.is_empty());
+        if driven.is_err() && is_new && never_ran() {
+            let _ = std::fs::remove_dir_all(place.folder());
+        }
+        driven
+    }
+
+    async fn create(&mut self, store: Store, spec: Spec) -> Result<Ledger> {
+        let Spec { terms, folder, file } = spec;
+        let granted = Granted::by(&self.setting.policy, &self.setting.tools);
+        self.add_model(&terms).map_err(|error| file.iter().fold(error, Error::in_file))?;
+        for program in terms.programs() {
+            program.check(&self.setting.runtime).await?;
+        }
+        let start = Start {
+            format: FORMAT,
+            mission_id: new_id()?,
+            started: Timestamp::now(),
+            spec: terms,
+            folder: folder.filter(|folder| folder.to_str().is_some()),
+            parent: None,
+            seed: self.seed,
+            dry_run: self.dry_run,
+            granted,
+        };
+        Ledger::create(Place { store, id: start.mission_id.clone() }, start, None)
+    }
+
+    fn reopen(&mut self, store: &Store, mission: &str) -> Result<Ledger> {
+        let place = find(store, mission)?;
+        place.refuse_child("resume")?;
+        let ledger = Ledger::open(place)?;
+        refuse_finished(&ledger.history.status(false))?;
+        let start = &ledger.history.start;
+        if self.dry_run && !start.dry_run {
+            return Err(Error::invalid(
+                "a mission that has run for real cannot go on as a dry run",
+            ));
+        }
+        refuse_forgotten(&start.granted, &Granted::by(&self.setting.policy, &self.setting.tools))?;
+        self.add_model(&start.spec)?;
+        let _ = std::fs::remove_file(ledger.place.request(super::record::Request::Pause));
+        Ok(ledger)
+    }
+
+    fn add_model(&mut self, terms: &Terms) -> Result<()> {
+        if let Some(model) = &terms.model {
+            self.setting.tools = model.added_to(self.setting.tools.clone(), self.trust_model)?;
+        }
+        Ok(())
+    }
+}
+
+/// A resume without its flags would spend the rest of the budget on refused calls.
+fn refuse_forgotten(before: &Granted, now: &Granted) -> Result<()> {
+    let kinds = [
+        (&before.servers, &now.servers, "the MCP servers", "--mcp"),
+        (&before.tools, &now.tools, "the tools", "--allow"),
+        (&before.dirs, &now.dirs, "the directories", "--dir"),
+    ];
+    let forgotten = kinds.into_iter().find(|(had, has, ..)| has.is_empty() && !had.is_empty());
+    let Some((had, _, what, flag)) = forgotten else { return Ok(()) };
+    let message = format!("the mission had {what} {}, and now has none", had.join(", "));
+    Err(Error::invalid(message).with_help(format!(
+        "a record grants nothing: resume with {flag} and the other flags that it was started with"
+    )))
+}
+
+impl IntoFuture for Mission {
+    type Output = Result<Status>;
+    type IntoFuture = Pin<Box<dyn Future<Output = Self::Output> + Send>>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        Box::pin(self.execute())
+    }
+}

@@ -1,0 +1,130 @@
+//! A mission's children: each is a mission of its own, which runs while its parent's attempt does.
+
+mod carve;
+mod tools;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared, join_all};
+use tokio::sync::Semaphore;
+
+use super::engine::{Driver, Setting, Signals};
+use super::evidence::Collector;
+use super::record::{Ledger, Place, Start};
+use super::{Pending, Status, lock};
+use crate::{Cancel, Error, Result};
+
+pub(super) struct Family {
+    /// What each child is given, and can only narrow.
+    setting: Setting,
+    start: Arc<Start>,
+    place: Place,
+    ledger: Arc<Mutex<Ledger>>,
+    /// Follows the parent's own attempt.
+    live: Arc<Mutex<Collector>>,
+    signals: Signals,
+    lanes: Semaphore,
+    /// By their mission ids.
+    running: Mutex<BTreeMap<String, Running>>,
+}
+
+#[derive(Clone)]
+struct Running {
+    cancel: Cancel,
+    stopped: Shared<BoxFuture<'static, Result<Arc<Status>>>>,
+}
+
+impl Family {
+    pub fn new(
+        setting: Setting,
+        ledger: &Arc<Mutex<Ledger>>,
+        live: &Arc<Mutex<Collector>>,
+        cancel: &Cancel,
+    ) -> Arc<Self> {
+        let held = lock(ledger);
+        let start = Arc::clone(&held.history.start);
+        Arc::new(Self {
+            setting,
+            lanes: Semaphore::new(start.spec.budget.concurrency.clamp(1, 64) as usize),
+            start,
+            place: held.place.clone(),
+            ledger: Arc::clone(ledger),
+            live: Arc::clone(live),
+            signals: Signals { cancel: cancel.child(), pause: Cancel::new() },
+            running: Mutex::default(),
+        })
+    }
+
+    /// Sets going again the children that an earlier process left unfinished.
+    pub fn wake_all(self: &Arc<Self>) {
+        let ids: Vec<String> = {
+            let history = &lock(&self.ledger).history;
+            history.unsettled.iter().map(|&at| history.children[at].mission_id.clone()).collect()
+        };
+        ids.iter().for_each(|id| self.launch(id, None));
+    }
+
+    /// Stops every child at once, and waits until none holds its record.
+    pub async fn cancel_all(&self) {
+        let running = std::mem::take(&mut *lock(&self.running));
+        running.values().for_each(|child| child.cancel.cancel());
+        for child in running.into_values() {
+            let _ = child.stopped.await;
+        }
+    }
+
+    /// Lets every child end its attempt, and gives what they then wait for.
+    pub async fn pause_all(&self) -> Vec<Pending> {
+        self.signals.pause.cancel();
+        let running = std::mem::take(&mut *lock(&self.running));
+        let stopped = join_all(running.into_values().map(|child| child.stopped)).await;
+        stopped.into_iter().flatten().flat_map(|status| status.waiting.clone()).collect()
+    }
+
+    /// Runs a child as soon as a lane is free. A new one comes with its `ledger`.
+    fn launch(self: &Arc<Self>, mission_id: &str, ledger: Option<Ledger>) {
+        let Signals { cancel, pause } = &self.signals;
+        let signals = Signals { cancel: cancel.child(), pause: pause.child() };
+        let (family, id, cancel) =
+            (Arc::clone(self), mission_id.to_owned(), signals.cancel.clone());
+        // A child that queues must not keep a file open, as there may be thousands.
+        let ledger = ledger.filter(|_| lock(&self.running).len() < 64);
+        let task = tokio::spawn(async move {
+            let _lane = tokio::select! {
+                lane = family.lanes.acquire() => lane.ok(),
+                () = signals.either() => None,
+            };
+            let ledger = ledger.map_or_else(|| Ledger::open(family.place.beside(&id)), Ok)?;
+            let status = Driver::drive(family.setting.clone(), ledger, signals).await?;
+            if let Some(reason) = status.reason.filter(|_| status.state.is_finished()) {
+                lock(&family.ledger).settle(&id, reason, status.used)?;
+            }
+            Ok(Arc::new(status))
+        });
+        let died = |cause| Err(Error::host(format!("a child mission died: {cause}")));
+        let stopped = task.map(move |joined| joined.unwrap_or_else(died)).boxed().shared();
+        lock(&self.running).insert(mission_id.into(), Running { cancel, stopped });
+    }
+
+    /// A child's status once it has stopped, for good or for now.
+    async fn stopped(&self, mission_id: &str) -> Result<Arc<Status>> {
+        let running = lock(&self.running).get(mission_id).cloned();
+        match running {
+            Some(child) => child.stopped.await,
+            None => self.place.beside(mission_id).status().map(Arc::new),
+        }
+    }
+
+    /// Ends a child, unless it has ended, and takes back what it has not used.
+    async fn abort(&self, mission_id: &str) -> Result<()> {
+        let running = lock(&self.running).get(mission_id).cloned();
+        if let Some(child) = running {
+            child.cancel.cancel();
+            let _ = child.stopped.await;
+            lock(&self.running).remove(mission_id);
+        }
+        lock(&self.ledger).reclaim(mission_id)
+    }
+}

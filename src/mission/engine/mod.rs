@@ -1,0 +1,254 @@
+//! The loop: give the verdict, ask the model if need be, wait out the interval, make an attempt.
+
+mod attempt;
+mod judge;
+mod produced;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use jiff::Timestamp;
+
+use self::judge::Judge;
+use super::children::Family;
+use super::evidence::Collector;
+use super::record::{Ledger, Line, Place, Request, Start, Stopped};
+use super::spec::Scope;
+use super::{Reason, Status, Update, lock};
+use crate::tools::gate::Approver;
+use crate::{Cancel, Error, Journal, OnUnknown, Policy, Result, Runtime, Strategy, Tools};
+
+/// How often to look for a request from another process.
+const POLL: Duration = Duration::from_millis(50);
+
+type Watcher = Arc<dyn Fn(Update<'_>) + Send + Sync>;
+
+/// What the operator gives a mission, or a parent its child.
+#[derive(Clone)]
+pub(super) struct Setting {
+    pub runtime: Runtime,
+    pub policy: Policy,
+    pub tools: Tools,
+    pub approver: Option<Approver>,
+    pub watcher: Option<Watcher>,
+    pub on_unknown: OnUnknown,
+}
+
+impl Setting {
+    pub fn new(runtime: &Runtime) -> Self {
+        Self {
+            runtime: runtime.clone(),
+            policy: Policy::new(),
+            tools: Tools::new(),
+            approver: None,
+            watcher: None,
+            on_unknown: OnUnknown::default(),
+        }
+    }
+}
+
+/// The two ways to stop a mission: at once, and after its attempt.
+#[derive(Clone)]
+pub(super) struct Signals {
+    pub cancel: Cancel,
+    pub pause: Cancel,
+}
+
+impl Signals {
+    fn fired(&self) -> Option<Reason> {
+        let paused = self.pause.is_cancelled().then_some(Reason::PauseRequested);
+        self.cancel.is_cancelled().then_some(Reason::Cancelled).or(paused)
+    }
+
+    pub async fn either(&self) {
+        tokio::select! {
+            () = self.cancel.cancelled() => {}
+            () = self.pause.cancelled() => {}
+        }
+    }
+
+    /// Fires them as other processes ask. It never ends.
+    async fn follow(&self, place: &Place) -> std::convert::Infallible {
+        loop {
+            if place.request(Request::Abort).exists() {
+                self.cancel.cancel();
+            } else if place.request(Request::Pause).exists() {
+                self.pause.cancel();
+            }
+            tokio::time::sleep(POLL).await;
+        }
+    }
+}
+
+pub(super) struct Driver {
+    /// With the policy as it was given, which validators start from.
+    pub setting: Setting,
+    pub start: Arc<Start>,
+    pub place: Place,
+    pub ledger: Arc<Mutex<Ledger>>,
+    pub signals: Signals,
+    /// What an attempt gets: the policy as the mission narrows it, and the `mission.*` tools too.
+    pub policy: Policy,
+    pub tools: Tools,
+    pub strategy: Option<Strategy>,
+    /// Earlier missions as the model is shown them, once they have been looked up.
+    pub memories: Option<String>,
+    judges: Vec<Option<Judge>>,
+    family: Arc<Family>,
+    /// Follows the attempt that is under way.
+    live: Arc<Mutex<Collector>>,
+    /// Attempts that began in an earlier process, and are not on record.
+    begun: BTreeMap<u64, Journal>,
+}
+
+impl Driver {
+    /// Works on a mission until it stops. Boxed, because a child is driven from within a parent.
+    pub fn drive(
+        setting: Setting,
+        ledger: Ledger,
+        signals: Signals,
+    ) -> BoxFuture<'static, Result<Status>> {
+        async move {
+            if ledger.history.ending().is_some() {
+                return Ok(ledger.history.status(false));
+            }
+            let mut driver = Self::new(setting, ledger, signals.clone())?;
+            let place = driver.place.clone();
+            driver.tell(Update::Started(&place.id));
+            let stopped = tokio::select! {
+                biased;
+                never = signals.follow(&place) => match never {},
+                stopped = driver.pursue() => stopped,
+            };
+            driver.finish(stopped).await
+        }
+        .boxed()
+    }
+
+    fn new(setting: Setting, mut ledger: Ledger, signals: Signals) -> Result<Self> {
+        let (start, place) = (Arc::clone(&ledger.history.start), ledger.place.clone());
+        let (terms, folder) = (&start.spec, place.folder());
+        let policy =
+            Scope::within(terms.policy.as_ref(), &setting.policy, start.folder.as_deref())?;
+        let judge = |criterion| Judge::of(criterion, &setting, &start, &folder);
+        let judges = terms.criteria.iter().map(judge).collect::<Result<_>>()?;
+        let strategy = match ledger.history.revised() {
+            Some((attempt, script)) => Some(super::revision::strategy(attempt, script)),
+            None => terms.strategy.as_ref().map(|program| program.load(&folder)).transpose()?,
+        };
+        let begun = if ledger.is_new { BTreeMap::new() } else { recover(&mut ledger)? };
+        ledger.start_clock(0.0);
+
+        let (ledger, live) = (Arc::new(Mutex::new(ledger)), Arc::<Mutex<Collector>>::default());
+        let for_children = Setting { policy: policy.clone(), watcher: None, ..setting.clone() };
+        let family = Family::new(for_children, &ledger, &live, &signals.cancel);
+        let tools = family.added_to(setting.tools.clone());
+        Ok(Self {
+            setting,
+            start,
+            place,
+            ledger,
+            signals,
+            policy,
+            tools,
+            strategy,
+            memories: None,
+            judges,
+            family,
+            live,
+            begun,
+        })
+    }
+
+    async fn pursue(&mut self) -> Result<Stopped> {
+        let mut yielded = Instant::now();
+        loop {
+            // Attempts that never wait would keep timers and signals from being looked at.
+            if yielded.elapsed() > POLL / 5 {
+                tokio::task::yield_now().await;
+                yielded = Instant::now();
+            }
+            let (begun, verdict, wants_revision) = {
+                let ledger = lock(&self.ledger);
+                let history = &ledger.history;
+                let begun = self.begun.remove(&history.next_attempt());
+                (begun, history.verdict(ledger.elapsed_ms()), history.wants_revision())
+            };
+            // An attempt that began is seen through, whatever has become of the budget.
+            if let Some(reason) = verdict.filter(|_| begun.is_none()).or(self.signals.fired()) {
+                let run_id = begun.map(|journal| journal.run_id().into());
+                return Ok(Stopped { run_id, ..reason.into() });
+            }
+            if begun.is_none() {
+                if wants_revision {
+                    Box::pin(self.revise()).await?;
+                    continue;
+                }
+                if let Some(rest) = self.rest_of_interval() {
+                    let _ = tokio::time::timeout(rest, self.signals.either()).await;
+                    continue;
+                }
+            }
+            if let Some(stopped) = self.attempt(begun).await? {
+                return Ok(stopped);
+            }
+        }
+    }
+
+    /// The interval goes by the wall clock, so that a resume waits only for what is left of it.
+    fn rest_of_interval(&self) -> Option<Duration> {
+        let interval = Some(self.start.spec.interval_ms).filter(|&ms| ms > 0)?;
+        let ledger = lock(&self.ledger);
+        let waited = Timestamp::now().duration_since(ledger.history.attempt_ended?);
+        let rest = Duration::from_millis(interval).checked_sub(waited.try_into().ok()?)?;
+        Some(rest.min(Duration::from_millis(ledger.left().time_ms)))
+    }
+
+    async fn finish(&self, stopped: Result<Stopped>) -> Result<Status> {
+        self.family.cancel_all().await;
+        let mut stopped = stopped?;
+        if stopped.reason == Reason::CriteriaMet {
+            let written = lock(&self.ledger).history.files.clone();
+            stopped.files = produced::hash(written, &self.policy, &self.setting.policy).await?;
+        }
+        let mut ledger = lock(&self.ledger);
+        if !stopped.reason.state().is_finished() && self.place.request(Request::Abort).exists() {
+            ledger.abort()?;
+        } else {
+            ledger.append(Line::Stop(stopped))?;
+        }
+        Ok(ledger.history.status(false))
+    }
+
+    pub fn tell(&self, update: Update<'_>) {
+        self.setting.watcher.iter().for_each(|watcher| watcher(update));
+    }
+}
+
+impl Drop for Driver {
+    /// Children are tasks of their own, which would outlive a mission whose future is dropped.
+    fn drop(&mut self) {
+        self.signals.cancel.cancel();
+    }
+}
+
+/// Finds the attempts that an earlier process began, and notes that the mission is going again.
+fn recover(ledger: &mut Ledger) -> Result<BTreeMap<u64, Journal>> {
+    let next = ledger.history.next_attempt();
+    let begun = ledger.place.runs_from(next)?;
+    let under_way = ledger.history.stop.as_ref().and_then(|stop| stop.run_id.as_ref());
+    if let Some(run_id) = under_way.filter(|_| !begun.contains_key(&next)) {
+        let message = format!("run {run_id}, which is attempt {next}, is no longer in the store");
+        let help = "going on could repeat its calls: put it back, or abort the mission";
+        return Err(Error::invalid(message).with_help(help));
+    }
+    // A crash leaves no line to say how long the attempt had been going, but its journal knows.
+    if let Some(journal) = begun.get(&next) {
+        ledger.start_clock(ledger.history.ready_at_ms + journal.report()?.usage.wall_ms);
+    }
+    ledger.append(Line::Resume { resumed: Timestamp::now() })?;
+    Ok(begun)
+}

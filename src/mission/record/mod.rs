@@ -1,0 +1,16 @@
+//! A mission's record: an append-only, hash-chained file of JSON lines in the store.
+//!
+//! ```text
+//! missions/ID/record.jsonl    the lines
+//! missions/ID/HASH.wasm       each module that the mission names
+//! missions/ID/pause, abort    requests to the process that holds it
+//! ```
+
+mod file;
+mod ledger;
+mod line;
+mod place;
+
+pub(super) use ledger::Ledger;
+pub(super) use line::{FORMAT, Granted, Line, Start, Stopped, Tried};
+pub(super) use place::{Place, Request, new_id, tag_of_run};

@@ -1,0 +1,76 @@
+//! Which model a mission asks. Its file may be a stranger's, and must not choose where a key goes.
+
+use super::MODEL_TOOL;
+use crate::document::Fault;
+use crate::mission::spec::Reviser;
+use crate::{Error, Result, Tools};
+
+impl Reviser {
+    /// `tools`, with the model that the table describes unless they have one of their own.
+    pub fn added_to(&self, tools: Tools, trusted: bool) -> Result<Tools> {
+        if tools.has_own(MODEL_TOOL) {
+            return Ok(tools);
+        }
+        if self.settings.is_empty() {
+            return Err(Error::invalid("[model] names no model, and the host has none")
+                .with_help("give it `api` and `name`"));
+        }
+        self.connect(trusted).map(|model| tools.with(model))
+    }
+}
+
+#[cfg(feature = "model")]
+impl Reviser {
+    /// Refuses settings that make no sense.
+    pub fn check(&self) -> Result<(), Fault> {
+        if self.settings.is_empty() { Ok(()) } else { self.settings().map(drop) }
+    }
+
+    fn settings(&self) -> Result<crate::model::ModelSettings, Fault> {
+        // Under its own key, so that a fault finds its line in the mission file.
+        let mission = serde_json::json!({ "model": self.settings });
+        let table = crate::mission::spec::need(&crate::document::Node::new(&mission), "model")?;
+        crate::model::ModelSettings::read(&table)
+    }
+
+    fn connect(&self, trusted: bool) -> Result<crate::Tool> {
+        let settings = self.settings()?;
+        let usual = crate::model::ModelSettings::new(settings.api, "");
+        let is_harmless = match &settings.url {
+            Some(url) => settings.key_variable().is_none() && is_loopback(url),
+            None => settings.key_variable() == usual.key_variable(),
+        };
+        if !is_harmless && !trusted {
+            let sent = settings.key_variable().map_or("", |_| " and the key that `key_env` names");
+            let to = settings
+                .url
+                .as_deref()
+                .map_or("its provider".into(), |url| crate::text::clip(url, 200));
+            let message = format!("[model] would send what the tools answer{sent} to {to}");
+            let help = "a mission file grants nothing: if you mean that, pass --trust-model";
+            return Err(Error::invalid(message).with_help(help));
+        }
+        Ok(crate::model::Model::new(settings)?.tool())
+    }
+}
+
+#[cfg(feature = "model")]
+fn is_loopback(url: &str) -> bool {
+    let url = reqwest::Url::parse(url).ok();
+    url.as_ref().and_then(|url| url.host_str()).is_some_and(|host| {
+        let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
+        host == "localhost" || address.is_ok_and(|address| address.is_loopback())
+    })
+}
+
+#[cfg(not(feature = "model"))]
+impl Reviser {
+    pub fn check(&self) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    fn connect(&self, _trusted: bool) -> Result<crate::Tool> {
+        Err(Error::invalid("this build has no model client")
+            .with_help("turn on the feature `model`, or give the mission a `model.complete` tool"))
+    }
+}
