@@ -227,3 +227,24 @@ fn the_shop_scenario_catches_its_solver_out_on_the_late_return() {
     assert_eq!(graded, json!([[4500, 1.0], [1999, 1.0], [8000, 0.0], [9000, 1.0]]));
     assert_eq!((ran.code, &results["mean_reward"]), (Some(0), &json!(0.75)));
 }
+
+#[test]
+fn the_mission_shortens_its_route_until_the_validator_agrees() {
+    let file = example("mission").join("mission.toml");
+    let ran = Home::new().strategy(&["mission", "run", file.to_str().unwrap(), "--json"]);
+    let status = ran.json();
+    assert_eq!(ran.code, Some(0), "{ran:?}");
+    assert_eq!(status["criteria"][0]["detail"], "the route is 38 km long");
+    assert_eq!(status["attempts"][0]["criteria"][0]["status"], "unmet");
+}
+
+#[test]
+fn the_planner_revises_a_child_that_fails_validation() {
+    let file = example("planner").join("mission.toml");
+    let args = ["mission", "run", file.to_str().unwrap(), "--allow", "mission.*", "--json"];
+    let status = Home::new().strategy(&args).json();
+    assert_eq!(status["status"], "completed", "{status}");
+    assert_eq!(status["output"], json!({ "balance": 655, "version": 2 }));
+    let reasons = [0, 1].map(|index| &status["children"][index]["reason"]);
+    assert_eq!(reasons, ["attempt_budget", "criteria_met"]);
+}

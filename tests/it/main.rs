@@ -14,6 +14,7 @@ mod fixtures;
 mod gate;
 mod limits;
 mod mcp;
+mod mission;
 mod model;
 mod policy;
 mod resume;

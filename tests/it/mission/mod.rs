@@ -1,0 +1,106 @@
+//! Missions, and what their tests share.
+
+mod budgets;
+mod children;
+mod command;
+mod criteria;
+mod files;
+mod resume;
+mod revision;
+
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+use strategy_runtime::mission::{self, Mission, Reason, Spec, Status, Verdict};
+use strategy_runtime::{Effect, Policy, Runtime, Tool, Tools};
+
+use crate::support::Home;
+
+const FAST: &str = r#"
+[[criteria]]
+id = "fast"
+kind = "metric_threshold"
+metric = "p95"
+op = "<="
+target = 250
+"#;
+
+/// A mission file with an inline script. `rest` may start with more top-level keys.
+fn file(script: &str, rest: &str) -> String {
+    format!("objective = \"Bring p95 down\"\nscript = '''\n{script}'''\n{rest}")
+}
+
+/// A store, and the tools `lab.say`, a read, and `lab.write`, which both answer their arguments.
+/// `lab.hang` is a read that never answers.
+struct Lab {
+    home: Home,
+    runtime: Runtime,
+    tools: Tools,
+    written: Arc<Mutex<Vec<Value>>>,
+}
+
+impl Lab {
+    fn new() -> Self {
+        let (home, written) = (Home::new(), Arc::<Mutex<Vec<Value>>>::default());
+        let log = Arc::clone(&written);
+        let write = Tool::new("lab.write", move |args: Value| {
+            log.lock().unwrap().push(args.clone());
+            async { Ok(args) }
+        });
+        let say = Tool::new("lab.say", |args: Value| async { Ok(args) });
+        let hang = Tool::with_call("lab.hang", |_| std::future::pending());
+        let reads = [say, hang].map(|tool| tool.effect(Effect::Read));
+        let tools = reads.into_iter().fold(Tools::new().with(write), Tools::with);
+        Self { runtime: home.runtime(), home, tools, written }
+    }
+
+    fn policy(&self) -> Policy {
+        Policy::new().allow("lab.*").allow("mission.*")
+    }
+
+    fn start(&self, text: &str) -> Mission {
+        let spec = Spec::from_toml(text, Some(&self.home.path(""))).unwrap();
+        mission::start(&self.runtime, &spec).tools(self.tools.clone()).policy(self.policy())
+    }
+
+    fn resume(&self) -> Mission {
+        mission::resume(&self.runtime, "last").tools(self.tools.clone()).policy(self.policy())
+    }
+
+    async fn run(&self, script: &str, rest: &str) -> Status {
+        self.start(&file(script, rest)).await.unwrap()
+    }
+
+    /// Runs a mission in which a tool measures these values of `p95`, one an attempt.
+    async fn measure(&self, values: &[i64], rest: &str) -> Status {
+        let script = format!(
+            r#"tool("lab.say", #{{ metrics: #{{ p95: {}[input.attempt - 1] }} }})"#,
+            json!(values)
+        );
+        self.run(&script, rest).await
+    }
+
+    fn written(&self) -> Vec<Value> {
+        self.written.lock().unwrap().clone()
+    }
+}
+
+/// Why it stopped, and after how many attempts.
+fn end(status: &Status) -> (Reason, usize) {
+    (status.reason.unwrap(), status.attempts.len())
+}
+
+fn verdicts(status: &Status) -> Vec<Verdict> {
+    status.criteria.iter().map(|finding| finding.verdict).collect()
+}
+
+/// Waits for something that another task or process is about to do.
+async fn until(mut is_done: impl FnMut() -> bool) {
+    for _ in 0..12_000 {
+        if is_done() {
+            return;
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(5)).await;
+    }
+    panic!("it never happened");
+}
