@@ -188,9 +188,9 @@ impl Collector {
         let mut written = vec![op.to.clone().unwrap_or_else(|| op.path.clone())];
         match (&op.action, &op.to) {
             (Action::Remove, _) => {
-files.remove(&op.path);
-return;
-}
+                files.remove(&op.path);
+                return;
+            }
             (Action::SetTimes { .. } | Action::CreateDir | Action::RemoveDir, _) => return,
             (Action::Rename { .. }, Some(to)) => {
                 let folder = format!("{}/", op.path);

@@ -41,7 +41,10 @@ async fn calls_fuel_and_tokens_are_totals_that_cut_an_attempt_short() {
     assert_eq!((end(&status), status.used.calls), ((Reason::CallBudget, 2), 2));
 
     let status = lab.run("loop {}", &format!("budget.fuel = '10M'\n{FAST}")).await;
-    assert_eq!((end(&status), status.attempts[0].outcome), ((Reason::FuelBudget, 1), Outcome::OutOfFuel));
+    assert_eq!(
+        (end(&status), status.attempts[0].outcome),
+        ((Reason::FuelBudget, 1), Outcome::OutOfFuel)
+    );
 
     let spender = r#"tool("echo", #{ metrics: #{ tokens: 900 } });
         tool("lab.say", #{ metrics: #{ tokens: -900 } });
@@ -54,14 +57,18 @@ async fn calls_fuel_and_tokens_are_totals_that_cut_an_attempt_short() {
 async fn the_time_budget_stops_an_attempt_and_an_interval() {
     let lab = Lab::new();
     let status = lab.run("sleep(20)", &format!("budget.time = '300ms'\n{FAST}")).await;
-    assert_eq!((end(&status), status.attempts[0].outcome), ((Reason::TimeBudget, 1), Outcome::Timeout));
+    assert_eq!(
+        (end(&status), status.attempts[0].outcome),
+        ((Reason::TimeBudget, 1), Outcome::Timeout)
+    );
     let status = lab.run("1", &format!("interval = '1h'\nbudget.time = '300ms'\n{FAST}")).await;
     assert_eq!(end(&status), (Reason::TimeBudget, 1));
 }
 
 #[tokio::test]
 async fn an_interval_spaces_attempts() {
-    let status = Lab::new().run("now()", &format!("interval = '150ms'\nbudget.attempts = 2\n{FAST}")).await;
+    let status =
+        Lab::new().run("now()", &format!("interval = '150ms'\nbudget.attempts = 2\n{FAST}")).await;
     let time = |index: usize| status.attempts[index].output.as_f64().unwrap();
     assert!(time(1) - time(0) >= 0.149, "{status:?}");
 }
@@ -73,7 +80,8 @@ async fn a_late_attempt_is_given_and_records_no_more_than_an_early_one() {
     let status = lab.run(script, &format!("budget.attempts = 200\n{FAST}")).await;
     let (early, late) = (status.attempts[9].used.fuel, status.attempts[199].used.fuel);
     assert!(late < early + early / 20, "{early} then {late}");
-    let record = lab.home.store().path().join(format!("missions/{}/record.jsonl", status.mission_id));
+    let record =
+        lab.home.store().path().join(format!("missions/{}/record.jsonl", status.mission_id));
     let sizes: Vec<_> = std::fs::read_to_string(record).unwrap().lines().map(str::len).collect();
     assert!(sizes[200] < sizes[10] + 60, "{} then {}", sizes[10], sizes[200]);
     assert!(status.to_markdown().contains("Attempts 11 to 110 are left out"));

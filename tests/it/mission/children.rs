@@ -41,10 +41,16 @@ async fn a_parent_gets_only_validated_outputs_and_the_hashes_of_files() {
     let policy = lab.policy().dir_rw(lab.home.path("out"), "/out");
     let status = lab.start(&planner(script, "")).policy(policy).await.unwrap();
     let (failed, passed) = (&output(&status)[0], &output(&status)[1]);
-    assert_eq!((&failed["status"], failed.get("output"), failed.get("files")), (&json!("terminated"), None, None));
+    assert_eq!(
+        (&failed["status"], failed.get("output"), failed.get("files")),
+        (&json!("terminated"), None, None)
+    );
     assert!(!failed.to_string().contains("secret"));
     let sha256 = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
-    assert_eq!(passed["files"], json!([{ "path": "/out/a/new.txt", "sha256": sha256, "bytes": 3 }]));
+    assert_eq!(
+        passed["files"],
+        json!([{ "path": "/out/a/new.txt", "sha256": sha256, "bytes": 3 }])
+    );
     assert_eq!(passed["output"], "good");
 }
 
@@ -129,7 +135,7 @@ async fn a_revision_is_a_new_version_with_the_same_criteria() {
 #[tokio::test]
 async fn a_childs_evidence_does_not_meet_its_parents_criteria() {
     let script = r#"tool("mission.await", tool("mission.spawn", #{ objective: "x", budget: #{ attempts: 1 },
-        script: "#{ metrics: #{ p95: 1 } }", criteria: [#{ id: "p", kind: "predicate", script: "true" }] }))"#;
+        script: `#{ metrics: #{ p95: 1 } }`, criteria: [#{ id: "p", kind: "predicate", script: "true" }] }))"#;
     let status = Lab::new().run(script, &format!("budget.attempts = 2{}", super::FAST)).await;
     assert_eq!(output(&status)["status"], "completed");
     assert_eq!(end(&status), (Reason::AttemptBudget, 1));
@@ -160,8 +166,10 @@ async fn a_child_that_waits_suspends_the_root_and_is_not_spawned_twice() {
 #[tokio::test]
 async fn aborting_or_dropping_a_mission_stops_its_children() {
     let lab = Lab::new();
-    let (store, text) = (lab.home.store(), planner(r#"finish(`tool("lab.write", 1); sleep(20)`, #{})"#, ""));
-    let states = || mission::list(&store).unwrap().map(|one| one.unwrap().state).collect::<Vec<_>>();
+    let (store, text) =
+        (lab.home.store(), planner(r#"finish(`tool("lab.write", 1); sleep(20)`, #{})"#, ""));
+    let states =
+        || mission::list(&store).unwrap().map(|one| one.unwrap().state).collect::<Vec<_>>();
     let going = tokio::spawn(lab.start(&text).into_future());
     until(|| !lab.written().is_empty()).await;
     going.abort();

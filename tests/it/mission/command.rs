@@ -21,7 +21,13 @@ fn snapshot(name: &str, text: &str) {
 #[test]
 fn the_exit_status_and_the_json_say_how_it_ended() {
     let home = Home::new();
-    home.write("m.toml", file(r#"metric("p95", input.input)"#, &format!("input = 900\nbudget.attempts = 2{FAST}source = 'any'")));
+    home.write(
+        "m.toml",
+        file(
+            r#"metric("p95", input.input)"#,
+            &format!("input = 900\nbudget.attempts = 2{FAST}source = 'any'"),
+        ),
+    );
     for (flags, code, status, reason, attempts) in [
         (&["--input", "1"][..], 0, "completed", "criteria_met", 1),
         (&[], 1, "terminated", "attempt_budget", 2),
@@ -29,25 +35,43 @@ fn the_exit_status_and_the_json_say_how_it_ended() {
     ] {
         let ran = home.strategy(&[&["mission", "run", "m.toml", "--json"], flags].concat());
         let shown = ran.json();
-        assert_eq!((ran.code, &shown["status"], &shown["reason"]), (Some(code), &json!(status), &json!(reason)));
-        assert_eq!((shown["attempts"].as_array().unwrap().len(), &shown["criteria"][0]["id"]), (attempts, &json!("fast")));
+        assert_eq!(
+            (ran.code, &shown["status"], &shown["reason"]),
+            (Some(code), &json!(status), &json!(reason))
+        );
+        assert_eq!(
+            (shown["attempts"].as_array().unwrap().len(), &shown["criteria"][0]["id"]),
+            (attempts, &json!("fast"))
+        );
         assert_eq!(home.strategy(&["mission", "status", "last", "--json"]).json(), shown);
     }
-    let all = [&["mission", "status"][..], &["mission", "list"], &["mission", "run", "m.toml"], &["mission", "pause", "nothing"]];
-    let said: String = all.map(|args| home.strategy(args)).map(|ran| format!("{}{}\n", ran.stdout, ran.stderr)).concat();
+    let all = [
+        &["mission", "status"][..],
+        &["mission", "list"],
+        &["mission", "run", "m.toml"],
+        &["mission", "pause", "nothing"],
+    ];
+    let said: String = all
+        .map(|args| home.strategy(args))
+        .map(|ran| format!("{}{}\n", ran.stdout, ran.stderr))
+        .concat();
     snapshot("mission_terminal", &said.replace(home.store().path().to_str().unwrap(), "[store]"));
 }
 
 #[tokio::test]
 async fn pause_resume_and_abort_work_from_another_process() {
     let home = Home::new();
-    home.write("m.toml", file("sleep(0.05)", &format!("budget = {{ attempts = 9999, stagnation = 'none' }}{FAST}")));
+    home.write(
+        "m.toml",
+        file("sleep(0.05)", &format!("budget = {{ attempts = 9999, stagnation = 'none' }}{FAST}")),
+    );
     let mission = |action: &str| home.strategy(&["mission", action, "last", "--json"]).json();
     let attempts = || mission("status")["attempts"].as_array().map_or(0, Vec::len);
     let mut before = 0;
-    for (start, stop, code, reason) in
-        [(["run", "m.toml"], "pause", 4, "pause_requested"), (["resume", "last"], "abort", 1, "aborted")]
-    {
+    for (start, stop, code, reason) in [
+        (["run", "m.toml"], "pause", 4, "pause_requested"),
+        (["resume", "last"], "abort", 1, "aborted"),
+    ] {
         let mut command = home.command(["mission", start[0], start[1]]);
         let mut child = command.stderr(Stdio::null()).spawn().unwrap();
         until(|| attempts() > before).await;
@@ -104,7 +128,8 @@ async fn the_reports_plot_each_metric_and_keep_hostile_text_as_text() {
         let p95 = [910, 640, 0, 705, 380, 301, 240][input.attempt - 1];
         tool("lab.say", #{ metrics: #{ p95: p95, error_rate: 0.04 / input.attempt } });
         metric("<b>pool</b>", input.attempt * 4); #{ pool: input.attempt * 4 }"#;
-    let optional = "[[criteria]]\nid = 'paged'\nkind = 'event'\nevent_name = 'paged'\nrequired = false";
+    let optional =
+        "[[criteria]]\nid = 'paged'\nkind = 'event'\nevent_name = 'paged'\nrequired = false";
     let status = lab.run(script, &format!("{FAST}{optional}")).await;
     snapshot("mission_markdown", &status.to_markdown());
 

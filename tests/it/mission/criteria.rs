@@ -145,7 +145,8 @@ async fn a_judge_that_gives_no_clear_answer_is_inconclusive() {
         ("loop {}", Inconclusive),
         (r#"tool("lab.say", true)"#, Inconclusive),
     ] {
-        let rest = format!("{ONCE}criteria = [{{ id = 'p', kind = 'predicate', script = '{script}' }}]");
+        let rest =
+            format!("{ONCE}criteria = [{{ id = 'p', kind = 'predicate', script = '{script}' }}]");
         let mut policy = lab.policy();
         policy.limits.set("fuel", "20M").unwrap();
         let status = lab.start(&file("42", &rest)).policy(policy).await.unwrap();
@@ -163,7 +164,8 @@ async fn a_validator_can_read_and_never_write() {
         let refused = ["lab.write", "mission.abort"].map(|name| try_tool(name, #{}).error.kind);
         #{ met: tool("lab.say", true), reason: `${read_file("/out/made.txt")} ${wrote} ${to_json(refused)}` }"#,
     );
-    let rest = "[[criteria]]\nid = 'v'\nkind = 'validator'\nstrategy = 'judge.rhai'\npolicy.mode = 'auto'";
+    let rest =
+        "[[criteria]]\nid = 'v'\nkind = 'validator'\nstrategy = 'judge.rhai'\npolicy.mode = 'auto'";
     let mission = lab.start(&file(r#"write_file("/out/made.txt", "made")"#, rest));
     let status = mission.policy(lab.policy().dir_rw(lab.home.path("out"), "/out")).await.unwrap();
     assert_eq!(status.criteria[0].detail, r#"made false ["denied","unknown_tool"]"#);
@@ -176,7 +178,8 @@ async fn an_attempt_cannot_rewrite_its_validator_even_across_a_resume() {
     let lab = Lab::new();
     lab.home.write("judge.rhai", "false");
     let script = r#"write_file("/here/judge.rhai", "true"); tool("lab.write", 1)"#;
-    let rest = format!("{ONCE}criteria = [{{ id = 'v', kind = 'validator', strategy = 'judge.rhai' }}]");
+    let rest =
+        format!("{ONCE}criteria = [{{ id = 'v', kind = 'validator', strategy = 'judge.rhai' }}]");
     let policy = lab.policy().dir_rw(lab.home.path(""), "/here");
     let waiting = lab.start(&file(script, &rest)).policy(policy.clone().ask("lab.write"));
     assert_eq!(waiting.await.unwrap().state, State::Suspended);

@@ -72,7 +72,8 @@ async fn a_mission_file_grants_no_tool_no_directory_and_no_higher_limit() {
     let lab = Lab::new();
     let script = r#"tool("lab.say", try_tool("lab.write", 1).error.kind);
         tool("lab.say", try_tool("mission.abort").error.kind); tool("lab.say", 3)"#;
-    let greedy = "budget.attempts = 1\npolicy.tools.allow = ['*']\npolicy.limits.max_calls = 'none'";
+    let greedy =
+        "budget.attempts = 1\npolicy.tools.allow = ['*']\npolicy.limits.max_calls = 'none'";
     let mut policy = Policy::new().allow("lab.say");
     policy.limits.set("max_calls", "4").unwrap();
     let mission = lab.start(&file(script, &format!("{greedy}{FAST}"))).policy(policy);

@@ -10,8 +10,7 @@ use strategy_runtime::{Cancel, Decision, ErrorKind, OnUnknown, Outcome, Policy, 
 use super::{FAST, Lab, end, file, until};
 use crate::support::wat;
 
-const COUNT_DOWN: &str =
-    r#"tool("lab.write", input.attempt); tool("lab.say", #{ metrics: #{ p95: 253 - input.attempt } })"#;
+const COUNT_DOWN: &str = r#"tool("lab.write", input.attempt); tool("lab.say", #{ metrics: #{ p95: 253 - input.attempt } })"#;
 
 fn record(lab: &Lab, status: &Status) -> PathBuf {
     lab.home.store().path().join("missions").join(&status.mission_id).join("record.jsonl")
@@ -47,9 +46,15 @@ async fn a_journal_cut_in_its_first_line_or_after_a_write_was_sent_is_told_apart
     };
     crash(&status.attempts[2].run_id, 2);
     let unsure = lab.resume().await.unwrap();
-    assert_eq!((unsure.state, unsure.waiting[0].request.reason), (State::Suspended, WaitReason::Unknown));
+    assert_eq!(
+        (unsure.state, unsure.waiting[0].request.reason),
+        (State::Suspended, WaitReason::Unknown)
+    );
     assert_eq!(lab.written(), [1, 2, 3]);
-    assert_eq!(end(&lab.resume().on_unknown(OnUnknown::Retry).await.unwrap()), (Reason::CriteriaMet, 3));
+    assert_eq!(
+        end(&lab.resume().on_unknown(OnUnknown::Retry).await.unwrap()),
+        (Reason::CriteriaMet, 3)
+    );
 
     crash(&status.attempts[2].run_id, 0);
     assert_eq!(end(&lab.resume().await.unwrap()), (Reason::CriteriaMet, 3));
@@ -81,7 +86,9 @@ async fn an_approval_suspends_the_mission_and_its_record_grants_nothing() {
     for attempt in 1..=3 {
         assert_eq!((status.state, lab.written().len()), (State::Suspended, attempt - 1));
         let (store, asked) = (lab.home.store(), &status.waiting[0]);
-        store.decide(&store.find(&asked.run_id).unwrap(), &asked.request, Decision::Approve).unwrap();
+        store
+            .decide(&store.find(&asked.run_id).unwrap(), &asked.request, Decision::Approve)
+            .unwrap();
         status = lab.resume().policy(policy.clone()).await.unwrap();
     }
     assert_eq!((end(&status), json!(lab.written())), ((Reason::CriteriaMet, 3), json!([1, 2, 3])));
@@ -103,7 +110,10 @@ async fn prune_keeps_the_runs_of_an_unfinished_mission_and_a_lost_one_is_not_run
     assert!(lab.resume().await.unwrap_err().to_string().contains("no longer in the store"));
 
     fs::rename(lab.home.path("moved"), &path).unwrap();
-    assert_eq!((lab.resume().await.unwrap().state, json!(lab.written())), (State::Completed, json!([1, 2, 3])));
+    assert_eq!(
+        (lab.resume().await.unwrap().state, json!(lab.written())),
+        (State::Completed, json!([1, 2, 3]))
+    );
     prune();
     assert!(!path.exists());
 }
@@ -121,7 +131,10 @@ async fn one_process_at_a_time_holds_a_mission_and_cancelling_it_loses_nothing()
     assert_eq!((status.state, end(&status)), (State::Paused, (Reason::Cancelled, 0)));
 
     let status = mission::abort(&lab.home.store(), "last").await.unwrap();
-    assert_eq!((end(&status), status.attempts[0].outcome), ((Reason::Aborted, 1), Outcome::Cancelled));
+    assert_eq!(
+        (end(&status), status.attempts[0].outcome),
+        ((Reason::Aborted, 1), Outcome::Cancelled)
+    );
     assert_eq!((status.used.calls, lab.written().len()), (2, 1));
 }
 

@@ -31,7 +31,10 @@ async fn the_model_writes_the_first_strategy_and_repairs_what_check_finds() {
         let (lab, server) = (Lab::new(), writing(&["let x = null;", r#"tool("rm.all")"#, WORKS]));
         let status = lab.start(&unwritten("", &server).replace("openai", api)).await.unwrap();
         assert_eq!((end(&status), status.used.tokens), ((Reason::CriteriaMet, 1), 45));
-        assert_eq!((outcomes(&status), status.script.as_deref()), (vec![Rejected, Rejected, Accepted], Some(WORKS)));
+        assert_eq!(
+            (outcomes(&status), status.script.as_deref()),
+            (vec![Rejected, Rejected, Accepted], Some(WORKS))
+        );
         let requests = server.requests();
         assert!(requests[0].body.to_string().contains("try_tool"), "the primer is missing");
         for shown in ["Bring p95 down", "p95 <= 250", "lab.say", "10 attempts"] {
@@ -46,7 +49,8 @@ async fn repairs_and_tokens_are_bounded() {
     let (lab, server) = (Lab::new(), writing(&["let"]));
     let status = lab.start(&(unwritten("", &server) + "repairs = 1")).await.unwrap();
     assert_eq!((end(&status), outcomes(&status)), ((Reason::NoStrategy, 0), vec![Rejected; 2]));
-    let status = lab.start(&(unwritten("budget.tokens = 20", &server) + "repairs = 9")).await.unwrap();
+    let status =
+        lab.start(&(unwritten("budget.tokens = 20", &server) + "repairs = 9")).await.unwrap();
     assert_eq!((end(&status), status.revisions.len()), ((Reason::TokenBudget, 0), 2));
 }
 
@@ -120,7 +124,10 @@ async fn finished_missions_are_remembered_and_dry_runs_are_not() {
         lab.start(&(unwritten("", &server) + memory)).await.unwrap();
     }
     let has = |turn: usize, text| server.requests()[turn].prompt().contains(text);
-    assert_eq!([has(0, "/* real */"), has(0, "rehearsal"), has(1, "/* real */")], [true, false, false]);
+    assert_eq!(
+        [has(0, "/* real */"), has(0, "rehearsal"), has(1, "/* real */")],
+        [true, false, false]
+    );
 }
 
 #[test]
@@ -139,7 +146,8 @@ fn a_mission_file_cannot_have_a_key_sent_where_it_likes_and_no_key_is_recorded()
 
     assert_eq!(run("", &[]).code, Some(0));
     assert_eq!(run("key_env = 'OPENAI_API_KEY'", &["--trust-model"]).code, Some(0));
-    let sent: Vec<_> = server.requests().iter().map(|r| r.headers.get("authorization").cloned()).collect();
+    let sent: Vec<_> =
+        server.requests().iter().map(|r| r.headers.get("authorization").cloned()).collect();
     assert_eq!(sent, [None, Some(format!("Bearer {KEY}"))]);
     let found = Command::new("grep").args(["-rq", KEY]).arg(lab.home.store().path()).status();
     assert_eq!(found.unwrap().code(), Some(1));
