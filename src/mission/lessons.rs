@@ -60,8 +60,13 @@ fn course(status: &Status, index: usize) -> Option<String> {
     let best = best
         .map(|(_, best)| format!("; it was nearest at {} on attempt {}", best.value, best.attempt));
     let (name, best) = (clip(&first.name, 80), best.unwrap_or_default());
-    (first.attempt != last.1.attempt)
-        .then(|| format!("{name} went from {} to {}{best}.", first.value, last.1.value))
+    let (from, to) = (&first.value, &last.1.value);
+    let moved = if from == to {
+        format!("began and ended at {to}")
+    } else {
+        format!("went from {from} to {to}")
+    };
+    (first.attempt != last.1.attempt).then(|| format!("{name} {moved}{best}."))
 }
 
 /// The commonest ways in which attempts went wrong.

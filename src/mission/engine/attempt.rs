@@ -17,9 +17,10 @@ use crate::{
 
 /// Gives a new run or a resumed one, which share no trait, what every attempt has.
 macro_rules! equipped {
-    ($run:expr, $driver:expr, $policy:expr, $cancel:expr) => {{
-        let run = $run.policy($policy).tools($driver.tools.clone()).cancel_on($cancel);
-        let run = run.listen($driver.listener($cancel));
+    ($run:expr, $driver:expr, $policy:expr) => {{
+        let cancel = $driver.signals.cancel.child();
+        let run = $run.policy($policy).tools($driver.tools.clone()).cancel_on(&cancel);
+        let run = run.listen($driver.listener(&cancel));
         match $driver.setting.approver.clone() {
             Some(approver) => run.approver(move |asked| approver(asked)),
             None => run,
@@ -73,7 +74,7 @@ impl Driver {
         if let Some(seed) = self.start.seed {
             run = run.seed(seed.wrapping_add(number - 1));
         }
-        equipped!(run, self, policy, &self.signals.cancel.child()).await
+        equipped!(run, self, policy).await
     }
 
     async fn go_on(&self, journal: &Journal, policy: Policy) -> Result<Report> {
@@ -86,7 +87,7 @@ impl Driver {
         }
         self.family.wake_all();
         let run = self.setting.runtime.resume(journal).on_unknown(self.setting.on_unknown);
-        equipped!(run, self, policy, &self.signals.cancel.child()).await
+        equipped!(run, self, policy).await
     }
 
     /// Why the mission must stop with this run still open, if it must.
