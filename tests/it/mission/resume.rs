@@ -8,7 +8,7 @@ use strategy_runtime::mission::{self, Reason, State, Status};
 use strategy_runtime::{Cancel, Decision, ErrorKind, OnUnknown, Outcome, Policy, WaitReason};
 
 use super::{FAST, Lab, end, file, until};
-use crate::support::wat;
+use crate::support::{Home, wat};
 
 const COUNT_DOWN: &str = r#"tool("lab.write", input.attempt); tool("lab.say", #{ metrics: #{ p95: 253 - input.attempt } })"#;
 
@@ -149,4 +149,16 @@ async fn a_module_is_kept_with_the_record() {
     assert_eq!(end(&lab.start(text).cancel_on(&cancel).await.unwrap()), (Reason::Cancelled, 0));
     fs::remove_file(module).unwrap();
     assert_eq!(end(&lab.resume().await.unwrap()), (Reason::CriteriaMet, 1));
+}
+
+#[test]
+fn a_record_of_format_1_stays_readable() {
+    let home = Home::new();
+    let folder = home.store().path().join("missions/01MAP6W22KT200SB0ESPNJ4W48");
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(folder.join("record.jsonl"), include_str!("../../fixtures/mission-format-1.jsonl"))
+        .unwrap();
+    let status = mission::status(&home.store(), "01map6").unwrap();
+    assert_eq!((end(&status), status.used.attempts), ((Reason::CriteriaMet, 1), 3));
+    assert_eq!((status.children.len(), &status.output["balance"]), (2, &json!(655)));
 }
