@@ -1,10 +1,10 @@
 //! Compiled code on disk. Whoever can write it can run native code, so only a private folder is
 //! used. The cache never fails a run: whatever goes wrong is a miss.
 
-use std::fs::{self, Metadata};
+use std::fs::{self, File, Metadata};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{Read, Write};
-use std::os::unix::fs::MetadataExt;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use wasmtime::Engine;
@@ -19,6 +19,19 @@ pub(crate) struct Cache {
     folder: PathBuf,
     /// Tells apart the code of different versions, settings and processors.
     flavour: u64,
+}
+
+/// A file of `length` bytes of native code, followed by their checksum, which has been checked.
+pub(super) struct Entry {
+    pub file: File,
+    length: u64,
+}
+
+impl Entry {
+    pub fn read(&self) -> io::Result<Vec<u8>> {
+        let mut code = vec![0; self.length as usize];
+        self.file.read_exact_at(&mut code, 0).map(|()| code)
+    }
 }
 
 impl Cache {
@@ -37,19 +50,19 @@ impl Cache {
         self.folder.metadata().map_or(true, |folder| is_ours_alone(&folder))
     }
 
-    pub(super) fn load(&self, module_hash: &str) -> Option<Vec<u8>> {
+    /// A module's entry, if it is there and sound.
+    pub(super) fn open(&self, module_hash: &str) -> Option<Entry> {
         let path = self.path(module_hash);
         if !self.is_private() || !path.is_file() {
             return None;
         }
-        let mut file = fs::File::open(path).ok()?;
-        file.metadata().ok().filter(is_ours_alone)?;
-        let mut entry = Vec::new();
-        file.read_to_end(&mut entry).ok()?;
-        let (code, sum) = entry.split_last_chunk()?;
-        let length = (checksum(module_hash, code) == *sum).then_some(code.len())?;
-        entry.truncate(length);
-        Some(entry)
+        let file = File::open(path).ok()?;
+        let mut sum = [0; 4];
+        let length =
+            file.metadata().ok().filter(is_ours_alone)?.len().checked_sub(sum.len() as u64)?;
+        file.read_exact_at(&mut sum, length).ok()?;
+        let code = BufReader::with_capacity(64 << 10, (&file).take(length));
+        (checksum(module_hash, code).ok()? == sum).then_some(Entry { file, length })
     }
 
     pub(super) fn keep(&self, module_hash: &str, code: &[u8]) {
@@ -58,7 +71,7 @@ impl Cache {
         }
         let written = write_by_rename(&self.path(module_hash), |file| {
             file.write_all(code)?;
-            file.write_all(&checksum(module_hash, code))
+            file.write_all(&checksum(module_hash, code)?)
         });
         match written {
             Ok(()) => self.evict(),
@@ -97,9 +110,13 @@ fn is_ours_alone(metadata: &Metadata) -> bool {
 }
 
 /// Catches damage, and an entry under another's name. It is no defence against a forger.
-fn checksum(module_hash: &str, code: &[u8]) -> [u8; 4] {
+fn checksum(module_hash: &str, mut code: impl BufRead) -> io::Result<[u8; 4]> {
     let mut hasher = crc32fast::Hasher::new();
     hasher.update(module_hash.as_bytes());
-    hasher.update(code);
-    hasher.finalize().to_le_bytes()
+    while let piece @ [_, ..] = code.fill_buf()? {
+        hasher.update(piece);
+        let length = piece.len();
+        code.consume(length);
+    }
+    Ok(hasher.finalize().to_le_bytes())
 }

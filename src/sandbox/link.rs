@@ -2,6 +2,7 @@
 
 use wasmtime::{Engine, ExternType, InstancePre, Linker, Module, UnknownImportError};
 
+use super::cache::Entry;
 use super::compile::HOW_TO_BUILD;
 use super::{Guest, abi, wasi};
 use crate::text::clip;
@@ -27,6 +28,13 @@ impl Target {
         // SAFETY: `code` comes from our compiler, by way of a pipe or of the checksummed cache in a
         // folder that only this user can write. A guest's bytes never get here.
         unsafe { Module::deserialize(&self.engine, code) }
+    }
+
+    /// As [`load`](Self::load), but maps the cache's file, which is much quicker than copying it.
+    #[allow(unsafe_code)]
+    pub fn map(&self, entry: &Entry) -> wasmtime::Result<Module> {
+        // SAFETY: as in `load`. Nor does the file change under us: entries are replaced by rename.
+        unsafe { Module::deserialize_open_file(&self.engine, entry.file.try_clone()?) }
     }
 
     pub fn link(&self, module: &Module) -> Result<InstancePre<Guest>> {

@@ -56,6 +56,12 @@ struct Code {
     plain: OnceLock<Result<Arc<InstancePre<Guest>>>>,
 }
 
+impl Code {
+    fn plain(linked: Arc<InstancePre<Guest>>) -> Self {
+        Self { pooled: None, plain: OnceLock::from(Ok(linked)) }
+    }
+}
+
 /// A module to run, and whether it is the interpreter of a script.
 #[derive(Clone, Copy)]
 pub(crate) struct Executable<'a> {
@@ -115,8 +121,8 @@ impl Sandbox {
 
     async fn prepare(&self, module: &Module, watcher: Option<&Watcher>) -> Result<Code> {
         compile::sniff(&module.bytes)?;
-        let cached = self.cache.as_ref().and_then(|cache| cache.load(&module.hash));
-        match cached.map(|native| self.load(&native)) {
+        let cached = self.cache.as_ref().and_then(|cache| cache.open(&module.hash));
+        match cached.and_then(|entry| self.load_entry(&entry)) {
             Some(Err(error)) if error.kind() == ErrorKind::Host => {}
             Some(loaded) => return loaded,
             None => {}
@@ -132,6 +138,15 @@ impl Sandbox {
         self.load(&native)
     }
 
+    /// A host without a pool is short-lived, and maps the entry if its disk allows. One with a pool
+    /// takes a copy, which nothing that befalls the cache can harm.
+    fn load_entry(&self, entry: &cache::Entry) -> Option<Result<Code>> {
+        match self.pool.is_none().then(|| self.plain.map(entry)) {
+            Some(Ok(module)) => Some(self.plain.link(&module).map(Arc::new).map(Code::plain)),
+            _ => entry.read().ok().map(|native| self.load(&native)),
+        }
+    }
+
     /// Loads and links code: for the pool, if it fits there.
     fn load(&self, native: &[u8]) -> Result<Code> {
         if let Some((pool, _)) = &self.pool
@@ -142,7 +157,7 @@ impl Sandbox {
                 plain: OnceLock::new(),
             });
         }
-        Ok(Code { pooled: None, plain: OnceLock::from(Ok(self.load_plain(native)?)) })
+        self.load_plain(native).map(Code::plain)
     }
 
     fn load_plain(&self, native: &[u8]) -> Result<Arc<InstancePre<Guest>>> {
