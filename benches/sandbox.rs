@@ -112,10 +112,6 @@ fn fresh_sandbox(criterion: &mut Criterion) {
     group.bench_function("native rhai", |b| {
         b.iter(|| rhai::Engine::new().eval::<i64>("1+1").unwrap())
     });
-    // What each run would cost on top if wasmtime-wasi served its WASI calls.
-    group.bench_function("a wasmtime-wasi context", |b| {
-        b.iter(|| wasmtime_wasi::WasiCtxBuilder::new().build_p1())
-    });
     let on_disk = builder().store(Store::new(folder.path()));
     for (name, builder) in
         [("pooled", builder()), ("no pool", builder().pool(0)), ("on disk", on_disk)]

@@ -40,6 +40,22 @@ pub(crate) fn check(bytes: &[u8]) -> Result<(), String> {
     Ok(())
 }
 
+/// Roughly how much memory `bytes` take once parsed. Seven bytes of `{"":0},` take a hundredfold.
+pub(crate) fn parsed_size(bytes: &[u8]) -> u64 {
+    const VALUE: u64 = 48;
+    const OBJECT: u64 = 640;
+    let (mut size, mut at) = (bytes.len() as u64, 0);
+    while let Some(&byte) = bytes.get(at) {
+        size += match byte {
+            b'{' => OBJECT,
+            b'[' | b',' | b':' => VALUE,
+            _ => 0,
+        };
+        at += if byte == b'"' { string_length(&bytes[at..]) } else { 1 };
+    }
+    size
+}
+
 fn string_length(text: &[u8]) -> usize {
     let mut at = 1;
     while let Some(&byte) = text.get(at) {

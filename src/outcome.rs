@@ -120,6 +120,8 @@ pub enum WaitReason {
     Unknown,
     /// Its tool has no answer yet.
     Answer,
+    /// A resume lacks a tool that the run has used: the flags that grant it must be given again.
+    Grant,
 }
 
 /// The first point at which a replay left its record.

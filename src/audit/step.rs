@@ -130,6 +130,7 @@ impl Step {
                     WaitReason::Approval => "approval",
                     WaitReason::Unknown => "a choice to retry or fail it",
                     WaitReason::Answer => "an answer",
+                    WaitReason::Grant => "its tool to be granted again",
                 };
                 Self {
                     seq: ask.seq,

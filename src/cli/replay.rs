@@ -65,7 +65,11 @@ fn render(report: &Report, changed: Option<&Strategy>) -> String {
     let (name, id) = (inert(&name), inert(&id));
     let Some(divergence) = &report.divergence else {
         let calls = super::layout::counted(report.calls.len(), "call");
-        return format!("match  {name}  {}, {calls}  (run {id})\n", report.outcome);
+        let adopted = match report.outcome.is_final() {
+            true => "",
+            false => "  every step up to the stop was checked; the ending is the record's word\n",
+        };
+        return format!("match  {name}  {}, {calls}  (run {id})\n{adopted}", report.outcome);
     };
     let mut sections = vec![
         format!("diverged  {name}  at line {} of the journal  (run {id})\n", divergence.line),

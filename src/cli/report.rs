@@ -204,6 +204,7 @@ fn waiting(request: &Waiting) -> String {
         WaitReason::Approval => "needs approval",
         WaitReason::Unknown => "was sent and never answered, so it may have taken effect",
         WaitReason::Answer => "has no answer yet",
+        WaitReason::Grant => "needs its tool to be granted again",
     };
     let arguments = layout::json(&request.args, false);
     let shown = clip(&arguments, ARGUMENT_CHARACTERS);

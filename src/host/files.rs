@@ -172,12 +172,15 @@ impl Host {
             let earlier = earlier.cloned();
             let plan = self.files.on_disk(op, move |files, op| files.plan(op, earlier.as_ref()));
             let plan = plan.await?;
-            let question = match (&plan, &self.files.files, self.gate.policy.mode) {
-                (Plan::Change(intent), Some(files), Mode::Ask) => files.question(op, intent),
+            let (asks, approvals) = (self.gate.policy.mode == Mode::Ask, &self.gate.approvals);
+            let question = match (&plan, &self.files.files) {
+                (Plan::Change(intent), Some(files)) if asks || approvals.kept.is_some() => {
+                    files.question(op, intent).map(request)
+                }
                 _ => None,
             };
-            let Some(request) = question.map(request).filter(|new| Some(new) != approved.as_ref())
-            else {
+            let question = question.filter(|request| asks || approvals.is_decided(request));
+            let Some(request) = question.filter(|new| Some(new) != approved.as_ref()) else {
                 return Ok(plan);
             };
             match self.gate.approvals.decide(&mut self.tape, &request, false).await? {

@@ -87,13 +87,13 @@ impl Host {
 
     /// Passes a message through the gate, and keeps the reply for the guest to fetch.
     pub async fn dispatch(&mut self, message: &[u8]) -> Result<usize, Stop> {
-        self.limits().check_message("the request", message.len())?;
+        self.limits().check_json("the request", message)?;
         let reply = self.gate.dispatch(&mut self.tape, message).await?;
         Ok(self.reply.insert(reply).len())
     }
 
     pub fn set_output(&mut self, json: &[u8]) -> Result<(), Stop> {
-        self.limits().check_message("the output", json.len())?;
+        self.limits().check_json("the output", json)?;
         self.output = Some(json.to_vec());
         Ok(())
     }

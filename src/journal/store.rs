@@ -103,11 +103,15 @@ impl Store {
 
     /// Whether `journal` is this store's own file of its run, and not a copy or a stranger's.
     pub(crate) fn holds(&self, journal: &Journal) -> bool {
-        let id = journal.run_id();
-        let real = |path: &Path| path.canonicalize().ok();
-        let own =
-            id.bytes().all(|byte| byte.is_ascii_alphanumeric()).then(|| self.journal_path(id));
-        own.and_then(|own| real(&own)).is_some_and(|own| Some(own) == journal.path().and_then(real))
+        let (id, real) = (journal.run_id(), |path: &Path| path.canonicalize().ok());
+        let own = self.has(id).then(|| real(&self.journal_path(id))).flatten();
+        own.is_some_and(|own| Some(own) == journal.path().and_then(real))
+    }
+
+    /// Whether it has a run of this id, which may come from a stranger's journal.
+    pub(crate) fn has(&self, run_id: &str) -> bool {
+        run_id.bytes().all(|byte| byte.is_ascii_alphanumeric())
+            && self.journal_path(run_id).is_file()
     }
 
     /// Creates a run's journal, and keeps its module beside it.

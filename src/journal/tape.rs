@@ -186,10 +186,13 @@ impl Tape {
 
     /// Compares the way in which a replay ended with the record's.
     pub fn check_ending(&self, replayed: &Ending) -> Result<(), Stop> {
-        let Some((past, _)) = &self.past else { return Ok(()) };
+        let Some((past, afterwards)) = &self.past else { return Ok(()) };
         let same = past.ending().is_some_and(|recorded| {
-            let same_output = recorded.output == replayed.output || !recorded.outcome.is_final();
-            recorded.outcome == replayed.outcome && same_output
+            // The same program fails in the same way, though a later host may word that differently.
+            let [was, is] = [recorded, replayed].map(|end| end.error.as_ref().map(|e| &e.message));
+            let same_error = was == is || !matches!(afterwards, Afterwards::Compare);
+            let same_result = recorded.output == replayed.output && same_error;
+            recorded.outcome == replayed.outcome && (same_result || !recorded.outcome.is_final())
         });
         match past.is_exhausted() && same {
             true => Ok(()),

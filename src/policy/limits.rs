@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::units::{parse_count, parse_duration, parse_size, show_size};
+use crate::json::parsed_size;
 use crate::outcome::Stop;
 use crate::text::nearest;
 use crate::{Error, Outcome, Result};
@@ -154,6 +155,26 @@ impl Limits {
         let Some(ceiling) = self.max_message.exceeded_by(bytes as u64) else { return Ok(()) };
         let (size, ceiling) = (show_size(bytes as u64), show_size(ceiling));
         let message = format!("{what} came to {size}, over the limit of {ceiling}");
+        Err(Stop::limit(
+            Outcome::MessageLimit,
+            message,
+            "pass less at once, or raise --max-message",
+        ))
+    }
+
+    /// As [`check_message`](Self::check_message), for JSON that the host is about to parse: that
+    /// takes memory, and time in which no deadline is looked at.
+    pub(crate) fn check_json(&self, what: &str, json: &[u8]) -> Result<(), Stop> {
+        const GROWTH: u64 = 16;
+        self.check_message(what, json.len())?;
+        // Nothing shorter can come to much, and a low limit should not refuse an ordinary message.
+        if json.len() < 64 << 10
+            || self.max_message.exceeded_by(parsed_size(json) / GROWTH).is_none()
+        {
+            return Ok(());
+        }
+        let size = show_size(parsed_size(json));
+        let message = format!("{what} has so many small values that it would take {size} to hold");
         Err(Stop::limit(
             Outcome::MessageLimit,
             message,

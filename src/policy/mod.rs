@@ -214,6 +214,12 @@ impl Policy {
         self.terms.own.allow.iter().chain(&self.terms.own.ask).map(Pattern::as_str)
     }
 
+    /// The patterns that hold tools back, each with the name of its list.
+    pub(crate) fn restraints(&self) -> Vec<(&'static str, &Pattern)> {
+        let Layer { deny, ask, .. } = &self.terms.own;
+        deny.iter().map(|p| ("deny", p)).chain(ask.iter().map(|p| ("ask", p))).collect()
+    }
+
     /// A tool's effect, given what the tool says and, if it has one, the server that speaks for it.
     ///
     /// Only the operator's layer can make a write a read: a child that could would escape the mode.

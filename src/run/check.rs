@@ -61,8 +61,10 @@ impl Runtime {
             }
             seat => seat?.and_then(|seat| seat.admit(policy.limits.memory).map(|()| seat)),
         };
+        let reached = |server: &str| policy.reaches(&format!("{server}."));
+        let mut warnings = tools.misspelt_patterns(policy, reached).await;
         if seat.is_ok() && strategy.script().is_none() {
-            return Ok(Findings::default());
+            return Ok(Findings { errors: Vec::new(), warnings });
         }
 
         // The interpreter parses the script inside the sandbox, with nothing granted.
@@ -74,7 +76,8 @@ impl Runtime {
         let notes = std::mem::take(&mut execution.host().notes);
         drop(execution);
 
-        let mut findings = Findings { errors: notes.errors, warnings: notes.warnings };
+        warnings.extend(notes.warnings);
+        let mut findings = Findings { errors: notes.errors, warnings };
         if let Stop::Halt(_, error) = stop {
             findings.errors.push(*error);
         }

@@ -50,9 +50,10 @@ impl Setup {
             sandbox.cache.iter().map(|cache| cache.folder().into()).chain(folders::cache());
         let stores =
             runtime.store().map(|store| store.path().into()).into_iter().chain(folders::home());
+        let servers = self.tools.sources().flat_map(|(_, server)| server.programs());
         let settings = self.policy.sources().iter().chain(self.tools.files());
         (settings.cloned().map(Protected::Settings))
-            .chain(sandbox.helper.clone().map(Protected::Program))
+            .chain(servers.chain(sandbox.helper.clone()).map(Protected::Program))
             .chain(caches.map(dir("the code cache", "STRATEGY_CACHE")))
             .chain(stores.map(dir("the run store", "STRATEGY_HOME")))
             .collect()

@@ -10,7 +10,9 @@ use crate::host::Host;
 use crate::journal::{Afterwards, Tape};
 use crate::outcome::Stop;
 use crate::text::clip;
-use crate::{Diagnostic, Divergence, Error, Journal, OnUnknown, Report, Result, Runtime, Strategy};
+use crate::{
+    Diagnostic, Divergence, Error, Journal, OnUnknown, Report, Result, Runtime, Store, Strategy,
+};
 
 /// The rest of a run, not yet started. Await it for the report of the whole run.
 ///
@@ -46,6 +48,7 @@ impl Resume {
         setup.tools.validate()?;
         let sink = journal.hold()?;
         refuse_finished(&journal)?;
+        runtime.store().into_iter().try_for_each(|store| refuse_copy(&journal, store))?;
         let files = setup.open_files(&runtime, &start)?;
         let strategy = Strategy::recorded(&journal, runtime.store())?;
         let seat = runtime.seat(&strategy, &limits, &setup.cancel, setup.watcher.as_ref());
@@ -88,6 +91,18 @@ impl Resume {
 }
 
 awaitable!(Resume);
+
+/// A copy knows nothing of what its original has done since, and would do that again.
+fn refuse_copy(journal: &Journal, store: &Store) -> Result<()> {
+    let id = journal.run_id();
+    if store.holds(journal) || !store.has(id) {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "this is a copy of run {id}, and resuming both could repeat an effect"
+    ))
+    .with_help(format!("resume the one in your store: strategy resume {id}")))
+}
 
 fn refuse_finished(journal: &Journal) -> Result<()> {
     let id = journal.run_id();

@@ -35,6 +35,7 @@ impl Setup {
             watcher: self.watcher,
             counted: 0,
             quotas: Default::default(),
+            inherited: Default::default(),
         }
     }
 }

@@ -8,6 +8,7 @@ pub(crate) mod gate;
 pub(crate) mod http;
 #[cfg(feature = "mcp")]
 mod mcp;
+mod misspelt;
 pub(crate) mod recorded;
 mod registry;
 #[cfg(any(feature = "mcp", feature = "model"))]

@@ -25,6 +25,11 @@ pub(crate) trait Source: Send + Sync {
     /// Its tools. The gate asks before every call, so a source that is up answers from memory.
     fn tools(&self) -> BoxFuture<'_, Result<Arc<ToolMap>, ToolError>>;
 
+    /// The files that starting it would execute, as far as they can be told.
+    fn programs(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
     /// Ends whatever it started. Using it again starts it again.
     fn close(&self) -> BoxFuture<'_, ()>;
 }
@@ -176,7 +181,7 @@ impl Tools {
         }
     }
 
-    fn local(&self) -> impl Iterator<Item = &Tool> {
+    pub(super) fn local(&self) -> impl Iterator<Item = &Tool> {
         builtins::all().iter().chain(self.0.own.values())
     }
 

@@ -30,6 +30,8 @@ pub struct Call {
     pub cancel: Cancel,
     pub(crate) run_id: Arc<str>,
     pub(crate) seq: u64,
+    /// The tool's effect under the policy, whatever the tool claims.
+    pub(crate) effect: Effect,
     /// Whether the guest wants an MCP result untouched.
     pub(crate) raw: bool,
     /// The calling run's place in the record, if its tools answer from one.

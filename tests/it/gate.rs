@@ -289,3 +289,21 @@ fn one_runtime_serves_many_threads_beyond_its_pool() {
         }
     });
 }
+
+#[test]
+fn a_misspelt_restraint_is_told_and_an_untrusted_hint_excuses_no_retry() {
+    let home = Home::new();
+    let servers = json!({ "mcpServers": { "mock": crate::support::servers::mock(&[]) } });
+    home.write("servers.json", servers.to_string());
+    home.write("s.rhai", r#"tool("mock.echo"); try_tool("mock.reply", #{ result: #{ isError: true, content: [] } }).error"#);
+    let flags = "s.rhai --json --mcp servers.json --allow * --deny mock.wirte --ask mokc.* --deny *.drop_table";
+    let with = |command| {
+        home.strategy(&[command].into_iter().chain(flags.split(' ')).collect::<Vec<_>>()).json()
+    };
+    for found in [with("check"), with("run")] {
+        let helps: Vec<_> =
+            found["warnings"].as_array().unwrap().iter().map(|w| &w["help"]).collect();
+        assert_eq!(helps, ["did you mean 'mock.write'?", "did you mean 'mock.*'?"]);
+    }
+    assert_eq!(with("run")["output"]["maybe_applied"], true);
+}

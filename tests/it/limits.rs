@@ -293,3 +293,14 @@ async fn every_limit_is_finite_by_default_and_can_be_lifted() {
     let endless = Policy::new().timeout(Duration::MAX);
     assert_eq!(rhai("sleep(0.001); 1").policy(endless).await.unwrap().output, 1);
 }
+
+#[tokio::test]
+async fn json_that_swells_when_parsed_has_the_message_limit() {
+    let swelling = format!(r#"[{}0]"#, r#"{"":0},"#.repeat(30_000));
+    let plain = format!(r#""{}""#, "{".repeat(swelling.len()));
+    for (json, outcome) in [(swelling, Outcome::MessageLimit), (plain, Outcome::Ok)] {
+        let body = format!("(call $output (i32.const 0) (i32.const {}))", json.len());
+        let module = wat(&json, &body).replace(r#""memory") 1"#, r#""memory") 4"#);
+        assert_eq!(run_wat(module, &[("max_message", "1MiB")]).await.outcome, outcome);
+    }
+}

@@ -116,7 +116,9 @@ async fn a_decision_covers_one_call_and_only_in_its_own_store() {
     store.decide(first.record(), &first.waiting[0], Decision::Approve).unwrap();
     let copy = home.write("copy.jsonl", std::fs::read(first.journal.as_ref().unwrap()).unwrap());
     let copy = Journal::open(copy).unwrap();
-    assert_eq!((resume(&copy).await.unwrap().outcome, shop.paid()), (Outcome::Suspended, vec![]));
+    assert!(resume(&copy).await.unwrap_err().to_string().contains("a copy of run"));
+    let elsewhere = crate::support::runtime().resume(&copy).tools(shop.tools()).policy(ask.clone());
+    assert_eq!((elsewhere.await.unwrap().outcome, shop.paid()), (Outcome::Suspended, vec![]));
 
     let second = resume(first.record()).await.unwrap();
     assert_eq!((second.waiting[0].seq, shop.paid()), (Some(2), vec![1]));
@@ -209,4 +211,46 @@ async fn a_stopped_run_replays_to_the_same_ending() {
         };
         assert_eq!(essence(&replayed), essence(&recorded), "{script}");
     }
+}
+
+#[tokio::test]
+async fn a_changed_strategy_that_fails_otherwise_diverges() {
+    let recorded = rhai(r#"throw "a""#).await.unwrap();
+    let replay = |changed| runtime().replay(recorded.record()).with(&Strategy::rhai(changed));
+    assert_eq!(replay("\n\nthrow `a`").await.unwrap().divergence, None);
+    assert!(replay("1 / 0").await.unwrap().divergence.is_some());
+}
+
+#[tokio::test]
+async fn a_rejection_stands_even_if_the_resume_would_not_ask() {
+    let (home, shop) = (Home::new(), Shop::new());
+    let policy = open().dir_rw(home.path("out"), "/out");
+    for script in [r#"tool("shop.pay", 1)"#, r#"write_file("/out/a", "b")"#] {
+        let run = home.runtime().run(&Strategy::rhai(script)).tools(shop.tools());
+        let asked = run.policy(policy.clone().mode(strategy_runtime::Mode::Ask)).await.unwrap();
+        home.store()
+            .decide(asked.record(), &asked.waiting[0], Decision::Reject("no".into()))
+            .unwrap();
+        let resume =
+            home.runtime().resume(asked.record()).tools(shop.tools()).policy(policy.clone());
+        assert_eq!(resume.await.unwrap().outcome, Outcome::Failed);
+    }
+    assert!(shop.paid().is_empty() && !home.path("out/a").exists());
+}
+
+#[tokio::test]
+async fn a_forgotten_flag_suspends_a_resume_and_does_not_end_the_run() {
+    let (shop, script) = (Shop::new(), r#"[1, 2].map(|n| tool("shop.pay", n))"#);
+    let run = rhai(script).tools(shop.tools()).policy(limited(&[("max_calls", "1")]).allow("*"));
+    let stopped = run.await.unwrap();
+    let resume = || runtime().resume(stopped.record());
+    assert_eq!(
+        resume().tools(shop.tools()).policy(open().deny("shop.*")).await.unwrap().outcome,
+        Outcome::Failed
+    );
+    assert_eq!(resume().policy(open()).await.unwrap().waiting[0].reason, WaitReason::Grant);
+    let blocked = resume().tools(shop.tools()).await.unwrap();
+    assert_eq!(blocked.waiting[0].reason, WaitReason::Grant);
+    let done = runtime().resume(blocked.record()).tools(shop.tools()).policy(open()).await.unwrap();
+    assert_eq!((done.output, shop.paid()), (json!([1, 2]), vec![1, 2]));
 }

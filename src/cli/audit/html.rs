@@ -91,6 +91,7 @@ fn waiting(request: &Waiting) -> Html {
         WaitReason::Approval => "Waiting for approval",
         WaitReason::Unknown => "Sent and never answered: it may have taken effect",
         WaitReason::Answer => "Waiting for an answer",
+        WaitReason::Grant => "Waiting for its tool to be granted again",
     };
     html!(
         r#"<div class="panel warn"><h3>{}</h3><p><b>{}</b></p><pre>{}</pre></div>"#,

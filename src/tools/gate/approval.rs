@@ -22,6 +22,15 @@ pub(crate) struct Approvals {
 }
 
 impl Approvals {
+    /// Whether a decision is kept for this request. It stands even if a resume's policy would not ask.
+    pub fn is_decided(&self, request: &Waiting) -> bool {
+        self.kept_decision(request).is_some()
+    }
+
+    fn kept_decision(&self, request: &Waiting) -> Option<(Decision, Timestamp)> {
+        self.kept.as_ref().and_then(|(store, run)| store.decision(run, request))
+    }
+
     /// Records the question unless it is `asked` already, gets a decision, and records that.
     pub async fn decide(
         &self,
@@ -32,8 +41,7 @@ impl Approvals {
         if !asked {
             tape.record(&ask_entry(tape, request))?;
         }
-        let kept = self.kept.as_ref().and_then(|(store, run)| store.decision(run, request));
-        let (decision, decided) = match (kept, &self.approver) {
+        let (decision, decided) = match (self.kept_decision(request), &self.approver) {
             (Some(kept), _) => kept,
             (None, None) => return Ok(Decision::Defer),
             (None, Some(approver)) => {

@@ -9,7 +9,7 @@ mod request;
 mod send;
 mod trace;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use tracing::Span;
@@ -18,12 +18,13 @@ pub(crate) use self::approval::{Approvals, Approver};
 use self::check::Cleared;
 pub(crate) use self::check::denied;
 use self::request::{Message, Replies, Request, encode};
+use super::builtins::is_built_in;
 use super::faults::Injector;
 use super::recorded::Playback;
 use super::{ToolError, ToolErrorKind};
 use crate::journal::{Answered, Entry, Recalled, Refusal, Tape};
 use crate::outcome::Stop;
-use crate::policy::Access;
+use crate::policy::{Access, Denial};
 use crate::progress::Watcher;
 use crate::{
     Cancel, Decision, Diagnostic, Effect, Outcome, Policy, Progress, Tools, WaitReason, Waiting,
@@ -61,6 +62,8 @@ pub(crate) struct Gate {
     pub counted: u64,
     /// Calls so far under each of the policy's rules.
     pub quotas: BTreeMap<usize, u64>,
+    /// The tools that the record shows as called, until each has passed the checks live.
+    pub inherited: BTreeSet<Arc<str>>,
 }
 
 /// A call on its way through.
@@ -116,6 +119,7 @@ impl Gate {
             match earlier.reply.take() {
                 Some(reply) => {
                     self.charge_quotas(&request.tool, earlier.sent.into());
+                    self.inherited.extend(earlier.sent.then(|| Arc::clone(&request.tool)));
                     if let (Some(playback), Ok(args)) = (&self.playback, request.args)
                         && earlier.sent
                     {
@@ -148,12 +152,15 @@ impl Gate {
                     self.give_up(tape, &call, replies)?;
                     continue;
                 }
-                Err(error) if call.earlier.is_under_way() => return Err(call.blocked(&error)),
+                Err(error) if call.earlier.is_under_way() || self.has_lost(&call, &error) => {
+                    return Err(call.blocked(&error));
+                }
                 Err(error) => {
                     self.refuse(tape, &call, error, replies)?;
                     continue;
                 }
             };
+            self.inherited.remove(&call.request.tool);
             if call.earlier.sent && cleared.effect == Effect::Write {
                 match self.on_unknown {
                     OnUnknown::Retry => {}
@@ -167,7 +174,8 @@ impl Gate {
                     }
                 }
             }
-            if cleared.access == Access::NeedsApproval {
+            let decided = || self.approvals.is_decided(&call.waiting(WaitReason::Approval));
+            if cleared.access == Access::NeedsApproval || call.earlier.asked && decided() {
                 let request = call.waiting(WaitReason::Approval);
                 match Box::pin(self.approvals.decide(tape, &request, call.earlier.asked)).await? {
                     Decision::Approve => {}
@@ -181,6 +189,16 @@ impl Gate {
             passed.push((call, cleared));
         }
         if waiting.is_empty() { Ok(passed) } else { Err(Stop::Suspend(waiting)) }
+    }
+
+    /// Whether a resume was not given a tool that the run has used, as opposed to denying it.
+    fn has_lost(&self, call: &Passing, error: &ToolError) -> bool {
+        let tool = &call.request.tool;
+        let unlisted = || {
+            matches!(self.policy.access(tool, is_built_in(tool)), Err(Denial::NotAllowed { .. }))
+        };
+        let absent = matches!(error.kind, ToolErrorKind::UnknownTool | ToolErrorKind::Unavailable);
+        self.inherited.contains(tool) && (absent || unlisted())
     }
 
     fn reject(
@@ -242,10 +260,14 @@ impl Passing {
         Waiting { id: seq.to_string(), seq: Some(*seq), tool: tool.to_string(), args, reason }
     }
 
-    /// A resume that lacks the tools or the policy for a call under way must not settle that call
-    /// for good: the guest would take a write that may have happened for one that was refused.
+    /// A resume that lacks the tools or the policy for a call must not settle that call for good: a
+    /// forgotten flag would end the run, or pass off a write that may have happened as refused.
     fn blocked(&self, error: &ToolError) -> Stop {
-        let reason = if self.earlier.sent { WaitReason::Unknown } else { WaitReason::Approval };
+        let reason = match self.earlier {
+            Recalled { sent: true, .. } => WaitReason::Unknown,
+            Recalled { asked: true, .. } => WaitReason::Approval,
+            _ => WaitReason::Grant,
+        };
         let diagnostic =
             Diagnostic::new(format!("call {} cannot go on: {error}", self.request.seq))
                 .with_help("resume with the --mcp and policy flags that the run was started with");

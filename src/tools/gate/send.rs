@@ -142,9 +142,10 @@ impl Gate {
     }
 
     pub(super) async fn call_tool(&self, call: &Passing, cleared: Cleared) -> Answer {
-        let Cleared { handler, args, timeout, .. } = cleared;
+        let Cleared { handler, args, effect, timeout, .. } = cleared;
         let tool = &call.request.tool;
         let sent = Call {
+            effect,
             tool: Arc::clone(tool),
             args,
             cancel: self.cancel.clone(),

@@ -46,6 +46,13 @@ pub(super) struct Settings {
 }
 
 impl Settings {
+    pub(super) fn program(&self) -> Option<&Program> {
+        match &self.endpoint {
+            Ok(Endpoint::Program(program)) => Some(program),
+            _ => None,
+        }
+    }
+
     pub(super) fn is_remote(&self) -> bool {
         matches!(self.endpoint, Ok(Endpoint::Remote(_)))
     }

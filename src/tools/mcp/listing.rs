@@ -62,7 +62,7 @@ fn to_tool(mut entry: Value, settings: &Settings, server: &Weak<Server>) -> Opti
 
     let name = format!("{}.{}", settings.name, entry["name"].as_str()?);
     let server = server.clone();
-    let handler = move |call| send(server.clone(), Arc::clone(&own_name), effect, call);
+    let handler = move |call| send(server.clone(), Arc::clone(&own_name), call);
     let description = entry["description"].as_str().or(entry["title"].as_str());
     let mut tool =
         Tool::with_call(&name, handler).description(description.unwrap_or_default()).effect(effect);
@@ -75,8 +75,8 @@ fn to_tool(mut entry: Value, settings: &Settings, server: &Weak<Server>) -> Opti
     Some(tool)
 }
 
-async fn send(server: Weak<Server>, tool: Arc<str>, effect: Effect, call: Call) -> Answer {
-    let id = call.id();
+async fn send(server: Weak<Server>, tool: Arc<str>, call: Call) -> Answer {
+    let (id, effect) = (call.id(), call.effect);
     let args = match call.args {
         Value::Object(args) => args,
         Value::Null => Default::default(),

@@ -1,5 +1,6 @@
 //! One configured server: started when first needed, shared by all runs, and restarted after a crash.
 
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
@@ -9,7 +10,7 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use super::config::Settings;
+use super::config::{Program, Settings};
 use super::connection::{self, Connection};
 use super::reply;
 use crate::tools::{Source, ToolError, ToolMap};
@@ -86,6 +87,10 @@ fn still_stands(attempt: &watch::Receiver<Attempt>) -> bool {
 impl Source for Server {
     fn tools(&self) -> BoxFuture<'_, Result<Arc<ToolMap>, ToolError>> {
         async { Ok(self.connection().await?.tools().await) }.boxed()
+    }
+
+    fn programs(&self) -> Vec<PathBuf> {
+        self.settings.program().map(Program::files).unwrap_or_default()
     }
 
     fn close(&self) -> BoxFuture<'_, ()> {

@@ -140,3 +140,20 @@ async fn a_new_run_creates_a_missing_writable_directory_but_not_its_parents() {
     run("out", false).await.unwrap();
     assert_eq!(std::fs::read(home.path("out/a")).unwrap(), b"b");
 }
+
+#[tokio::test]
+async fn no_writable_grant_holds_a_servers_command_or_script() {
+    let home = home();
+    let (script, planted) = (home.write("g/server.py", ""), home.path("g/sub"));
+    for server in [
+        serde_json::json!({ "command": "python3", "args": [script] }),
+        serde_json::json!({ "command": "sh", "args": ["-c", "exec python3 server.py"], "cwd": home.path("g") }),
+        serde_json::json!({ "command": "not-there-yet", "env": { "PATH": planted } }),
+    ] {
+        let config = serde_json::json!({ "mcpServers": { "s": server } }).to_string();
+        let error =
+            refusal(&home.runtime(), writable(&home), Tools::new().mcp_json(&config).unwrap())
+                .await;
+        assert!(error.contains("could rewrite"), "{error}");
+    }
+}
