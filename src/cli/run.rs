@@ -11,7 +11,7 @@ use super::flags::{PolicyFlags, Settings};
 use super::input::{self, InputFlags};
 use super::live::Live;
 use super::{Context, Exit, prompt, signals};
-use crate::Result;
+use crate::{CallStatus, Result};
 
 #[derive(Args)]
 pub(super) struct RunArgs {

@@ -97,6 +97,7 @@ pub(super) fn follow_ups(status: &Status) -> Vec<String> {
                  --retry-unknown or --fail-unknown."
             ),
             WaitReason::Answer => format!("{tool} has no answer yet in run {run}."),
+            WaitReason::Grant => format!("Resume with the flags that grant {tool}."),
         });
     }
     next.extend(step(status));
