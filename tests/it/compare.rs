@@ -140,7 +140,7 @@ fn wrong_input_is_refused_with_its_cause() {
     let home = Home::new();
     home.write("a.json", runs(2, 0, 1.0, &json!({ "tokens": 1 })).to_string());
     for (file, content) in [
-        ("empty.toml", ""),
+        ("empty.toml", "[metrics]"),
         ("typo.toml", "\nmin_pas_rate = 1"),
         ("percent.toml", "min_pass_rate = 95"),
         ("other.json", "{}"),

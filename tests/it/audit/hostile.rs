@@ -38,6 +38,7 @@ fn a_journal_saved_with_a_bom_and_crlf_reads_as_the_clean_one() {
     lab.run(3, r#"[tool("echo", 1), tool("echo", 2)]"#, "--max-calls 1");
     lab.write("saved.jsonl", format!("\u{FEFF}{}", lab.last_lines().join("\r\n")));
     assert_eq!(lab.json(0, "verify saved.jsonl"), lab.json(0, "verify last"));
+    lab.expect(0, "prune --keep 0");
     assert_eq!(lab.json(0, "resume saved.jsonl --max-calls 2")["output"], json!([1, 2]));
     lab.expect(0, "replay saved.jsonl");
 }
@@ -54,8 +55,8 @@ fn a_journal_grants_no_tool_and_starts_no_server() {
     for command in ["show", "verify", "export", "replay"] {
         lab.expect(0, &format!("{command} last"));
     }
-    let report = lab.json(0, "resume last --max-calls 2");
-    assert!(report["output"][1]["error"].is_object(), "{report}");
+    let report = lab.json(4, "resume last --max-calls 2");
+    assert_eq!(report["waiting"][0]["reason"], "grant", "{report}");
     assert_eq!((lab.written(), lab.path("server.log").exists()), (vec![1], false));
 }
 
