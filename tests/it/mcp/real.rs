@@ -44,7 +44,8 @@ async fn server_filesystem_is_not_sent_a_misspelt_argument() {
     );
     let reply = call(&tools, "fs.read_text_file", json!({"path": path, "haed": 1})).await;
     assert_error(&reply, "invalid_args", false, "`haed` (did you mean `head`?)");
-    let reply = call(&tools, "fs.read_text_file", json!({"path": folder.path().join("no")})).await;
+    let missing = json!({"tool": "fs.read_text_file", "args": {"path": folder.path().join("no")}});
+    let reply = super::relay(&tools, super::allow_all().trust("fs"), missing).await.output;
     assert_error(&reply, "failed", false, "ENOENT");
     let edits = json!([{"oldText": "three", "newText": "3"}]);
     let reply = call(&tools, "fs.edit_file", json!({"path": path, "edits": edits})).await;

@@ -44,7 +44,7 @@ async fn a_servers_errors_keep_their_message_and_data() {
     let result =
         json!({"isError": true, "content": [text("no"), text("way")], "structuredContent": [1]});
     let reply = call(&tools, "s.reply", json!({"result": result})).await;
-    assert_error(&reply, "failed", false, "no\nway");
+    assert_error(&reply, "failed", true, "no\nway");
     assert_eq!(reply["error"]["data"], json!([1]));
     for (code, kind, maybe_applied) in [(-32602, "invalid_args", false), (-32603, "failed", true)] {
         let reply =
