@@ -55,6 +55,9 @@ mod run;
 mod sandbox;
 pub mod scenario;
 mod schema;
+#[cfg(feature = "serve")]
+#[cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+mod serve;
 mod text;
 mod tools;
 mod view;

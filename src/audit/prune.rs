@@ -108,6 +108,17 @@ impl Store {
         Ok(pruned)
     }
 
+    /// Removes one run and its decisions, unless there is a reason to leave it.
+    #[cfg(feature = "serve")]
+    pub(crate) fn remove_run(&self, id: &str, force: bool) -> Result<Option<SpareReason>> {
+        let removal =
+            remove_run(&self.journal_path(id), &Retention { force, ..Retention::default() })?;
+        if removal.is_ok() {
+            remove(&self.decisions(id), false, |path| fs::remove_dir_all(path))?;
+        }
+        Ok(removal.err())
+    }
+
     /// Removes the modules and decisions that neither `remaining` nor a newer run needs.
     fn sweep(&self, mut remaining: Remaining, dry_run: bool, pruned: &mut Pruned) -> Result<()> {
         let removed: HashSet<_> = pruned.removed.iter().collect();

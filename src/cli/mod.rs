@@ -29,6 +29,7 @@ mod resume;
 mod run;
 mod scaffold;
 mod scenario;
+mod serve;
 mod signals;
 mod telemetry;
 mod tools;
@@ -102,6 +103,8 @@ enum Command {
     Compare(compare::CompareArgs),
     /// Hold results to service-level objectives
     Gate(compare::GateArgs),
+    /// Serve the sandbox to an agent, as an MCP server
+    Serve(serve::ServeArgs),
 }
 
 impl Command {
@@ -129,6 +132,7 @@ impl Command {
             Self::Scenario(args) => args.execute(context),
             Self::Compare(args) => args.execute(context),
             Self::Gate(args) => args.execute(context),
+            Self::Serve(args) => args.execute(context),
         }
     }
 }

@@ -1,7 +1,6 @@
 //! `strategy tools`: what a policy allows, as a table, JSON or Markdown.
 
 use clap::Args;
-use serde_json::Value;
 
 use super::diagnostic::labelled;
 use super::flags::{PolicyFlags, Settings};
@@ -39,22 +38,13 @@ impl ToolsArgs {
 fn table(catalogue: &Catalogue) -> String {
     let row = |tool: &ToolInfo| {
         let summary = tool.description.trim().lines().next().unwrap_or_default();
-        let arguments = tool.input_schema.as_ref().map_or_else(|| "any".into(), arguments);
+        let names = |_| tool.argument_names().join(", ");
+        let arguments = tool.input_schema.as_ref().map_or_else(|| "any".into(), names);
         [tool.name.clone(), effect(tool), clip(&arguments, 48).into(), clip(summary, 60).into()]
     };
     let mut rows = vec![["TOOL", "EFFECT", "ARGUMENTS", "DESCRIPTION"].map(String::from)];
     rows.extend(catalogue.tools.iter().map(row));
     layout::table("", &rows)
-}
-
-/// The names in a schema: those that are required, then the rest with a `?`.
-fn arguments(schema: &Value) -> String {
-    let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
-    let names = schema["properties"].as_object().into_iter().flat_map(|fields| fields.keys());
-    let (needed, optional): (Vec<_>, Vec<_>) =
-        names.cloned().partition(|name| required.iter().any(|required| required == name));
-    let optional = optional.into_iter().map(|name| name + "?");
-    needed.into_iter().chain(optional).collect::<Vec<_>>().join(", ")
 }
 
 fn effect(tool: &ToolInfo) -> String {

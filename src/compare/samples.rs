@@ -70,7 +70,7 @@ impl Samples {
     }
 
     /// Adds more runs. Campaigns cannot be added up, since their counts cover unseen trials.
-    pub(super) fn extend(&mut self, more: Self) -> Result<()> {
+    pub(crate) fn extend(&mut self, more: Self) -> Result<()> {
         if self.each.is_empty() && self.campaign.is_none() {
             *self = more;
         } else if self.campaign.or(more.campaign).is_some() {

@@ -4,6 +4,7 @@
 //! runs/RUN.jsonl          one journal a run
 //! modules/HASH.wasm       each module that a journal names
 //! decisions/RUN/ID.json   approvals and rejections that a resume will act on
+//! served/RUN              marks a run of `strategy serve`, which removes its own oldest ones
 //! lock                    keeps a prune and a starting run apart
 //! ```
 
@@ -11,22 +12,37 @@ use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use super::{Held, Journal, Module};
 use crate::folders::{self, create_private, write_by_rename};
 use crate::{Error, Result};
 
 /// A folder of runs, private to its user. Nothing is created until a run is kept in it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Store {
     root: PathBuf,
+    /// A server's count of the bytes that it keeps here. With it, new runs are marked as served.
+    pub(crate) served_bytes: Option<Arc<AtomicU64>>,
 }
+
+impl PartialEq for Store {
+    fn eq(&self, other: &Self) -> bool {
+        self.root == other.root
+    }
+}
+
+impl Eq for Store {}
 
 impl Store {
     /// The store in `folder`.
     pub fn new(folder: impl AsRef<Path>) -> Self {
         let folder = folder.as_ref();
-        Self { root: std::path::absolute(folder).unwrap_or_else(|_| folder.into()) }
+        Self {
+            root: std::path::absolute(folder).unwrap_or_else(|_| folder.into()),
+            served_bytes: None,
+        }
     }
 
     /// The user's own store: `$STRATEGY_HOME`, else `strategy` in the platform's state folder.
@@ -89,6 +105,10 @@ impl Store {
         self.root.join("runs")
     }
 
+    pub(crate) fn served(&self) -> PathBuf {
+        self.root.join("served")
+    }
+
     pub(crate) fn journal_path(&self, run_id: &str) -> PathBuf {
         self.runs().join(format!("{run_id}.jsonl"))
     }
@@ -130,6 +150,14 @@ impl Store {
         let file = create().or_else(|_| create_private(&self.runs()).and_then(|()| create()));
         let mut held = Held::lock(file.map_err(|cause| unwritable(&path, cause))?, path)?;
         held.starting = Some(starting);
+        if self.served_bytes.is_some() {
+            let mark = self.served().join(run_id);
+            let create = || fs::File::create(&mark);
+            let marked =
+                create().or_else(|_| create_private(&self.served()).and_then(|()| create()));
+            marked.map_err(|cause| unwritable(&mark, cause))?;
+            held.served_bytes = self.served_bytes.clone();
+        }
         Ok(held)
     }
 

@@ -4,6 +4,7 @@ use std::fs::{File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use super::Entry;
@@ -24,6 +25,13 @@ pub(crate) struct Held {
     path: PathBuf,
     /// Keeps a prune away from a new journal until it has its first line.
     pub(super) starting: Option<Locked>,
+    /// Is told the journal's size at the end.
+    pub(super) served_bytes: Option<Arc<AtomicU64>>,
+}
+
+/// What a file of this length takes on a disk.
+pub(crate) fn size_on_disk(length: u64) -> u64 {
+    length.next_multiple_of(4096)
 }
 
 impl Held {
@@ -31,7 +39,14 @@ impl Held {
         // A reader takes the lock for an instant to see whether the run is alive.
         for _ in 0..20 {
             match file.try_lock() {
-                Ok(()) => return Ok(Self { file: Arc::new(file), path, starting: None }),
+                Ok(()) => {
+                    return Ok(Self {
+                        file: Arc::new(file),
+                        path,
+                        starting: None,
+                        served_bytes: None,
+                    });
+                }
                 Err(TryLockError::Error(cause)) => return Err(Error::unwritable(&path, &cause)),
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
             }
@@ -50,6 +65,11 @@ impl Drop for Held {
     fn drop(&mut self) {
         // A sync still under way, or a child between fork and exec, would keep the lock alive.
         let _ = self.file.unlock();
+        if let Some(bytes) = &self.served_bytes
+            && let Ok(file) = self.file.metadata()
+        {
+            bytes.fetch_add(size_on_disk(file.len()), Ordering::Relaxed);
+        }
     }
 }
 

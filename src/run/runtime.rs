@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Replay, Resume, Run};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, SharedMemory};
 use crate::{Journal, Result, Store, Strategy, folders};
 
 /// Runs strategies. Make one for the process and clone it: it serves any number of threads.
@@ -27,6 +27,7 @@ pub struct RuntimeBuilder {
     cache: Option<PathBuf>,
     pool: u32,
     compile_helper: Option<PathBuf>,
+    pub(crate) memory: Option<Arc<SharedMemory>>,
     trace_content: bool,
 }
 
@@ -39,7 +40,14 @@ impl Runtime {
     /// Starts from the settings of [`new`](Self::new).
     pub fn builder() -> RuntimeBuilder {
         let cache = folders::cache();
-        RuntimeBuilder { store: None, cache, pool: 256, compile_helper: None, trace_content: false }
+        RuntimeBuilder {
+            store: None,
+            cache,
+            pool: 256,
+            compile_helper: None,
+            memory: None,
+            trace_content: false,
+        }
     }
 
     /// Sets up a run. Await it for its report.
@@ -102,7 +110,8 @@ impl RuntimeBuilder {
 
     /// Makes the runtime.
     pub fn build(self) -> Result<Runtime> {
-        let sandbox = Sandbox::new(self.pool, self.cache, self.compile_helper)?;
+        let mut sandbox = Sandbox::new(self.pool, self.cache, self.compile_helper)?;
+        sandbox.memory = self.memory;
         Ok(Runtime(Arc::new(Shared {
             sandbox,
             store: self.store,

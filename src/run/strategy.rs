@@ -103,7 +103,11 @@ impl Strategy {
             let help = "`strategy build DIR` compiles a crate, and prints the module to run";
             return Err(Error::invalid("this is a folder, not a strategy").with_help(help));
         }
-        let bytes = read_bytes(path, MAX_MODULE_BYTES)?;
+        Self::from_saved(path, read_bytes(path, MAX_MODULE_BYTES)?)
+    }
+
+    /// The content of a file of this name.
+    pub(crate) fn from_saved(path: &Path, bytes: Vec<u8>) -> Result<Self> {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         match extension.as_str() {
             _ if bytes.starts_with(b"\0asm") => Ok(Self::wasm(bytes)),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::OwnedSemaphorePermit;
 use wasmtime::{InstancePre, Memory, Store, Trap, WasmBacktrace};
 
-use super::meter::Meter;
+use super::meter::{Meter, SharedMemory};
 use crate::host::Host;
 use crate::outcome::Stop;
 use crate::policy::units::show_count;
@@ -25,6 +25,7 @@ pub(super) struct Guest {
 /// A place to run one guest.
 pub(crate) struct Seat {
     pub(super) linked: Arc<InstancePre<Guest>>,
+    pub(super) memory: Option<Arc<SharedMemory>>,
     pub(super) _slot: Option<OwnedSemaphorePermit>,
 }
 
@@ -45,7 +46,7 @@ impl Seat {
 impl Instance {
     pub fn new(seat: Seat, host: Host) -> Self {
         let fuel = host.limits().fuel.ceiling().unwrap_or(u64::MAX);
-        let meter = Meter { limit: host.limits().memory, used: 0 };
+        let meter = Meter { limit: host.limits().memory, used: 0, shared: seat.memory.clone() };
         let mut store =
             Store::new(seat.linked.module().engine(), Guest { host, memory: None, meter });
         store.limiter(|guest| &mut guest.meter);

@@ -24,6 +24,7 @@ pub(crate) use self::cache::Cache;
 use self::instance::Guest;
 pub(crate) use self::instance::{Instance, Seat};
 use self::link::Target;
+pub(crate) use self::meter::SharedMemory;
 #[cfg(feature = "cli")]
 pub(crate) use self::{compile::HELPER_ARGUMENT, helper::serve_as_helper};
 use crate::journal::Module;
@@ -38,6 +39,7 @@ pub(crate) struct Sandbox {
     pool: Option<(Target, Arc<Semaphore>)>,
     pub cache: Option<Cache>,
     pub helper: Option<PathBuf>,
+    pub memory: Option<Arc<SharedMemory>>,
     loaded: Mutex<Loaded>,
 }
 
@@ -78,6 +80,7 @@ impl Sandbox {
             pool: pool.map(|target| (target, Arc::new(Semaphore::new(pool_slots as usize)))),
             plain,
             helper,
+            memory: None,
             loaded: Mutex::default(),
         })
     }
@@ -93,12 +96,11 @@ impl Sandbox {
         let code =
             cell.get_or_try_init(|| Box::pin(self.prepare(executable.module, watcher))).await?;
         let slot = self.pool.as_ref().and_then(|(_, slots)| slots.clone().try_acquire_owned().ok());
-        let seat = match (&code.pooled, slot) {
-            (Some(pooled), slot @ Some(_)) => Seat { linked: Arc::clone(pooled), _slot: slot },
-            _ => {
-                Seat { linked: code.plain.get_or_init(|| self.unpool(code)).clone()?, _slot: None }
-            }
+        let (linked, slot) = match (&code.pooled, slot) {
+            (Some(pooled), slot @ Some(_)) => (Arc::clone(pooled), slot),
+            _ => (code.plain.get_or_init(|| self.unpool(code)).clone()?, None),
         };
+        let seat = Seat { linked, memory: self.memory.clone(), _slot: slot };
         if !executable.interprets {
             link::refuse_private_imports(seat.linked.module())?;
         }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::{BoxFuture, join_all};
 use serde::Serialize;
@@ -79,6 +80,19 @@ pub struct ToolInfo {
     pub output_schema: Option<Value>,
 }
 
+#[cfg(feature = "serve")]
+impl ToolInfo {
+    /// The names in its schema: those that are required, then the rest with a `?`.
+    pub(crate) fn argument_names(&self) -> Vec<String> {
+        let schema = self.input_schema.as_ref().unwrap_or(&Value::Null);
+        let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+        let names = schema["properties"].as_object().into_iter().flat_map(|fields| fields.keys());
+        let (needed, optional): (Vec<_>, Vec<_>) =
+            names.cloned().partition(|name| required.iter().any(|required| required == name));
+        needed.into_iter().chain(optional.into_iter().map(|name| name + "?")).collect()
+    }
+}
+
 impl Tools {
     /// Only the built-ins: `echo`, `report.metric` and `report.event`.
     pub fn new() -> Self {
@@ -103,10 +117,19 @@ impl Tools {
 
     /// Lists what `policy` allows. It starts the servers that the policy reaches, and calls no tool.
     pub async fn catalogue(&self, policy: &Policy) -> Catalogue {
+        self.catalogue_within(policy, Duration::MAX).await
+    }
+
+    /// As `catalogue`, but a server that takes longer than `patience` is left to start alone.
+    pub(crate) async fn catalogue_within(&self, policy: &Policy, patience: Duration) -> Catalogue {
         let mut catalogue = Catalogue::default();
         let mut all: ToolMap = self.local().map(|tool| (tool.name.clone(), tool.clone())).collect();
         let reached = self.sources().filter(|(name, _)| policy.reaches(&format!("{name}.")));
-        let asked = reached.map(|(name, source)| async move { (name, source.tools().await) });
+        let asked = reached.map(|(name, source)| async move {
+            let starting =
+                |_| Err(ToolError::new(ToolErrorKind::Unavailable, "it is still starting"));
+            (name, tokio::time::timeout(patience, source.tools()).await.unwrap_or_else(starting))
+        });
         for (server, listed) in join_all(asked).await {
             match listed {
                 Ok(tools) => tools.iter().for_each(|(name, tool)| {

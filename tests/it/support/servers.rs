@@ -6,9 +6,14 @@ use serde_json::{Value, json};
 
 /// The command of a real server: `everything`, `filesystem`, `memory`, `git` or `time`.
 pub fn real(name: &str) -> PathBuf {
+    installed(&format!("bin/mcp-server-{name}"))
+}
+
+/// A path among what `scripts/install-test-servers` installs.
+pub fn installed(path: &str) -> PathBuf {
     let folder = std::env::var_os("STRATEGY_TEST_SERVERS")
         .map_or_else(|| repository().join("target/test-servers"), PathBuf::from);
-    let command = folder.join(format!("bin/mcp-server-{name}"));
+    let command = folder.join(path);
     assert!(command.exists(), "{} is missing: run scripts/install-test-servers", command.display());
     command
 }
@@ -25,6 +30,6 @@ pub fn mock(flags: &[&str]) -> Value {
     json!({"command": "python3", "args": args})
 }
 
-fn repository() -> &'static Path {
+pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }

@@ -1,0 +1,48 @@
+//! The sandbox as an MCP server. Every client is taken to be hostile.
+//!
+//! A transport ([`stdio`], [`http`]) hands each message to a [`handler`], which finds its
+//! [`callers`] entry and makes it a [`request`]. Whatever costs time or memory is a job: it waits
+//! for [`capacity`], and runs on threads that the protocol does not share.
+
+mod approval;
+mod callers;
+mod capacity;
+mod cut;
+mod handler;
+pub(crate) mod http;
+mod prompts;
+mod request;
+mod resources;
+mod runs;
+mod server;
+mod shelf;
+pub(crate) mod stdio;
+mod tools;
+mod upstream;
+mod workspace;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub(crate) use self::capacity::Caps;
+pub(crate) use self::server::{Options, Server};
+pub(crate) use self::tools::Toolset;
+pub(crate) use self::workspace::Workspace;
+use crate::{Diagnostic, Error, ErrorKind};
+
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Refuses work for which there is no room.
+fn busy(why: &str, help: &str) -> Error {
+    Error::new(ErrorKind::Busy, Diagnostic::new(format!("busy: {why}")).with_help(help))
+}
+
+/// One of rmcp's messages, from the JSON that the protocol's specification shows for it.
+fn wire<T: serde::de::DeserializeOwned>(message: serde_json::Value) -> T {
+    serde_json::from_value(message).expect("our own messages have the protocol's shape")
+}
+
+fn to_json(value: &impl serde::Serialize) -> serde_json::Value {
+    serde_json::to_value(value).expect("our own types have string keys")
+}

@@ -1,0 +1,127 @@
+//! One request of one caller: its jobs, its progress and its cancellation.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rmcp::RoleServer;
+use rmcp::model::{ProgressNotificationParam, ProgressToken};
+use rmcp::service::RequestContext;
+use tokio::sync::watch;
+use tracing::Instrument;
+
+use super::Server;
+use super::callers::{Caller, Kept};
+use super::capacity::Turn;
+use crate::{Cancel, Error, Result};
+
+/// The least and the most time between two notifications. Clients that hear none give up.
+const PACE: Duration = Duration::from_millis(100);
+const HEARTBEAT: Duration = Duration::from_secs(5);
+
+#[derive(Clone)]
+pub(super) struct Request {
+    pub server: Arc<Server>,
+    pub caller: Arc<Caller>,
+    pub context: Arc<RequestContext<RoleServer>>,
+    /// Fires when the client cancels or leaves, and when the server halts.
+    pub cancel: Cancel,
+    /// The latest news, if the client asked for progress.
+    news: Option<(ProgressToken, watch::Sender<String>)>,
+}
+
+impl Request {
+    pub fn new(
+        server: Arc<Server>,
+        caller: Arc<Caller>,
+        context: RequestContext<RoleServer>,
+    ) -> Self {
+        let news = context.meta.get_progress_token().map(|token| (token, watch::Sender::default()));
+        Self { cancel: server.halt.child(), server, caller, context: Arc::new(context), news }
+    }
+
+    /// Awaits `work`, and meanwhile passes progress out and cancellation in.
+    pub async fn attend<T>(&self, work: impl Future<Output = T>) -> T {
+        let cancellation = async {
+            self.context.ct.cancelled().await;
+            self.cancel.cancel();
+        };
+        let forever = async {
+            tokio::join!(self.relay_progress(), cancellation);
+            std::future::pending().await
+        };
+        tokio::select! {
+            biased;
+            never = forever => never,
+            done = work => done,
+        }
+    }
+
+    pub fn tell(&self, news: impl FnOnce() -> String) {
+        if let Some((_, latest)) = &self.news {
+            latest.send_replace(news());
+        }
+    }
+
+    /// Waits for a turn, and does `work` on the guests' threads.
+    pub async fn job<T, F>(&self, work: impl FnOnce(Self) -> F) -> Result<T>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        let (turn, work) = (self.turn().await?, work(self.clone()));
+        let job = async move {
+            let _turn = turn;
+            work.await
+        };
+        self.server.guests.spawn(job.in_current_span()).await.map_err(lost)?
+    }
+
+    /// A job that reads files or parses much, and so gets a thread of its own.
+    pub async fn blocking_job<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (turn, request) = (self.turn().await?, self.clone());
+        let job = move || {
+            let _turn = turn;
+            work(&request)
+        };
+        self.server.guests.spawn_blocking(job).await.map_err(lost)?
+    }
+
+    pub async fn turn(&self) -> Result<Turn> {
+        tokio::select! {
+            biased;
+            turn = self.server.capacity.admit(&self.caller.turns) => turn,
+            () = self.cancel.cancelled() => Err(Error::invalid("the request was cancelled")),
+        }
+    }
+
+    /// A result that this caller may reach, and its owner.
+    pub fn find(&self, wanted: &str) -> Result<(Arc<Caller>, Kept)> {
+        self.server.callers.find(&self.caller, wanted)
+    }
+
+    pub fn keep(&self, kept: Kept) {
+        self.caller.keep(kept);
+        self.server.callers.remember(&self.caller);
+    }
+
+    async fn relay_progress(&self) {
+        let Some((token, latest)) = &self.news else { return };
+        let mut latest = latest.subscribe();
+        for count in 1_u32.. {
+            let _ = tokio::time::timeout(HEARTBEAT, latest.changed()).await;
+            let mut progress = ProgressNotificationParam::new(token.clone(), count.into());
+            progress.message = Some(latest.borrow_and_update().clone()).filter(|m| !m.is_empty());
+            if self.context.peer.notify_progress(progress).await.is_err() {
+                return;
+            }
+            tokio::time::sleep(PACE).await;
+        }
+    }
+}
+
+pub(super) fn lost(cause: tokio::task::JoinError) -> Error {
+    Error::host(format!("the work was lost: {cause}"))
+}

@@ -1,0 +1,180 @@
+//! Running a strategy for a client, and presenting what came of it.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::approval::{self, Answers};
+use super::callers::{Caller, Kept, Kind, Suspension};
+use super::cut::{self, below, size_within};
+use super::request::Request;
+use super::tools::Reply;
+use super::{Server, to_json};
+use crate::document::Node;
+use crate::{Diagnostic, Error, Outcome, Policy, Progress, Report, Result, Strategy, Waiting};
+
+const MAX_NARROWING_BYTES: usize = 4096;
+const LEAST_SIDE_BYTES: usize = 2048;
+
+/// A run that a client asks for.
+pub(super) struct Order {
+    pub strategy: Strategy,
+    pub input: Value,
+    pub args: Vec<String>,
+    pub name: Option<String>,
+    /// The client's own policy.
+    pub narrowing: Option<Value>,
+}
+
+/// A run that has stopped, for good or to wait.
+pub(super) struct Stopped {
+    pub owner: Arc<Caller>,
+    pub kept: Kept,
+    pub waiting: Vec<Waiting>,
+    pub reply: Reply,
+}
+
+pub(super) async fn start(request: &Request, order: Order) -> Result<Reply> {
+    let policy = narrowed(&request.server.options.policy, order.narrowing.as_ref())?;
+    let stopped = request.job(|request| async move {
+        let server = &request.server;
+        server.shelf.make_room().await?;
+        let report = (server.runtime.run(&order.strategy))
+            .input(order.input)
+            .args(order.args)
+            .policy(policy)
+            .tools(server.options.tools.clone())
+            .cancel_on(&request.cancel)
+            .watch(watcher(&request))
+            .await?;
+        let mut kept = request.caller.entry(Kind::Run, report.run_id.clone(), order.name)?;
+        note(&mut kept, &report, order.narrowing.as_ref().map(Value::to_string));
+        request.keep(kept.clone());
+        Ok(stopped(&request, Arc::clone(&request.caller), kept, report))
+    });
+    approval::settle(request, stopped.await?).await
+}
+
+/// Goes on with a suspended run, under the policy that it started with. A run that was stopped in
+/// any other way stays stopped, or a client could have its time limit again and again.
+pub(super) async fn resume(request: &Request, run: &str, answers: Answers) -> Result<Stopped> {
+    let (owner, mut kept) = request.find(run)?;
+    let Some(suspension) = kept.suspension.take() else {
+        return Err(Error::invalid(format!("this run is not suspended: it is `{}`", kept.outcome))
+            .with_help("get_run shows its result"));
+    };
+    let narrowing = suspension.narrowing.as_deref().and_then(|text| text.parse::<Value>().ok());
+    let policy = narrowed(&request.server.options.policy, narrowing.as_ref())?;
+    let job = request.job(|request| async move {
+        let server = &request.server;
+        server.shelf.make_room().await?;
+        let journal = server.shelf.journal(&kept.id)?;
+        let before = journal.ending()?.filter(|ending| ending.outcome == Outcome::Suspended);
+        let report = match before {
+            // The operator has taken it further.
+            None => journal.report()?,
+            Some(before) => {
+                let report = (server.runtime.resume(&journal))
+                    .policy(policy)
+                    .tools(server.options.tools.clone())
+                    .approver(move |asked| std::future::ready(answers.decision(&asked)))
+                    .cancel_on(&request.cancel)
+                    .watch(watcher(&request))
+                    .await?;
+                let grown = report.usage.journal_bytes.saturating_sub(before.usage.journal_bytes);
+                server.shelf.add(grown);
+                report
+            }
+        };
+        note(&mut kept, &report, suspension.narrowing);
+        owner.update(&kept.handle, |old| {
+            (old.outcome, old.suspension) = (kept.outcome, kept.suspension.clone());
+        });
+        Ok(stopped(&request, owner, kept, report))
+    });
+    job.await
+}
+
+/// The operator's policy, narrowed by a client's. Only limits, the mode and the lists of tools are
+/// taken from it: paths would let it probe the host, and schemas would let it spend our time.
+pub(super) fn narrowed(ceiling: &Policy, narrowing: Option<&Value>) -> Result<Policy> {
+    let Some(narrowing) = narrowing else { return Ok(ceiling.clone()) };
+    if size_within(narrowing, MAX_NARROWING_BYTES).is_none() {
+        return Err(Error::invalid("`policy` is larger than 4 KiB").with_help("use `*` patterns"));
+    }
+    let table = Node::new(narrowing);
+    table.only(&["limits", "mode", "tools"])?;
+    table.get("tools").map(|tools| tools.only(&["allow", "ask", "deny"])).transpose()?;
+    Ok(ceiling.narrowed_by(&table, "".as_ref())?)
+}
+
+fn watcher(request: &Request) -> impl Fn(Progress<'_>) + Send + Sync + 'static {
+    let request = request.clone();
+    move |progress| match progress {
+        Progress::Compiling => request.tell(|| "compiling".into()),
+        Progress::Call(call) => {
+            request.server.upstream.note(call);
+            let tool = || crate::text::clip(&call.tool, 80);
+            request.tell(|| format!("call {}: {} {}", call.seq, tool(), call.status.as_str()));
+        }
+        _ => {}
+    }
+}
+
+fn note(kept: &mut Kept, report: &Report, narrowing: Option<String>) {
+    kept.outcome = report.outcome.as_str();
+    kept.suspension = (report.outcome == Outcome::Suspended)
+        .then(|| Box::new(Suspension { narrowing, question: None }));
+}
+
+fn stopped(request: &Request, owner: Arc<Caller>, kept: Kept, mut report: Report) -> Stopped {
+    if report.outcome == Outcome::Suspended && report.error.is_none() {
+        let help = format!(
+            "ask the operator to run `strategy approve {}` (or `reject`), then call run_script \
+             with {{\"resume\": \"{}\"}}",
+            report.run_id, kept.handle
+        );
+        report.error = Some(Diagnostic::new("the run waits for approval").with_help(help));
+    }
+    let (waiting, failed) = (report.waiting.clone(), report.outcome != Outcome::Ok);
+    let value = present(request, &kept, without_journal(report));
+    Stopped { owner, kept, waiting, reply: Reply::Done { value, failed } }
+}
+
+fn without_journal(mut report: Report) -> Value {
+    let output = report.output.take();
+    let mut value = to_json(&report);
+    value["output"] = output;
+    value.as_object_mut().and_then(|fields| fields.remove("journal"));
+    value
+}
+
+/// A whole result, from the store.
+pub(super) fn load(server: &Server, kept: &Kept) -> Result<Value> {
+    match kept.kind {
+        Kind::Run => Ok(without_journal(server.shelf.journal(&kept.id)?.report()?)),
+        Kind::Campaign => server.shelf.results(&kept.id),
+        Kind::Mission => unreachable!(),
+    }
+}
+
+/// A result as a client gets it: with every field, each cut to size, and with its handle.
+pub(super) fn present(request: &Request, kept: &Kept, mut result: Value) -> Value {
+    let main = request.server.options.caps.result;
+    let mut cuts = Vec::new();
+    for (key, value) in result.as_object_mut().into_iter().flatten() {
+        let is_main = matches!(key.as_str(), "output" | "failures");
+        let budget = if is_main { main } else { (main / 8).max(LEAST_SIDE_BYTES) };
+        *value = cut::page(value.take(), &below("", key), 0, budget, &mut cuts);
+    }
+    result["handle"] = json!(kept.handle);
+    if !cuts.is_empty() {
+        result["cut"] = to_json(&cuts);
+    }
+    if let Some(session) = &request.caller.session
+        && request.caller.update(&kept.handle, |_| ()).is_some()
+    {
+        result["session"] = json!(session);
+    }
+    result
+}

@@ -1,0 +1,122 @@
+//! What all of a server's clients share, and how it starts and ends.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::runtime::{Builder, Handle};
+
+use super::callers::Callers;
+use super::capacity::Capacity;
+use super::shelf::Shelf;
+use super::tools::Registry;
+use super::upstream::Upstream;
+use super::{Caps, Toolset, Workspace};
+use crate::sandbox::SharedMemory;
+use crate::{Cancel, Error, Policy, Result, Runtime, RuntimeBuilder, Store, Strategy, Tools};
+
+/// How long work under way has to finish at the end, and then to report that it was cancelled.
+const DRAIN: Duration = Duration::from_secs(5);
+const WIND_DOWN: Duration = Duration::from_secs(1);
+const MAX_POOL: u32 = 256;
+
+/// What the operator decides.
+pub(crate) struct Options {
+    /// The most that a client may do.
+    pub policy: Policy,
+    pub tools: Tools,
+    pub toolsets: Vec<Toolset>,
+    pub workspace: Option<Workspace>,
+    pub caps: Caps,
+    /// Whether a client's user may be asked for approvals.
+    pub elicitation: bool,
+}
+
+pub(crate) struct Server {
+    pub(super) options: Options,
+    pub(super) runtime: Runtime,
+    pub(super) registry: Registry,
+    pub(super) capacity: Capacity,
+    pub(super) shelf: Arc<Shelf>,
+    pub(super) callers: Callers,
+    pub(super) upstream: Upstream,
+    /// Fires when the server will wait no longer for its work.
+    pub(super) halt: Cancel,
+    pub(super) guests: Handle,
+}
+
+impl Server {
+    /// Makes a server, lends it to `serve`, and stops its threads afterwards.
+    pub fn scope<T>(
+        options: Options,
+        runtime: RuntimeBuilder,
+        store: Store,
+        serve: impl FnOnce(Arc<Self>) -> Result<T>,
+    ) -> Result<T> {
+        // A guest that loops is always ready, and tokio would poll dozens of those, for a
+        // millisecond each, before it looked for new jobs, timers and replies.
+        let threads = (Builder::new_multi_thread().thread_name("guests").enable_all())
+            .global_queue_interval(2)
+            .event_interval(4)
+            .build()
+            .map_err(|cause| Error::host(format!("cannot start: {cause}")))?;
+        let server = Self::new(options, runtime, store, threads.handle().clone());
+        let served = server.map(Arc::new).and_then(serve);
+        threads.shutdown_background();
+        served
+    }
+
+    fn new(
+        options: Options,
+        runtime: RuntimeBuilder,
+        store: Store,
+        guests: Handle,
+    ) -> Result<Self> {
+        let Options { caps, policy, tools, .. } = &options;
+        let plan = caps.plan(policy.limits.max_journal)?;
+        let shelf = Arc::new(Shelf::new(store, plan.finished_bytes));
+        let mut runtime = runtime.store(shelf.store().clone()).pool(plan.running.min(MAX_POOL));
+        let share = |total| Arc::new(SharedMemory::new(total, plan.running.into()));
+        runtime.memory = caps.total_memory.ceiling().map(share);
+        Ok(Self {
+            runtime: runtime.build()?,
+            registry: Registry::new(&options),
+            capacity: Capacity::new(plan.running, caps.queued),
+            shelf,
+            callers: Callers::default(),
+            upstream: Upstream::new(tools),
+            halt: Cancel::new(),
+            guests,
+            options,
+        })
+    }
+
+    /// Gets the interpreter and the upstream servers ready, and waits for neither. What fails here
+    /// is reported to the request that needs it.
+    pub(super) fn warm_up(self: &Arc<Self>) {
+        let server = Arc::clone(self);
+        self.guests.spawn(async move {
+            let Options { policy, tools, .. } = &server.options;
+            let script = Strategy::rhai("()");
+            let _ = tokio::join!(
+                server.runtime.check(&script, policy, tools),
+                tools.catalogue(policy),
+                server.shelf.sweep(),
+            );
+        });
+    }
+
+    /// Refuses new work, lets what is under way finish for a while, and cancels the rest.
+    pub(super) async fn drain(&self) {
+        self.capacity.close();
+        let _ = tokio::time::timeout(DRAIN, self.capacity.idle()).await;
+        self.stop().await;
+    }
+
+    /// Cancels all work, and shuts the upstream servers down.
+    pub(super) async fn stop(&self) {
+        self.capacity.close();
+        self.halt.cancel();
+        let _ = tokio::time::timeout(WIND_DOWN, self.capacity.idle()).await;
+        self.options.tools.close().await;
+    }
+}

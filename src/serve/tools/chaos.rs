@@ -1,0 +1,245 @@
+//! The `chaos` toolset: campaigns, comparisons, gates and their reports.
+
+use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::shapes::{self, InSession};
+use super::{Entry, Reach, Reply, files};
+use crate::chaos::{Campaign, Results};
+use crate::compare::{Samples, Slo, Thresholds};
+use crate::serve::callers::{Kept, Kind, random_bytes};
+use crate::serve::request::Request;
+use crate::serve::{cut, runs, to_json};
+use crate::{Error, Fault, Result, Strategy};
+
+const TRIALS: u64 = 200;
+/// A campaign is many runs, each under the policy's timeout, so it needs a deadline of its own.
+const DEADLINE: Duration = Duration::from_secs(300);
+
+const CAMPAIGN: &str = "Find the smallest tool fault that breaks a strategy. One real run is the \
+    baseline, or the earlier `run` that you name; every trial is answered from its record, with \
+    faults injected, and calls no real tool. `failures` holds each way to break it.";
+const COMPARE: &str = "Compare two sets of your results (runs, or one campaign each). It fails if \
+    success rate, latency, fuel or a metric got worse by more than the threshold.";
+const GATE: &str = "Hold your results (runs, or one campaign) to objectives.";
+const REPORT: &str = "Get the report of a campaign or a mission as a document, page by page.";
+
+#[derive(Deserialize, JsonSchema)]
+struct RunChaos {
+    /// Rhai source. With `run`, it takes the place of that run's script.
+    script: Option<String>,
+    /// A file in the workspace, in place of `script`.
+    file: Option<String>,
+    /// The handle or name of a run that succeeded, to use as the baseline.
+    run: Option<String>,
+    /// The strategy's input.
+    input: Option<Value>,
+    /// How many trials (default 200).
+    #[schemars(range(min = 1, max = 10_000))]
+    trials: Option<u64>,
+    /// Makes the campaign repeatable.
+    seed: Option<u64>,
+    /// The faults to draw from, such as "lost_reply" or "latency:ms=50" (default: all).
+    #[schemars(length(max = 64))]
+    faults: Option<Vec<String>>,
+    /// Rhai that judges a trial from `input.output` and `input.baseline` (default: they are equal).
+    check: Option<String>,
+    /// A name for this result.
+    #[schemars(regex(pattern = shapes::NAME))]
+    save_as: Option<String>,
+    #[serde(flatten)]
+    _session: InSession,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Compare {
+    /// Handles or names.
+    #[schemars(length(min = 1, max = 100))]
+    before: Vec<String>,
+    /// Handles or names.
+    #[schemars(length(min = 1, max = 100))]
+    after: Vec<String>,
+    /// The share by which a measure may get worse, such as 0.05.
+    #[schemars(range(min = 0))]
+    threshold: Option<f64>,
+    #[serde(flatten)]
+    _session: InSession,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Gate {
+    /// Handles or names.
+    #[schemars(length(min = 1, max = 100))]
+    results: Vec<String>,
+    /// As for `strategy gate`, such as {"min_pass_rate": 0.95}.
+    objectives: Map<String, Value>,
+    #[serde(flatten)]
+    _session: InSession,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct GetReport {
+    /// The handle or name of a campaign or a mission.
+    result: String,
+    /// By default markdown. Only a campaign has junit.
+    format: Option<Format>,
+    /// How many characters to skip.
+    offset: Option<usize>,
+    #[serde(flatten)]
+    _session: InSession,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Format {
+    Markdown,
+    Html,
+    Junit,
+}
+
+pub(super) fn tools() -> Vec<Entry> {
+    let results = "passed:boolean seed:integer trials:integer verdicts:object baseline:object \
+        matrix:array failures:array";
+    let comparison = shapes::object("passed:boolean paired:boolean counts:array measures:array");
+    let assessment = shapes::object("passed:boolean count:integer objectives:array breaches:array");
+    let page = shapes::object("text:string next_offset:integer|null");
+    vec![
+        Entry::new("run_chaos", CAMPAIGN, Reach::Runs, shapes::kept(results), run_chaos),
+        Entry::new("compare", COMPARE, Reach::Looks, comparison, compare),
+        Entry::new("gate", GATE, Reach::Looks, assessment, gate),
+        Entry::new("get_report", REPORT, Reach::Looks, page, get_report),
+    ]
+}
+
+async fn run_chaos(request: Request, mut args: RunChaos) -> Result<Reply> {
+    let strategy = match (args.script.take(), args.file.take()) {
+        (Some(_), Some(_)) => return Err(Error::invalid("give `script` or `file`, not both")),
+        (Some(script), None) => Some(Strategy::rhai(&script)),
+        (None, Some(file)) => Some(files::read(&request, file).await?),
+        (None, None) => None,
+    };
+    let job = request.job(|request| async move {
+        let (server, name) = (&request.server, args.save_as.take());
+        server.shelf.make_room().await?;
+        let cancel = request.cancel.child();
+        let campaign = campaign(&request, strategy, args)?.cancel_on(&cancel);
+        let results = tokio::time::timeout(DEADLINE, campaign).await.map_err(|_| {
+            cancel.cancel();
+            Error::invalid("the campaign took over 5 minutes").with_help("ask for fewer `trials`")
+        })??;
+
+        let id = new_id()?;
+        let mut value = to_json(&results);
+        server.shelf.keep_results(&id, &value)?;
+        let mut kept = request.caller.entry(Kind::Campaign, id, name)?;
+        kept.outcome = if results.passed { "passed" } else { "failed" };
+        request.keep(kept.clone());
+        // They are for `compare` and `gate`, which read them from the store.
+        value.as_object_mut().and_then(|fields| fields.remove("samples"));
+        Ok(Reply::Done { value: runs::present(&request, &kept, value), failed: !results.passed })
+    });
+    job.await
+}
+
+fn campaign(request: &Request, strategy: Option<Strategy>, args: RunChaos) -> Result<Campaign> {
+    let server = &request.server;
+    let record = args.run.map(|run| match request.find(&run)? {
+        (_, Kept { kind: Kind::Run, id, .. }) => server.shelf.journal(&id),
+        _ => Err(Error::invalid("`run` must name a run")),
+    });
+    let record = record.transpose()?;
+    let strategy = match (strategy, &record) {
+        (Some(strategy), _) => strategy,
+        (None, Some(record)) => Strategy::recorded(record, server.runtime.store())?,
+        (None, None) => return Err(Error::invalid("give `script`, `file` or `run`")),
+    };
+    let faults = args.faults.iter().flatten().map(|fault| fault.parse::<Fault>());
+    let (trials, done, request) =
+        (args.trials.unwrap_or(TRIALS), AtomicU64::new(0), request.clone());
+    let mut campaign = Campaign::new(&server.runtime, &strategy)
+        .policy(server.options.policy.clone())
+        .tools(server.options.tools.clone())
+        .faults(faults.collect::<Result<Vec<_>>>()?)
+        .trials(trials)
+        .threads(NonZeroUsize::MIN)
+        .watch(move |_| {
+            request
+                .tell(|| format!("trial {} of {trials}", done.fetch_add(1, Ordering::Relaxed) + 1));
+        });
+    campaign = record.iter().fold(campaign, Campaign::tools_from);
+    campaign = args.input.into_iter().fold(campaign, Campaign::input);
+    campaign = args.seed.into_iter().fold(campaign, Campaign::seed);
+    Ok(args.check.as_deref().map(Strategy::rhai).iter().fold(campaign, Campaign::check))
+}
+
+async fn compare(request: Request, args: Compare) -> Result<Reply> {
+    let job = request.blocking_job(move |request| {
+        let thresholds = args.threshold.into_iter().fold(Thresholds::default(), Thresholds::all);
+        let (before, after) = (samples(request, &args.before)?, samples(request, &args.after)?);
+        let comparison = before.compare(&after, &thresholds)?;
+        Ok(Reply::Done { value: to_json(&comparison), failed: !comparison.passed })
+    });
+    job.await
+}
+
+async fn gate(request: Request, args: Gate) -> Result<Reply> {
+    let job = request.blocking_job(move |request| {
+        let objectives = Slo::from_json(&args.objectives.into())?;
+        let assessment = objectives.check(&samples(request, &args.results)?);
+        Ok(Reply::Done { value: to_json(&assessment), failed: !assessment.passed })
+    });
+    job.await
+}
+
+fn samples(request: &Request, results: &[String]) -> Result<Samples> {
+    let mut all = Samples::from_json(&json!([]))?;
+    for wanted in results {
+        let (_, kept) = request.find(wanted)?;
+        if kept.kind == Kind::Mission {
+            return Err(Error::invalid(format!(
+                "`{wanted}` is a mission, not a run or a campaign"
+            )));
+        }
+        all.extend(Samples::from_json(&runs::load(&request.server, &kept)?)?)?;
+    }
+    Ok(all)
+}
+
+async fn get_report(request: Request, args: GetReport) -> Result<Reply> {
+    let (_, kept) = request.find(&args.result)?;
+    let job = request.blocking_job(move |request| {
+        let text = document(request, &kept, args.format.unwrap_or(Format::Markdown))?;
+        let (budget, mut cuts) = (request.server.options.caps.result, Vec::new());
+        let text = cut::page(text.into(), "", args.offset.unwrap_or(0), budget, &mut cuts);
+        let next_offset = cuts.first().map(|cut| cut.next_offset);
+        Ok(Reply::ok(json!({ "text": text, "next_offset": next_offset })))
+    });
+    job.await
+}
+
+fn document(request: &Request, kept: &Kept, format: Format) -> Result<String> {
+    match kept.kind {
+        Kind::Campaign => {
+            let results: Results = serde_json::from_value(runs::load(&request.server, kept)?)
+                .map_err(|cause| Error::host(format!("the results are damaged: {cause}")))?;
+            Ok(match format {
+                Format::Markdown => results.to_markdown(),
+                Format::Html => results.to_html(),
+                Format::Junit => results.to_junit(),
+            })
+        }
+        Kind::Mission => unreachable!(),
+        Kind::Run => Err(Error::invalid("this is a run").with_help("get_run gives its report")),
+    }
+}
+
+/// An id that sorts by age among those of runs.
+fn new_id() -> Result<String> {
+    let now = jiff::Timestamp::now().as_millisecond().unsigned_abs();
+    Ok(ulid::Ulid::from_parts(now, u128::from_le_bytes(random_bytes()?)).to_string())
+}

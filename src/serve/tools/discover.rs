@@ -1,0 +1,163 @@
+//! `search_tools` and `describe_tools`: finding what a script may call.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Entry, Reach, Reply, shapes};
+use crate::serve::cut::{self, size_within};
+use crate::serve::request::Request;
+use crate::serve::resources::PRIMER;
+use crate::serve::{Options, to_json};
+use crate::text::{clip, nearest};
+use crate::{Catalogue, Result, ToolInfo};
+
+/// How long a listing waits for a server that is still starting.
+const PATIENCE: Duration = Duration::from_secs(10);
+const MAX_QUERY_WORDS: usize = 64;
+/// A word in a tool's name counts for this many in its description.
+const NAME_WEIGHT: f64 = 3.0;
+
+const SEARCH: &str = "Find the tools that a script may call, best match first. With no query, list \
+    them all. Each comes with its arguments' names; `?` marks an optional one.";
+const DESCRIBE: &str = "Get tools' whole descriptions and JSON Schemas, or the primer on Rhai.";
+
+#[derive(Deserialize, JsonSchema)]
+struct Search {
+    /// Words for what you want to do, or a server's name.
+    query: Option<String>,
+    /// How many to give (default 20).
+    #[schemars(range(min = 1, max = 100))]
+    limit: Option<usize>,
+    /// How many to skip.
+    offset: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Describe {
+    /// Full names, such as git.git_log.
+    #[schemars(length(max = 50))]
+    names: Option<Vec<String>>,
+    /// Whether to give the primer too.
+    primer: Option<bool>,
+}
+
+pub(super) fn tools() -> Vec<Entry> {
+    let common = "name:string description:string effect:string needs_approval:boolean";
+    let found = shapes::object(&format!("{common} arguments:array"));
+    let found = shapes::with_list("tools:array total:integer unavailable:object", "tools", found);
+    let whole = shapes::object(&format!("{common} input_schema output_schema?"));
+    let whole = shapes::with_list("tools:array missing:object primer?:string", "tools", whole);
+    vec![
+        Entry::new("search_tools", SEARCH, Reach::Looks, found, search),
+        Entry::new("describe_tools", DESCRIBE, Reach::Looks, whole, describe),
+    ]
+}
+
+pub(in crate::serve) async fn catalogue(request: &Request) -> Result<Catalogue> {
+    let listed = request.job(|request| async move {
+        let Options { policy, tools, .. } = &request.server.options;
+        Ok(tools.catalogue_within(policy, PATIENCE).await)
+    });
+    listed.await
+}
+
+async fn search(request: Request, args: Search) -> Result<Reply> {
+    let Catalogue { tools, unavailable } = catalogue(&request).await?;
+    let found = ranked(&tools, args.query.as_deref().unwrap_or_default());
+    let page = found.iter().skip(args.offset.unwrap_or(0)).take(args.limit.unwrap_or(20));
+    let page: Vec<_> = page.map(|tool| summary(tool)).collect();
+    Ok(Reply::ok(json!({ "tools": page, "total": found.len(), "unavailable": unavailable })))
+}
+
+async fn describe(request: Request, args: Describe) -> Result<Reply> {
+    let names = args.names.unwrap_or_default();
+    let mut reply = json!({ "tools": [], "missing": {} });
+    if args.primer.unwrap_or(names.is_empty()) {
+        reply["primer"] = PRIMER.into();
+    }
+    if names.is_empty() {
+        return Ok(Reply::ok(reply));
+    }
+    let catalogue = catalogue(&request).await?;
+    let (mut described, mut room) = (Vec::new(), 4 * request.server.options.caps.result);
+    for name in &names {
+        let tool = catalogue.tools.iter().find(|tool| tool.name == *name);
+        let why = match tool.map(|tool| (tool, size_within(tool, room))) {
+            Some((tool, Some(size))) => {
+                room -= size;
+                described.push(to_json(tool));
+                continue;
+            }
+            Some(_) => "there is no room left for it in this reply; ask for fewer".into(),
+            None => why_missing(&catalogue, name),
+        };
+        reply["missing"][&*clip(name, 200)] = why.into();
+    }
+    let failed = described.is_empty();
+    reply["tools"] = described.into();
+    Ok(Reply::Done { value: reply, failed })
+}
+
+/// A tool that the policy refuses is as missing as one that does not exist.
+fn why_missing(catalogue: &Catalogue, name: &str) -> String {
+    let server = name.split_once('.').map_or(name, |(server, _)| server);
+    if let Some(cause) = catalogue.unavailable.get(name).or(catalogue.unavailable.get(server)) {
+        return format!("unavailable: {cause}");
+    }
+    let names = || catalogue.tools.iter().map(|tool| tool.name.as_str());
+    let unprefixed =
+        names().find(|known| known.split_once('.').is_some_and(|(_, bare)| bare == name));
+    match unprefixed.or_else(|| nearest(name, names())) {
+        Some(meant) => format!("there is no such tool; did you mean `{meant}`?"),
+        None => "there is no such tool; search_tools lists them".into(),
+    }
+}
+
+/// The tools that match any word of `query`, those that match more and rarer words first.
+pub(in crate::serve) fn ranked<'a>(tools: &'a [ToolInfo], query: &str) -> Vec<&'a ToolInfo> {
+    let query = clip(query, 2000).to_lowercase();
+    let words = query.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    // Without its plural ending, a word finds both forms.
+    let singular =
+        |word| str::strip_suffix(word, 's').filter(|stem| stem.len() > 2).unwrap_or(word);
+    let words: Vec<_> = words.map(singular).take(MAX_QUERY_WORDS).collect();
+    if words.is_empty() {
+        return tools.iter().collect();
+    }
+    let texts =
+        |tool: &ToolInfo| (tool.name.to_lowercase(), clip(&tool.description, 4000).to_lowercase());
+    let texts: Vec<_> = tools.iter().map(texts).collect();
+    let mut scored: Vec<_> = tools.iter().map(|tool| (tool, 0.0)).collect();
+    for word in words {
+        let weigh = |(name, description): &(String, String)| {
+            let in_name = word.len() > 1 && name.contains(word);
+            NAME_WEIGHT * f64::from(in_name) + f64::from(starts_a_word(description, word))
+        };
+        let weights: Vec<_> = texts.iter().map(weigh).collect();
+        let matches = weights.iter().filter(|&&weight| weight > 0.0).count();
+        let rarity = (tools.len() as f64 / matches.max(1) as f64).ln_1p();
+        scored.iter_mut().zip(weights).for_each(|((_, score), weight)| *score += weight * rarity);
+    }
+    scored.retain(|&(_, score)| score > 0.0);
+    scored.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+    scored.into_iter().map(|(tool, _)| tool).collect()
+}
+
+fn starts_a_word(text: &str, word: &str) -> bool {
+    text.match_indices(word)
+        .any(|(at, _)| !text[..at].ends_with(|c: char| c.is_ascii_alphanumeric()))
+}
+
+pub(in crate::serve) fn summary(tool: &ToolInfo) -> Value {
+    let arguments = json!(tool.argument_names());
+    json!({
+        "name": tool.name,
+        "description": clip(tool.description.trim().lines().next().unwrap_or_default(), 160),
+        "arguments": cut::page(arguments, "", 0, 1024, &mut Vec::new()),
+        "effect": tool.effect,
+        "needs_approval": tool.needs_approval,
+    })
+}

@@ -1,0 +1,64 @@
+//! The `workspace` toolset: strategies that are kept as files.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::script::Common;
+use super::{Entry, Reach, Reply, shapes};
+use crate::serve::Workspace;
+use crate::serve::request::Request;
+use crate::serve::runs::{self, Order};
+use crate::{Error, Result, Strategy};
+
+const PAGE: usize = 200;
+
+#[derive(Deserialize, JsonSchema)]
+struct List {
+    /// How many to skip.
+    offset: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Run {
+    /// A .rhai, .wasm or .wat file, by its path in the workspace.
+    file: String,
+    /// Command-line arguments, for a WASI program.
+    args: Option<Vec<String>>,
+    #[serde(flatten)]
+    common: Common,
+}
+
+pub(super) fn tools() -> Vec<Entry> {
+    let listed = shapes::object("files:array total:integer complete:boolean");
+    let (list_text, run_text) = (
+        "List the strategy files in the workspace, 200 at a time.",
+        "Run a strategy file from the workspace. The result is as for run_script.",
+    );
+    vec![
+        Entry::new("list_strategies", list_text, Reach::Looks, listed, list),
+        Entry::new("run_strategy", run_text, Reach::Runs, shapes::report(), run),
+    ]
+}
+
+async fn list(request: Request, args: List) -> Result<Reply> {
+    let (files, cut_short) = request.blocking_job(|request| Ok(workspace(request)?.list())).await?;
+    let page: Vec<_> = files.iter().skip(args.offset.unwrap_or(0)).take(PAGE).collect();
+    Ok(Reply::ok(json!({ "files": page, "total": files.len(), "complete": !cut_short })))
+}
+
+async fn run(request: Request, args: Run) -> Result<Reply> {
+    let order = args.common.order(&request, read(&request, args.file).await?).await?;
+    runs::start(&request, Order { args: args.args.unwrap_or_default(), ..order }).await
+}
+
+pub(super) async fn read(request: &Request, file: String) -> Result<Strategy> {
+    request.blocking_job(move |request| workspace(request)?.strategy(&file)).await
+}
+
+fn workspace(request: &Request) -> Result<&Workspace> {
+    request.server.options.workspace.as_ref().ok_or_else(|| {
+        Error::invalid("this server has no workspace")
+            .with_help("give the Rhai inline, as `script`")
+    })
+}

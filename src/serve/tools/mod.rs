@@ -1,0 +1,194 @@
+//! The tools that the server offers, each with its schemas, its annotations and its code.
+
+mod chaos;
+mod discover;
+mod files;
+mod health;
+mod history;
+mod script;
+mod shapes;
+
+use futures_util::future::BoxFuture;
+use rmcp::model::{CallToolResponse, CallToolResult, ContentBlock, InputRequiredResult};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+pub(super) use self::discover::{catalogue, ranked, summary};
+use super::request::Request;
+use super::{Options, to_json, wire};
+use crate::schema::Schema;
+use crate::{Error, Mode, Result};
+
+/// Tools that are listed only if the operator asks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Toolset {
+    Workspace,
+    Chaos,
+    Missions,
+    Health,
+}
+
+impl Toolset {
+    pub const ALL: [(&str, Self); 4] = [
+        ("workspace", Self::Workspace),
+        ("chaos", Self::Chaos),
+        ("missions", Self::Missions),
+        ("health", Self::Health),
+    ];
+
+    fn tools(self) -> Vec<Entry> {
+        match self {
+            Self::Workspace => files::tools(),
+            Self::Chaos => chaos::tools(),
+            Self::Missions => vec![],
+            Self::Health => vec![health::tool()],
+        }
+    }
+}
+
+/// What a tool gives back.
+pub(super) enum Reply {
+    Done {
+        value: Value,
+        failed: bool,
+    },
+    /// The client must ask its user, and call again.
+    Ask(InputRequiredResult),
+}
+
+impl Reply {
+    pub fn ok(value: Value) -> Self {
+        Self::Done { value, failed: false }
+    }
+
+    /// A refusal is only text, since it does not have the shape of the tool's results. The host's
+    /// paths stay out of it.
+    pub fn into_response(reply: Result<Self>) -> CallToolResponse {
+        match reply {
+            Ok(Self::Done { value, failed: false }) => CallToolResult::structured(value).into(),
+            Ok(Self::Done { value, failed: true }) => {
+                CallToolResult::structured_error(value).into()
+            }
+            Ok(Self::Ask(questions)) => questions.into(),
+            Err(error) => {
+                let mut details = to_json(error.diagnostic());
+                details["kind"] = to_json(&error.kind());
+                let text = json!({ "error": details }).to_string();
+                CallToolResult::error(vec![ContentBlock::text(text)]).into()
+            }
+        }
+    }
+}
+
+/// What a tool can do to the world, from which its annotations follow.
+#[derive(Clone, Copy)]
+pub(super) enum Reach {
+    /// It only reads what the server knows.
+    Looks,
+    /// It runs a client's code, which can do whatever the policy lets it.
+    Runs,
+    /// It changes only what the server keeps for the caller.
+    Notes,
+}
+
+type Function = dyn Fn(Request, Value) -> BoxFuture<'static, Result<Reply>> + Send + Sync;
+
+pub(super) struct Entry {
+    name: &'static str,
+    description: String,
+    reach: Reach,
+    input: Schema,
+    output: Value,
+    function: Box<Function>,
+}
+
+impl Entry {
+    /// A tool whose input schema is that of `A`, with the doc comments of its fields.
+    pub fn new<A, F>(
+        name: &'static str,
+        description: impl Into<String>,
+        reach: Reach,
+        output: Value,
+        function: fn(Request, A) -> F,
+    ) -> Self
+    where
+        A: DeserializeOwned + JsonSchema + 'static,
+        F: Future<Output = Result<Reply>> + Send + 'static,
+    {
+        let function: Box<Function> = Box::new(move |request, args| {
+            let called = serde_json::from_value(args).map(|args| function(request, args));
+            Box::pin(async move { called.map_err(|cause| wrong_arguments(name, cause))?.await })
+        });
+        let input = Schema::new(shapes::of_arguments::<A>());
+        Self { name, description: description.into(), reach, input, output, function }
+    }
+
+    pub fn call(
+        &self,
+        request: Request,
+        mut args: Map<String, Value>,
+    ) -> BoxFuture<'_, Result<Reply>> {
+        // Some models must send every argument, and send null for those that they do not mean.
+        args.retain(|_, value| !value.is_null());
+        let args = Value::Object(args);
+        match self.input.validate_arguments(&args) {
+            Ok(()) => (self.function)(request, args),
+            Err(mistake) => Box::pin(std::future::ready(Err(wrong_arguments(self.name, mistake)))),
+        }
+    }
+
+    fn listed(&self, options: &Options) -> rmcp::model::Tool {
+        let Options { policy, tools, .. } = options;
+        let has_tools = policy.allowed_patterns().next().is_some() && !tools.is_empty();
+        let has_writes = has_tools || policy.grants().iter().any(|grant| grant.writable);
+        let (read_only, destructive, open_world) = match self.reach {
+            Reach::Looks => (true, false, false),
+            Reach::Notes => (false, false, false),
+            Reach::Runs => (false, has_writes && policy.mode != Mode::Plan, has_tools),
+        };
+        wire(json!({
+            "name": self.name,
+            "description": self.description,
+            "inputSchema": self.input.source(),
+            "outputSchema": self.output,
+            "annotations": {
+                "readOnlyHint": read_only,
+                "destructiveHint": destructive,
+                "idempotentHint": read_only,
+                "openWorldHint": open_world,
+            },
+        }))
+    }
+}
+
+fn wrong_arguments(tool: &str, mistake: impl std::fmt::Display) -> Error {
+    Error::invalid(format!("wrong arguments for `{tool}`: {mistake}"))
+}
+
+pub(super) struct Registry {
+    entries: Vec<Entry>,
+    listing: Vec<rmcp::model::Tool>,
+}
+
+impl Registry {
+    pub fn new(options: &Options) -> Self {
+        let mut entries = discover::tools();
+        entries.extend([script::tool(), history::tool()]);
+        for (_, toolset) in Toolset::ALL {
+            if options.toolsets.contains(&toolset) {
+                entries.extend(toolset.tools());
+            }
+        }
+        let listing = entries.iter().map(|entry| entry.listed(options)).collect();
+        Self { entries, listing }
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Entry> {
+        self.entries.iter().find(|entry| entry.name == name)
+    }
+
+    pub fn listing(&self) -> Vec<rmcp::model::Tool> {
+        self.listing.clone()
+    }
+}
