@@ -1,0 +1,185 @@
+"""Measures `strategy serve` on loopback, and exits with 1 if it misses a target. Linux only."""
+
+import argparse
+import asyncio
+import json
+import statistics
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
+from harness import HERE, bare, fastmcp_http, fresh_environment, strategy_http
+from mcp import Client, StdioServerParameters
+
+Call = Callable[[], Awaitable[object]]
+
+OURS = ("run_script", {"script": "6 * 7"})
+THEIRS = ("execute", {"code": "return 6 * 7"})
+LOOP = "loop {}"
+BOMB = 'let all = []; loop { all.push("x".repeat(1 << 20) + all.len()); }'
+TASK = """let ids = tool("crm.list_tickets", #{}).ids;
+let tickets = tools(ids.map(|id| #{ tool: "crm.get_ticket", args: #{ id: id } })).map(|r| r.ok);
+tickets.filter(|t| t.status == "open").sum(|t| t.hours)"""
+
+
+def stdio(env: dict[str, str], command: str, *args: str) -> StdioServerParameters:
+    return StdioServerParameters(command=command, args=list(args), env=env)
+
+
+def text_of(result: Any) -> str:
+    return "".join(block.text for block in result.content)
+
+
+async def race(label: str, ours: Call, theirs: Call, rounds: int) -> float:
+    """Times the two in turns, so that both meet the same machine, and gives the ratio of medians."""
+    times: list[list[float]] = [[], []]
+    for _ in range(rounds + 1):
+        for call, taken in zip((ours, theirs), times, strict=True):
+            for _ in range(10):
+                started = time.perf_counter()
+                await call()
+                taken.append((time.perf_counter() - started) * 1000)
+    here, there = (statistics.median(taken[10:]) for taken in times)
+    print(f"  {label:<30} {here:6.2f} ms, FastMCP {there:6.2f} ms: {there / here:.1f}x")
+    return there / here
+
+
+async def speed(binary: str, scale: float) -> bool:
+    print("A trivial script, median (target: 3x with each client)")
+    rounds, ratios = max(1, int(30 * scale)), []
+
+    async def with_sdk(label: str, ours: Any, theirs: Any) -> None:
+        async with Client(ours) as here, Client(theirs) as there:
+            assert (await here.call_tool(*OURS)).structured_content["output"] == 42
+            assert text_of(await there.call_tool(*THEIRS)) == "42"
+            calls = partial(here.call_tool, *OURS), partial(there.call_tool, *THEIRS)
+            ratios.append(await race(label, *calls, rounds))
+
+    with fresh_environment() as env:
+        baseline = stdio(env, sys.executable, str(HERE / "fastmcp_server.py"))
+        await with_sdk("Python SDK, stdio", stdio(env, binary, "serve"), baseline)
+    with strategy_http(binary) as ours, fastmcp_http() as theirs:
+        await with_sdk("Python SDK, HTTP", ours.url, theirs.url)
+        async with bare(ours) as here, bare(theirs) as there:
+            assert (await there.call(*THEIRS))["content"][0]["text"] == "42"
+            calls = partial(here.call, *OURS), partial(there.call, *THEIRS)
+            ratios.append(await race("bare client, HTTP", *calls, rounds))
+    return min(ratios) >= 3
+
+
+async def hostile(binary: str, scale: float) -> bool:
+    seconds = max(2.0, 15 * scale)
+    print(f"64 clients for {seconds:.0f} s, 4 sending loops and 4 allocation bombs (--timeout 5s)")
+    latencies: list[float] = []
+    wrong: list[object] = []
+    stopped: Counter[str] = Counter()
+    with strategy_http(binary, "--timeout", "5s") as server:
+        async with bare(server) as client:
+            await client.run("()")
+        end = time.monotonic() + seconds
+
+        async def honest(number: int) -> None:
+            async with bare(server) as client:
+                while (started := time.monotonic()) < end:
+                    report = await client.run(f'tool("echo", {number})')
+                    latencies.append((time.monotonic() - started) * 1000)
+                    if report.get("output") != number:
+                        wrong.append(report)
+
+        async def greedy(script: str) -> None:
+            async with bare(server) as client:
+                while time.monotonic() < end:
+                    stopped[(await client.run(script)).get("outcome", "refused")] += 1
+
+        await asyncio.gather(*map(greedy, [LOOP, BOMB] * 4), *map(honest, range(56)))
+        peak = server.memory_mib("VmHWM")
+    marks = statistics.quantiles(latencies, n=100)
+    print(f"  honest: {len(latencies)} requests, {len(wrong)} failed", *wrong[:1])
+    print(f"  p50 {marks[49]:.0f} ms, p99 {marks[98]:.0f} ms; peak memory {peak:.0f} MiB")
+    print(f"  hostile: {dict(stopped)}")
+    return not wrong
+
+
+async def memory(binary: str, scale: float) -> bool:
+    total = max(80, int(100_000 * scale) // 80 * 80)
+    print(f"Resident memory over {total} requests (target: within 10% after the first fifth)")
+    sizes: list[float] = []
+    # A small store, so that removing old runs is part of what is measured.
+    with strategy_http(binary, "--max-store", "128MiB") as server:
+
+        async def send(count: int) -> None:
+            async with bare(server) as client:
+                for _ in range(count):
+                    report = await client.run("6 * 7")
+                    assert report.get("output") == 42, report
+
+        await send(1)
+        started = time.monotonic()
+        while len(sizes) < 10 and time.monotonic() - started < 90:
+            await asyncio.gather(*(send(total // 80) for _ in range(8)))
+            sizes.append(server.memory_mib())
+        done = total // 10 * len(sizes)
+        rate = done / (time.monotonic() - started)
+    print("  MiB after each tenth:", " ".join(f"{size:.1f}" for size in sizes))
+    print(f"  {done} requests, {rate:.0f} a second from 8 clients")
+    return done == total and sizes[-1] <= sizes[1] * 1.1
+
+
+async def context(binary: str, _scale: float) -> bool:
+    print("Bytes that a model reads to sum the hours of open tickets, in 50 calls")
+    crm = {"command": sys.executable, "args": [str(HERE / "crm_server.py")]}
+
+    async def listing(client: Client) -> int:
+        """What clients put in a prompt: names, descriptions and input schemas."""
+        tools = (await client.list_tools()).tools
+        shown = [(tool.name, tool.description, tool.input_schema) for tool in tools]
+        return len(json.dumps(shown, separators=(",", ":"))) + len(client.instructions or "")
+
+    def show(label: str, listed: int, texts: list[str]) -> None:
+        read = sum(len(text.encode()) for text in texts)
+        print(f"  {label:<10} {listed:6} of tools + {read:6} in {len(texts)} results = {listed + read}")
+
+    with fresh_environment() as env, tempfile.NamedTemporaryFile("w") as servers:
+        async with Client(stdio(env, sys.executable, *crm["args"])) as client:
+            texts = [text_of(await client.call_tool("list_tickets"))]
+            for number in json.loads(texts[0])["ids"]:
+                texts.append(text_of(await client.call_tool("get_ticket", {"id": number})))
+            hours = sum(t["hours"] for t in map(json.loads, texts[1:]) if t["status"] == "open")
+            show("direct", await listing(client), texts)
+
+        json.dump({"mcpServers": {"crm": crm}}, servers)
+        servers.flush()
+        flags = ("--mcp", servers.name, "--allow", "crm.*")
+        async with Client(stdio(env, binary, "serve", *flags)) as client:
+            steps: list[tuple[str, dict[str, Any]]] = [
+                ("search_tools", {"query": "tickets"}),
+                ("describe_tools", {"names": ["crm.list_tickets", "crm.get_ticket"]}),
+                ("run_script", {"script": TASK}),
+            ]
+            texts = [text_of(await client.call_tool(*step)) for step in steps]
+            show("code mode", await listing(client), texts)
+    report = json.loads(texts[-1])
+    return (report["output"], report["usage"]["calls"]) == (hours, 50)
+
+
+def main() -> int:
+    parts = {part.__name__: part for part in (speed, hostile, memory, context)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("binary", help="a release build of `strategy`")
+    parser.add_argument("--scale", type=float, default=1.0, help="a share of the usual counts")
+    parser.add_argument("--only", choices=parts, help="run one part")
+    flags = parser.parse_args()
+    missed = []
+    for name in [flags.only] if flags.only else parts:
+        if not asyncio.run(asyncio.wait_for(parts[name](flags.binary, flags.scale), 120)):
+            missed.append(name)
+    print(f"missed: {', '.join(missed)}" if missed else "every target was met")
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
