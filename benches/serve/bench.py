@@ -141,7 +141,9 @@ async def context(binary: str, _scale: float) -> bool:
 
     def show(label: str, listed: int, texts: list[str]) -> None:
         read = sum(len(text.encode()) for text in texts)
-        print(f"  {label:<10} {listed:6} of tools + {read:6} in {len(texts)} results = {listed + read}")
+        print(
+            f"  {label:<10} {listed:6} of tools + {read:6} in {len(texts)} results = {listed + read}"
+        )
 
     with fresh_environment() as env, tempfile.NamedTemporaryFile("w") as servers:
         async with Client(stdio(env, sys.executable, *crm["args"])) as client:

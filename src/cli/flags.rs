@@ -229,3 +229,29 @@ fn variable(text: &str) -> Result<(String, String), String> {
     })?;
     check_variable(name, value).map(|()| (name.into(), value.into()))
 }
+
+/// The solver starts from the scenario's limits and no grant. Its tools share the scenario's
+/// connections, so that the scenario can look at what it did to a server.
+pub(super) fn solver_terms(
+    files: &[PathBuf],
+    allow: &[String],
+    limits: Limits,
+    mut tools: Tools,
+) -> Result<(Policy, Tools)> {
+    let mut policy = Policy::new();
+    policy.limits = limits;
+    match files {
+        [] => {}
+        [file] => {
+            let launch;
+            (policy, launch) = policy.with_file(file)?;
+            launch.refuse_dry_run().map_err(|error| error.in_file(file))?;
+            tools = with_configured(tools, &launch, &[])?;
+        }
+        _ => {
+            let error = Error::invalid("--solver-policy is given twice");
+            return Err(error.with_help("merge the files"));
+        }
+    }
+    Ok((allow.iter().fold(policy, Policy::allow), tools))
+}

@@ -7,10 +7,11 @@ use clap::builder::PossibleValuesParser;
 use clap::{Args, value_parser};
 use serde_json::json;
 
-use super::flags::{PolicyFlags, Settings};
+use super::flags::{PolicyFlags, Settings, pattern, solver_terms};
 use super::{Context, Exit, console, signals};
 use crate::policy::units::parse_size;
-use crate::serve::{Caps, Options, Server, Toolset, Workspace, http, stdio};
+use crate::scenario::Environment;
+use crate::serve::{Caps, Options, Scenarios, Server, Toolset, Workspace, http, stdio};
 use crate::text::read_text;
 use crate::{Error, Limit, Result, Store};
 
@@ -25,6 +26,15 @@ pub(super) struct ServeArgs {
     /// Leave every approval to `strategy approve`, even if a client can ask its user
     #[arg(long)]
     no_elicitation: bool,
+    /// Serve an environment to HUD 0.5 clients; the grants below are then its scenarios'
+    #[arg(long, value_name = "ENV_FILE")]
+    scenarios: Option<PathBuf>,
+    /// With --scenarios: the client's policy, as TOML
+    #[arg(long, value_name = "FILE", requires = "scenarios")]
+    solver_policy: Vec<PathBuf>,
+    /// With --scenarios: allow the client the tools that match
+    #[arg(long, value_name = "PATTERN", requires = "scenarios", value_parser = pattern)]
+    solver_allow: Vec<String>,
     #[command(flatten)]
     http: HttpFlags,
     #[command(flatten)]
@@ -101,7 +111,7 @@ impl ServeArgs {
 
     fn options(&self) -> Result<Options> {
         let caps = self.caps.caps();
-        let Settings { mut policy, tools, launch } =
+        let Settings { mut policy, mut tools, launch } =
             self.policy.settings_over(caps.default_limits())?;
         launch.refuse_dry_run()?;
         if let Some(file) = &self.http.token_file {
@@ -109,12 +119,28 @@ impl ServeArgs {
                 std::path::absolute(file).map_err(|cause| Error::unreadable(file, &cause))?;
             policy = policy.with_source(file);
         }
+        let mut scenarios = None;
+        if let Some(file) = &self.scenarios {
+            let (solver, all_tools) = solver_terms(
+                &self.solver_policy,
+                &self.solver_allow,
+                policy.limits,
+                tools.clone(),
+            )?;
+            let (served, solver) = Scenarios::new(
+                Environment::from_file(file)?,
+                (policy, tools),
+                (solver, &all_tools),
+            )?;
+            (scenarios, policy, tools) = (Some(served), solver, all_tools);
+        }
         let hidden = [policy.sources(), tools.files()].concat();
         let workspace = self.workspace.as_ref().map(|folder| Workspace::open(folder, hidden));
         Ok(Options {
             toolsets: self.toolsets()?,
             workspace: workspace.transpose()?,
             elicitation: !self.no_elicitation,
+            scenarios,
             policy,
             tools,
             caps,

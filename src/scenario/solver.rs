@@ -14,6 +14,29 @@ pub(super) struct Party {
     pub tools: Tools,
 }
 
+#[cfg(feature = "serve")]
+impl Scenario {
+    /// The policies of this scenario and of a solver that is not a strategy, each kept from the other's files.
+    pub(crate) fn kept_apart(
+        &self,
+        own: (&Policy, &Tools),
+        solver: (&Policy, &Tools),
+    ) -> Result<(Policy, Policy)> {
+        let party = |(policy, tools): (&Policy, &Tools)| Party {
+            strategy: self.0.strategy.clone(),
+            policy: policy.clone(),
+            tools: tools.clone(),
+        };
+        let (grader, solver) = (party(own), party(solver));
+        solver.check_grants(&grader, self)?;
+        let files = self.0.files.iter().cloned();
+        Ok((
+            grader.policy_apart_from(&solver),
+            files.fold(solver.policy_apart_from(&grader), Policy::with_source),
+        ))
+    }
+}
+
 impl Party {
     /// This party's policy, under which no grant reaches the files that `other` is configured from.
     pub fn policy_apart_from(&self, other: &Self) -> Policy {

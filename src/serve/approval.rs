@@ -53,7 +53,7 @@ impl Answers {
 
 /// Takes a run as far as the user's answers let it go.
 pub(super) async fn settle(request: &Request, mut run: Stopped) -> Result<Reply> {
-    while askable(&run.waiting).next().is_some() && can_ask(request) {
+    while !run.waiting.is_empty() && can_ask(request) {
         if request.context.protocol_version().is_some_and(|version| !version.has_initialize()) {
             return ask_by_reply(&run);
         }
@@ -61,7 +61,7 @@ pub(super) async fn settle(request: &Request, mut run: Stopped) -> Result<Reply>
         if answers.0.is_empty() {
             break;
         }
-        let is_put_off = answers.0.len() < askable(&run.waiting).count();
+        let is_put_off = answers.0.len() < run.waiting.len();
         run = runs::resume(request, &run.kept.handle, answers).await?;
         if is_put_off {
             break;
@@ -104,19 +104,22 @@ fn can_ask(request: &Request) -> bool {
         && offered.is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
 }
 
-fn askable(waiting: &[Waiting]) -> impl Iterator<Item = &Waiting> {
+/// The waiting calls that a user can be asked about.
+pub(super) fn askable(waiting: &[Waiting]) -> Vec<Waiting> {
     let fits = |call: &&Waiting| size_within(&call.args, MAX_SHOWN_BYTES).is_some();
     waiting
         .iter()
         .filter(|call| call.reason == WaitReason::Approval)
         .filter(fits)
         .take(MAX_QUESTIONS)
+        .cloned()
+        .collect()
 }
 
 /// Up to protocol 2025-11-25, the server sends a request of its own.
 async fn ask_directly(request: &Request, waiting: &[Waiting]) -> Answers {
     let mut answers = Answers::default();
-    let waiting: Vec<_> = askable(waiting).collect();
+    let Ok(_place) = request.server.askers.try_acquire() else { return answers };
     for call in waiting {
         request.tell(|| "waiting for approval".into());
         let peer = &request.context.peer;
@@ -135,7 +138,7 @@ async fn ask_directly(request: &Request, waiting: &[Waiting]) -> Answers {
 /// From protocol 2026-07-28 on, the questions are the reply. The state names the run and the calls
 /// asked about, and counts only once and only as it was issued.
 fn ask_by_reply(run: &Stopped) -> Result<Reply> {
-    let ids: Vec<_> = askable(&run.waiting).map(|call| call.id.as_str()).collect();
+    let ids: Vec<_> = run.waiting.iter().map(|call| call.id.as_str()).collect();
     let state = format!("{} {} {}", run.kept.handle, secret()?, ids.join(" "));
     run.owner.update(&run.kept.handle, |kept| {
         kept.suspension.as_mut().map(|suspension| suspension.question = Some(state.clone()))
@@ -143,7 +146,7 @@ fn ask_by_reply(run: &Stopped) -> Result<Reply> {
     let ask = |call: &Waiting| {
         (call.id.clone(), wire(json!({ "method": "elicitation/create", "params": question(call) })))
     };
-    let questions = askable(&run.waiting).map(ask).collect();
+    let questions = run.waiting.iter().map(ask).collect();
     Ok(Reply::Ask(InputRequiredResult::new(Some(questions), Some(state))))
 }
 

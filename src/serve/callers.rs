@@ -12,6 +12,7 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use tokio::sync::Semaphore;
 
 use super::lock;
+use super::scenarios::Sitting;
 use crate::text::clip;
 use crate::{Error, Result};
 
@@ -26,6 +27,7 @@ pub(super) struct Caller {
     /// `None` for a connection.
     pub session: Option<String>,
     pub turns: Arc<Semaphore>,
+    pub sitting: Mutex<Option<Sitting>>,
     /// The newest last.
     history: Mutex<VecDeque<Kept>>,
 }
@@ -165,7 +167,13 @@ impl Callers {
         let id = lock(&self.0).tick();
         let session = secret.map(|secret| format!("{id}.{secret}"));
         let turns = Arc::new(Semaphore::new(turns as usize));
-        Arc::new(Caller { id, session, turns, history: Mutex::default() })
+        Arc::new(Caller {
+            id,
+            session,
+            turns,
+            sitting: Mutex::default(),
+            history: Mutex::default(),
+        })
     }
 
     fn named_in(&self, handle: &str) -> Option<Arc<Caller>> {

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use super::callers::Caller;
 use super::http::SESSION_HEADER;
 use super::request::Request;
-use super::tools::Reply;
+use super::tools::{Reply, direct};
 use super::{Server, approval, prompts, resources, wire};
 use crate::text::clip;
 use crate::{Error, ErrorKind, Result};
@@ -54,6 +54,29 @@ impl Handler {
         };
         Ok(Request::new(Arc::clone(&self.server), caller, context))
     }
+
+    /// What a tool replies, if there is such a tool.
+    async fn reply(&self, call: CallToolRequestParams, context: Context) -> Result<Option<Reply>> {
+        let (own, mut args) =
+            (self.server.registry.get(&call.name), call.arguments.unwrap_or_default());
+        let session = own.and_then(|_| args.remove("session")).filter(|session| session != "");
+        let request = self.request(session.as_ref().and_then(Value::as_str), context)?;
+        let work = async {
+            Ok(Some(match (call.request_state, own) {
+                (Some(state), _) => {
+                    let answers = call.input_responses.unwrap_or_default();
+                    approval::take_answers(request.clone(), &state, answers).await?
+                }
+                (None, Some(tool)) => tool.call(request.clone(), args).await?,
+                (None, None) => match direct::find(&request, &call.name).await? {
+                    Some(tool) => direct::call(&request, tool, args).await?,
+                    None => return Ok::<_, Error>(None),
+                },
+            }))
+        };
+        let reply = request.attend(Box::pin(work)).await?;
+        Ok(if own.is_some() { reply } else { reply.map(direct::shorten) })
+    }
 }
 
 impl ServerHandler for Handler {
@@ -73,9 +96,14 @@ impl ServerHandler for Handler {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: Context,
+        context: Context,
     ) -> Answer<ListToolsResult> {
-        Ok(ListToolsResult::with_all_items(self.server.registry.listing()))
+        let mut tools = self.server.registry.listing();
+        if self.server.options.scenarios.is_some() {
+            let request = self.request(None, context).map_err(refusal)?;
+            tools.extend(direct::listing(&request).await.map_err(refusal)?);
+        }
+        Ok(ListToolsResult::with_all_items(tools))
     }
 
     async fn call_tool(
@@ -83,27 +111,14 @@ impl ServerHandler for Handler {
         call: CallToolRequestParams,
         context: Context,
     ) -> Answer<CallToolResponse> {
-        let Some(tool) = self.server.registry.get(&call.name) else {
-            let message = format!(
-                "there is no tool `{}`; those that search_tools finds are called from run_script",
-                clip(&call.name, 80)
-            );
-            return Err(ErrorData::invalid_params(message, None));
-        };
-        let replied = async {
-            let mut args = call.arguments.unwrap_or_default();
-            let session = args.remove("session").filter(|session| session != "");
-            let request = self.request(session.as_ref().and_then(Value::as_str), context)?;
-            let work = match call.request_state.as_deref() {
-                None => tool.call(request.clone(), args),
-                Some(state) => {
-                    let answers = call.input_responses.unwrap_or_default();
-                    Box::pin(approval::take_answers(request.clone(), state, answers))
-                }
-            };
-            request.attend(work).await
-        };
-        Ok(Reply::into_response(replied.await))
+        let name = clip(&call.name, 80).into_owned();
+        match self.reply(call, context).await.transpose() {
+            Some(reply) => Ok(Reply::into_response(reply)),
+            None => {
+                let help = "those that search_tools finds are called from run_script";
+                Err(ErrorData::invalid_params(format!("there is no tool `{name}`; {help}"), None))
+            }
+        }
     }
 
     async fn list_resources(
@@ -145,7 +160,7 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: Context,
     ) -> Answer<ListPromptsResult> {
-        Ok(ListPromptsResult::with_all_items(wire(prompts::list().into())))
+        Ok(ListPromptsResult::with_all_items(wire(prompts::list(&self.server).into())))
     }
 
     async fn get_prompt(

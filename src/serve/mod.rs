@@ -14,6 +14,7 @@ mod prompts;
 mod request;
 mod resources;
 mod runs;
+mod scenarios;
 mod server;
 mod shelf;
 pub(crate) mod stdio;
@@ -24,6 +25,7 @@ mod workspace;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use self::capacity::Caps;
+pub(crate) use self::scenarios::Scenarios;
 pub(crate) use self::server::{Options, Server};
 pub(crate) use self::tools::Toolset;
 pub(crate) use self::workspace::Workspace;

@@ -5,25 +5,31 @@ use serde_json::{Map, Value, json};
 use super::callers::Kind;
 use super::request::Request;
 use super::resources::PRIMER;
-use super::{runs, tools};
+use super::{Scenarios, Server, runs, tools};
 use crate::text::clip;
 use crate::view::markdown::fence;
 use crate::{Error, Result};
 
 const SUGGESTED_TOOLS: usize = 8;
 
-pub(super) fn list() -> Vec<Value> {
+pub(super) fn list(server: &Server) -> Vec<Value> {
     let prompt = |name, description, argument, meaning| {
         let argument = json!({ "name": argument, "description": meaning, "required": true });
         json!({ "name": name, "description": description, "arguments": [argument] })
     };
-    vec![
+    let own = [
         prompt("write_strategy", "Write a script for a task", "task", "What it should do"),
         prompt("repair_strategy", "Repair the script of a run", "run", "The run's handle or name"),
-    ]
+    ];
+    own.into_iter().chain(server.options.scenarios.iter().flat_map(Scenarios::prompts)).collect()
 }
 
 pub(super) async fn get(request: &Request, name: &str, args: Map<String, Value>) -> Result<String> {
+    if let Some(scenarios) = &request.server.options.scenarios
+        && let Some(scenario) = scenarios.named(name)
+    {
+        return scenarios.set_up(request, scenario, args).await;
+    }
     let argument = |key: &str| {
         let text = args.get(key).and_then(Value::as_str);
         text.ok_or_else(|| Error::invalid(format!("`{name}` needs the argument `{key}`")))

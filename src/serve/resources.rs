@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::callers::{Kept, Kind};
 use super::request::Request;
-use super::runs;
+use super::{Scenarios, runs};
 use crate::Result;
 
 pub(super) const PRIMER: &str = include_str!("../../docs/primer.md");
@@ -27,7 +27,8 @@ pub(super) fn list(request: &Request) -> Vec<Value> {
     let own = request.caller.history().into_iter().map(|kept| {
         json!({ "uri": uri_of(&kept), "name": kept.name.unwrap_or(kept.id), "mimeType": JSON })
     });
-    fixed.chain(own).collect()
+    let scenarios = request.server.options.scenarios.iter().flat_map(Scenarios::resources);
+    fixed.chain(scenarios).chain(own).collect()
 }
 
 pub(super) fn templates() -> Value {
@@ -41,6 +42,12 @@ pub(super) fn templates() -> Value {
 /// The content at `uri`. Another caller's result is as missing as one that never was.
 pub(super) async fn read(request: &Request, uri: &str) -> Result<Option<Value>> {
     let content = |mime: &str, text: &str| json!({ "uri": uri, "mimeType": mime, "text": text });
+    if let Some(scenarios) = &request.server.options.scenarios
+        && let Some(scenario) = scenarios.named(uri)
+    {
+        let reward = scenarios.grade(request, scenario).await?;
+        return Ok(Some(content(JSON, &json!({ "reward": reward }).to_string())));
+    }
     let Some(path) = uri.strip_prefix("strategy://") else { return Ok(None) };
     if let Some((_, mime, _, text)) = FIXED.iter().find(|(fixed, ..)| *fixed == path) {
         return Ok(Some(content(mime, text)));

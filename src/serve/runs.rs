@@ -30,6 +30,7 @@ pub(super) struct Order {
 pub(super) struct Stopped {
     pub owner: Arc<Caller>,
     pub kept: Kept,
+    /// What the client's user can be asked about.
     pub waiting: Vec<Waiting>,
     pub reply: Reply,
 }
@@ -136,7 +137,7 @@ fn stopped(request: &Request, owner: Arc<Caller>, kept: Kept, mut report: Report
         );
         report.error = Some(Diagnostic::new("the run waits for approval").with_help(help));
     }
-    let (waiting, failed) = (report.waiting.clone(), report.outcome != Outcome::Ok);
+    let (waiting, failed) = (approval::askable(&report.waiting), report.outcome != Outcome::Ok);
     let value = present(request, &kept, without_journal(report));
     Stopped { owner, kept, waiting, reply: Reply::Done { value, failed } }
 }

@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::runtime::{Builder, Handle};
+use tokio::sync::Semaphore;
 
 use super::callers::Callers;
 use super::capacity::Capacity;
 use super::shelf::Shelf;
 use super::tools::Registry;
 use super::upstream::Upstream;
-use super::{Caps, Toolset, Workspace};
+use super::{Caps, Scenarios, Toolset, Workspace};
 use crate::sandbox::SharedMemory;
 use crate::{Cancel, Error, Policy, Result, Runtime, RuntimeBuilder, Store, Strategy, Tools};
 
@@ -26,6 +27,7 @@ pub(crate) struct Options {
     pub tools: Tools,
     pub toolsets: Vec<Toolset>,
     pub workspace: Option<Workspace>,
+    pub scenarios: Option<Scenarios>,
     pub caps: Caps,
     /// Whether a client's user may be asked for approvals.
     pub elicitation: bool,
@@ -37,6 +39,8 @@ pub(crate) struct Server {
     pub(super) registry: Registry,
     pub(super) capacity: Capacity,
     pub(super) shelf: Arc<Shelf>,
+    /// The places for requests that wait for a person, which hold no turn.
+    pub(super) askers: Semaphore,
     pub(super) callers: Callers,
     pub(super) upstream: Upstream,
     /// Fires when the server will wait no longer for its work.
@@ -72,7 +76,8 @@ impl Server {
         guests: Handle,
     ) -> Result<Self> {
         let Options { caps, policy, tools, .. } = &options;
-        let plan = caps.plan(policy.limits.max_journal)?;
+        let graders = options.scenarios.iter().map(|scenarios| scenarios.policy.limits.max_journal);
+        let plan = caps.plan(graders.fold(policy.limits.max_journal, Ord::max))?;
         let shelf = Arc::new(Shelf::new(store, plan.finished_bytes));
         let mut runtime = runtime.store(shelf.store().clone()).pool(plan.running.min(MAX_POOL));
         let share = |total| Arc::new(SharedMemory::new(total, plan.running.into()));
@@ -82,6 +87,7 @@ impl Server {
             registry: Registry::new(&options),
             capacity: Capacity::new(plan.running, caps.queued),
             shelf,
+            askers: Semaphore::new(caps.running as usize),
             callers: Callers::default(),
             upstream: Upstream::new(tools),
             halt: Cancel::new(),
@@ -117,6 +123,7 @@ impl Server {
         self.capacity.close();
         self.halt.cancel();
         let _ = tokio::time::timeout(WIND_DOWN, self.capacity.idle()).await;
+        // A solver's tools are the scenarios' and more, so closing them closes all.
         self.options.tools.close().await;
     }
 }

@@ -16,6 +16,8 @@ mod registry;
 pub(crate) mod secrets;
 mod tool;
 
+#[cfg(feature = "serve")]
+pub(crate) use builtins::is_built_in;
 pub use error::{ToolError, ToolErrorKind};
 pub use faults::Fault;
 pub use gate::OnUnknown;

@@ -9,11 +9,11 @@ use serde_json::Value;
 
 use super::view::{self, Again};
 use crate::cli::context::closing;
-use crate::cli::flags::{PolicyFlags, Settings, pattern, with_configured};
+use crate::cli::flags::{PolicyFlags, Settings, pattern, solver_terms};
 use crate::cli::layout::quoted;
 use crate::cli::{Context, Exit, input, prompt, signals};
 use crate::scenario::{Case, Environment, Exam, Results, Scenario, parse_args, random_seed};
-use crate::{Error, Limits, Policy, Result, Store, Tools, text};
+use crate::{Error, Result, Store, text};
 
 /// Cases mostly wait for tools and models, so a small machine still runs this many at once.
 const FEWEST_JOBS: usize = 8;
@@ -78,7 +78,12 @@ impl RunArgs {
         let store = Store::from_env()?;
         let runtime = context.builder().pool(pool).store(store.clone()).build()?;
         // The solver's tools are the scenario's and more, so closing them closes all.
-        let (solver_policy, all_tools) = self.answers.solver_terms(policy.limits, tools.clone())?;
+        let (solver_policy, all_tools) = solver_terms(
+            &self.answers.solver_policy,
+            &self.answers.solver_allow,
+            policy.limits,
+            tools.clone(),
+        )?;
         let mut exam = Exam::new(&runtime, scenario).policy(policy).tools(tools);
         if let Some(file) = &self.answers.solver {
             exam = exam.solver(&input::strategy(file)?, solver_policy, all_tools.clone());
@@ -135,29 +140,6 @@ impl RunArgs {
             command: format!("strategy scenario run {file} {name}{flags}"),
             solver: solver.collect(),
         }
-    }
-}
-
-impl AnswerFlags {
-    /// The solver starts from the scenario's limits and no grant. Its tools share the scenario's
-    /// connections, so that the scenario can look at what it did to a server.
-    fn solver_terms(&self, limits: Limits, mut tools: Tools) -> Result<(Policy, Tools)> {
-        let mut policy = Policy::new();
-        policy.limits = limits;
-        match self.solver_policy.as_slice() {
-            [] => {}
-            [file] => {
-                let launch;
-                (policy, launch) = policy.with_file(file)?;
-                launch.refuse_dry_run().map_err(|error| error.in_file(file))?;
-                tools = with_configured(tools, &launch, &[])?;
-            }
-            _ => {
-                let error = Error::invalid("--solver-policy is given twice");
-                return Err(error.with_help("merge the files"));
-            }
-        }
-        Ok((self.solver_allow.iter().fold(policy, Policy::allow), tools))
     }
 }
 

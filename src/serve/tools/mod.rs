@@ -1,12 +1,13 @@
 //! The tools that the server offers, each with its schemas, its annotations and its code.
 
 mod chaos;
+pub(super) mod direct;
 mod discover;
 mod files;
 mod health;
 mod history;
 mod script;
-mod shapes;
+pub(super) mod shapes;
 
 use futures_util::future::BoxFuture;
 use rmcp::model::{CallToolResponse, CallToolResult, ContentBlock, InputRequiredResult};
@@ -16,7 +17,7 @@ use serde_json::{Map, Value, json};
 
 pub(super) use self::discover::{catalogue, ranked, summary};
 use super::request::Request;
-use super::{Options, to_json, wire};
+use super::{Options, scenarios, to_json, wire};
 use crate::schema::Schema;
 use crate::{Error, Mode, Result};
 
@@ -180,6 +181,7 @@ impl Registry {
                 entries.extend(toolset.tools());
             }
         }
+        entries.extend(options.scenarios.as_ref().map(|_| scenarios::submit_tool()));
         let listing = entries.iter().map(|entry| entry.listed(options)).collect();
         Self { entries, listing }
     }

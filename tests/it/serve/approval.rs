@@ -88,7 +88,9 @@ fn only_an_answer_to_the_servers_own_question_counts_and_only_once() {
         (params["requestState"], params["inputResponses"]) = (state.clone(), responses);
         params
     };
-    let asked = client.result("tools/call", answering(&Value::Null, json!({ "1": yes() })));
+    let mut unasked = call(TWO_WRITES);
+    unasked["inputResponses"] = json!({ "1": yes() });
+    let asked = client.result("tools/call", unasked);
     assert_eq!((&asked["resultType"], effects(&home)), (&json!("input_required"), 0));
     let first = asked["inputRequests"].as_object().unwrap().keys().next().unwrap().clone();
     let (state, second) = (&asked["requestState"], first.replace('1', "2"));

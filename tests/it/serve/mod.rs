@@ -6,6 +6,7 @@ mod clients;
 mod code_mode;
 mod http;
 mod reference;
+mod scenarios;
 mod toolsets;
 mod wire;
 

@@ -37,6 +37,10 @@ fn the_tool_reference_matches_the_registry() {
     }
     assert_eq!(sections, listed(&["--toolsets", "all", "--workspace", "."]).len());
 
+    super::scenarios::write_environment(&home, "shop");
+    page += "\n## With `--scenarios ENV_FILE`\n\nThe solver's tools are listed after this one.\n";
+    page.extend(listed(&["--scenarios", "env.toml"])[code_mode.len()..].iter().map(section));
+
     let path = repository().join("docs/serve-tools.md");
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(&path, &page).unwrap();

@@ -13,7 +13,7 @@ fn only_strategy_files_inside_the_workspace_run() {
     let home = Home::new();
     home.write("space/sub/double.rhai", "\u{feff}input * 2\r\n");
     home.write("space/seven.wat", wat("7", "(call $output (i32.const 0) (i32.const 1))"));
-    home.write("space/policy.toml", "");
+    home.write("space/policy.toml", "mode = 'auto'");
     let outside = home.write("outside.rhai", "1");
     symlink(&outside, home.path("space/link.rhai")).unwrap();
     symlink("policy.toml", home.path("space/policy.rhai")).unwrap();

@@ -1,0 +1,218 @@
+//! An environment as HUD 0.5 clients expect it: a prompt sets up, a tool takes the answer, and a
+//! resource grades. The client is the solver, so the scenario's own run is never among its results.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::lock;
+use super::request::Request;
+use super::tools::{Entry, Reach, Reply, shapes};
+use crate::scenario::{Environment, Episode, Exam, Scenario};
+use crate::text::clip;
+use crate::{Error, Outcome, Policy, Result, Tools};
+
+const MAX_ANSWER_BYTES: usize = 256 << 10;
+
+/// An environment, and what its scenarios may do.
+pub(crate) struct Scenarios {
+    environment: Environment,
+    pub(super) policy: Policy,
+    tools: Tools,
+}
+
+/// A caller's episode.
+#[derive(Clone)]
+pub(super) struct Sitting {
+    scenario: Scenario,
+    run_id: String,
+    stage: Stage,
+}
+
+#[derive(Clone)]
+enum Stage {
+    /// With the latest answer, or `null`.
+    Open(Value),
+    Grading,
+    Graded(Result<f64>),
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Submit {
+    /// The scenario's name, without the environment's.
+    scenario: String,
+    /// The solver's answer.
+    answer: String,
+}
+
+impl Scenarios {
+    /// Gives the scenarios, and the solver's policy with the scenarios' files hidden from it.
+    pub fn new(
+        environment: Environment,
+        (mut policy, tools): (Policy, Tools),
+        (mut solver, solver_tools): (Policy, &Tools),
+    ) -> Result<(Self, Policy)> {
+        let name = environment.name();
+        let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+        if !name.starts_with(|c: char| c.is_ascii_lowercase()) || !name.chars().all(is_plain) {
+            return Err(Error::invalid(format!(
+                "`{name}` cannot be served: its name is a URI scheme"
+            ))
+            .with_help(
+                "start it with a letter; use lowercase, digits and hyphens, no underscores",
+            ));
+        }
+        // They all have the environment's folder and files.
+        if let Some(scenario) = environment.scenarios().first() {
+            (policy, solver) = scenario.kept_apart((&policy, &tools), (&solver, solver_tools))?;
+        }
+        Ok((Self { environment, policy, tools }, solver))
+    }
+
+    pub(super) fn prompts(&self) -> impl Iterator<Item = Value> {
+        self.environment.scenarios().iter().map(|scenario| {
+            let schema = scenario.schema();
+            let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+            let argument = |(name, declared): (&String, &Value)| {
+                let description = declared["description"].as_str();
+                json!({
+                    "name": name,
+                    "description": description.map_or_else(|| declared.to_string(), String::from),
+                    "required": required.iter().any(|needed| needed == name),
+                })
+            };
+            let arguments = schema["properties"].as_object().into_iter().flatten().map(argument);
+            json!({
+                "name": self.full_name(scenario),
+                "description": scenario.description(),
+                "arguments": arguments.collect::<Vec<_>>(),
+            })
+        })
+    }
+
+    pub(super) fn resources(&self) -> impl Iterator<Item = Value> {
+        self.environment.scenarios().iter().map(|scenario| {
+            let (name, description) = (self.full_name(scenario), scenario.description());
+            json!({ "uri": name, "name": name, "description": description, "mimeType": "application/json" })
+        })
+    }
+
+    /// The scenario that has this `ENV:SCENARIO`.
+    pub(super) fn named(&self, full_name: &str) -> Option<&Scenario> {
+        self.environment.scenarios().iter().find(|scenario| self.full_name(scenario) == full_name)
+    }
+
+    /// Starts an episode in place of the caller's last one, and gives its prompt.
+    pub(super) async fn set_up(
+        &self,
+        request: &Request,
+        scenario: &Scenario,
+        args: Map<String, Value>,
+    ) -> Result<String> {
+        if request.caller.session.is_some() {
+            return Err(Error::invalid("an episode needs a connection that lasts")
+                .with_help("use stdio, or a protocol version up to 2025-11-25"));
+        }
+        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+        let texts: Vec<_> = args.iter().map(|(name, value)| (name, text(value))).collect();
+        let args = scenario.decode(texts.iter().map(|(name, text)| (name.as_str(), text.as_str())));
+        let (case, exam) = (scenario.case(args)?, self.exam(request, scenario));
+        *lock(&request.caller.sitting) = None;
+        let episode = request.job(|request| async move {
+            request.server.shelf.make_room().await?;
+            exam.run(&case).await
+        });
+        let episode = episode.await?;
+        match (episode.outcome, &episode.prompt, episode.report()) {
+            (Outcome::Suspended, Some(prompt), Some(report)) => {
+                let (scenario, run_id) = (scenario.clone(), report.run_id.clone());
+                let stage = Stage::Open(Value::Null);
+                *lock(&request.caller.sitting) = Some(Sitting { scenario, run_id, stage });
+                Ok(prompt.clone())
+            }
+            _ => Err(unfinished("asked nothing", &episode)),
+        }
+    }
+
+    /// Grades the caller's episode. Asking again gives the same grade.
+    pub(super) async fn grade(&self, request: &Request, scenario: &Scenario) -> Result<f64> {
+        let (exam, name) = (self.exam(request, scenario), scenario.name().to_owned());
+        let grade = request.job(|request| async move {
+            let (run_id, stage) = with_sitting(&request, &name, |sitting| {
+                let stage = sitting.stage.clone();
+                if matches!(stage, Stage::Open(_)) {
+                    sitting.stage = Stage::Grading;
+                }
+                Ok((sitting.run_id.clone(), stage))
+            })?;
+            let grade = match stage {
+                Stage::Open(answer) => finish(&request, &exam, &run_id, answer).await,
+                Stage::Grading => return Err(Error::invalid("this episode is being graded")),
+                Stage::Graded(grade) => return grade,
+            };
+            let mut sitting = lock(&request.caller.sitting);
+            if let Some(sitting) = sitting.as_mut().filter(|sitting| sitting.run_id == run_id) {
+                sitting.stage = Stage::Graded(grade.clone());
+            }
+            grade
+        });
+        grade.await
+    }
+
+    fn exam(&self, request: &Request, scenario: &Scenario) -> Exam {
+        let exam = Exam::new(&request.server.runtime, scenario).cancel_on(&request.cancel);
+        exam.policy(self.policy.clone()).tools(self.tools.clone())
+    }
+
+    fn full_name(&self, scenario: &Scenario) -> String {
+        format!("{}:{}", self.environment.name(), scenario.name())
+    }
+}
+
+pub(super) fn submit_tool() -> Entry {
+    let description =
+        "Give the answer to the scenario that was set up. Reading its resource grades it.";
+    Entry::new("_hud_submit", description, Reach::Notes, shapes::object("submitted:string"), submit)
+}
+
+async fn submit(request: Request, args: Submit) -> Result<Reply> {
+    if args.answer.len() > MAX_ANSWER_BYTES {
+        return Err(Error::invalid("the answer is larger than 256 KiB"));
+    }
+    with_sitting(&request, &args.scenario, |sitting| match &mut sitting.stage {
+        Stage::Open(answer) => {
+            *answer = args.answer.into();
+            Ok(Reply::ok(json!({ "submitted": args.scenario })))
+        }
+        _ => Err(Error::invalid("this episode has been graded").with_help("set up another")),
+    })
+}
+
+fn with_sitting<T>(
+    request: &Request,
+    scenario: &str,
+    change: impl FnOnce(&mut Sitting) -> Result<T>,
+) -> Result<T> {
+    match &mut *lock(&request.caller.sitting) {
+        Some(sitting) if sitting.scenario.name() == scenario => change(sitting),
+        _ => Err(Error::invalid(format!("`{}` has not been set up", clip(scenario, 80)))
+            .with_help("get its prompt first; `_hud_submit` takes its name without `ENV:`")),
+    }
+}
+
+async fn finish(request: &Request, exam: &Exam, run_id: &str, answer: Value) -> Result<f64> {
+    let shelf = Arc::clone(&request.server.shelf);
+    let episode = exam.resume(&shelf.journal(run_id)?, Some(answer)).await?;
+    shelf.add(episode.report().map_or(0, |report| report.usage.journal_bytes));
+    episode.reward.ok_or_else(|| unfinished("gave no reward", &episode))
+}
+
+fn unfinished(what: &str, episode: &Episode) -> Error {
+    let cause = match &episode.error {
+        Some(error) => clip(&error.to_string(), 1000).into_owned(),
+        None => "it waits for an approval or a second answer, which HUD cannot give".into(),
+    };
+    Error::invalid(format!("the scenario {what}, and is `{}`: {cause}", episode.outcome))
+}

@@ -1,0 +1,71 @@
+//! The solver's tools, listed one by one, for a client that runs scenarios. Each call is a run of a
+//! one-line script, so it passes the same gate and leaves the same record as any other.
+
+use std::collections::HashSet;
+
+use serde_json::{Map, Value, json};
+
+use super::{Reply, catalogue, shapes};
+use crate::serve::request::Request;
+use crate::serve::runs::{self, Order};
+use crate::serve::wire;
+use crate::tools::is_built_in;
+use crate::{Effect, Result, Strategy, ToolInfo};
+
+/// The longest name that models' APIs all take.
+const MAX_NAME: usize = 64;
+/// The part of a report that a call gives back.
+const FIELDS: [&str; 6] = ["outcome", "output", "error", "handle", "session", "cut"];
+
+pub(in crate::serve) async fn listing(request: &Request) -> Result<Vec<rmcp::model::Tool>> {
+    let listed = |(name, tool): (String, ToolInfo)| {
+        let reads = tool.effect == Effect::Read;
+        let schema = tool.input_schema.filter(|schema| schema["type"] == "object");
+        wire(json!({
+            "name": name,
+            "description": tool.description,
+            "inputSchema": schema.unwrap_or(json!({ "type": "object" })),
+            "outputSchema": shapes::kept("outcome:string output error:object|null"),
+            "annotations": { "readOnlyHint": reads, "destructiveHint": !reads, "openWorldHint": true },
+        }))
+    };
+    Ok(named(request).await?.into_iter().map(listed).collect())
+}
+
+/// The full name of the tool that is listed as `name`.
+pub(in crate::serve) async fn find(request: &Request, name: &str) -> Result<Option<String>> {
+    if request.server.options.scenarios.is_none() {
+        return Ok(None);
+    }
+    let found = named(request).await?.into_iter().find(|(listed, _)| listed == name);
+    Ok(found.map(|(_, tool)| tool.name))
+}
+
+pub(in crate::serve) async fn call(
+    request: &Request,
+    tool: String,
+    args: Map<String, Value>,
+) -> Result<Reply> {
+    let strategy = Strategy::rhai("tool(input.tool, input.args)").named(&tool);
+    let input = json!({ "tool": tool, "args": args });
+    runs::start(request, Order { strategy, input, args: vec![], name: None, narrowing: None }).await
+}
+
+pub(in crate::serve) fn shorten(mut reply: Reply) -> Reply {
+    if let Reply::Done { value: Value::Object(report), .. } = &mut reply {
+        report.retain(|key, _| FIELDS.contains(&key.as_str()));
+    }
+    reply
+}
+
+/// A tool whose plain name is taken is left to code mode.
+async fn named(request: &Request) -> Result<Vec<(String, ToolInfo)>> {
+    let plain = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+    let mut taken = HashSet::new();
+    let tools = catalogue(request).await?.tools.into_iter().filter(|tool| !is_built_in(&tool.name));
+    let named = tools.map(|tool| (tool.name.chars().map(plain).take(MAX_NAME).collect(), tool));
+    let is_free = |(name, _): &(String, ToolInfo)| {
+        request.server.registry.get(name).is_none() && taken.insert(name.clone())
+    };
+    Ok(named.filter(is_free).collect())
+}
