@@ -35,7 +35,7 @@ def text_of(result: Any) -> str:
 
 
 async def race(label: str, ours: Call, theirs: Call, rounds: int) -> float:
-    """Times the two in turns, so that both meet the same machine, and gives the ratio of medians."""
+    """Times the two in turns, so that both meet the same machine, and gives their ratio."""
     times: list[list[float]] = [[], []]
     for _ in range(rounds + 1):
         for call, taken in zip((ours, theirs), times, strict=True):
@@ -142,7 +142,7 @@ async def context(binary: str, _scale: float) -> bool:
     def show(label: str, listed: int, texts: list[str]) -> None:
         read = sum(len(text.encode()) for text in texts)
         print(
-            f"  {label:<10} {listed:6} of tools + {read:6} in {len(texts)} results = {listed + read}"
+            f"  {label:<10} {listed:6} of tools + {read:6} in {len(texts)} calls = {listed + read}"
         )
 
     with fresh_environment() as env, tempfile.NamedTemporaryFile("w") as servers:

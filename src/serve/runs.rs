@@ -155,7 +155,7 @@ pub(super) fn load(server: &Server, kept: &Kept) -> Result<Value> {
     match kept.kind {
         Kind::Run => Ok(without_journal(server.shelf.journal(&kept.id)?.report()?)),
         Kind::Campaign => server.shelf.results(&kept.id),
-        Kind::Mission => unreachable!(),
+        Kind::Mission => Ok(to_json(&server.shelf.mission(&kept.id)?)),
     }
 }
 

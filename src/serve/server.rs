@@ -38,6 +38,8 @@ pub(crate) struct Server {
     pub(super) runtime: Runtime,
     pub(super) registry: Registry,
     pub(super) capacity: Capacity,
+    /// The places for missions, which hold their turns for long.
+    pub(super) missions: Arc<Semaphore>,
     pub(super) shelf: Arc<Shelf>,
     /// The places for requests that wait for a person, which hold no turn.
     pub(super) askers: Semaphore,
@@ -82,10 +84,12 @@ impl Server {
         let mut runtime = runtime.store(shelf.store().clone()).pool(plan.running.min(MAX_POOL));
         let share = |total| Arc::new(SharedMemory::new(total, plan.running.into()));
         runtime.memory = caps.total_memory.ceiling().map(share);
+        let capacity = Capacity::new(plan.running, caps.queued);
         Ok(Self {
             runtime: runtime.build()?,
             registry: Registry::new(&options),
-            capacity: Capacity::new(plan.running, caps.queued),
+            missions: Arc::new(Semaphore::new(capacity.share() as usize)),
+            capacity,
             shelf,
             askers: Semaphore::new(caps.running as usize),
             callers: Callers::default(),

@@ -16,6 +16,7 @@ use tokio::sync::Mutex;
 use super::busy;
 use crate::folders::write_by_rename;
 use crate::journal::size_on_disk;
+use crate::mission::{self, State, Status};
 use crate::{Error, Journal, Limit, Result, SpareReason, Store};
 
 /// How long a sweep that could not make room stands.
@@ -85,6 +86,14 @@ impl Shelf {
         serde_json::from_slice(&bytes).map_err(|_| gone())
     }
 
+    pub fn mission(&self, id: &str) -> Result<Status> {
+        if self.place(&format!("{id}.mission")).exists() {
+            mission::status(&self.store, id)
+        } else {
+            Err(gone())
+        }
+    }
+
     pub fn mark_mission(&self, id: &str) -> Result<()> {
         self.put(&format!("{id}.mission"), b"")
     }
@@ -119,8 +128,8 @@ impl Shelf {
         let _ = sweep.await;
     }
 
-    /// Gives the size of what is left. Suspended runs go last. A run that holds the only record of
-    /// a write of unknown outcome never does.
+    /// Gives the size of what is left. Suspended runs and stopped missions go last, and then the
+    /// runs of those missions. The only record of a write of unknown outcome never does.
     fn remove_oldest(&self) -> u64 {
         let mut items = self.items();
         let mut total: u64 = items.iter().map(|(_, bytes)| bytes).sum();
@@ -128,10 +137,11 @@ impl Shelf {
             return total;
         }
         items.sort_unstable();
-        for also_suspended in [false, true] {
+        for also_suspended in [false, true, true] {
+            let Ok(needed) = mission::needed_runs(&self.store) else { break };
             let target = self.ceiling / 10 * if also_suspended { 9 } else { 7 };
             items.retain(|(name, bytes)| {
-                let removed = total > target && self.remove(name, also_suspended);
+                let removed = total > target && !needed(name) && self.remove(name, also_suspended);
                 total -= if removed { *bytes } else { 0 };
                 !removed
             });
@@ -170,7 +180,12 @@ impl Shelf {
                 }
                 spared => matches!(spared, Ok(None)),
             },
-            Some((_, "mission")) => false,
+            Some((id, "mission")) => {
+                let may_go =
+                    |state: State| state.is_finished() || also_suspended && state != State::Running;
+                self.mission(id).is_ok_and(|status| may_go(status.state))
+                    && fs::remove_dir_all(self.place(name)).is_ok()
+            }
             Some(_) => true,
         };
         removed && fs::remove_file(self.store.served().join(name)).is_ok()

@@ -233,7 +233,11 @@ fn document(request: &Request, kept: &Kept, format: Format) -> Result<String> {
                 Format::Junit => results.to_junit(),
             })
         }
-        Kind::Mission => unreachable!(),
+        Kind::Mission => match format {
+            Format::Markdown => Ok(request.server.shelf.mission(&kept.id)?.to_markdown()),
+            Format::Html => Ok(request.server.shelf.mission(&kept.id)?.to_html()),
+            Format::Junit => Err(Error::invalid("a mission's report is markdown or html")),
+        },
         Kind::Run => Err(Error::invalid("this is a run").with_help("get_run gives its report")),
     }
 }

@@ -6,6 +6,7 @@ mod discover;
 mod files;
 mod health;
 mod history;
+mod missions;
 mod script;
 pub(super) mod shapes;
 
@@ -42,7 +43,7 @@ impl Toolset {
         match self {
             Self::Workspace => files::tools(),
             Self::Chaos => chaos::tools(),
-            Self::Missions => vec![],
+            Self::Missions => missions::tools(),
             Self::Health => vec![health::tool()],
         }
     }

@@ -5,6 +5,7 @@ mod capacity;
 mod clients;
 mod code_mode;
 mod http;
+mod missions;
 mod reference;
 mod scenarios;
 mod toolsets;

@@ -1,0 +1,92 @@
+//! The `missions` toolset.
+
+use serde_json::{Value, json};
+
+use super::toolsets::accepted_keys;
+use super::wire::{Client, Listening, Piped, WITH_SESSIONS};
+use super::{assert_conforms, assert_says, eventually, home_with_mock};
+use crate::support::Home;
+
+const REACH_THREE: &str = r#"
+objective = "Reach three"
+script = 'tool("m.echo", #{ metrics: #{ n: input.attempt } })'
+criteria = [{ id = "n", kind = "metric_threshold", metric = "n", op = ">=", target = 3, source = "any" }]
+"#;
+
+const ENDLESS: &str = r#"
+objective = "Never"
+script = "sleep(0.1)"
+budget = { attempts = 100000, stagnation = "none" }
+criteria = [{ id = "never", kind = "event", event_name = "never" }]
+"#;
+
+#[test]
+fn a_mission_runs_to_its_goal_and_is_a_resource() {
+    let home = home_with_mock();
+    let mut client =
+        Piped::start(&home, &["--mcp", "servers.json", "--allow", "m.*", "--toolsets", "all"]);
+    let status =
+        client.call("start_mission", json!({ "mission": REACH_THREE, "wait_seconds": 100 }));
+    assert_eq!(
+        (&status["status"], status["attempts"].as_array().unwrap().len()),
+        (&json!("completed"), 3)
+    );
+    let handle = status["handle"].as_str().unwrap();
+    assert_eq!(client.read(&format!("strategy://missions/{handle}"))["status"], "completed");
+    assert_says(client.call("get_report", json!({ "result": handle })), "Reach three");
+
+    let schema = client.read("strategy://schemas/mission");
+    for mission in [REACH_THREE, ENDLESS] {
+        assert_conforms(&schema, &toml::from_str::<Value>(mission).unwrap());
+    }
+    for (table, schema) in [("", &schema), ("[budget]", &schema["properties"]["budget"])] {
+        let accepted = accepted_keys(&home, &["mission", "run"], &format!("{table}\nzzzzzz = 1"));
+        assert!(
+            accepted.iter().eq(schema["properties"].as_object().unwrap().keys()),
+            "{accepted:?}"
+        );
+    }
+}
+
+#[test]
+fn a_mission_goes_on_in_the_background_and_only_its_caller_controls_it() {
+    let home = Home::new();
+    let server = Listening::start(&home, &["--toolsets", "missions", "--max-running", "8"]);
+    let (mut owner, mut other) = (server.connect(WITH_SESSIONS), server.connect(WITH_SESSIONS));
+    let start = json!({ "mission": ENDLESS, "wait_seconds": 0, "save_as": "m" });
+    let status = owner.call("start_mission", start.clone());
+    let get = json!({ "mission": "m" });
+    eventually("it makes attempts", || {
+        owner.call("get_mission", get.clone())["attempts"][1].is_object()
+    });
+    for guess in [&status["handle"], &status["mission_id"], &json!("last")] {
+        let abort = json!({ "mission": guess, "action": "abort" });
+        assert_says(other.fail("control_mission", abort), "you have no result");
+    }
+    other.call("start_mission", start.clone());
+    assert_says(server.connect(WITH_SESSIONS).fail("start_mission", start), "too many missions");
+
+    for (action, state) in [("pause", "paused"), ("resume", "running"), ("abort", "terminated")] {
+        let control = json!({ "mission": "m", "action": action, "wait_seconds": 0 });
+        eventually(action, || {
+            owner.try_call("control_mission", control.clone()).0["status"] == state
+        });
+    }
+}
+
+#[test]
+fn a_clients_mission_names_no_file_and_no_model_of_its_own() {
+    let home = Home::new();
+    home.write("here.rhai", "1");
+    let mut client = Piped::start(&home, &["--toolsets", "missions"]);
+    let from_file = ENDLESS.replace(r#"script = "sleep(0.1)""#, r#"strategy = "here.rhai""#);
+    assert_says(client.fail("start_mission", json!({ "mission": from_file })), "inline");
+
+    let model = crate::support::model::ModelServer::scripted([]);
+    let own_model = format!("{ENDLESS}[model]\napi = 'openai'\nname = 'x'\nurl = '{}'", model.url);
+    assert_says(
+        client.fail("start_mission", json!({ "mission": own_model })),
+        "the server's own model",
+    );
+    assert!(model.requests().is_empty());
+}
