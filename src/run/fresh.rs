@@ -91,7 +91,9 @@ impl Run {
         let caveat = self.staging.prepare(&mut self.setup);
         let start = Arc::new(self.start()?);
         let span = span("run", &start);
-        let Self { runtime, strategy, setup, staging, .. } = self;
+        let Self { runtime, strategy, setup, staging, input, .. } = self;
+        // The run has it as text, which can be many times smaller.
+        drop(input);
         setup.tools.validate()?;
         let files = match staging.recorded_files(&start) {
             Some(recorded) => recorded,

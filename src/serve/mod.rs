@@ -10,6 +10,7 @@ mod capacity;
 mod cut;
 mod handler;
 pub(crate) mod http;
+mod inputs;
 mod prompts;
 mod request;
 mod resources;

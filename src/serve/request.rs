@@ -76,17 +76,28 @@ impl Request {
         self.server.guests.spawn(job.in_current_span()).await.map_err(lost)?
     }
 
-    /// A job that reads files or parses much, and so gets a thread of its own.
+    /// A job that only [`read`](Self::read)s.
     pub async fn blocking_job<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (turn, request) = (self.turn().await?, self.clone());
-        let job = move || {
-            let _turn = turn;
+        let _turn = self.turn().await?;
+        self.read(work).await
+    }
+
+    /// Reads files or parses much, on a thread of its own. Few do so at once: parsed JSON can be
+    /// many times its size, and a tiny request can name a large result.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (place, request) =
+            (Arc::clone(&self.server.readers).acquire_owned().await, self.clone());
+        let read = move || {
+            let _place = place;
             work(&request)
         };
-        self.server.guests.spawn_blocking(job).await.map_err(lost)?
+        self.server.guests.spawn_blocking(read).await.map_err(lost)?
     }
 
     pub async fn turn(&self) -> Result<Turn> {

@@ -1,5 +1,6 @@
 //! Running a strategy for a client, and presenting what came of it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -7,6 +8,7 @@ use serde_json::{Value, json};
 use super::approval::{self, Answers};
 use super::callers::{Caller, Kept, Kind, Suspension};
 use super::cut::{self, below, size_within};
+use super::inputs::with_results;
 use super::request::Request;
 use super::tools::Reply;
 use super::{Server, to_json};
@@ -19,11 +21,26 @@ const LEAST_SIDE_BYTES: usize = 2048;
 /// A run that a client asks for.
 pub(super) struct Order {
     pub strategy: Strategy,
-    pub input: Value,
+    pub input: Option<Value>,
+    /// Earlier results to add to the input, by key.
+    pub results: BTreeMap<String, String>,
     pub args: Vec<String>,
     pub name: Option<String>,
     /// The client's own policy.
     pub narrowing: Option<Value>,
+}
+
+impl Order {
+    pub fn new(strategy: Strategy) -> Self {
+        Self {
+            strategy,
+            input: None,
+            results: BTreeMap::new(),
+            args: Vec::new(),
+            name: None,
+            narrowing: None,
+        }
+    }
 }
 
 /// A run that has stopped, for good or to wait.
@@ -40,8 +57,14 @@ pub(super) async fn start(request: &Request, order: Order) -> Result<Reply> {
     let stopped = request.job(|request| async move {
         let server = &request.server;
         server.shelf.make_room().await?;
+        let input = match order.results.is_empty() {
+            true => order.input.unwrap_or_default(),
+            false => {
+                request.read(|request| with_results(request, order.input, order.results)).await?
+            }
+        };
         let report = (server.runtime.run(&order.strategy))
-            .input(order.input)
+            .input(input)
             .args(order.args)
             .policy(policy)
             .tools(server.options.tools.clone())
@@ -98,7 +121,7 @@ pub(super) async fn resume(request: &Request, run: &str, answers: Answers) -> Re
 
 /// The operator's policy, narrowed by a client's. Only limits, the mode and the lists of tools are
 /// taken from it: paths would let it probe the host, and schemas would let it spend our time.
-pub(super) fn narrowed(ceiling: &Policy, narrowing: Option<&Value>) -> Result<Policy> {
+fn narrowed(ceiling: &Policy, narrowing: Option<&Value>) -> Result<Policy> {
     let Some(narrowing) = narrowing else { return Ok(ceiling.clone()) };
     if size_within(narrowing, MAX_NARROWING_BYTES).is_none() {
         return Err(Error::invalid("`policy` is larger than 4 KiB").with_help("use `*` patterns"));

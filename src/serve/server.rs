@@ -1,7 +1,7 @@
 //! What all of a server's clients share, and how it starts and ends.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::Semaphore;
@@ -19,6 +19,7 @@ use crate::{Cancel, Error, Policy, Result, Runtime, RuntimeBuilder, Store, Strat
 const DRAIN: Duration = Duration::from_secs(5);
 const WIND_DOWN: Duration = Duration::from_secs(1);
 const MAX_POOL: u32 = 256;
+const READERS: usize = 4;
 
 /// What the operator decides.
 pub(crate) struct Options {
@@ -43,11 +44,13 @@ pub(crate) struct Server {
     pub(super) shelf: Arc<Shelf>,
     /// The places for requests that wait for a person, which hold no turn.
     pub(super) askers: Semaphore,
+    pub(super) readers: Arc<Semaphore>,
     pub(super) callers: Callers,
     pub(super) upstream: Upstream,
     /// Fires when the server will wait no longer for its work.
     pub(super) halt: Cancel,
     pub(super) guests: Handle,
+    pub(super) started: Instant,
 }
 
 impl Server {
@@ -92,7 +95,9 @@ impl Server {
             capacity,
             shelf,
             askers: Semaphore::new(caps.running as usize),
+            readers: Arc::new(Semaphore::new(READERS)),
             callers: Callers::default(),
+            started: Instant::now(),
             upstream: Upstream::new(tools),
             halt: Cancel::new(),
             guests,

@@ -54,17 +54,17 @@ impl Shelf {
 
     /// Makes room for another run. It sweeps ahead of need, so that a run seldom waits for that.
     pub async fn make_room(self: &Arc<Self>) -> Result<()> {
-        if self.bytes() > self.ceiling {
-            self.sweep_if_crowded().await;
-        } else if self.is_crowded() && self.sweeping.try_lock().is_ok() {
+        while self.bytes() > self.ceiling {
+            if !self.sweep_if(Self::is_crowded).await && self.bytes() > self.ceiling {
+                let help = "the operator can run `strategy prune --force`, or raise --max-store";
+                return Err(busy("the store is full of runs that are not settled", help));
+            }
+        }
+        if self.is_crowded() && self.sweeping.try_lock().is_ok() {
             let shelf = Arc::clone(self);
-            tokio::spawn(async move { shelf.sweep_if_crowded().await });
+            tokio::spawn(async move { shelf.sweep_if(Self::is_crowded).await });
         }
-        if self.bytes() <= self.ceiling {
-            return Ok(());
-        }
-        let help = "the operator can run `strategy prune --force`, or raise --max-store";
-        Err(busy("the store is full of runs that are not settled", help))
+        Ok(())
     }
 
     /// Counts what is here, and removes the oldest if there is too much.
@@ -109,14 +109,11 @@ impl Shelf {
         self.bytes() > self.ceiling / 10 * 9
     }
 
-    async fn sweep_if_crowded(self: &Arc<Self>) {
-        self.sweep_if(Self::is_crowded).await;
-    }
-
-    async fn sweep_if(self: &Arc<Self>, wanted: fn(&Self) -> bool) {
+    /// Gives `false` if the latest sweep fell short.
+    async fn sweep_if(self: &Arc<Self>, wanted: fn(&Self) -> bool) -> bool {
         let mut fell_short = Arc::clone(&self.sweeping).lock_owned().await;
         if !wanted(self) || fell_short.is_some_and(|at| at.elapsed() < RETRY_AFTER) {
-            return;
+            return fell_short.is_none();
         }
         let shelf = Arc::clone(self);
         let sweep = tokio::task::spawn_blocking(move || {
@@ -124,8 +121,9 @@ impl Shelf {
             let left = shelf.remove_oldest();
             shelf.add(left.wrapping_sub(counted));
             *fell_short = (left > shelf.ceiling / 10 * 9).then(Instant::now);
+            fell_short.is_none()
         });
-        let _ = sweep.await;
+        sweep.await.unwrap_or(false)
     }
 
     /// Gives the size of what is left. Suspended runs and stopped missions go last, and then the

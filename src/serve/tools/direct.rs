@@ -48,7 +48,7 @@ pub(in crate::serve) async fn call(
 ) -> Result<Reply> {
     let strategy = Strategy::rhai("tool(input.tool, input.args)").named(&tool);
     let input = json!({ "tool": tool, "args": args });
-    runs::start(request, Order { strategy, input, args: vec![], name: None, narrowing: None }).await
+    runs::start(request, Order { input: Some(input), ..Order::new(strategy) }).await
 }
 
 pub(in crate::serve) fn shorten(mut reply: Reply) -> Reply {

@@ -14,8 +14,10 @@ use crate::serve::{Options, to_json};
 use crate::text::{clip, nearest};
 use crate::{Catalogue, Result, ToolInfo};
 
-/// How long a listing waits for a server that is still starting.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// How long upstream servers have to start with ours, and how long a listing waits for one later,
+/// so that a server that never answers does not slow every search.
+const BOOT: Duration = Duration::from_secs(10);
+const PATIENCE: Duration = Duration::from_secs(1);
 const MAX_QUERY_WORDS: usize = 64;
 /// A word in a tool's name counts for this many in its description.
 const NAME_WEIGHT: f64 = 3.0;
@@ -59,7 +61,8 @@ pub(super) fn tools() -> Vec<Entry> {
 pub(in crate::serve) async fn catalogue(request: &Request) -> Result<Catalogue> {
     let listed = request.job(|request| async move {
         let Options { policy, tools, .. } = &request.server.options;
-        Ok(tools.catalogue_within(policy, PATIENCE).await)
+        let patience = BOOT.saturating_sub(request.server.started.elapsed()).max(PATIENCE);
+        Ok(tools.catalogue_within(policy, patience).await)
     });
     listed.await
 }

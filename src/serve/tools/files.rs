@@ -48,7 +48,7 @@ async fn list(request: Request, args: List) -> Result<Reply> {
 }
 
 async fn run(request: Request, args: Run) -> Result<Reply> {
-    let order = args.common.order(&request, read(&request, args.file).await?).await?;
+    let order = args.common.order(read(&request, args.file).await?);
     runs::start(&request, Order { args: args.args.unwrap_or_default(), ..order }).await
 }
 

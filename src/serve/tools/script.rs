@@ -9,12 +9,9 @@ use serde_json::{Map, Value};
 use super::shapes::{self, InSession};
 use super::{Entry, Reach, Reply};
 use crate::serve::approval::{self, Answers};
-use crate::serve::callers::Kind;
-use crate::serve::cut::size_within;
 use crate::serve::request::Request;
 use crate::serve::resources::PRIMER;
 use crate::serve::runs::{self, Order};
-use crate::text::clip;
 use crate::{Error, Result, Strategy};
 
 /// The primer comes last, since some clients show a model only the start of a description.
@@ -60,10 +57,7 @@ pub(super) fn tool() -> Entry {
 async fn run(request: Request, args: Arguments) -> Result<Reply> {
     let Arguments { script, resume, common } = args;
     match (script.filter(|script| !script.trim().is_empty()), resume) {
-        (Some(script), None) => {
-            let order = common.order(&request, Strategy::rhai(&script)).await?;
-            runs::start(&request, order).await
-        }
+        (Some(script), None) => runs::start(&request, common.order(Strategy::rhai(&script))).await,
         (None, Some(run)) if common.is_empty() => {
             let run = runs::resume(&request, &run, Answers::default()).await?;
             approval::settle(&request, run).await
@@ -76,58 +70,17 @@ async fn run(request: Request, args: Arguments) -> Result<Reply> {
 }
 
 impl Common {
-    pub async fn order(self, request: &Request, strategy: Strategy) -> Result<Order> {
-        let input = match self.results.filter(|results| !results.is_empty()) {
-            None => self.input.unwrap_or_default(),
-            Some(results) => {
-                request.blocking_job(|request| with_results(request, self.input, results)).await?
-            }
-        };
-        let narrowing = self.policy.map(Value::Object);
-        Ok(Order { strategy, input, args: Vec::new(), name: self.save_as, narrowing })
+    pub fn order(self, strategy: Strategy) -> Order {
+        Order {
+            input: self.input,
+            results: self.results.unwrap_or_default(),
+            name: self.save_as,
+            narrowing: self.policy.map(Value::Object),
+            ..Order::new(strategy)
+        }
     }
 
     fn is_empty(&self) -> bool {
         matches!(self, Self { input: None, results: None, save_as: None, policy: None, .. })
     }
-}
-
-fn with_results(
-    request: &Request,
-    input: Option<Value>,
-    results: BTreeMap<String, String>,
-) -> Result<Value> {
-    const MAX_RESULTS: usize = 32;
-    let Value::Object(mut input) = input.unwrap_or_else(|| Map::new().into()) else {
-        return Err(Error::invalid("with `results`, `input` must be an object"));
-    };
-    if results.len() > MAX_RESULTS {
-        return Err(Error::invalid(format!("`results` can name at most {MAX_RESULTS}")));
-    }
-    let ceiling = request.server.options.policy.limits.max_message.ceiling();
-    let mut room = ceiling.map_or(usize::MAX, |bytes| bytes as usize);
-    for (key, wanted) in results {
-        let (_, kept) = request.find(&wanted)?;
-        let mut result = runs::load(&request.server, &kept)?;
-        let value = match kept.kind {
-            Kind::Run if result["outcome"] != "ok" => {
-                let message = format!("`{wanted}` has no output: it is {}", result["outcome"]);
-                return Err(Error::invalid(message));
-            }
-            Kind::Run => result["output"].take(),
-            Kind::Campaign | Kind::Mission => result,
-        };
-        room -= size_within(&value, room).ok_or_else(|| {
-            Error::invalid("these results are too large for one input")
-                .with_help("pass fewer at once, or have the operator raise --max-message")
-        })?;
-        if input.contains_key(&key) {
-            return Err(Error::invalid(format!(
-                "`{}` is in both `input` and `results`",
-                clip(&key, 80)
-            )));
-        }
-        input.insert(key, value);
-    }
-    Ok(input.into())
 }

@@ -102,3 +102,23 @@ fn records_of_unknown_writes_are_never_removed_to_make_room() {
         client.call("get_run", json!({ "run": report["handle"] }));
     }
 }
+
+#[test]
+fn suspended_runs_and_missions_cannot_fill_the_store_for_good() {
+    let home = Home::new();
+    let flags =
+        ["--max-store", "256KiB", "--max-running", "1", "--toolsets", "missions", "--ask", "echo"];
+    let mut client = Piped::start(&home, &flags);
+    let script = r#"tool("echo", "x".repeat(10000))"#;
+    let criteria = r#"[{ id = "e", kind = "event", event_name = "e" }]"#;
+    let mission = format!("objective = 'Wait'\nscript = '{script}'\ncriteria = {criteria}");
+    let first = client.fail("start_mission", json!({ "mission": mission }));
+    assert_eq!(first["status"], "suspended");
+    for _ in 0..10 {
+        assert_eq!(client.fail("run_script", json!({ "script": script }))["outcome"], "suspended");
+    }
+    assert_says(
+        client.fail("get_mission", json!({ "mission": first["handle"] })),
+        "no longer kept",
+    );
+}

@@ -172,6 +172,9 @@ fn dead_and_silent_upstream_servers_stop_neither_the_boot_nor_the_others() {
         (&json!("ready"), &json!(1))
     );
     assert_ne!(servers[2]["state"], "ready");
+    let found = client.call("search_tools", json!({ "query": "sleep" }));
+    assert_eq!(found["tools"][0]["name"], "m.sleep");
+    assert!(found["unavailable"]["dead"].is_string() && found["unavailable"]["silent"].is_string());
 }
 
 #[test]
@@ -214,6 +217,8 @@ fn prompts_help_to_write_and_to_repair() {
         "run_script",
         json!({ "script": r#"tool("m.echo", #{}); throw "boom""#, "save_as": "bad" }),
     );
+    assert_eq!(client.result("prompts/list", json!({}))["prompts"].as_array().unwrap().len(), 2);
+    assert_says(client.result("resources/templates/list", json!({})), "strategy://runs/{handle}");
     let mut prompt = |name: &str, args: Value| {
         let result = client.result("prompts/get", json!({ "name": name, "arguments": args }));
         result["messages"][0]["content"]["text"].as_str().unwrap().to_owned()
