@@ -33,7 +33,16 @@ pub fn is_closure(function: &ScriptFuncDef) -> bool {
     function.name.starts_with("anon$")
 }
 
-// Rhai makes `body` public but not its type, an enum whose only variant holds a `StmtBlock`.
+// Why `unsafe`: the lints read function bodies and the rewriter changes them. Rhai makes the field
+// `body` public but does not export its type, `ScriptFuncPayload`, so no pattern can open it, and
+// it has no accessor for the statements. `AST::walk` only reads, and does not tell whose they are.
+//
+// Why it is sound: without Rhai's `grain` feature, that enum has the one variant
+// `Statements(StmtBlock)`. A value that holds a `StmtBlock` and is no larger than one holds it at
+// offset 0, has no tag, and is aligned for it. The assertion stops the build if a variant or a field
+// makes it larger. It cannot see a payload of another type and the same size, so Cargo.toml holds
+// Rhai to one minor version: read the enum again before raising that. A mistake here would stay
+// inside the guest's own memory.
 const _: () = {
     const fn size_of_field<T>(_: fn(&ScriptFuncDef) -> &T) -> usize {
         size_of::<T>()
@@ -43,12 +52,12 @@ const _: () = {
 
 #[allow(unsafe_code, reason = "the body's type cannot be named")]
 pub fn body(function: &ScriptFuncDef) -> &StmtBlock {
-    // SAFETY: the enum is no larger than the block in it, as asserted above, so it is that block.
+    // SAFETY: the enum is the block in it, as argued above, and the result borrows `function`.
     unsafe { &*(&raw const function.body).cast() }
 }
 
 #[allow(unsafe_code, reason = "the body's type cannot be named")]
 pub fn body_mut(function: &mut ScriptFuncDef) -> &mut StmtBlock {
-    // SAFETY: as in `body`.
+    // SAFETY: as in `body`. The borrow is exclusive, and any block is a valid value of the enum.
     unsafe { &mut *(&raw mut function.body).cast() }
 }

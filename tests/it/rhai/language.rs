@@ -1,5 +1,6 @@
 //! Where the language differs from stock Rhai, and where rewriting must not change it.
 
+use serde_json::json;
 use strategy_runtime::Outcome;
 
 use super::{cases, run};
@@ -33,14 +34,53 @@ async fn mutators_change_the_value_and_return_it() {
     cases(
         r#"
         [" a ", "b "].map(|s| s.trim()) ==> ["a", "b"]
-        let s = " a "; [s.trim(), s] ==> ["a", "a"]
-        let s = "a-a"; [s.replace("a", "b"), s.replace('-', "+"), s.replace("b", 'c'), s] ==> ["b-b", "b+b", "c+c", "c+c"]
-        let s = "é"; [s.pad(2, '.'), s.pad(5, "xy"), s] ==> ["é.", "é.xyx", "é.xyx"]
-        let a = [2, 1]; [a.sort(), a] ==> [[1, 2], [1, 2]]
-        let a = [1, 2]; [a.reverse(), a] ==> [[2, 1], [2, 1]]
-        let a = [1, 1, 2, 1]; [a.dedup(), a] ==> [[1, 2, 1], [1, 2, 1]]
-        let a = [1]; [a.pad(2, 0), a] ==> [[1, 0], [1, 0]]
+        ["a-a".replace("a", "b"), "a-a".replace('-', "+"), "a".replace("a", 'c')] ==> ["b-b", "a+a", "c"]
+        ["é".pad(2, '.'), "é".pad(4, "xy")] ==> ["é.", "éxyx"]
         const A = [2, 1]; A.sort() =!> constant
+        "#,
+    )
+    .await;
+    for (start, call, changed) in [
+        (r#"" a ""#, "trim()", json!("a")),
+        (r#""a-a""#, r#"replace("a", "b")"#, json!("b-b")),
+        (r#""é""#, "pad(2, '.')", json!("é.")),
+        ("[2, 1]", "sort()", json!([1, 2])),
+        ("[1, 2]", "sort_desc()", json!([2, 1])),
+        ("[1, 2]", "sort_by(|n| -n)", json!([2, 1])),
+        ("[1, 2]", "reverse()", json!([2, 1])),
+        ("[1, 1, 2, 1]", "dedup()", json!([1, 2, 1])),
+        ("[1]", "pad(2, 0)", json!([1, 0])),
+    ] {
+        let report = run(&format!("let x = {start}; [x.{call}, x]")).await;
+        assert_eq!(report.output, json!([changed, changed]), "{call}");
+        assert!(report.warnings[0].message.contains("also changes `x`"), "{call}");
+    }
+}
+
+#[tokio::test]
+async fn equal_numbers_have_one_text_and_are_one_key() {
+    cases(
+        r#"
+        let s = "s"; s += 2.0; [2.0.to_string(), `${2.0}`, "a" + 2.0, 2.0 + "a", s, [2.0].join(""), 2.0.pad_start(2)] ==> ["2", "2", "a2", "2a", "s2", "2", " 2"]
+        [2.5, -0.0, 1e15, 1e21].map(|n| n.to_string()) ==> ["2.5", "0", "1000000000000000", "1e21"]
+        [2.0.to_fixed(1), to_json(2.0)] ==> ["2.0", "2.0"]
+        [[1.0].index_by(|n| n), [1, 1.0].count_by(|n| n), [1, 1.0].group_by(|n| n), [[1.0, 2]].from_entries()] ==> [{"1": 1.0}, {"1": 2}, {"1": [1, 1.0]}, {"1": 2}]
+        [1, 1.0].map(|a| [1, 1.0].map(|b| b.to_string() in [a].index_by(|n| n))).flatten() ==> [true, true, true, true]
+        [[1, "a"], [1.0, "a"], #{ n: 2.0 }, #{ n: 2 }, 0, -0.0].unique() ==> [[1, "a"], {"n": 2.0}, 0]
+        "#,
+    )
+    .await;
+}
+
+#[tokio::test]
+async fn switch_takes_the_case_that_is_equal() {
+    cases(
+        r#"
+        [1, 1.0, 2, 2.0, 1.5, "1"].map(|n| switch n { 1 => "a", 2.0 => "b", _ => "c" }) ==> ["a", "a", "b", "b", "c", "c"]
+        ['a', "a", 'b', "b", "ab"].map(|c| switch c { "a" => 1, 'b' => 2, _ => 3 }) ==> [1, 1, 2, 2, 3]
+        [1, 1.0].map(|n| switch n { 1 => "int", 1.0 => "float" }) ==> ["int", "float"]
+        [1.0, 3, 9].map(|n| switch n { 1 if n > 1 => "a", 0..5 => "b" }) ==> ["b", "b", null]
+        let a = [1.0, 2.0]; [switch a.pop() { 2 => "two" }, a] ==> ["two", [1.0]]
         "#,
     )
     .await;

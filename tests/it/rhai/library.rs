@@ -35,6 +35,7 @@ async fn arrays_group_cut_and_join() {
         [[1], [2, [3]], 4].flatten() ==> [1, 2, [3], 4]
         let a = [1, 2, 3]; [a.slice(1), a.slice(-2, -1), a.slice(0, 9), a.slice(2, 1)] ==> [[2, 3], [2], [1, 2, 3], []]
         [1, 2, 3].chunks(2) ==> [[1, 2], [3]]
+        [1].contains(|n| n > 0) =!> any(
         [1].chunks(0) =!> above 0
         [[1, 2].any(|n| n > 1), [].any(|n| true), [1, 2].all(|n| n > 1), [1, 2].find(|n| n > 1)] ==> [true, false, false, 2]
         [(0..3).map(|i| i * 2), (1..=3).filter(|i| i != 2)] ==> [[0, 2, 4], [1, 3]]
@@ -53,6 +54,7 @@ async fn strings_are_cut_and_padded_by_character() {
     cases(
         r#"
         "a\r\n\nb\n".lines() ==> ["a", "", "b"]
+        ["hé".split(""), "".split(""), ",a,".split(","), "".split(",")] ==> [["h", "é"], [], ["", "a", ""], [""]]
         ["héllo".slice(1, 3), "héllo".slice(-2)] ==> ["él", "lo"]
         [7.pad_start(3, "0"), "é".pad_end(3), "abc".pad_start(2), "a".pad_end(2, '.')] ==> ["007", "é  ", "abc", "a."]
         [" a ".trim_start(), " a ".trim_end(), "ab".repeat(2), "a".repeat(-1)] ==> ["a ", " a", "abab", ""]
@@ -105,6 +107,7 @@ async fn dates_are_unix_seconds_in_utc() {
         ["1970-01-02", "1970-01-01T00:00:01.5Z", "1970-01-01 01:00+01:00"].map(|d| parse_date(d)) ==> [86400.0, 1.5, 0.0]
         format_date(parse_date("2024-02-28T23:30:00-01:00")) ==> "2024-02-29T00:30:00Z"
         format_date(0, "%a %d %b %Y") ==> "Thu 01 Jan 1970"
+        format_date(0, "YYYY-MM-DD") =!> %Y-%m-%d
         parse_date("2023-02-29") =!> not an ISO 8601 date
         parse_date("03/09/2024") =!> not an ISO 8601 date
         parse_date("2024-03-09T12:00[Europe/Paris]") =!> needs its offset

@@ -6,6 +6,7 @@ mod files;
 mod host;
 mod language;
 mod library;
+mod primer_tasks;
 mod warnings;
 
 use serde_json::{Value, json};

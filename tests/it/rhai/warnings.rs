@@ -20,6 +20,118 @@ fn assert_only(script: &str, found: &[Diagnostic], expected: &str) {
     assert_eq!(only.line, Some(1), "{script}");
 }
 
+/// Each line is `SCRIPT =?> PART OF ITS ONE WARNING`, or a script that gets none.
+async fn warnings(table: &str) {
+    for line in table.trim().lines().map(str::trim) {
+        let (script, expected) = line.split_once(" =?> ").unwrap_or((line, ""));
+        let report = run(script).await;
+        assert_eq!(report.outcome, Outcome::Ok, "{script}\n{:?}", report.error);
+        match expected {
+            "" => assert!(report.warnings.is_empty(), "{script}\n{:?}", report.warnings),
+            _ => assert_only(script, &report.warnings, expected),
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_captured_variable_is_not_taken_for_a_copy() {
+    warnings(
+        r#"
+        let n = 0; [1, 2].map(|x| { n += x; x }); n
+        let seen = []; [1, 2].filter(|x| { seen.push(x); true })
+        let n = 0; [[1]].map(|row| row.map(|x| { n += x; x })); n
+        let n = 0; loop { break [1, 2].map(|x| { n += x; x }); } n
+        let n = 0; [1].map(|x| { n += x; x += 1; 0 }) =?> argument `x` is a copy
+        "#,
+    )
+    .await;
+}
+
+#[tokio::test]
+async fn using_both_a_changes_result_and_its_variable_warns() {
+    warnings(
+        r#"
+        let s = "a-b"; #{ slug: s.replace("-", "_"), orig: s } =?> let copy = s; copy.replace
+        let s = " a"; if s.trim() != "" { print(s); } =?> also changes `s`
+        let a = [2, 1]; let least = sort(a)[0]; a[0] =?> also changes `a`
+        let slug = input.user.name.replace("A", "a"); input.user =?> also changes `input.user.name`
+        let t = "N"; for n in ["a", "b"] { print(t.replace("N", n)); } =?> also changes `t`
+        let t = "N"; ["a", "b"].map(|n| t.replace("N", n)) =?> also changes `t`
+        let s = " a"; s = s.trim(); s
+        let s = " a"; let s = s.trim().to_upper(); s
+        let s = " a"; s.trim(); s
+        let s = " a"; #{ orig: s, short: s.trim() }
+        let s = " a"; let t = s.trim(); s = "b"; [s, t]
+        let s = " a"; if s == "" { return s.trim(); } s
+        let s = " a"; if s == "" { s.trim() } else { s }
+        let s = " a"; switch 1 { 1 => s.trim(), _ => s }
+        let s = "a"; for c in ["a", "b"] { s = s.replace(c, ""); } s
+        for s in ["a"] { print(s.replace("a", "")); }
+        for n in [1] { let s = "a"; print(s); print(s.replace("a", "")); }
+        let a = [2, 1]; if a.len() > 1 { a.sort(); } a
+        let a = [2, 1]; let sorted = a.sort(); sorted[a.len() / 2]
+        let r = #{ a: " a", b: 1 }; r.a = r.a.trim(); r
+        let r = #{ a: " a", b: 1 }; [r.a.trim(), r.b]
+        let p = [" a", " b"]; [p[0].trim(), p[1], p.len()]
+        let m = #{ a: " a" }; let k = "a"; [m[k].trim(), k]
+        fn reverse(s) { 1 } let s = "a"; [reverse(s), s]
+        "#,
+    )
+    .await;
+}
+
+#[tokio::test]
+async fn changing_a_temporary_warns() {
+    warnings(
+        r#"
+        let g = #{}; (g["k"] ?? []).push(1); g =?> temporary copy
+        let g = #{ k: [] }; for n in [1] { if n > 0 { g.get("k").push(n) } } g =?> temporary copy
+        let g = #{ k: [] }; push(g.k, 1); g =?> temporary copy
+        let a = [1, 2]; a.sort().reverse(); a =?> `reverse` changes a temporary copy
+        let a = []; a = a.push(1); a =?> gives ()
+        let g = #{ k: [] }; let k = "k"; g[k].push(1); (g.k).push(2); g.k.reverse(); g
+        let a = []; push(a, 1); let last = "a b".split().pop(); a.map(|n| n).sort()
+        "#,
+    )
+    .await;
+}
+
+#[tokio::test]
+async fn a_maps_size_as_a_property_warns() {
+    warnings(
+        r#"
+        #{ a: 1 }.len =?> `.len()`
+        input.user.length =?> `.len()`
+        [1].count_by(|n| n).size =?> `.len()`
+        [#{}, #{}].filter(|m| m.len == 0) =?> `.len()`
+        let m = #{ length: () }; [m.length, m.size ?? 0, m?.size, m["len"], [1].len, #{ len: 2 }.len]
+        "#,
+    )
+    .await;
+}
+
+#[tokio::test]
+async fn habits_from_other_languages_warn() {
+    warnings(
+        r#"
+        for (k, v) in input.entries() { print(k); } =?> not the key and the value
+        input.user.entries().map(|k, v| v) =?> not the key and the value
+        for (i, item) in [5] { print(item); } =?> the item comes first
+        "a" + input.name ?? "b" =?> add brackets
+        type_of(1) == "int" =?> never gives this name
+        input.rate ^ 2 =?> exclusive or
+        "a=b".split("=", 1) =?> counts pieces
+        "a b".split(`\s+`) =?> regex_split
+        "a".regex_replace("(a)", `\1`) =?> `$1`
+        `${input.rate}\n` =?> a backslash
+        ["a"].join(`\n`) =?> a backslash
+        for (e, rank) in input.entries() { print(e[0]); } for (item, i) in [5] {} input.entries().map(|e, i| e)
+        ["a" + (input.name ?? "b"), type_of(1) == "i64", 5 ^ 1, "a=b".split("=", 2), `${1}${"\n"}`]
+        "#,
+    )
+    .await;
+}
+
 #[tokio::test]
 async fn check_and_the_report_warn_of_silent_mistakes() {
     for (script, expected) in [

@@ -40,6 +40,10 @@ fn iso_date(seconds: f64) -> Fallible<String> {
 }
 
 fn format_date(seconds: f64, format: &str) -> Fallible<String> {
+    if !format.contains('%') {
+        let error = Diagnostic::new(format!("the date format {} has no field", excerpt(format)));
+        return Err(error.help("write fields as in \"%Y-%m-%d %H:%M:%S\"").into());
+    }
     strtime::format(format, timestamp(seconds)?).map_err(|error| {
         Diagnostic::new(format!("invalid date format {}: {error}", excerpt(format))).into()
     })

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rhai::{Array, Dynamic, Engine, FnPtr, Identifier, Map, NativeCallContext as Context};
 
 use super::callback::Callback;
-use super::scalar_text;
+use super::{as_whole, scalar_text};
 use crate::diagnostic::{Diagnostic, Fallible, type_of};
 use crate::json;
 
@@ -49,9 +49,14 @@ fn unique(items: &[Dynamic], keys: &[Dynamic]) -> Fallible<Array> {
     let mut seen = BTreeSet::new();
     let mut kept = Array::new();
     for (item, key) in items.iter().zip(keys) {
-        let json = json::write(key)?;
-        // `1 == 1.0`, so they are one key.
-        if seen.insert(json.strip_suffix(".0").map(str::to_owned).unwrap_or(json)) {
+        // `1 == 1.0`, so they are one key, also within an array or a map.
+        let mut key = key.flatten_clone();
+        key.deep_scan(|part| {
+            if let Some(whole) = part.as_float().ok().and_then(as_whole) {
+                *part = whole.into();
+            }
+        });
+        if seen.insert(json::write(&key)?) {
             kept.push(item.clone());
         }
     }

@@ -3,6 +3,7 @@
 
 use rhai::{ASTNode, Expr, Position, ScriptFuncDef, Stmt};
 
+use super::tree;
 use crate::chain::{self, Chain, Step};
 use crate::closure;
 use crate::diagnostic::Diagnostic;
@@ -25,7 +26,7 @@ pub const CHANGES: &[&str] = &[
 ];
 
 /// Methods that change their receiver and give a value, which may be all that is wanted.
-const CHANGES_AND_GIVES: &[&str] = &[
+pub const CHANGES_AND_GIVES: &[&str] = &[
     "dedup",
     "drain",
     "pad",
@@ -148,11 +149,9 @@ fn uses(name: &str, body: &[Stmt], last_is_value: bool) -> Option<Vec<Use>> {
             });
             true
         }
-        // Rhai's own walk leaves out what `break` gives.
-        [.., ASTNode::Stmt(Stmt::BreakLoop(Some(_), ..))] => false,
         _ => true,
     };
-    body.iter().all(|statement| statement.walk(&mut Vec::new(), &mut on_node)).then_some(uses)
+    body.iter().all(|statement| tree::walk(statement.into(), &mut on_node)).then_some(uses)
 }
 
 /// Whether a statement's value may be used. One that ends a nested block is taken to be.

@@ -1,15 +1,20 @@
 //! Finds code that is valid Rhai and almost surely does not do what its author meant.
 
 mod calls;
+mod changes;
 mod division;
+mod habits;
+mod later_reads;
 mod lost_values;
 mod lost_writes;
+mod tree;
 
 use std::collections::BTreeMap;
 
 pub use calls::check_calls;
 use lost_values::{unused_result, valueless_catch};
-use rhai::{AST, ASTNode, Expr, FnCallExpr, Position, Stmt};
+use rhai::{AST, ASTNode, Expr, Position, Stmt};
+use tree::{as_call, blocks, visit};
 
 use crate::closure::{self, Closure};
 use crate::diagnostic::Diagnostic;
@@ -31,6 +36,7 @@ pub fn warn(ast: &AST, source: &str) {
         }
         warnings.extend(for_each_index(ast, node));
         warnings.extend(empty_block(node));
+        warnings.extend(habits::inspect(ast, node));
         for (block, has_value) in blocks(node).into_iter().flatten() {
             inspect_block(block, has_value, &mut warnings);
         }
@@ -49,32 +55,18 @@ pub fn warn(ast: &AST, source: &str) {
     });
     warnings.extend(valueless_catch(ast.statements()));
     inspect_block(ast.statements(), true, &mut warnings);
+    changes::in_body(ast, ast.statements(), &[], &mut warnings);
     for function in ast.iter_fn_def() {
         warnings.extend(valueless_catch(closure::body(function).statements()));
         inspect_block(closure::body(function).statements(), true, &mut warnings);
         let captured = captured.get(&function.name).copied().unwrap_or_default();
         lost_writes::in_function(function, captured, &mut warnings);
+        let body = closure::body(function).statements();
+        changes::in_body(ast, body, &function.params[..captured], &mut warnings);
     }
     warnings.sort_by_key(|warning| warning.position);
     warnings.dedup_by_key(|warning| warning.position);
     warnings.into_iter().take(MAX_WARNINGS).for_each(Diagnostic::warn);
-}
-
-/// The blocks that a node holds, each with whether its last value may be used.
-fn blocks<'a>(node: ASTNode<'a>) -> [Option<(&'a [Stmt], bool)>; 2] {
-    match node {
-        ASTNode::Stmt(Stmt::If(flow, _) | Stmt::TryCatch(flow, _)) => {
-            [&flow.body, &flow.branch].map(|block| Some((block.statements(), true)))
-        }
-        ASTNode::Stmt(Stmt::While(flow, _) | Stmt::Do(flow, ..)) => {
-            [Some((flow.body.statements(), false)), None]
-        }
-        ASTNode::Stmt(Stmt::For(parts, _)) => [Some((parts.2.body.statements(), false)), None],
-        ASTNode::Stmt(Stmt::Block(block)) | ASTNode::Expr(Expr::Stmt(block)) => {
-            [Some((block.statements(), true)), None]
-        }
-        _ => [None, None],
-    }
 }
 
 fn inspect_block(block: &[Stmt], has_value: bool, warnings: &mut Vec<Diagnostic>) {
@@ -101,25 +93,6 @@ pub fn oversized_integer(ast: &AST, source: &str) -> Option<Diagnostic> {
         }
     });
     found
-}
-
-/// Calls `on_node` for every statement and expression, those of functions and closures too.
-fn visit(ast: &AST, on_node: &mut dyn FnMut(ASTNode)) {
-    ast.walk(&mut |path: &[ASTNode]| {
-        path.last().into_iter().for_each(|node| on_node(*node));
-        true
-    });
-}
-
-/// The call that a node makes, and whether it is written as a method.
-fn as_call<'a>(node: ASTNode<'a>) -> Option<(&'a FnCallExpr, bool)> {
-    match node {
-        ASTNode::Stmt(Stmt::FnCall(call, _)) | ASTNode::Expr(Expr::FnCall(call, _)) => {
-            Some((call, false))
-        }
-        ASTNode::Expr(Expr::MethodCall(call, _)) => Some((call, true)),
-        _ => None,
-    }
 }
 
 /// The script's text by position. Lines are found on first use, which few scripts come to.
@@ -183,7 +156,7 @@ fn unbracketed_default(default: &Expr) -> Option<Diagnostic> {
         Expr::Array(items, _) => items.is_empty(),
         _ => false,
     };
-    (is_empty && ["+", "*", "/"].contains(&call.name.as_str())).then(|| {
+    (is_empty && ["+", "-", "*", "/"].contains(&call.name.as_str())).then(|| {
         Diagnostic::new(format!("`{}` applies only to the default after `??`", call.name))
             .at(*position)
             .help("add brackets, as in `(n ?? 0) + 1`")

@@ -6,11 +6,21 @@ use std::cell::RefCell;
 use rhai::{Dynamic, Expr, Position, Scope};
 
 use crate::chain::{self, Chain, Step};
+use crate::diagnostic::Diagnostic;
 use crate::engine::{self, INPUT};
 use crate::explain::nearest;
 
 const KEPT: usize = 5;
 const KEYS_SHOWN: usize = 12;
+
+/// Properties that give a collection's size elsewhere, and on a map are keys like any other.
+const SIZES: &[&str] = &["len", "length", "size"];
+
+/// Where following a chain's keys leads.
+enum Trail {
+    Complete,
+    Missed(String),
+}
 
 /// The last miss at one place in the script.
 struct Miss {
@@ -43,10 +53,15 @@ pub fn investigate(scope: &Scope, expr: &Expr, gave_unit: bool) {
         let input = engine::input();
         let root =
             chain.variable().and_then(|name| scope.get(name).or((name == INPUT).then_some(&input)));
-        let description = match root {
-            Some(root) if chain.steps.iter().all(|step| step.method().is_none()) || !gave_unit => {
-                follow(scope, root, &chain.steps)
-            }
+        let is_plain = chain.steps.iter().all(|step| step.method().is_none());
+        let root = root.filter(|_| is_plain || !gave_unit);
+        let trail = root.and_then(|root| follow(scope, root, &chain.steps));
+        if gave_unit && !matches!(trail, Some(Trail::Complete)) {
+            warn_of_size(&chain);
+        }
+        let description = match trail {
+            Some(Trail::Missed(description)) => Some(description),
+            _ if root.is_some() => None,
             // The map came from a call and is gone, so a null cannot be told from a missing key.
             _ => chain
                 .steps
@@ -62,8 +77,22 @@ pub fn investigate(scope: &Scope, expr: &Expr, gave_unit: bool) {
     });
 }
 
-fn follow(scope: &Scope, value: &Dynamic, steps: &[Step]) -> Option<String> {
-    let (step, rest) = steps.split_first()?;
+/// With `?.` or brackets the author expects a key, and one that may be missing.
+fn warn_of_size(chain: &Chain) {
+    let Some(last) = chain.steps.last().filter(|step| !step.in_brackets) else { return };
+    let Some(key) = last.key().filter(|key| SIZES.contains(key)) else { return };
+    if chain.steps.iter().all(|step| !step.optional) {
+        Diagnostic::warn_once(last.expr.position(), || {
+            Diagnostic::new(format!("on a map `.{key}` reads the key `{key}`, and gave ()")).help(
+                format!("a map's size is `.len()`; for a key that may be missing write `?.{key}`"),
+            )
+        });
+    }
+}
+
+/// `None` if a step cannot be followed without running it.
+fn follow(scope: &Scope, value: &Dynamic, steps: &[Step]) -> Option<Trail> {
+    let Some((step, rest)) = steps.split_first() else { return Some(Trail::Complete) };
     let index = match (step.key(), chain::variable_name(step.expr)) {
         (Some(key), _) => key.into(),
         (_, Some(variable)) => scope.get(variable)?.flatten_clone(),
@@ -80,12 +109,12 @@ fn follow(scope: &Scope, value: &Dynamic, steps: &[Step]) -> Option<String> {
     let keys = || map.keys().take(200).map(|key| key.as_str());
     let hint = match nearest(&key, keys()) {
         Some(near) => format!("did you mean `{near}`?"),
-        None if ["len", "length", "size"].contains(&key.as_str()) => "its size is `.len()`".into(),
+        None if SIZES.contains(&key.as_str()) => "its size is `.len()`".into(),
         None if map.is_empty() => "the map is empty".into(),
         None => {
             let more = if map.len() > KEYS_SHOWN { ", ..." } else { "" };
             format!("the map has {}{more}", keys().take(KEYS_SHOWN).collect::<Vec<_>>().join(", "))
         }
     };
-    Some(format!("the key `{key}` was missing: {hint}"))
+    Some(Trail::Missed(format!("the key `{key}` was missing: {hint}")))
 }

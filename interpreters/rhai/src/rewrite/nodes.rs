@@ -8,7 +8,7 @@ use rhai::Position;
 use rhai::{CustomExpr, Dynamic, Engine, EvalAltResult, EvalContext, Expr, Expression};
 
 use super::formula::Formula;
-use super::missed;
+use super::{missed, switch};
 use crate::diagnostic::Fallible;
 use crate::json::limit_nesting;
 use crate::library::{Comparison, unordered};
@@ -31,6 +31,10 @@ pub enum Node {
     Attempt,
     /// Gives the formula's value, or failing that the operand's.
     Compute(Formula),
+    /// Evaluates what a `switch` is on, and asks a probe which of its equals has a case.
+    Subject,
+    /// Gives the value that a probe is asked about.
+    Candidate,
 }
 
 pub fn register(engine: &mut Engine) {
@@ -71,6 +75,9 @@ impl Node {
         {
             return Ok(value);
         }
+        if let Self::Candidate = self {
+            return Ok(switch::candidate());
+        }
         let first = context.eval_expression_tree(&operands[0]);
         match self {
             Self::Compare(comparison) => {
@@ -86,7 +93,8 @@ impl Node {
             }
             Self::Nest => first.inspect(|value| limit_nesting(value, position)),
             Self::Attempt => first.map_err(innermost),
-            Self::Compute(_) => first,
+            Self::Subject => switch::subject(context, first?.flatten(), &operands[1]),
+            Self::Compute(_) | Self::Candidate => first,
         }
     }
 }
