@@ -31,6 +31,9 @@
 //! | [`Report`] | afterwards | the [`Outcome`], the output, the logs and every call |
 
 mod audit;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod bindings;
 mod cancel;
 pub mod chaos;
 #[cfg(feature = "cli")]

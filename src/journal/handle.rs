@@ -106,6 +106,27 @@ impl Journal {
         to.flush().map_err(failed)
     }
 
+    /// A journal in memory, from the lines of one that ran `module`.
+    #[cfg(feature = "cli")]
+    pub(crate) fn from_lines(lines: Vec<u8>, module: &Module) -> Result<Self> {
+        let place = Place::Memory(Shared(Arc::new(lines)), module.clone());
+        let start = place.reader()?.1;
+        if *start.program.module != *module.hash {
+            return Err(Error::invalid("this journal is of another module")
+                .with_help("install the same version of strategy on every machine"));
+        }
+        Ok(Self { start, place })
+    }
+
+    /// All of its bytes.
+    #[cfg(feature = "cli")]
+    pub(crate) fn lines(&self) -> Result<Vec<u8>> {
+        match &self.place {
+            Place::Memory(bytes, _) => Ok(bytes.as_ref().to_vec()),
+            Place::Disk(path) => std::fs::read(path).map_err(|why| Error::unreadable(path, &why)),
+        }
+    }
+
     /// Streams the lines after the first.
     pub(crate) fn reader(&self) -> Result<Reader> {
         Ok(self.place.reader()?.0)

@@ -161,6 +161,25 @@ impl Store {
         Ok(held)
     }
 
+    /// Copies a journal from elsewhere in, unless its run is here already.
+    #[cfg(feature = "cli")]
+    pub(crate) fn import(&self, journal: &Journal) -> Result<Journal> {
+        let id = journal.run_id();
+        if id.is_empty() || !id.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+            return Err(Error::invalid("this journal's run id cannot name a file"));
+        }
+        let path = self.journal_path(id);
+        if !path.exists() {
+            let (lines, module) = (journal.lines()?, journal.module(None)?);
+            let copy = |_starting| {
+                self.keep(&self.module_path(&module.hash), &module)?;
+                write_by_rename(&path, |file| file.write_all(&lines))
+            };
+            self.announce_start().and_then(copy).map_err(|why| Error::unwritable(&path, &why))?;
+        }
+        Journal::open(path)
+    }
+
     fn keep(&self, path: &Path, module: &Module) -> io::Result<()> {
         if path.metadata().is_ok_and(|kept| kept.len() == module.bytes.len() as u64) {
             return Ok(());

@@ -56,6 +56,16 @@ impl Policy {
         Ok((policy.with_source(file), launch))
     }
 
+    /// This policy with a table in a policy file's shape on top, as flags go on top of a file.
+    #[cfg(feature = "cli")]
+    pub(crate) fn with_table(mut self, table: &Node<'_>) -> Result<Self, Fault> {
+        check_top(table, &POLICY_KEYS)?;
+        for dir in table.list("dir").iter().chain(&table.list("dir_rw")) {
+            self = self.without_dir(dir.parse(split_dir)?.1);
+        }
+        self.with_terms(table, Path::new(""))
+    }
+
     /// Notes a file that this policy was read from, so that no grant can reach it.
     pub(crate) fn with_source(self, file: PathBuf) -> Self {
         self.edit(|terms| terms.sources.push(file))

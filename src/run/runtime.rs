@@ -15,7 +15,7 @@ use crate::{Journal, Result, Store, Strategy, folders};
 pub struct Runtime(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
-    pub sandbox: Sandbox,
+    pub sandbox: Arc<Sandbox>,
     pub store: Option<Store>,
     pub trace_content: bool,
 }
@@ -69,6 +69,13 @@ impl Runtime {
     pub fn store(&self) -> Option<&Store> {
         self.0.store.as_ref()
     }
+
+    /// The same engines and compiled code, with another store.
+    #[cfg(feature = "cli")]
+    pub(crate) fn with_store(&self, store: Store) -> Self {
+        let (sandbox, trace_content) = (Arc::clone(&self.0.sandbox), self.0.trace_content);
+        Self(Arc::new(Shared { sandbox, store: Some(store), trace_content }))
+    }
 }
 
 impl RuntimeBuilder {
@@ -113,7 +120,7 @@ impl RuntimeBuilder {
         let mut sandbox = Sandbox::new(self.pool, self.cache, self.compile_helper)?;
         sandbox.memory = self.memory;
         Ok(Runtime(Arc::new(Shared {
-            sandbox,
+            sandbox: Arc::new(sandbox),
             store: self.store,
             trace_content: self.trace_content,
         })))

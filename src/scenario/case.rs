@@ -29,7 +29,7 @@ pub struct Case {
     pub answer: Option<Value>,
     /// The file that it was read from, which a solver must not see.
     #[serde(skip)]
-    pub(super) file: Option<Arc<Path>>,
+    pub(crate) file: Option<Arc<Path>>,
 }
 
 impl Scenario {

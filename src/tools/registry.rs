@@ -157,6 +157,17 @@ impl Tools {
         join_all(self.0.sources.values().map(|source| source.close())).await;
     }
 
+    /// These and `more`, which win where the names are the same.
+    #[cfg(feature = "cli")]
+    pub(crate) fn and(mut self, more: &Self) -> Self {
+        let (ours, theirs) = (Arc::make_mut(&mut self.0), Registry::clone(&more.0));
+        ours.own.extend(theirs.own);
+        ours.sources.extend(theirs.sources);
+        ours.files.extend(theirs.files);
+        ours.fallback = theirs.fallback.or(ours.fallback.take());
+        self
+    }
+
     pub(crate) fn with_source(mut self, name: String, source: Arc<dyn Source>) -> Self {
         Arc::make_mut(&mut self.0).sources.insert(name, source);
         self
@@ -204,7 +215,12 @@ impl Tools {
         }
     }
 
-    pub(super) fn local(&self) -> impl Iterator<Item = &Tool> {
+    #[cfg(feature = "cli")]
+    pub(crate) fn has_fallback(&self) -> bool {
+        self.0.fallback.is_some()
+    }
+
+    pub(crate) fn local(&self) -> impl Iterator<Item = &Tool> {
         builtins::all().iter().chain(self.0.own.values())
     }
 

@@ -1,0 +1,118 @@
+"""Answering one caller's requests: calling its tools and its approver, plain or async."""
+
+import asyncio
+import concurrent.futures
+import contextvars
+import inspect
+import logging
+import traceback
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from . import _native, _threads
+from ._errors import Suspend, ToolError
+from ._records import Waiting
+from ._tools import Tools
+
+Approver = Callable[[Waiting], Awaitable[bool | str | None] | bool | str | None]
+
+_log = logging.getLogger("strategy_runtime")
+_request: contextvars.ContextVar[_native.Request] = contextvars.ContextVar("request")
+
+
+def call_id() -> str:
+    """Inside a tool, its call's `RUN:SEQ`. A resume keeps it, so it is an idempotency key."""
+    request = _request.get(None)
+    if request is None or (found := request.id()) is None:
+        raise RuntimeError("call_id() works only inside a tool")
+    return found
+
+
+def decision(answer: object) -> Any:
+    """An approver's answer as the library spells it. Only `True` itself approves."""
+    if answer is True:
+        return "approve"
+    if answer is False or isinstance(answer, str):
+        return {"reject": answer or "the approver said no"}
+    if answer is None:
+        return "defer"
+    raise TypeError(f"an approver gives True, False, a reason to refuse or None, not {answer!r}")
+
+
+class Server:
+    """Each request runs in a copy of the caller's context, and if it is async, on `loop`."""
+
+    def __init__(
+        self, tools: Tools | None, approver: Approver | None, loop: asyncio.AbstractEventLoop | None
+    ) -> None:
+        self._tools, self._approver, self._loop = tools, approver, loop
+        self._context = contextvars.copy_context()
+        self.unfinished: set[concurrent.futures.Future[None]] = set()
+        """One for each async tool that is still going."""
+
+    def __call__(self, request: _native.Request) -> Any:
+        return self._context.copy().run(self._serve, request)
+
+    def _serve(self, request: _native.Request) -> Any:
+        name, args, is_awaited = request.open()
+        if not is_awaited:
+            return None
+        _request.set(request)
+        result: Any
+        try:
+            if name is None:
+                result = self._approver and self._approver(Waiting(args))
+            else:
+                result = self._tools and self._tools._call(name, args)
+            if hasattr(result, "__await__"):
+                return self._spawn(request, name, result)
+            if name is None:
+                result = decision(result)
+        except BaseException as error:
+            return request.fail(_describe(name, error), True)
+        return request.answer(result, True)
+
+    def _spawn(self, request: _native.Request, name: str | None, pending: Any) -> None:
+        loop = self._loop or _threads.background_loop()
+        finished: concurrent.futures.Future[None] = concurrent.futures.Future()
+
+        async def settle() -> None:
+            try:
+                result = await pending
+                request.answer(decision(result) if name is None else result, False)
+            except BaseException as error:
+                request.fail(_describe(name, error), False)
+                if isinstance(error, KeyboardInterrupt | GeneratorExit):
+                    raise
+
+        def finish(_: object) -> None:
+            # The task may have been cancelled before its first step.
+            request.fail({"kind": "failed", "message": "the tool was cancelled"}, False)
+            if inspect.iscoroutine(pending):
+                pending.close()
+            self.unfinished.discard(finished)
+            finished.set_result(None)
+
+        def begin() -> None:
+            task = loop.create_task(settle())
+            task.add_done_callback(finish)
+            request.if_abandoned(lambda _: _threads.tell(loop, task.cancel))
+
+        self.unfinished.add(finished)
+        loop.call_soon_threadsafe(begin)
+
+
+def _describe(name: str | None, error: BaseException) -> dict[str, Any] | None:
+    """What the guest is told. The traceback goes only to the host's log."""
+    if name is None:
+        if not isinstance(error, asyncio.CancelledError):
+            _log.error("the approver raised, so nothing was approved", exc_info=error)
+        return None
+    if isinstance(error, Suspend):
+        return None
+    if isinstance(error, ToolError):
+        return vars(error) | {"message": str(error)}
+    _log.info("the tool %r raised", name, exc_info=error)
+    message = "".join(traceback.format_exception_only(error)).strip()
+    # Nothing says how far the tool got.
+    return {"kind": "failed", "message": message, "maybe_applied": True}

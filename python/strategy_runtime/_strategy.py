@@ -1,0 +1,60 @@
+"""`Strategy`: a program to run."""
+
+import os
+import re
+from typing import Any, Self
+
+from . import _native
+
+_FILE_NAME = re.compile(r"(?!input\.)[\w./~-]+")
+
+
+class Strategy:
+    """Rhai from a `str`, WebAssembly (binary or text) from `bytes`, or either from a `Path`.
+
+    Making one parses nothing. A runtime compiles it on first use, and keeps the code.
+    """
+
+    def __init__(self, source: "Source", name: str | None = None) -> None:
+        native = native_strategy(source)
+        self._native: _native.Strategy = native if name is None else native.named(name)
+
+    @classmethod
+    def _of(cls, native: _native.Strategy) -> Self:
+        strategy = cls.__new__(cls)
+        strategy._native = native
+        return strategy
+
+    @property
+    def name(self) -> str:
+        """The name that reports show."""
+        return self._native.name()
+
+    @property
+    def script(self) -> str | None:
+        """Its source, if it is Rhai."""
+        return self._native.script()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        script = self.script
+        return Strategy, (self._native.module() if script is None else script, self.name)
+
+    def __repr__(self) -> str:
+        return f"Strategy(name={self.name!r})"
+
+
+Source = Strategy | str | bytes | bytearray | memoryview | os.PathLike[str]
+
+
+def native_strategy(source: Source) -> _native.Strategy:
+    if isinstance(source, Strategy):
+        return source._native
+    if isinstance(source, str):
+        if source.endswith((".rhai", ".wasm", ".wat")) and _FILE_NAME.fullmatch(source):
+            raise TypeError(f"a str is Rhai source; for a file, pass Path({source!r})")
+        return _native.Strategy.rhai(source)
+    if isinstance(source, bytes | bytearray | memoryview):
+        return _native.Strategy.wasm(bytes(source))
+    if isinstance(source, os.PathLike):
+        return _native.Strategy.from_file(source)
+    raise TypeError(f"a strategy is a str, bytes or a Path, not {type(source).__name__}")

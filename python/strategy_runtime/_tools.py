@@ -1,0 +1,151 @@
+"""`Tool` and `Tools`: Python functions, a dispatcher, MCP servers and a model, for guests."""
+
+import contextlib
+import inspect
+import os
+import weakref
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Literal, Self
+
+from . import _native, _threads
+from ._errors import ToolError
+from ._schema import Parameters, Schema, fixed_names, parameters_of
+
+Function = Callable[..., Any]
+Functions = Mapping[str, "Function | Tool"] | Sequence["Function | Tool"]
+Dispatcher = Callable[[str, Any], Any]
+McpConfig = str | os.PathLike[str] | Mapping[str, Any]
+
+_parameters: weakref.WeakKeyDictionary[Function, Parameters] = weakref.WeakKeyDictionary()
+
+
+class Tool:
+    """A function, with what its signature cannot say.
+
+    It counts as a write unless `effect` is `"read"`. A `schema` takes the place of its type hints.
+    """
+
+    def __init__(
+        self,
+        function: Function,
+        *,
+        effect: Literal["read", "write"] = "write",
+        description: str | None = None,
+        schema: Schema | None = None,
+    ) -> None:
+        if not callable(function):
+            raise TypeError(f"a tool is a function, not {type(function).__name__}")
+        self.function, self.effect = function, effect
+        documented = getattr(function, "func", function)
+        self.description = description or inspect.cleandoc(documented.__doc__ or "")
+        self._fixed = fixed_names(function)
+        self._parameters = _read(function) if schema is None else Parameters(schema)
+
+    def _call(self, args: Any) -> Any:
+        _, revive, positional = self._parameters
+        if type(args) is not dict:
+            return self.function(*args) if type(args) is list else self.function(args)
+        if self._fixed and (taken := self._fixed.intersection(args)):
+            raise ToolError(f"unknown argument `{min(taken)}`", kind="invalid_args")
+        if revive:
+            try:
+                args = revive(args)
+            except (TypeError, ValueError) as error:
+                raise ToolError(f"wrong arguments: {error}", kind="invalid_args") from error
+        if positional:
+            return self.function(*[args.pop(name) for name in positional if name in args], **args)
+        return self.function(**args)
+
+
+def _read(function: Function) -> Parameters:
+    # Not every callable can be hashed, or weakly referred to.
+    with contextlib.suppress(KeyError, TypeError):
+        return _parameters[function]
+    try:
+        parameters = parameters_of(function)
+    except TypeError as error:
+        remedy = "change the hint, or pass Tool(function, schema=...)"
+        raise TypeError(f"{function!r} cannot be a tool: {error}; {remedy}") from None
+    with contextlib.suppress(TypeError):
+        _parameters[function] = parameters
+    return parameters
+
+
+class Tools:
+    """Tools for many runs: schemas are compiled once, and MCP servers stay up until `close`.
+
+    Its functions are allowed. Whatever else it offers needs `allow`.
+    """
+
+    def __init__(
+        self,
+        functions: Functions = (),
+        *,
+        dispatch: Dispatcher | None = None,
+        mcp: McpConfig | Iterable[McpConfig] = (),
+        model: Mapping[str, Any] | None = None,
+    ) -> None:
+        configs = [mcp] if isinstance(mcp, str | os.PathLike | Mapping) else list(mcp)
+        self._mcp = [it if isinstance(it, Mapping) else os.fspath(it) for it in configs]
+        self._functions, self._dispatch, self._model = _by_name(functions), dispatch, model
+        self._connect()
+
+    def _connect(self) -> None:
+        functions = [
+            (name, tool.description, tool._parameters.schema, tool.effect)
+            for name, tool in self._functions.items()
+        ]
+        self._native = _native.Tools((functions, bool(self._dispatch), self._mcp, self._model))
+
+    def _call(self, name: str, args: Any) -> Any:
+        tool = self._functions.get(name)
+        if tool is None and self._dispatch:
+            return self._dispatch(name, args)
+        return self._functions[name]._call(args)
+
+    def close(self) -> None:
+        """Ends the MCP servers that were started. Using one again starts it again."""
+        if self._mcp:
+            _threads.wait(self._native.close())
+
+    async def close_async(self) -> None:
+        """As `close`."""
+        if self._mcp:
+            await _threads.wait_async(self._native.close())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close_async()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_native"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._connect()
+
+
+def _by_name(functions: Functions) -> dict[str, Tool]:
+    if callable(functions):
+        raise TypeError("`tools` is a dict or a list of functions; a dispatcher goes in `dispatch`")
+    given = functions.items() if isinstance(functions, Mapping) else ((None, f) for f in functions)
+    tools: dict[str, Tool] = {}
+    for name, function in given:
+        tool = function if isinstance(function, Tool) else Tool(function)
+        if name is None:
+            name = getattr(tool.function, "__name__", "")
+            if not name.isidentifier() or name in tools:
+                raise TypeError(f"{tool.function!r} has no name of its own; pass tools as a dict")
+        # The name is also the pattern that allows it, and must allow nothing else.
+        if "*" in name:
+            raise ValueError(f"a tool's name cannot hold a *: {name!r}")
+        tools[name] = tool
+    return tools

@@ -1,0 +1,43 @@
+"""What several test modules share."""
+
+import subprocess
+import sys
+import sysconfig
+import textwrap
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+COMMAND = Path(sysconfig.get_path("scripts"), "strategy")
+SHOP = ROOT / "strategies/shop"
+
+# Tells "stopped" from "hung", even on a busy machine.
+PATIENCE = 60
+ENDLESS = {"timeout": "none", "fuel": "none"}
+
+HELLO_WAT = rb"""(module
+  (import "strategy_v1" "output" (func $output (param i32 i32)))
+  (memory (export "memory") 1) (data (i32.const 0) "\"hi\"")
+  (func (export "_start") (call $output (i32.const 0) (i32.const 4))))"""
+
+
+def python(source: str) -> subprocess.Popen[str]:
+    """A new interpreter that runs `source` with the package as `sr`."""
+    program = "import strategy_runtime as sr\n" + textwrap.dedent(source)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen([sys.executable, "-c", program], text=True, **pipes)
+
+
+def finish(child: subprocess.Popen[str]) -> tuple[int, str, str]:
+    try:
+        out, err = child.communicate(timeout=PATIENCE)
+    finally:
+        child.kill()
+    return child.returncode, out, err
+
+
+def eventually(condition) -> bool:
+    deadline = time.monotonic() + PATIENCE
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return bool(condition())

@@ -1,0 +1,131 @@
+"""Deadlines, Ctrl-C, cancellation, threads and the interpreter's own end."""
+
+import asyncio
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import strategy_runtime as sr
+from support import ENDLESS, PATIENCE, finish, python
+
+
+def test_a_blocking_tool_cannot_hold_up_the_deadline():
+    release, returned = threading.Event(), []
+    tools = {"quick": lambda: 1, "stuck": lambda: returned.append(release.wait(PATIENCE))}
+    script = 'tool("quick"); tool("stuck")'
+    plain = sr.run(script, tools=tools, timeout=1)
+    asynchronous = asyncio.run(sr.run_async(script, tools=tools, timeout=1))
+    assert returned == []
+    release.set()
+    for report in (plain, asynchronous):
+        assert report.outcome == "timeout"
+        assert [call.status for call in report.calls] == ["ok", "unknown"]
+
+
+def test_a_call_timeout_cancels_an_async_tool_and_the_run_goes_on():
+    cancelled = threading.Event()
+
+    async def slow():
+        try:
+            await asyncio.sleep(2 * PATIENCE)
+        finally:
+            cancelled.set()
+
+    tools = {"slow": slow, "after": lambda: cancelled.wait(PATIENCE)}
+    script = '[try_tool("slow").error.kind, tool("after")]'
+    report = sr.run(script, tools=tools, rules={"slow": {"timeout": 1}})
+    assert report.output == ["timeout", True]
+
+
+def test_two_threads_run_two_guests_while_python_goes_on():
+    cancel, started = sr.Cancel(), threading.Barrier(3, timeout=PATIENCE)
+    options = {"tools": {"start": lambda: started.wait()}, "cancel": cancel, **ENDLESS}
+    with ThreadPoolExecutor() as pool:
+        runs = [pool.submit(sr.run, 'tool("start"); loop {}', **options) for _ in range(2)]
+        started.wait()
+        # With the GIL held by either guest, this thread would get no further.
+        assert sr.run("let n = 0; while n < 100000 { n += 1 } n").output == 100_000
+        assert not any(run.done() for run in runs)
+        cancel.cancel()
+        reports = [run.result() for run in runs]
+    assert [(it.outcome, it.calls[0].status) for it in reports] == [("cancelled", "ok")] * 2
+
+
+def test_many_threads_get_their_own_answers():
+    tools = sr.Tools({"add": lambda a, b: a + b})
+    script = 'let n = 0; for i in 0..20 { n = tool("add", #{a: n, b: input}) } n'
+    with ThreadPoolExecutor(8) as pool:
+        outputs = pool.map(lambda n: sr.run(script, n, tools=tools).output, range(200))
+    assert list(outputs) == [20 * n for n in range(200)]
+
+
+def test_cancelling_the_task_stops_the_run_and_its_async_tools(tmp_path):
+    async def main():
+        started, cleaned = asyncio.Event(), asyncio.Event()
+
+        async def wait():
+            started.set()
+            try:
+                await asyncio.sleep(2 * PATIENCE)
+            finally:
+                cleaned.set()
+
+        run = sr.run_async('tool("wait")', tools=[wait], store=tmp_path, **ENDLESS)
+        task = asyncio.create_task(run)
+        await started.wait()
+        task.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await task
+        await asyncio.wait_for(cleaned.wait(), PATIENCE)
+
+    asyncio.run(main())
+    report = sr.Store(tmp_path).find("last").report()
+    assert (report.outcome, report.calls[0].status) == ("cancelled", "unknown")
+
+
+@pytest.mark.parametrize("script", ['tool("say"); loop {}', 'tool("block")', 'tool("wait")'])
+@pytest.mark.parametrize("form", ["sr.run({})", "asyncio.run(sr.run_async({}))"])
+def test_ctrl_c_stops_a_run(tmp_path, script, form):
+    arguments = f"{script!r}, tools=[say, block, wait], store={str(tmp_path)!r}, **{ENDLESS}"
+    child = python(f"""
+        import asyncio, signal, threading, time
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        left = threading.Event()
+        def say(): print("started", flush=True)
+        def block(): say(); time.sleep(600)
+        async def wait():
+            try: say(); await asyncio.sleep(600)
+            finally: left.set()
+        try:
+            {form.format(arguments)}
+        except KeyboardInterrupt:
+            print("interrupted", {"wait" not in script} or left.wait(30), sr.run("1 + 1").output)
+    """)
+    assert child.stdout.readline() == "started\n"
+    child.send_signal(signal.SIGINT)
+    assert finish(child) == (0, "interrupted True 2\n", "")
+    assert sr.Store(tmp_path).find("last").report().outcome == "cancelled"
+
+
+def test_the_interpreter_exits_cleanly_while_a_tool_still_spins():
+    child = python("""
+        def spin():
+            while True: pass
+        print(sr.run('tool("spin")', tools=[spin], timeout=0.5).outcome)
+    """)
+    assert finish(child) == (0, "timeout\n", "")
+
+
+def test_a_forked_child_can_run():
+    child = python("""
+        import multiprocessing
+        async def one(): return 1
+        def work(n):
+            return sr.run('sleep(0.01); tool("one") + input', n, tools=[one]).output
+        work(0)
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            print(pool.map(work, [1, 2]), work(3))
+    """)
+    assert finish(child)[:2] == (0, "[2, 3] 4\n")
