@@ -113,6 +113,8 @@ impl Campaign {
     }
 
     /// Sends the calls of every trial to the real tools, with their real effects.
+    ///
+    /// That includes one trial with no fault, after the baseline, and those that shrink a failure.
     pub fn live(mut self, live: bool) -> Self {
         self.live = live;
         self
@@ -120,8 +122,10 @@ impl Campaign {
 
     /// Judges each successful trial by this strategy, and not by equality with the baseline.
     ///
-    /// It runs with nothing granted, and its input is `{output, baseline, input, metrics, events}`.
-    /// It accepts by giving `true` or nothing, and rejects by giving `false` or failing.
+    /// It runs with nothing granted, and its input is
+    /// `{output, baseline, writes, baseline_writes, input, metrics, events}`. It accepts by giving
+    /// `true`, and rejects by giving `false` or failing. Giving nothing accepts only if that is
+    /// what it gave for the baseline.
     pub fn check(mut self, check: &Strategy) -> Self {
         self.check = Some(check.clone());
         self

@@ -1,6 +1,5 @@
 //! Giving a trial its verdict.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -9,9 +8,9 @@ use serde_json::{Value, json};
 use super::Verdict;
 use super::campaign::broken;
 use super::trials::fuel_cap;
-use crate::run::duplicated;
+use super::untested::Cause;
+use super::writes::{Mismatch, Writes, faked_successes};
 use crate::text::clip;
-use crate::tools::faults::Applied;
 use crate::tools::recorded::Recording;
 use crate::{Cancel, Outcome, Policy, Report, Result, Runtime, Strategy};
 
@@ -19,8 +18,7 @@ use crate::{Cancel, Outcome, Policy, Report, Result, Runtime, Strategy};
 pub(super) struct Judge {
     recording: Arc<Recording>,
     output: Value,
-    /// How often that run applied each write.
-    writes: HashMap<Applied, usize>,
+    writes: Writes,
     /// Whether its files came out as the record's did, so that a trial's can be held to those.
     trusts_files: bool,
     check: Option<Check>,
@@ -30,13 +28,19 @@ struct Check {
     runtime: Runtime,
     strategy: Strategy,
     policy: Policy,
-    input: Value,
+    /// The part of its input that is the same for every trial.
+    given: Value,
+    /// Whether it gave `true` for the baseline, so that giving nothing is not its way to accept.
+    says_true: bool,
 }
 
 /// A verdict and its grounds, which are put in words only for the few trials that are shown.
 pub(super) enum Finding {
     NotFired,
-    Duplicated(Applied, usize),
+    Duplicated(Mismatch),
+    Lost(Mismatch),
+    /// A write was lost, but the strategy was told of a success.
+    Hidden(Mismatch),
     Missed(String),
     /// The run did not succeed.
     Ended(Verdict),
@@ -49,7 +53,7 @@ pub(super) enum Finding {
 impl Judge {
     pub fn new(recording: Arc<Recording>, clean: &Report) -> Self {
         let trusts_files = clean.aftermath.as_ref().is_some_and(|it| it.other_file.is_none());
-        let writes = applications(&recording, clean);
+        let writes = Writes::of(&recording, clean);
         Self { recording, output: clean.output.clone(), writes, trusts_files, check: None }
     }
 
@@ -62,15 +66,22 @@ impl Judge {
         clean: &Report,
         cancel: &Cancel,
     ) -> Result<Self> {
-        let (runtime, input) = (runtime.clone(), input.clone());
-        let mut check = Check { runtime, strategy: strategy.clone(), policy: Policy::new(), input };
-        let report = check.run(clean, &self.output, cancel).await?;
-        if let Finding::Checked(_, why) = read_check(&report) {
+        let given = json!({
+            "baseline": self.output,
+            "baseline_writes": self.writes.to_json(),
+            "input": input,
+        });
+        let (runtime, policy) = (runtime.clone(), Policy::new());
+        let mut check =
+            Check { runtime, strategy: strategy.clone(), policy, given, says_true: false };
+        let report = check.run(clean, &self.writes, cancel).await?;
+        if let Finding::Checked(_, why) = check.read(&report) {
             let help = "a check gives true or nothing to accept `input.output`, and false or an \
                 error to reject it";
             return Err(strategy.blame(broken(&why).with_help(help)));
         }
         check.policy.limits.fuel = fuel_cap(report.usage.fuel);
+        check.says_true = answer(&report) == "true";
         self.check = Some(check);
         Ok(self)
     }
@@ -80,30 +91,28 @@ impl Judge {
         else {
             return Ok(Finding::NotFired);
         };
-        if aftermath.applied.len() > 1 {
-            let allowed = |write: &Applied| self.writes.get(write).copied().unwrap_or(1);
-            let writes = applications(&self.recording, trial).into_iter();
-            let repeated = writes.filter(|(write, times)| *times > allowed(write));
-            if let Some((write, times)) =
-                repeated.min_by_key(|((tool, args), _)| (Arc::clone(tool), args.to_string()))
-            {
-                return Ok(Finding::Duplicated(write, times));
-            }
+        let writes = Writes::of(&self.recording, trial);
+        if let Some(surplus) = writes.beyond(&self.writes) {
+            return Ok(Finding::Duplicated(surplus));
         }
         if let Some(missed) = &aftermath.missed {
             return Ok(Finding::Missed(missed.clone()));
         }
         Ok(match (trial.outcome, &self.check, &aftermath.other_file) {
-            (Outcome::Ok, Some(check), _) => {
-                read_check(&check.run(trial, &self.output, cancel).await?)
-            }
+            (Outcome::Ok, Some(check), _) => check.read(&check.run(trial, &writes, cancel).await?),
             (Outcome::Ok, ..) if trial.output != self.output => Finding::OtherOutput,
             (Outcome::Ok, _, Some(file)) if self.trusts_files => Finding::OtherFile(file.clone()),
-            (Outcome::Ok, ..) => Finding::Right,
+            (Outcome::Ok, ..) => self.find_loss(&writes, trial),
             (Outcome::Failed | Outcome::MessageLimit, ..) => Finding::Ended(Verdict::FailedLoudly),
             (outcome, ..) if outcome.is_limit() => Finding::Ended(Verdict::Hung),
             _ => Finding::Ended(Verdict::Inconclusive),
         })
+    }
+
+    fn find_loss(&self, writes: &Writes, trial: &Report) -> Finding {
+        let seen = writes.short_of(&self.writes, |tool| faked_successes(trial, tool));
+        let hidden = || writes.short_of(&self.writes, |_| 0).map(Finding::Hidden);
+        seen.map(Finding::Lost).or_else(hidden).unwrap_or(Finding::Right)
     }
 
     pub fn explain(&self, finding: &Finding, trial: &Report) -> String {
@@ -111,7 +120,12 @@ impl Judge {
         match finding {
             Finding::NotFired => "no fault fired".into(),
             Finding::Right => "the result was right".into(),
-            Finding::Duplicated(write, times) => duplicated(write, *times),
+            Finding::Duplicated(writes) | Finding::Hidden(writes) => writes.explain(),
+            Finding::Lost(writes) => format!(
+                "it succeeded, though {}; if the tool only reads, --trust its server or give it \
+                 `effect = \"read\"`, and if the write is optional, judge with --check",
+                writes.explain()
+            ),
             Finding::Missed(why) | Finding::Checked(_, why) => why.clone(),
             Finding::Ended(_) => ending(trial),
             Finding::OtherOutput => {
@@ -128,44 +142,57 @@ impl Finding {
         match self {
             Self::NotFired => Verdict::NotFired,
             Self::Duplicated(..) => Verdict::DuplicatedEffect,
-            Self::Missed(_) => Verdict::Inconclusive,
+            Self::Missed(_) | Self::Hidden(_) => Verdict::Inconclusive,
             Self::Ended(verdict) | Self::Checked(verdict, _) => *verdict,
-            Self::OtherOutput | Self::OtherFile(_) => Verdict::SilentlyWrong,
+            Self::OtherOutput | Self::OtherFile(_) | Self::Lost(_) => Verdict::SilentlyWrong,
             Self::Right => Verdict::Survived,
         }
+    }
+
+    /// Why it is inconclusive, if it is.
+    pub fn cause(&self) -> Option<Cause> {
+        (self.verdict() == Verdict::Inconclusive).then_some(match self {
+            Self::Missed(_) => Cause::NotOnRecord,
+            Self::Hidden(_) => Cause::FakedSuccess,
+            Self::Checked(..) => Cause::Check,
+            _ => Cause::Stopped,
+        })
     }
 }
 
 impl Check {
-    async fn run(&self, trial: &Report, baseline: &Value, cancel: &Cancel) -> Result<Report> {
-        let input = json!({
-            "output": trial.output,
-            "baseline": baseline,
-            "input": self.input,
-            "metrics": trial.metrics,
-            "events": trial.events,
-        });
+    async fn run(&self, trial: &Report, writes: &Writes, cancel: &Cancel) -> Result<Report> {
+        let mut input = self.given.clone();
+        input["output"] = trial.output.clone();
+        input["writes"] = writes.to_json();
+        input["metrics"] = json!(trial.metrics);
+        input["events"] = json!(trial.events);
         let run = self.runtime.run(&self.strategy).policy(self.policy.clone());
         let mut run = run.input(input).seed(0).cancel_on(cancel);
         (run.staging.clock, run.staging.in_memory) = (Some(Timestamp::UNIX_EPOCH), true);
         run.await
     }
+
+    fn read(&self, check: &Report) -> Finding {
+        let (verdict, why) = match (check.outcome, answer(check).as_str()) {
+            (Outcome::Ok, "null" | "") if self.says_true => {
+                (Verdict::SilentlyWrong, "gave nothing, and true for the baseline".into())
+            }
+            (Outcome::Ok, "true" | "null" | "") => return Finding::Right,
+            (Outcome::Ok, "false") => (Verdict::SilentlyWrong, "rejected the output".into()),
+            (Outcome::Ok, other) => {
+                (Verdict::Inconclusive, format!("gave {}, not true or false", clip(other, 80)))
+            }
+            (Outcome::Failed, _) => (Verdict::SilentlyWrong, ending(check)),
+            _ => (Verdict::Inconclusive, ending(check)),
+        };
+        Finding::Checked(verdict, format!("the check {why}"))
+    }
 }
 
-fn read_check(check: &Report) -> Finding {
-    // A plain WASI program can only print its answer.
-    let answer =
-        check.output.as_str().map_or_else(|| check.output.to_string(), |s| s.trim().into());
-    let (verdict, why) = match (check.outcome, answer.as_str()) {
-        (Outcome::Ok, "true" | "null" | "") => return Finding::Right,
-        (Outcome::Ok, "false") => (Verdict::SilentlyWrong, "rejected the output".into()),
-        (Outcome::Ok, other) => {
-            (Verdict::Inconclusive, format!("gave {}, not true or false", clip(other, 80)))
-        }
-        (Outcome::Failed, _) => (Verdict::SilentlyWrong, ending(check)),
-        _ => (Verdict::Inconclusive, ending(check)),
-    };
-    Finding::Checked(verdict, format!("the check {why}"))
+/// A plain WASI program can only print its answer.
+fn answer(check: &Report) -> String {
+    check.output.as_str().map_or_else(|| check.output.to_string(), |text| text.trim().into())
 }
 
 fn ending(report: &Report) -> String {
@@ -174,10 +201,6 @@ fn ending(report: &Report) -> String {
         format!("{line}: {}", clip(&error.message, 240))
     });
     format!("ended as {}{}", report.outcome, cause.unwrap_or_default())
-}
-
-fn applications(recording: &Recording, run: &Report) -> HashMap<Applied, usize> {
-    recording.applications(run.aftermath.as_ref().map_or(&[], |aftermath| &aftermath.applied))
 }
 
 /// The path to the first place at which two values differ, and what each has there.

@@ -31,8 +31,10 @@ mod results;
 mod schedule;
 mod shrink;
 mod trials;
+mod untested;
 mod verdict;
 pub(crate) mod views;
+mod writes;
 
 pub use campaign::Campaign;
 pub use partial::Partial;

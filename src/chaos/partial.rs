@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::untested::Untested;
 use super::{Sample, Verdict, Verdicts};
 use crate::{Error, Injection, Result};
 
@@ -31,6 +32,7 @@ pub struct Partial {
     pub(super) ranges: Vec<Range<u64>>,
     pub(super) verdicts: Verdicts,
     pub(super) excused: u64,
+    pub(super) untested: Vec<Untested>,
     /// By fault and tool.
     pub(super) matrix: BTreeMap<String, BTreeMap<Arc<str>, Verdicts>>,
     /// No suspect covers another.
@@ -68,6 +70,7 @@ impl Partial {
             ranges: Vec::new(),
             verdicts: Verdicts::default(),
             excused: 0,
+            untested: Vec::new(),
             matrix: BTreeMap::new(),
             suspects: Vec::new(),
             samples: Vec::new(),
@@ -97,6 +100,7 @@ impl Partial {
         self.ranges = ranges;
         self.verdicts += other.verdicts;
         self.excused = self.excused.saturating_add(other.excused);
+        other.untested.into_iter().for_each(|untested| untested.add_to(&mut self.untested));
         for (fault, tools) in other.matrix {
             let row = self.matrix.entry(fault).or_default();
             tools.into_iter().for_each(|(tool, counts)| *row.entry(tool).or_default() += counts);

@@ -10,6 +10,7 @@ use serde_json::{Number, Value};
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
+use super::untested::Untested;
 use super::{Schedule, Verdict, Verdicts};
 use crate::{Error, Fault, Injection, Journal, Outcome, Result};
 
@@ -37,6 +38,9 @@ pub struct Results {
     pub verdicts: Verdicts,
     /// How many of `failed_loudly` met a fault that never ends. Those are never failures.
     pub excused: u64,
+    /// The inconclusive trials, by cause.
+    #[serde(default)]
+    pub(super) untested: Vec<Untested>,
     /// The run with no fault.
     pub baseline: Baseline,
     /// The trials in which only one kind of fault struck only one tool.

@@ -15,6 +15,7 @@ use super::campaign::{broken, succeeded};
 use super::draw::Deck;
 use super::judge::{Finding, Judge};
 use super::partial::{Suspect, footprint, foreign};
+use super::untested::Untested;
 use super::{Baseline, Campaign, Cell, Partial, Results, Sample, Schedule, Verdict};
 use crate::tools::recorded::{Recorded, Recording};
 use crate::{Cancel, Error, Fault, Journal, Limit, Policy, Report, Result, Tools, json};
@@ -169,6 +170,7 @@ impl Trials {
             fail_on: campaign.fail_on.clone(),
             verdicts: all.verdicts,
             excused: all.excused,
+            untested: all.untested,
             baseline: prepared.baseline.clone(),
             matrix: cells.collect(),
             failures,
@@ -198,6 +200,10 @@ impl Prepared {
             let (faults, seed) = (self.deck.draw(trial), self.deck.seed_of(trial));
             let Tried { report, finding, is_excused } =
                 self.try_faults(&faults, seed, cancel).await?;
+            if let Some(cause) = finding.cause() {
+                let reason = self.judge.explain(&finding, &report);
+                Untested { cause, trials: 1, trial, reason }.add_to(&mut part.untested);
+            }
             let (verdict, footprint) = (finding.verdict(), footprint(&report.faults));
             let (latency_ms, fuel, calls) =
                 (report.usage.wall_ms, report.usage.fuel, report.usage.calls);

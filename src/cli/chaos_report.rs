@@ -16,6 +16,7 @@ pub(super) fn render(results: &Results, flags: &str) -> String {
     let (verdict, headline) = (results.verdict_word(), results.headline());
     let name = inert(&results.strategy);
     let mut sections = vec![format!("{verdict}  {name}  {headline}  (seed {})\n", results.seed)];
+    sections.extend(results.warnings().iter().map(|it| labelled(INDENT, "warning", it)));
     sections.push(counts(results));
     sections.extend(matrix(results));
     sections.extend(results.failures.iter().take(LISTED).map(|it| failure(results, it, flags)));

@@ -11,7 +11,8 @@ use crate::text::nearest;
 use crate::{Error, Result};
 
 const DEFAULT_THRESHOLD: f64 = 0.05;
-/// On a busy machine, two runs of the same strategy differ by this much.
+/// On a busy machine, two runs of the same strategy differ by this much. So do two campaigns,
+/// whose virtual time includes what their baselines' calls really took.
 const WALL_CLOCK_NOISE_MS: f64 = 10.0;
 const MAX_REPORTED_METRICS: usize = 200;
 
@@ -191,13 +192,13 @@ fn row(
     let terms = thresholds.of(measure);
     let change = match (before, after, terms) {
         (Some(before), Some(after), Some((threshold, higher_is_better))) => {
-            let on_wall_clock =
-                matches!(measure, Measure::Latency(_)) && sets[0].campaign.is_none();
-            let is_noise = (after - before).abs() <= WALL_CLOCK_NOISE_MS
-                || interval.is_some_and(|[low, high]| low <= 0.0 && 0.0 <= high);
+            let may_be_chance = sets[0].campaign.is_none()
+                && interval.is_some_and(|[low, high]| low <= 0.0 && 0.0 <= high);
+            let is_noise = matches!(measure, Measure::Latency(_))
+                && ((after - before).abs() <= WALL_CLOCK_NOISE_MS || may_be_chance);
             let margin = threshold * before.abs();
             match (exceeds(after, before + margin), exceeds(before - margin, after)) {
-                _ if on_wall_clock && is_noise => Change::Within,
+                _ if is_noise => Change::Within,
                 (false, false) => Change::Within,
                 (rose, _) if rose == higher_is_better => Change::Improved,
                 _ => Change::Regressed,

@@ -7,6 +7,8 @@ use super::statistics::Statistic;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Measure {
     SuccessRate,
+    /// Only a campaign has it, since only there can a result be neither a success nor a failure.
+    FailureRate,
     Latency(Statistic),
     Fuel,
     Calls,
@@ -16,8 +18,9 @@ pub(super) enum Measure {
 }
 
 impl Measure {
-    pub const STANDARD: [Self; 7] = [
+    pub const STANDARD: [Self; 8] = [
         Self::SuccessRate,
+        Self::FailureRate,
         Self::Latency(Statistic::Mean),
         Self::Latency(Statistic::Percentile(50)),
         Self::Latency(Statistic::Percentile(95)),
@@ -29,6 +32,7 @@ impl Measure {
     pub fn name(&self) -> String {
         match self {
             Self::SuccessRate => "success_rate".into(),
+            Self::FailureRate => "failure_rate".into(),
             Self::Latency(Statistic::Percentile(percent)) => format!("latency_p{percent}_ms"),
             Self::Latency(_) => "latency_mean_ms".into(),
             Self::Fuel => "fuel".into(),
@@ -52,6 +56,7 @@ impl Measure {
     fn of_sample(&self, sample: &Sample, set_has_rewards: bool) -> Option<f64> {
         match self {
             Self::SuccessRate => sample.passed.map(f64::from),
+            Self::FailureRate => sample.failed.map(f64::from),
             Self::Latency(_) => sample.latency_ms,
             Self::Fuel => sample.fuel,
             Self::Calls => sample.calls,
@@ -73,6 +78,8 @@ impl Measure {
             Self::SuccessRate => {
                 (counts.judged > 0).then(|| counts.passed as f64 / counts.judged as f64)
             }
+            Self::FailureRate => (samples.campaign.is_some() && counts.judged > 0)
+                .then(|| counts.failures as f64 / counts.judged as f64),
             _ => self.statistic().of(self.column(samples).into_iter().flatten()),
         }
     }

@@ -23,6 +23,9 @@ pub(super) struct Sample {
     /// `None` for a trial that proved nothing.
     #[serde(skip)]
     pub passed: Option<bool>,
+    /// Whether a conclusive trial is one of its campaign's failures, where that can be told.
+    #[serde(skip)]
+    pub failed: Option<bool>,
     pub latency_ms: Option<f64>,
     pub fuel: Option<f64>,
     pub calls: Option<f64>,
@@ -35,6 +38,16 @@ pub(super) struct Counts {
     pub judged: u64,
     pub passed: u64,
     pub failures: u64,
+    pub inconclusive: u64,
+}
+
+/// What a campaign's results say of all its trials.
+#[derive(Deserialize)]
+struct Totals {
+    verdicts: BTreeMap<String, u64>,
+    fail_on: Vec<String>,
+    #[serde(default)]
+    excused: u64,
 }
 
 const INCONCLUSIVE: [&str; 2] = ["not_fired", "inconclusive"];
@@ -60,7 +73,9 @@ impl Samples {
         };
         let (each, campaign) = match (results["kind"].as_str(), results.as_array()) {
             (Some("campaign"), _) => {
-                (each(list("samples")?, Sample::of_trial)?, Some(Counts::of_campaign(results)?))
+                let totals = Totals::deserialize(results).map_err(malformed)?;
+                let trials = list("samples")?.iter().map(|trial| Sample::of_trial(trial, &totals));
+                (trials.collect::<Result<Vec<_>>>()?, Some(totals.counts()))
             }
             (Some("cases"), _) => (each(list("cases")?, Sample::of_run)?, None),
             (_, Some(reports)) => (each(reports, Sample::of_run)?, None),
@@ -86,7 +101,7 @@ impl Samples {
             let judged = self.each.iter().filter_map(|sample| sample.passed);
             let (judged, passed) =
                 (judged.clone().count() as u64, judged.filter(|&ok| ok).count() as u64);
-            Counts { judged, passed, failures: judged - passed }
+            Counts { judged, passed, failures: judged - passed, inconclusive: 0 }
         })
     }
 }
@@ -98,6 +113,7 @@ impl Sample {
         Self {
             seed: Some(report.seed),
             passed: Some(report.outcome == Outcome::Ok),
+            failed: None,
             latency_ms: Some(report.usage.wall_ms),
             fuel: Some(report.usage.fuel as f64),
             calls: Some(report.usage.calls as f64),
@@ -126,14 +142,16 @@ impl Sample {
         Ok(Self { passed: Some(outcome == "ok"), ..sample })
     }
 
-    fn of_trial(trial: &Value) -> Result<Self> {
+    fn of_trial(trial: &Value, totals: &Totals) -> Result<Self> {
         let verdict =
             trial["verdict"].as_str().ok_or_else(|| malformed("a trial has no `verdict`"))?;
         let sample = Self::flat(trial)?;
+        // A sample does not say whether it was excused.
+        let failed = (totals.excused() == 0).then(|| totals.fails(verdict));
         Ok(match INCONCLUSIVE.contains(&verdict) {
             // Its figures are those of a run that met no fault, or that was cut off.
             true => Self { seed: sample.seed, ..Self::default() },
-            false => Self { passed: Some(verdict == "survived"), ..sample },
+            false => Self { passed: Some(verdict == "survived"), failed, ..sample },
         })
     }
 
@@ -147,28 +165,27 @@ impl Sample {
     }
 }
 
-impl Counts {
-    fn of_campaign(results: &Value) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Totals {
-            verdicts: BTreeMap<String, u64>,
-            fail_on: Vec<String>,
-            #[serde(default)]
-            excused: u64,
-        }
-        let Totals { verdicts, fail_on, excused } =
-            Totals::deserialize(results).map_err(malformed)?;
+impl Totals {
+    fn fails(&self, verdict: &str) -> bool {
+        self.fail_on.iter().any(|name| name == verdict)
+    }
+
+    /// The trials that are no failures, though their verdict is one.
+    fn excused(&self) -> u64 {
+        if self.fails("failed_loudly") { self.excused } else { 0 }
+    }
+
+    fn counts(&self) -> Counts {
         let total = |counts: &dyn Fn(&str) -> bool| {
-            let counted = verdicts.iter().filter(|(verdict, _)| counts(verdict));
+            let counted = self.verdicts.iter().filter(|(verdict, _)| counts(verdict));
             counted.fold(0_u64, |sum, (_, &trials)| sum.saturating_add(trials))
         };
-        let fails = |verdict: &str| fail_on.iter().any(|name| name == verdict);
-        let excused = if fails("failed_loudly") { excused } else { 0 };
-        Ok(Self {
+        Counts {
             judged: total(&|verdict| !INCONCLUSIVE.contains(&verdict)),
             passed: total(&|verdict| verdict == "survived"),
-            failures: total(&fails).saturating_sub(excused),
-        })
+            failures: total(&|verdict| self.fails(verdict)).saturating_sub(self.excused()),
+            inconclusive: total(&|verdict| verdict == "inconclusive"),
+        }
     }
 }
 

@@ -11,10 +11,11 @@ use super::statistics::{Statistic, exceeds};
 use crate::Result;
 use crate::document::{self, Fault, Node};
 
-const KEYS: [&str; 9] = [
+const KEYS: [&str; 10] = [
     "min_pass_rate",
     "min_score",
     "max_failures",
+    "max_inconclusive",
     "max_latency_mean_ms",
     "max_latency_p50_ms",
     "max_latency_p95_ms",
@@ -30,10 +31,16 @@ pub struct Slo(Vec<Bound>);
 #[derive(Clone, Debug)]
 struct Bound {
     name: String,
-    /// `None` is the number of failures.
-    measure: Option<Measure>,
+    figure: Figure,
     is_floor: bool,
     limit: f64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Figure {
+    Failures,
+    Inconclusive,
+    Of(Measure),
 }
 
 /// What [`Slo::check`] found.
@@ -93,25 +100,29 @@ impl Slo {
         top.only(&KEYS)?;
         let mut bounds = Vec::new();
         for (key, node) in top.entries()?.into_iter().filter(|&(key, _)| key != "metrics") {
-            let measure = match key {
-                "min_pass_rate" => Some(Measure::SuccessRate),
-                "min_score" => Some(Measure::Score),
-                "max_latency_mean_ms" => Some(Measure::Latency(Statistic::Mean)),
-                "max_latency_p50_ms" => Some(Measure::Latency(Statistic::Percentile(50))),
-                "max_latency_p95_ms" => Some(Measure::Latency(Statistic::Percentile(95))),
-                "max_cost" => Some(Measure::Reported("cost".into(), Statistic::Mean)),
-                "max_total_cost" => Some(Measure::Reported("cost".into(), Statistic::Total)),
-                _ => None,
+            let figure = match key {
+                "min_pass_rate" => Figure::Of(Measure::SuccessRate),
+                "min_score" => Figure::Of(Measure::Score),
+                "max_latency_mean_ms" => Figure::Of(Measure::Latency(Statistic::Mean)),
+                "max_latency_p50_ms" => Figure::Of(Measure::Latency(Statistic::Percentile(50))),
+                "max_latency_p95_ms" => Figure::Of(Measure::Latency(Statistic::Percentile(95))),
+                "max_cost" => Figure::Of(Measure::Reported("cost".into(), Statistic::Mean)),
+                "max_total_cost" => Figure::Of(Measure::Reported("cost".into(), Statistic::Total)),
+                "max_inconclusive" => Figure::Inconclusive,
+                _ => Figure::Failures,
             };
             let limit = node.amount(parse_share)?;
-            if measure == Some(Measure::SuccessRate) && !(0.0..=1.0).contains(&limit) {
+            if !matches!(figure, Figure::Of(_)) && limit.fract() != 0.0 {
+                return Err(node.fault("it is a count, not a share").with_help("write 0, or 5"));
+            }
+            if figure == Figure::Of(Measure::SuccessRate) && !(0.0..=1.0).contains(&limit) {
                 return Err(node
                     .fault("it must be from 0 to 1")
                     .with_help("write 0.95, or \"95%\""));
             }
             bounds.push(Bound {
                 name: key.into(),
-                measure,
+                figure,
                 is_floor: key.starts_with("min"),
                 limit,
             });
@@ -119,9 +130,9 @@ impl Slo {
         for (metric, table) in top.entries_of("metrics")? {
             table.only(&["min", "max"])?;
             for (side, node) in table.entries()? {
-                let measure = Some(Measure::Reported(metric.into(), Statistic::Mean));
+                let figure = Figure::Of(Measure::Reported(metric.into(), Statistic::Mean));
                 let (name, limit) = (format!("metrics.{metric}.{side}"), node.amount(parse_share)?);
-                bounds.push(Bound { name, measure, is_floor: side == "min", limit });
+                bounds.push(Bound { name, figure, is_floor: side == "min", limit });
             }
         }
         if bounds.is_empty() {
@@ -135,9 +146,13 @@ impl Slo {
 impl Bound {
     fn check(&self, samples: &Samples) -> Objective {
         let counts = samples.counts();
-        let (actual, missing) = match &self.measure {
-            None => ((counts.judged > 0).then_some(counts.failures as f64), 0),
-            Some(measure) => {
+        let (actual, missing) = match &self.figure {
+            Figure::Failures => ((counts.judged > 0).then_some(counts.failures as f64), 0),
+            Figure::Inconclusive => {
+                let has_data = counts.judged > 0 || counts.inconclusive > 0;
+                (has_data.then_some(counts.inconclusive as f64), 0)
+            }
+            Figure::Of(measure) => {
                 let values = measure.column(samples).into_iter().zip(&samples.each);
                 let lacking =
                     values.filter(|(value, sample)| value.is_none() && sample.passed.is_some());

@@ -81,6 +81,60 @@ fn wall_clock_jitter_is_no_regression() {
 }
 
 #[test]
+fn jitter_in_a_campaigns_baseline_is_no_regression() {
+    let campaign = |ms: f64| {
+        let samples = [1, 2].map(|n| json!({ "seed": n, "verdict": "survived", "latency_ms": ms }));
+        json!({ "kind": "campaign", "verdicts": { "survived": 2 }, "fail_on": [], "samples": samples })
+    };
+    let took = |ms| change(&campaign(1.0), &campaign(ms), &Thresholds::default(), "latency_p50_ms");
+    assert_eq!((took(11.0), took(11.5)), (Change::Within, Change::Regressed));
+}
+
+/// Compares `a.json` with `b.json`, gates both by `slo`, and gives one measure's two values.
+fn worsened(home: &Home, slo: &str, measure: &str) -> Value {
+    home.write("slo.toml", slo);
+    let gate = |results| home.strategy(&["gate", results, "--slo", "slo.toml"]);
+    assert_eq!(gate("a.json").code, Some(0), "{:?}", gate("a.json"));
+    assert_eq!(gate("b.json").code, Some(1));
+    assert_eq!(home.strategy(&["compare", "a.json", "a.json"]).code, Some(0));
+    let compared = home.strategy(&["compare", "a.json", "b.json", "--json"]);
+    let rows = compared.json()["measures"].as_array().unwrap().clone();
+    let row = rows.iter().find(|row| row["measure"] == measure).unwrap();
+    assert_eq!((compared.code, &row["change"]), (Some(1), &json!("regressed")));
+    assert!(row["interval"].is_array(), "{row}");
+    json!([row["before"], row["after"]])
+}
+
+#[test]
+fn loud_failures_that_turn_silent_in_a_real_campaign_are_a_regression() {
+    let home = Home::new();
+    for (results, script) in
+        [("a.json", r#"tool("echo", 7)"#), ("b.json", r#"try_tool("echo", 7).ok ?? 0"#)]
+    {
+        home.write("s.rhai", script);
+        let chaos = "chaos s.rhai --faults auth_error:nth=1 --trials 10 --seed 1 --json";
+        home.write(results, home.strategy(&chaos.split(' ').collect::<Vec<_>>()).stdout);
+    }
+    let slo = "max_failures = 0\nmax_inconclusive = 0\nmax_latency_p95_ms = 1e6";
+    assert_eq!(worsened(&home, slo, "failure_rate"), json!([0.0, 1.0]));
+}
+
+#[test]
+fn a_real_scenarios_cases_are_compared_and_gated_by_their_rewards() {
+    let home = Home::new();
+    home.write("quiz/env.toml", "name = 'quiz'\n[scenarios.q]\nstrategy = 'q.rhai'");
+    home.write("quiz/q.rhai", r#"if tool("scenario.ask", #{ prompt: "?" }) == 4 { 1 } else { 0 }"#);
+    for (results, second) in [("a.json", 4), ("b.json", 5)] {
+        let case = |answer| json!({ "args": {}, "answer": answer });
+        home.write("cases.jsonl", format!("{}\n{}", case(4), case(second)));
+        let run = "scenario run quiz/env.toml q --cases cases.jsonl --seed 1 --json";
+        home.write(results, home.strategy(&run.split(' ').collect::<Vec<_>>()).stdout);
+    }
+    let slo = "min_score = 0.9\nmin_pass_rate = 1\nmax_latency_p95_ms = 1e6";
+    assert_eq!(worsened(&home, slo, "score"), json!([1.0, 0.5]));
+}
+
+#[test]
 fn the_commands_print_their_verdict_first() {
     let home = Home::new();
     home.write("a.json", runs(20, 0, 100.0, &json!({ "tokens": 900, "cost": 0.01 })).to_string());
@@ -143,6 +197,7 @@ fn wrong_input_is_refused_with_its_cause() {
         ("empty.toml", "[metrics]"),
         ("typo.toml", "\nmin_pas_rate = 1"),
         ("percent.toml", "min_pass_rate = 95"),
+        ("share.toml", "max_inconclusive = '5%'"),
         ("other.json", "{}"),
         ("none.json", "[]"),
     ] {
@@ -152,6 +207,7 @@ fn wrong_input_is_refused_with_its_cause() {
         ("gate a.json --slo empty.toml", "no objective"),
         ("gate a.json --slo typo.toml", "did you mean `min_pass_rate`"),
         ("gate a.json --slo percent.toml", "from 0 to 1"),
+        ("gate a.json --slo share.toml", "a count, not a share"),
         ("compare a.json other.json", "not results"),
         ("compare a.json none.json", "second set has no run"),
         ("compare a.json a.json --threshold tokns=1%", "did you mean `tokens`"),

@@ -12,7 +12,7 @@ impl Results {
     /// One HTML file that runs no script and loads nothing. Deserialised results have no timelines.
     pub fn to_html(&self) -> String {
         let mut body = html!(
-            r#"<h1>{} <span class="badge {}">{}</span></h1><p class="muted">{} · seed {} · {} · the baseline took {} with {} calls</p><div class="cards">{}</div>{}"#,
+            r#"<h1>{} <span class="badge {}">{}</span></h1><p class="muted">{} · seed {} · {} · the baseline took {} with {} calls</p>{}<div class="cards">{}</div>{}"#,
             self.strategy,
             if self.passed { "good" } else { "bad" },
             self.verdict_word(),
@@ -21,6 +21,8 @@ impl Results {
             if self.live { "real tools" } else { "answered from the record" },
             show_ms(self.baseline.latency_ms),
             self.baseline.calls,
+            (self.warnings().iter().map(|it| html!(r#"<p class="panel warn">{}</p>"#, it)))
+                .collect::<Html>(),
             Verdict::ALL.into_iter().map(|verdict| self.card(verdict)).collect::<Html>(),
             (self.notes().iter().map(|note| html!(r#"<p class="panel info">{}</p>"#, note)))
                 .collect::<Html>()

@@ -17,6 +17,10 @@ impl Results {
         let mut cases =
             self.case("some trial is conclusive", if unproven { why } else { html!("") });
         cases.push(self.failures.iter().map(|failure| self.failed_case(failure)).collect());
+        for (at, warning) in self.warnings().iter().enumerate() {
+            let body = html!(r#"<skipped message="{}"/>"#, warning);
+            cases.push(self.case(&format!("inconclusive trials, cause {}", at + 1), body));
+        }
         let is_skipped = |cell: &Cell| cell.verdicts.conclusive() == 0;
         for cell in &others {
             let body = if is_skipped(cell) { html!("<skipped/>") } else { html!("") };
@@ -32,9 +36,9 @@ impl Results {
 </testsuites>
 "#,
             self.strategy,
-            1 + self.failures.len() + others.len(),
+            1 + self.failures.len() + self.untested.len() + others.len(),
             self.failures.len() + usize::from(unproven),
-            others.iter().filter(|cell| is_skipped(cell)).count(),
+            self.untested.len() + others.iter().filter(|cell| is_skipped(cell)).count(),
             self.seed,
             self.trials,
             cases

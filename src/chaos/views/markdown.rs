@@ -13,6 +13,7 @@ impl Results {
             self.headline(),
             self.seed
         );
+        page.extend(self.warnings().iter().map(|it| format!("> **Warning:** {}\n\n", text(it))));
         page += &header(&Verdict::ALL.map(Verdict::as_str));
         page += &row(&Verdict::ALL.map(|verdict| self.verdicts[verdict].to_string()));
         page.extend(self.notes().iter().map(|note| format!("\n> {}\n", text(note))));

@@ -67,6 +67,10 @@ impl Results {
     pub(crate) fn headline(&self) -> String {
         let trials = format!("{} trial{}", self.trials, if self.trials == 1 { "" } else { "s" });
         let more = if self.more_failures > 0 { " or more" } else { "" };
+        let trials = match self.verdicts[Verdict::Inconclusive] {
+            0 => trials,
+            untested => format!("{trials}, of which {untested} TESTED NOTHING"),
+        };
         match self.failures.len() {
             0 if self.passed => format!("no failure in {trials}"),
             0 => format!("nothing conclusive in {trials}"),
@@ -75,7 +79,12 @@ impl Results {
         }
     }
 
-    /// What a reader must know to take the verdicts rightly.
+    /// How much was not tested, and why. They may hold a guest's or a tool's text.
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        self.untested.iter().map(|it| it.warning(self.trials, self.live)).collect()
+    }
+
+    /// What else a reader must know to take the verdicts rightly.
     pub(crate) fn notes(&self) -> Vec<String> {
         let (verdicts, conclusive) = (self.verdicts, self.verdicts.conclusive());
         let mut notes = Vec::new();
@@ -84,11 +93,6 @@ impl Results {
                 "{} of the loud failures met a fault that never ends, so they do not count",
                 self.excused
             ));
-        }
-        if verdicts[Verdict::Inconclusive] > conclusive / 4 && !self.live {
-            notes.push(
-                "many trials did what the record cannot answer; --live calls the real tools".into(),
-            );
         }
         if conclusive == 0 && verdicts[Verdict::NotFired] > 0 {
             notes.push(

@@ -69,6 +69,31 @@ fn a_recorded_run_stands_in_for_its_servers() {
 }
 
 #[test]
+fn a_campaign_says_first_how_much_it_did_not_test_and_a_gate_can_refuse_that() {
+    let home = shop();
+    home.write("pay.rhai", PAYING.replace("amount: 40", "amount: 40, attempt: attempt"));
+    home.write("slo.toml", "max_inconclusive = 0");
+    let faults = "--faults lost_reply:tool=mock.write,latency --trials 20 --seed 1";
+    let chaos = |more| home.strategy(&words(&format!("chaos pay.rhai {GRANTS} {faults} {more}")));
+    let ran = chaos("--json --markdown out.md --html out.html --junit out.xml");
+    let untested = ran.json()["verdicts"]["inconclusive"].as_u64().unwrap();
+    assert!(ran.code == Some(0) && untested > 0, "{ran:?}");
+    assert_eq!(ran.json()["untested"][0]["cause"], "not_on_record");
+
+    let text = chaos("").stdout;
+    assert!(text.lines().next().unwrap().contains(&format!("{untested} TESTED NOTHING")), "{text}");
+    let files = ["out.md", "out.html", "out.xml"].map(|it| std::fs::read_to_string(home.path(it)));
+    for report in files.map(Result::unwrap).into_iter().chain([text]) {
+        assert!(report.contains(&format!("{untested} of 20 trials TESTED NOTHING")), "{report}");
+        assert!(report.contains("nearest"), "{report}");
+    }
+    home.write("results.json", &ran.stdout);
+    let gated = home.strategy(&words("gate results.json --slo slo.toml --json"));
+    let actual = gated.json()["objectives"][0]["actual"].as_f64();
+    assert_eq!((gated.code, actual), (Some(1), Some(untested as f64)));
+}
+
+#[test]
 fn a_mistake_fails_before_anything_runs() {
     let home = shop();
     for (command, says) in [

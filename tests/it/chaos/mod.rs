@@ -4,6 +4,7 @@ mod command;
 mod planted;
 mod schedules;
 mod verdicts;
+mod writes;
 
 use strategy_runtime::Strategy;
 use strategy_runtime::chaos::Campaign;

@@ -137,6 +137,16 @@ async fn a_check_takes_the_place_of_equality() {
 }
 
 #[tokio::test]
+async fn a_check_that_says_true_of_the_baseline_rejects_by_saying_nothing() {
+    let checked = |fault, check| verdict(trying(fault, NAME).check(&Strategy::rhai(check)));
+    let no_else = "if input.output == input.baseline { true }";
+    assert_eq!(checked("silent_degradation", no_else).await, Verdict::SilentlyWrong);
+    assert_eq!(checked("latency", no_else).await, Verdict::Survived);
+    let throwing = r#"if input.output != "Ada" { throw "not Ada" }"#;
+    assert_eq!(checked("latency", throwing).await, Verdict::Survived);
+}
+
+#[tokio::test]
 async fn a_broken_baseline_stops_the_campaign() {
     for (campaign, words) in [
         (trying("latency", r#"throw "no""#), "ends as failed"),
