@@ -58,29 +58,11 @@ async fn mutators_change_the_value_and_return_it() {
 }
 
 #[tokio::test]
-async fn equal_numbers_have_one_text_and_are_one_key() {
+async fn floats_keep_their_stock_text_and_equal_numbers_are_one_to_unique() {
     cases(
         r#"
-        let s = "s"; s += 2.0; [2.0.to_string(), `${2.0}`, "a" + 2.0, 2.0 + "a", s, [2.0].join(""), 2.0.pad_start(2)] ==> ["2", "2", "a2", "2a", "s2", "2", " 2"]
-        [2.5, -0.0, 1e15, 1e21].map(|n| n.to_string()) ==> ["2.5", "0", "1000000000000000", "1e21"]
-        [2.0.to_fixed(1), to_json(2.0)] ==> ["2.0", "2.0"]
-        [[1.0].index_by(|n| n), [1, 1.0].count_by(|n| n), [1, 1.0].group_by(|n| n), [[1.0, 2]].from_entries()] ==> [{"1": 1.0}, {"1": 2}, {"1": [1, 1.0]}, {"1": 2}]
-        [1, 1.0].map(|a| [1, 1.0].map(|b| b.to_string() in [a].index_by(|n| n))).flatten() ==> [true, true, true, true]
+        [2.0.to_string(), `${2.0}`, [2.0].join(""), [2.0].index_by(|n| n).keys()[0]] ==> ["2.0", "2.0", "2.0", "2.0"]
         [[1, "a"], [1.0, "a"], #{ n: 2.0 }, #{ n: 2 }, 0, -0.0].unique() ==> [[1, "a"], {"n": 2.0}, 0]
-        "#,
-    )
-    .await;
-}
-
-#[tokio::test]
-async fn switch_takes_the_case_that_is_equal() {
-    cases(
-        r#"
-        [1, 1.0, 2, 2.0, 1.5, "1"].map(|n| switch n { 1 => "a", 2.0 => "b", _ => "c" }) ==> ["a", "a", "b", "b", "c", "c"]
-        ['a', "a", 'b', "b", "ab"].map(|c| switch c { "a" => 1, 'b' => 2, _ => 3 }) ==> [1, 1, 2, 2, 3]
-        [1, 1.0].map(|n| switch n { 1 => "int", 1.0 => "float" }) ==> ["int", "float"]
-        [1.0, 3, 9].map(|n| switch n { 1 if n > 1 => "a", 0..5 => "b" }) ==> ["b", "b", null]
-        let a = [1.0, 2.0]; [switch a.pop() { 2 => "two" }, a] ==> ["two", [1.0]]
         "#,
     )
     .await;

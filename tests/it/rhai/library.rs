@@ -35,7 +35,6 @@ async fn arrays_group_cut_and_join() {
         [[1], [2, [3]], 4].flatten() ==> [1, 2, [3], 4]
         let a = [1, 2, 3]; [a.slice(1), a.slice(-2, -1), a.slice(0, 9), a.slice(2, 1)] ==> [[2, 3], [2], [1, 2, 3], []]
         [1, 2, 3].chunks(2) ==> [[1, 2], [3]]
-        [1].contains(|n| n > 0) =!> any(
         [1].chunks(0) =!> above 0
         [[1, 2].any(|n| n > 1), [].any(|n| true), [1, 2].all(|n| n > 1), [1, 2].find(|n| n > 1)] ==> [true, false, false, 2]
         [(0..3).map(|i| i * 2), (1..=3).filter(|i| i != 2)] ==> [[0, 2, 4], [1, 3]]
@@ -54,7 +53,6 @@ async fn strings_are_cut_and_padded_by_character() {
     cases(
         r#"
         "a\r\n\nb\n".lines() ==> ["a", "", "b"]
-        ["hé".split(""), "".split(""), ",a,".split(","), "".split(",")] ==> [["h", "é"], [], ["", "a", ""], [""]]
         ["héllo".slice(1, 3), "héllo".slice(-2)] ==> ["él", "lo"]
         [7.pad_start(3, "0"), "é".pad_end(3), "abc".pad_start(2), "a".pad_end(2, '.')] ==> ["007", "é  ", "abc", "a."]
         [" a ".trim_start(), " a ".trim_end(), "ab".repeat(2), "a".repeat(-1)] ==> ["a ", " a", "abab", ""]

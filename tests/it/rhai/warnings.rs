@@ -121,6 +121,8 @@ async fn habits_from_other_languages_warn() {
         type_of(1) == "int" =?> never gives this name
         input.rate ^ 2 =?> exclusive or
         "a=b".split("=", 1) =?> counts pieces
+        "ab".split("") =?> an empty piece
+        [1].contains(|n| n > 0) =?> any(
         "a b".split(`\s+`) =?> regex_split
         "a".regex_replace("(a)", `\1`) =?> `$1`
         `${input.rate}\n` =?> a backslash

@@ -17,10 +17,6 @@ pub fn register(engine: &mut Engine) {
         .register_fn("some", any)
         .register_fn("any", any)
         .register_fn("all", all)
-        .register_fn("contains", |_: &mut Array, _: FnPtr| -> Fallible<bool> {
-            let error = Diagnostic::new("`contains` takes an item, not a closure");
-            Err(error.help("test each item with `any(|x| ...)`").into())
-        })
         .register_fn("join", join)
         .register_fn("join", |items: &mut Array| join(items, ""))
         .register_fn("flatten", flatten)

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rhai::{Array, Dynamic, Engine, FnPtr, Identifier, Map, NativeCallContext as Context};
 
 use super::callback::Callback;
-use super::{as_whole, scalar_text};
+use super::scalar_text;
 use crate::diagnostic::{Diagnostic, Fallible, type_of};
 use crate::json;
 
@@ -79,4 +79,9 @@ fn from_entries(entries: Array) -> Fallible<Map> {
         Ok((scalar_text("from_entries", &key)?.as_str().into(), value))
     };
     entries.into_iter().map(entry).collect()
+}
+
+/// The integer that a float equals, if there is one.
+fn as_whole(number: f64) -> Option<i64> {
+    (number.fract() == 0.0 && number.abs() < i64::MAX as f64).then_some(number as i64)
 }

@@ -14,7 +14,6 @@ mod system;
 mod text;
 mod tools;
 
-pub use numbers::as_whole;
 pub use order::{Comparison, unordered};
 use rhai::{Dynamic, Engine, FuncRegistration, ImmutableString};
 pub use tools::describe_failure;
@@ -49,10 +48,7 @@ fn scalar_text(function: &str, value: &Dynamic) -> Fallible<ImmutableString> {
     if let Some(big) = value.read_lock::<BigInt>() {
         return Ok(big.0.clone());
     }
-    if let Ok(number) = value.as_float() {
-        return Ok(numbers::float_text(number).into());
-    }
-    if value.is_int() || value.is_bool() || value.is_char() {
+    if value.is_int() || value.is_float() || value.is_bool() || value.is_char() {
         return Ok(value.to_string().into());
     }
     let help = match value.is_unit() {

@@ -3,7 +3,6 @@
 use rhai::{Array, Dynamic, Engine, FnPtr, NativeCallContext as Context};
 
 use super::callback::Callback;
-use super::scalar_text;
 use crate::diagnostic::{Diagnostic, Fallible, excerpt, type_of};
 use crate::json::BigInt;
 
@@ -22,7 +21,6 @@ pub fn register(engine: &mut Engine) {
         .register_fn("+", append_text::<i64>)
         .register_fn("+", append_text::<f64>)
         .register_fn("to_float", |number: f64| number)
-        .register_fn("to_string", float_text)
         .register_fn("percentile", percentile)
         .register_fn("percentile", |items: &mut Array, rank: i64| percentile(items, rank as f64))
         .register_fn("round", round)
@@ -47,25 +45,15 @@ pub fn as_number(value: &Dynamic) -> Option<f64> {
     value.as_float().or_else(|_| value.as_int().map(|integer| integer as f64)).ok()
 }
 
-/// The integer that a float equals, if there is one.
-pub fn as_whole(number: f64) -> Option<i64> {
-    (number.fract() == 0.0 && number.abs() < i64::MAX as f64).then_some(number as i64)
-}
-
-/// `1.0` is `"1"`. Keys are text, so equal numbers need the same text for a join to find them.
-pub fn float_text(number: f64) -> String {
-    as_whole(number).map_or(Dynamic::from_float(number), Dynamic::from_int).to_string()
-}
-
 /// As in stock Rhai `1 + "2"` is `"12"`, but that is mostly a sum over unparsed CSV fields.
-fn append_text<N: Into<Dynamic>>(context: Context, number: N, text: &str) -> Fallible<String> {
+fn append_text<N: Into<Dynamic>>(context: Context, number: N, text: &str) -> String {
     if text.starts_with(|c: char| c.is_ascii_digit() || c == '-') && text.parse::<f64>().is_ok() {
         Diagnostic::warn_once(context.call_position(), || {
             Diagnostic::new(format!("adding the string {} to a number joins them", excerpt(text)))
                 .help("convert it with `parse_int` or `parse_float` first")
         });
     }
-    Ok(format!("{}{text}", scalar_text("+", &number.into())?))
+    format!("{}{text}", number.into())
 }
 
 fn numbers(function: &str, items: &[Dynamic]) -> Fallible<Vec<f64>> {

@@ -28,7 +28,6 @@ pub fn register(engine: &mut Engine) {
         .register_fn("trim_start", |text: &str| text.trim_start().to_owned())
         .register_fn("trim_end", |text: &str| text.trim_end().to_owned())
         .register_fn("lines", |text: &str| text.lines().map(Into::into).collect::<Array>())
-        .register_fn("split", split)
         .register_fn("repeat", |text: &str, times: i64| text.repeat(count(times)))
         .register_fn("slice", slice)
         .register_fn("slice", |text: &str, start: i64| slice(text, start, i64::MAX));
@@ -59,14 +58,6 @@ fn replace<F: ToString, T: ToString>(
 /// As much of `fill`, repeated, as brings `text` up to `len`.
 fn padding(text: &str, len: i64, fill: &str) -> String {
     fill.chars().cycle().take(count(len).saturating_sub(text.chars().count())).collect()
-}
-
-/// An empty separator gives the characters, without stock Rhai's empty piece at each end.
-fn split(text: &str, separator: &str) -> Array {
-    text.split(separator)
-        .filter(|piece| !(separator.is_empty() && piece.is_empty()))
-        .map(Into::into)
-        .collect()
 }
 
 fn slice(text: &str, start: i64, end: i64) -> String {

@@ -70,6 +70,14 @@ fn in_call(call: &FnCallExpr, is_method: bool) -> Option<Advice> {
             "the number in `split` counts pieces, so 1 splits nothing",
             "split once with `split(separator, 2)`",
         ),
+        ("split", [text]) if has(text, str::is_empty) => (
+            "splitting at \"\" gives an empty piece at each end",
+            "the characters are `text.to_chars()`",
+        ),
+        ("contains", [test]) if Closure::of(test).is_some() => (
+            "`contains` looks for an item, so with a closure it is false",
+            "test each item with `any(|x| ...)`",
+        ),
         ("split" | "replace", [text, ..]) if has(text, is_pattern) => (
             "this is taken as plain text, not as a pattern",
             "use `regex_split` or `regex_replace`",

@@ -7,7 +7,6 @@ mod captures;
 mod formula;
 mod missed;
 mod nodes;
-mod switch;
 
 use captures::Captures;
 use formula::Formula;
@@ -79,7 +78,6 @@ impl Rewriter<'_> {
                     self.expr(&mut case.lhs);
                     self.expr(&mut case.rhs);
                 }
-                switch::add_probe(statement);
             }
             Stmt::TryCatch(flow, position) => {
                 self.block(&mut flow.body);

@@ -8,7 +8,7 @@ use rhai::Position;
 use rhai::{CustomExpr, Dynamic, Engine, EvalAltResult, EvalContext, Expr, Expression};
 
 use super::formula::Formula;
-use super::{missed, switch};
+use super::missed;
 use crate::diagnostic::Fallible;
 use crate::json::limit_nesting;
 use crate::library::{Comparison, unordered};
@@ -31,10 +31,6 @@ pub enum Node {
     Attempt,
     /// Gives the formula's value, or failing that the operand's.
     Compute(Formula),
-    /// Evaluates what a `switch` is on, and asks a probe which of its equals has a case.
-    Subject,
-    /// Gives the value that a probe is asked about.
-    Candidate,
 }
 
 pub fn register(engine: &mut Engine) {
@@ -75,9 +71,6 @@ impl Node {
         {
             return Ok(value);
         }
-        if let Self::Candidate = self {
-            return Ok(switch::candidate());
-        }
         let first = context.eval_expression_tree(&operands[0]);
         match self {
             Self::Compare(comparison) => {
@@ -93,8 +86,7 @@ impl Node {
             }
             Self::Nest => first.inspect(|value| limit_nesting(value, position)),
             Self::Attempt => first.map_err(innermost),
-            Self::Subject => switch::subject(context, first?.flatten(), &operands[1]),
-            Self::Compute(_) | Self::Candidate => first,
+            Self::Compute(_) => first,
         }
     }
 }
