@@ -230,16 +230,16 @@ fn variable(text: &str) -> Result<(String, String), String> {
     check_variable(name, value).map(|()| (name.into(), value.into()))
 }
 
-/// The solver starts from the scenario's limits and no grant. Its tools share the scenario's
-/// connections, so that the scenario can look at what it did to a server.
+/// The solver starts from the scenario's limits and restrictions, and no grant. Its tools share the
+/// scenario's connections, so that the scenario can look at what it did to a server.
 pub(super) fn solver_terms(
     files: &[PathBuf],
     allow: &[String],
-    limits: Limits,
+    scenarios: &Policy,
     mut tools: Tools,
 ) -> Result<(Policy, Tools)> {
     let mut policy = Policy::new();
-    policy.limits = limits;
+    policy.limits = scenarios.limits;
     match files {
         [] => {}
         [file] => {
@@ -253,5 +253,5 @@ pub(super) fn solver_terms(
             return Err(error.with_help("merge the files"));
         }
     }
-    Ok((allow.iter().fold(policy, Policy::allow), tools))
+    Ok((allow.iter().fold(policy, Policy::allow).restricted_like(scenarios), tools))
 }

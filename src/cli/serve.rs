@@ -121,12 +121,8 @@ impl ServeArgs {
         }
         let mut scenarios = None;
         if let Some(file) = &self.scenarios {
-            let (solver, all_tools) = solver_terms(
-                &self.solver_policy,
-                &self.solver_allow,
-                policy.limits,
-                tools.clone(),
-            )?;
+            let (solver, all_tools) =
+                solver_terms(&self.solver_policy, &self.solver_allow, &policy, tools.clone())?;
             let (served, solver) = Scenarios::new(
                 Environment::from_file(file)?,
                 (policy, tools),

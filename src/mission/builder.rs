@@ -10,6 +10,7 @@ use super::engine::{Driver, Setting, Signals};
 use super::record::{FORMAT, Granted, Ledger, Place, Start, new_id};
 use super::spec::Terms;
 use super::{Attempt, Revision, Spec, Status};
+use crate::policy::Pattern;
 use crate::{Cancel, Decision, Error, OnUnknown, Policy, Result, Runtime, Store, Tools, Waiting};
 
 /// Something that a mission has just done. All of it is in the status afterwards.
@@ -22,6 +23,9 @@ pub enum Update<'a> {
     Attempt(&'a Attempt),
     /// The model was asked for a strategy.
     Revision(&'a Revision),
+    /// The file's own `[model]` is used, and prompts will go to this address. It comes before
+    /// `Started`, and is not in the status.
+    Model(&'a str),
 }
 
 /// A mission, not yet going. Await it for its status when it ends, pauses or is suspended; drop
@@ -50,6 +54,7 @@ pub fn start(runtime: &Runtime, spec: &Spec) -> Mission {
 
 /// Sets up the rest of a mission that was paused, suspended or interrupted, named as for
 /// [`status`](super::status). Its record grants nothing: give it the tools and the policy again.
+/// A policy that lacks a restriction which the mission was started with is refused.
 pub fn resume(runtime: &Runtime, mission: &str) -> Mission {
     Mission::new(runtime, From::Record(mission.into()))
 }
@@ -112,7 +117,8 @@ impl Mission {
     }
 
     /// Lets `[model]` send a key of its choosing to a URL of its choosing. Without this it can
-    /// reach only its API's own address with that API's key, or this machine with no key.
+    /// reach only its API's own address with that API's key, or this machine with no key, and is
+    /// shown no earlier mission.
     pub fn trust_model(mut self, trusted: bool) -> Self {
         self.trust_model = trusted;
         self
@@ -145,6 +151,9 @@ impl Mission {
         for program in terms.programs() {
             program.check(&self.setting.runtime).await?;
         }
+        let Setting { policy, tools, .. } = &self.setting;
+        let checked = terms.check_tools(policy, tools, folder.as_deref(), self.dry_run).await;
+        checked.map_err(|error| file.iter().fold(error, Error::in_file))?;
         let start = Start {
             format: FORMAT,
             mission_id: new_id()?,
@@ -170,15 +179,21 @@ impl Mission {
                 "a mission that has run for real cannot go on as a dry run",
             ));
         }
-        refuse_forgotten(&start.granted, &Granted::by(&self.setting.policy, &self.setting.tools))?;
+        let granted = Granted::by(&self.setting.policy, &self.setting.tools);
+        refuse_forgotten(&start.granted, &granted)?;
+        refuse_loosened(&start.granted, &granted)?;
         self.add_model(&start.spec)?;
         let _ = std::fs::remove_file(ledger.place.request(super::record::Request::Pause));
         Ok(ledger)
     }
 
     fn add_model(&mut self, terms: &Terms) -> Result<()> {
-        if let Some(model) = &terms.model {
-            self.setting.tools = model.added_to(self.setting.tools.clone(), self.trust_model)?;
+        let Some(model) = &terms.model else { return Ok(()) };
+        let (tools, address) = model.added_to(self.setting.tools.clone(), self.trust_model)?;
+        self.setting.tools = tools;
+        if let Some(address) = address {
+            self.setting.may_recall = self.trust_model;
+            self.setting.watcher.iter().for_each(|watcher| watcher(Update::Model(&address)));
         }
         Ok(())
     }
@@ -197,6 +212,26 @@ fn refuse_forgotten(before: &Granted, now: &Granted) -> Result<()> {
     Err(Error::invalid(message).with_help(format!(
         "a record grants nothing: resume with {flag} and the other flags that it was started with"
     )))
+}
+
+/// A resume without its restrictions would do what the operator ruled out.
+fn refuse_loosened(before: &Granted, now: &Granted) -> Result<()> {
+    // A pattern that matches another's text matches all that the other does.
+    let covers = |kept: &[String], old: &str| kept.iter().any(|p| Pattern::new(&**p).matches(old));
+    let denied = before.deny.iter().filter(|old| !covers(&now.deny, old));
+    let asked = before.ask.iter().filter(|old| !covers(&now.ask, old) && !covers(&now.deny, old));
+    let ruled = before.rules.iter().filter(|old| !now.rules.contains(old));
+    let lost: Vec<String> = (denied.map(|pattern| format!("--deny '{pattern}'")))
+        .chain(asked.map(|pattern| format!("--ask '{pattern}'")))
+        .chain((now.mode > before.mode).then(|| format!("--mode {}", before.mode.as_str())))
+        .chain(ruled.map(|pattern| format!("the policy's rule for '{pattern}'")))
+        .collect();
+    if lost.is_empty() {
+        return Ok(());
+    }
+    let message = format!("the mission was started with {}, which is now missing", lost.join(", "));
+    Err(Error::invalid(message)
+        .with_help("resume with the flags that it was started with, or start another mission"))
 }
 
 impl IntoFuture for Mission {

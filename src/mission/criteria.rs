@@ -127,7 +127,14 @@ impl Tracker {
                 self.distrusted = Some(piece.source.clone());
                 continue;
             }
+            if piece.kind == EvidenceKind::Metric && !piece.value.is_number() {
+                self.kept.clear();
+                self.metrics.remove(&piece.name);
+            }
             let room = match test {
+                Test::Predicate { .. } | Test::Validator { .. } if !piece.value.is_number() => {
+                    continue;
+                }
                 Test::Predicate { .. } | Test::Validator { .. } => {
                     self.metrics.insert(piece.name.clone(), piece.value.clone());
                     continue;
@@ -180,7 +187,11 @@ impl Tracker {
 
     fn threshold(&self, metric: &str, op: Op, target: &Number) -> (Verdict, String, Option<f64>) {
         let Some(value) = self.kept.back().and_then(|piece| piece.value.as_number()) else {
-            return (Verdict::Inconclusive, format!("{metric} has not been measured"), None);
+            let detail = match self.kept.is_empty() {
+                true => format!("{metric} has not been measured"),
+                false => format!("the latest value of {metric} is not a number"),
+            };
+            return (Verdict::Inconclusive, detail, None);
         };
         let holds = op.holds(compare(value, target));
         let detail = format!("{metric} is {value}, and must be {op} {target}");

@@ -34,7 +34,7 @@ pub struct Evidence {
     pub kind: EvidenceKind,
     /// The name of the metric, the event or the tool.
     pub name: String,
-    /// The metric's value, the event's data, or how many calls succeeded.
+    /// The metric's value (null if it was no number), the event's data, or how many calls succeeded.
     pub value: Value,
 }
 
@@ -149,7 +149,9 @@ impl Collector {
         let Ok(Reply { ok }) = serde_json::from_str(reply.get()) else { return };
         let source = source(tool);
         if let Value::Object(metrics) = ok.metrics {
-            for (name, value) in metrics.into_iter().filter(|(_, value)| value.is_number()) {
+            for (name, value) in metrics {
+                // It is kept even if it is no number, so that an older value does not stand.
+                let value = if value.is_number() { value } else { Value::Null };
                 if name == TOKENS && *source != *STRATEGY {
                     let spent = value.as_f64().unwrap_or_default().ceil() as u64;
                     self.tokens = self.tokens.saturating_add(spent);

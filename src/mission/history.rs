@@ -36,6 +36,8 @@ pub(super) struct History {
     pub used: Used,
     /// The latest line, if that stopped the mission.
     pub stop: Option<Stopped>,
+    /// The runs of judges, or of a request to the model, whose results are not on record yet.
+    pub asides: BTreeMap<String, String>,
     unjudged: Vec<Finding>,
     /// The indexes of the latest attempt that was judged, and the latest revision that was accepted.
     judged: Option<usize>,
@@ -63,6 +65,7 @@ impl History {
             files: BTreeSet::new(),
             used: Used::default(),
             stop: None,
+            asides: BTreeMap::new(),
             unjudged: criteria.iter().map(unjudged).collect(),
             judged: None,
             accepted: None,
@@ -79,10 +82,12 @@ impl History {
         match line {
             Line::Start(_) | Line::Resume { .. } => {}
             Line::Attempt(tried) => {
+                self.asides.clear();
                 self.ready_at_ms = at_ms;
                 self.note_attempt(*tried);
             }
             Line::Revision(revision) => {
+                self.asides.clear();
                 self.ready_at_ms = at_ms;
                 self.used.add(Used { tokens: revision.tokens, ..Used::default() });
                 if revision.outcome == RevisionOutcome::Accepted {
@@ -103,7 +108,10 @@ impl History {
                     (Some(reason), Some(used));
                 self.used.add(used);
             }
-            Line::Stop(stopped) => self.stop = Some(stopped),
+            Line::Stop(stopped) => {
+                self.asides.extend(stopped.asides.clone());
+                self.stop = Some(stopped);
+            }
         }
     }
 

@@ -9,7 +9,13 @@ use crate::{Outcome, WaitReason};
 pub(super) fn of(status: &Status) -> Vec<String> {
     let mut lessons = Vec::new();
     if let (State::Completed, Some(last)) = (status.state, status.attempts.last()) {
-        lessons.push(format!("{} met the criteria on attempt {}.", last.strategy, last.attempt));
+        let (name, number) = (&last.strategy, last.attempt);
+        let but = match last.outcome {
+            _ if status.dry_run => ", but only in a dry run".into(),
+            Outcome::Ok => String::new(),
+            outcome => format!(", but ended as {outcome}"),
+        };
+        lessons.push(format!("{name} met the criteria on attempt {number}{but}."));
     }
     lessons.extend((0..status.criteria.len()).filter_map(|index| course(status, index)));
     if let Some(last) = status.attempts.last().filter(|_| status.state == State::Terminated) {

@@ -33,7 +33,7 @@
 //!
 //! | Type | Is |
 //! |---|---|
-//! | [`Spec`] | a mission file, read and checked. It grants nothing |
+//! | [`Spec`] | a mission file, read and checked. It grants its scripts nothing |
 //! | [`Mission`] | a builder to await, from [`start`] or [`resume`] |
 //! | [`Status`] | all that is known of a mission, and its reports |
 //!

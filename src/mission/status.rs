@@ -10,6 +10,9 @@ use super::record::Start;
 use super::{Budget, Evidence, Finding, lessons};
 use crate::{Diagnostic, Outcome, Waiting};
 
+const DRY_RUN: &str =
+    "DRY RUN: the attempts called no real tool, so this does not show that the objective is met";
+
 /// All that is known of a mission, read from its record.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -55,6 +58,9 @@ pub struct Status {
     pub started: String,
     /// Whether its attempts are dry runs.
     pub dry_run: bool,
+    /// Why its state must not be taken at its word, as in a dry run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
     #[serde(skip)]
     pub(super) start: Arc<Start>,
 }
@@ -268,7 +274,7 @@ pub struct Child {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Pending {
-    /// The run: an attempt of this mission or of a child.
+    /// The run: an attempt, a validator or a request to the model, of this mission or of a child.
     pub run_id: String,
     /// What to give to [`Store::decide`](crate::Store::decide).
     #[serde(flatten)]
@@ -315,6 +321,7 @@ impl History {
             parent: start.parent.clone(),
             started: start.started.to_string(),
             dry_run: start.dry_run,
+            warning: start.dry_run.then(|| DRY_RUN.into()),
             start: Arc::clone(start),
         };
         (status.lessons, status.follow_ups) = (lessons::of(&status), lessons::follow_ups(&status));

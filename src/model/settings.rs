@@ -102,7 +102,7 @@ impl ModelSettings {
     }
 
     /// Where requests go, or the first key at fault. No cause quotes a value: it may be a secret.
-    pub(super) fn endpoint(&self) -> Result<Url, (&'static str, &'static str)> {
+    pub(crate) fn endpoint(&self) -> Result<Url, (&'static str, &'static str)> {
         let is_variable = |name: &str| {
             !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         };

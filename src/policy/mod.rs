@@ -5,6 +5,7 @@ mod grant;
 mod limits;
 mod pattern;
 mod rules;
+mod shared;
 pub(crate) mod units;
 
 use std::collections::BTreeMap;
@@ -153,6 +154,7 @@ impl Policy {
         self.mode(Mode::Auto).edit(|terms| {
             for layer in terms.ancestors.iter_mut().chain([&mut terms.own]) {
                 (layer.allow, layer.ask) = (vec![Pattern::new("*")], Vec::new());
+                layer.ask_if_allowed.clear();
             }
         })
     }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Pattern;
+use super::shared::SharedQuota;
 use crate::Result;
 use crate::schema::Schema;
 use crate::text::is_active;
@@ -53,6 +54,8 @@ impl Mode {
 #[derive(Clone, Debug, Default)]
 pub struct ToolRule {
     pub(crate) max_calls: Option<u64>,
+    /// Set where `max_calls` is for several runs together.
+    pub(crate) shared: Option<Arc<SharedQuota>>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) schema: Option<Arc<Schema>>,
     pub(crate) effect: Option<Effect>,
@@ -106,6 +109,8 @@ pub(super) struct Layer {
     pub allow: Vec<Pattern>,
     pub deny: Vec<Pattern>,
     pub ask: Vec<Pattern>,
+    /// As `ask`, but it allows nothing by itself.
+    pub ask_if_allowed: Vec<Pattern>,
     pub trust: Vec<Pattern>,
     pub rules: Vec<(Pattern, ToolRule)>,
 }
@@ -160,7 +165,7 @@ impl Layer {
         } else if listed(&self.ask) {
             Ok(Access::NeedsApproval)
         } else if built_in || listed(&self.allow) {
-            Ok(Access::Free)
+            Ok(if listed(&self.ask_if_allowed) { Access::NeedsApproval } else { Access::Free })
         } else {
             Err(Denial::NotAllowed { tool: tool.into() })
         }

@@ -43,7 +43,7 @@ pub struct Episode {
     pub fuel: u64,
     /// The calls of both.
     pub calls: u64,
-    /// The scenario's metrics; the solver's, as `solver.NAME`; and `tokens` if a model was asked.
+    /// The scenario's metrics; the solver's, as `solver.NAME`; and the `cost` and tokens of both.
     pub metrics: BTreeMap<String, Number>,
     /// The scenario's run, unless the case never started.
     pub run_id: Option<String>,
@@ -186,20 +186,45 @@ impl Sitting {
             solvers.map(|(name, value)| (format!("solver.{name}"), value.clone())).collect();
         metrics.extend(self.report.metrics.clone());
 
-        const MODEL: &str = "model.complete";
-        let mut tokens = None;
-        for report in self.reports().filter(|run| run.calls.iter().any(|c| &*c.tool == MODEL)) {
-            for call in report.record().calls()? {
-                let call = call?;
-                if let (MODEL, Some(Ok(reply))) = (&*call.tool, call.reply) {
-                    let used = reply["metrics"]["tokens"].as_u64().unwrap_or_default();
-                    tokens = Some(used.saturating_add(tokens.unwrap_or_default()));
+        for name in SPENT {
+            let mut total = None;
+            for (index, report) in self.reports().enumerate() {
+                let counted = if name == "tokens" { model_tokens(report)? } else { None };
+                // A solver cannot take away from what the scenario spent.
+                let reported = report.metrics.get(name).and_then(Number::as_f64);
+                let reported = reported.filter(|&amount| index == 0 || amount >= 0.0);
+                if let Some(amount) = counted.map(|tokens| tokens as f64).or(reported) {
+                    total = Some(total.unwrap_or(0.0) + amount);
                 }
             }
+            metrics.extend(total.and_then(number).map(|total| (name.into(), total)));
         }
-        metrics.extend(tokens.map(|tokens| ("tokens".into(), tokens.into())));
         Ok(metrics)
     }
+}
+
+/// The metrics that say what a case took, and so add up over the scenario and its solver.
+const SPENT: [&str; 4] = ["cost", "tokens", "input_tokens", "output_tokens"];
+
+fn number(amount: f64) -> Option<Number> {
+    let whole = amount as i64;
+    if whole as f64 == amount { Some(whole.into()) } else { Number::from_f64(amount.min(f64::MAX)) }
+}
+
+/// The tokens of a run's calls to the model, if one was answered.
+fn model_tokens(report: &Report) -> Result<Option<u64>> {
+    const MODEL: &str = "model.complete";
+    let mut tokens = None;
+    if report.calls.iter().any(|call| &*call.tool == MODEL) {
+        for call in report.record().calls()? {
+            let call = call?;
+            if let (MODEL, Some(Ok(reply))) = (&*call.tool, call.reply) {
+                let used = reply["metrics"]["tokens"].as_u64().unwrap_or_default();
+                tokens = Some(used.saturating_add(tokens.unwrap_or_default()));
+            }
+        }
+    }
+    Ok(tokens)
 }
 
 /// The questions that got through the gate, up to the first that has no answer.

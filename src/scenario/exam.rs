@@ -10,6 +10,7 @@ use tokio::task::JoinSet;
 use super::ask::{MARK, open_question, recorded_name, with_ask};
 use super::case::derive_seed;
 use super::episode::Sitting;
+use super::runs::{Question, is_run_of};
 use super::solver::Party;
 use super::{Case, Episode, Scenario};
 use crate::tools::gate::Approver;
@@ -118,16 +119,15 @@ impl Exam {
         let run = self.runtime.run(&self.grader.strategy).input(args).seed(case.seed);
         let run = run.args([MARK, &self.full_name()]);
         let report = set_up!(self, run, self.grader_terms(None)).await?;
-        self.converse(case, report).await
+        self.converse(case, report, false).await
     }
 
     /// Goes on with a run of this scenario that has not finished. `answer` is for its next question.
+    /// If the same solver has begun on that question, its run in the store goes on too.
     pub async fn resume(&self, journal: &Journal, answer: Option<Value>) -> Result<Episode> {
-        let (recorded, own) = (&journal.start.program, &self.grader.strategy.program);
-        // A script may have been started on an older interpreter, which its store still has.
-        let is_same_code = recorded.script == own.script
-            && (own.script.is_some() || recorded.module == own.module);
-        if !is_same_code || recorded_name(journal) != Some(&self.full_name()) {
+        if !is_run_of(journal, &self.grader.strategy)
+            || recorded_name(journal) != Some(&self.full_name())
+        {
             let (run, name) = (journal.run_id(), self.scenario.name());
             return Err(Error::invalid(format!("run {run} is not of `{name}` as that is now"))
                 .with_help("name the scenario that it was started from, or start again"));
@@ -139,7 +139,7 @@ impl Exam {
         if open_question(&report).is_none() {
             report = self.go_on(journal, None).await?;
         }
-        self.converse(&case, report).await
+        self.converse(&case, report, true).await
     }
 
     /// Runs the cases, `jobs` at a time on tasks of their own, and gives an episode for each, in
@@ -186,7 +186,7 @@ impl Exam {
     }
 
     /// Answers questions for as long as there are some, and someone to answer them.
-    async fn converse(&self, case: &Case, report: Report) -> Result<Episode> {
+    async fn converse(&self, case: &Case, report: Report, is_resumed: bool) -> Result<Episode> {
         let (mut sitting, mut given) = (Sitting::new(report), case.answer.clone());
         while let Some((seq, prompt)) = open_question(&sitting.report) {
             let answer = match (given.take(), &self.solver) {
@@ -199,12 +199,26 @@ impl Exam {
                     return Ok(sitting.into_episode(case)?.failed(Outcome::CallLimit, error));
                 }
                 (None, Some(solver)) => {
-                    // With the scenario's own seed, a solver could draw the same secrets.
-                    let seed = derive_seed("solver", case.seed, seq);
-                    let run = self.runtime.run(&solver.strategy).seed(seed);
-                    let run = run.input(json!({ "prompt": prompt }));
+                    let question = Question::new(&sitting.report.run_id, seq);
+                    let earlier = match self.runtime.store().filter(|_| is_resumed) {
+                        Some(store) => question.earlier_run(store, &solver.strategy)?,
+                        None => None,
+                    };
                     let policy = solver.solver_policy(&self.grader, &self.scenario, case);
-                    let report = set_up!(self, run, (policy, solver.tools.clone())).await?;
+                    let terms = (policy, solver.tools.clone());
+                    let report = match earlier {
+                        Some(report) if report.outcome.is_final() => report,
+                        Some(report) => {
+                            set_up!(self, self.runtime.resume(report.record()), terms).await?
+                        }
+                        None => {
+                            // With the scenario's own seed, a solver could draw the same secrets.
+                            let seed = derive_seed("solver", case.seed, seq);
+                            let run = self.runtime.run(&solver.strategy).id(question.run_id());
+                            let run = run.seed(seed).input(json!({ "prompt": prompt }));
+                            set_up!(self, run, terms).await?
+                        }
+                    };
                     let answer = (report.outcome == Outcome::Ok).then(|| report.output.clone());
                     sitting.solver_reports.push(report);
                     let Some(answer) = answer else { break };

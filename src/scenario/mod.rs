@@ -28,6 +28,7 @@ mod environment;
 mod episode;
 mod exam;
 mod results;
+mod runs;
 mod solver;
 
 #[cfg(feature = "cli")]

@@ -215,7 +215,6 @@ impl Tools {
         }
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn has_fallback(&self) -> bool {
         self.0.fallback.is_some()
     }

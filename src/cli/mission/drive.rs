@@ -10,7 +10,7 @@ use crate::cli::flags::{PolicyFlags, Settings};
 use crate::cli::input::InputFlags;
 use crate::cli::resume::UnknownFlags;
 use crate::cli::{Context, Exit, console, live, prompt, signals};
-use crate::mission::{self, Mission, Reason, Spec, State};
+use crate::mission::{self, Mission, Reason, Spec, State, Update};
 use crate::{Result, Runtime, Store};
 
 #[derive(Args)]
@@ -45,7 +45,7 @@ pub(super) struct ResumeArgs {
 
 #[derive(Args)]
 struct DriveFlags {
-    /// Let the file's [model] send any key to any URL
+    /// Let the file's [model] send any key to any URL, and be shown earlier missions
     #[arg(long)]
     trust_model: bool,
     #[command(flatten)]
@@ -89,13 +89,16 @@ impl DriveFlags {
         Settings { policy, tools, .. }: Settings,
         flags: &PolicyFlags,
     ) -> Result<Exit> {
-        let mut mission = (mission.policy(policy).tools(tools.clone()))
+        let json = context.json;
+        let mission = (mission.policy(policy).tools(tools.clone()))
             .trust_model(self.trust_model)
             .approver(prompt::ask)
-            .cancel_on(&signals::cancel()?);
-        if !context.json {
-            mission = mission.watch(|update| console::err(text::update(update)));
-        }
+            .cancel_on(&signals::cancel()?)
+            .watch(move |update| {
+                if !json || matches!(update, Update::Model(_)) {
+                    console::err(text::update(update));
+                }
+            });
         let status = context.block_on_all_cores(closing(&tools, mission))?;
         let trust = if self.trust_model { " --trust-model" } else { "" };
         // Only an output that has passed the criteria is the mission's.

@@ -11,6 +11,12 @@ const LISTED: usize = 10;
 pub(super) fn update(update: Update<'_>) -> String {
     match update {
         Update::Started(id) => format!("mission {id}\n"),
+        Update::Model(address) => {
+            format!(
+                "note: the file's [model] sends prompts and tool results to {}\n",
+                inert(address)
+            )
+        }
         Update::Attempt(attempt) => layout::table("", &[attempt_row(attempt)]),
         Update::Revision(revision) => {
             let why = revision.errors.first().map(|why| format!(": {}", clip(why, 160)));
@@ -23,7 +29,10 @@ pub(super) fn update(update: Update<'_>) -> String {
 pub(super) fn verdict(status: &Status) -> String {
     let (state, id) = (status.state.as_str(), &status.mission_id);
     let objective = layout::marked("  ", "  ", &clip(&status.objective, 300).replace('\n', " "));
-    format!("{state}  {}  (mission {id})\n{objective}", status.headline())
+    let dry = if status.dry_run { "DRY RUN " } else { "" };
+    let warning = status.warning.iter().map(|text| diagnostic::labelled("  ", "warning", text));
+    let warning: String = warning.collect();
+    format!("{dry}{state}  {}  (mission {id})\n{objective}{warning}", status.headline())
 }
 
 /// The whole report. `flags` are those that a resume would need.

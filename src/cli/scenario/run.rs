@@ -81,7 +81,7 @@ impl RunArgs {
         let (solver_policy, all_tools) = solver_terms(
             &self.answers.solver_policy,
             &self.answers.solver_allow,
-            policy.limits,
+            &policy,
             tools.clone(),
         )?;
         let mut exam = Exam::new(&runtime, scenario).policy(policy).tools(tools);

@@ -110,10 +110,14 @@ fn next_steps(run: &str, episode: &Episode, Again { command, solver }: &Again) -
         }
         (Outcome::Suspended, Some(Role::Solver)) => {
             let own = episode.solver_runs.last().map_or("", String::as_str);
-            format!(
-                "  next: strategy approve {own}, and `strategy resume` it under the solver's policy\n  \
-                 then: {resume} --answer ITS_OUTPUT\n"
-            )
+            let waiting = episode.solver_reports().last().map_or(&[][..], |run| &run.waiting);
+            let step = match waiting.iter().any(|call| call.reason == WaitReason::Unknown) {
+                true => format!(
+                    "resume {own} --retry-unknown (or --fail-unknown), with the solver's grants"
+                ),
+                false => format!("approve {own}"),
+            };
+            format!("  next: strategy {step}\n  then: {resume}{solver}\n")
         }
         (Outcome::Suspended, _) if waits_for(episode, WaitReason::Unknown) => {
             format!(

@@ -1,6 +1,7 @@
 //! A mission's children: each is a mission of its own, which runs while its parent's attempt does.
 
 mod carve;
+mod quotas;
 mod tools;
 
 use std::collections::BTreeMap;
@@ -14,11 +15,13 @@ use super::engine::{Driver, Setting, Signals};
 use super::evidence::Collector;
 use super::record::{Ledger, Place, Start};
 use super::{Pending, Status, lock};
-use crate::{Cancel, Error, Result};
+use crate::{Cancel, Error, Policy, Result};
 
 pub(super) struct Family {
     /// What each child is given, and can only narrow.
     setting: Setting,
+    /// The setting's policy, with the quotas of the attempt that is under way.
+    policy: Mutex<Policy>,
     start: Arc<Start>,
     place: Place,
     ledger: Arc<Mutex<Ledger>>,
@@ -46,6 +49,7 @@ impl Family {
         let held = lock(ledger);
         let start = Arc::clone(&held.history.start);
         Arc::new(Self {
+            policy: Mutex::new(setting.policy.clone()),
             setting,
             lanes: Semaphore::new(start.spec.budget.concurrency.clamp(1, 64) as usize),
             start,
@@ -91,13 +95,14 @@ impl Family {
             (Arc::clone(self), mission_id.to_owned(), signals.cancel.clone());
         // A child that queues must not keep a file open, as there may be thousands.
         let ledger = ledger.filter(|_| lock(&self.running).len() < 64);
+        let setting = Setting { policy: lock(&self.policy).clone(), ..self.setting.clone() };
         let task = tokio::spawn(async move {
             let _lane = tokio::select! {
                 lane = family.lanes.acquire() => lane.ok(),
                 () = signals.either() => None,
             };
             let ledger = ledger.map_or_else(|| Ledger::open(family.place.beside(&id)), Ok)?;
-            let status = Driver::drive(family.setting.clone(), ledger, signals).await?;
+            let status = Driver::drive(setting, ledger, signals).await?;
             if let Some(reason) = status.reason.filter(|_| status.state.is_finished()) {
                 lock(&family.ledger).settle(&id, reason, status.used)?;
             }

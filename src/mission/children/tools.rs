@@ -144,7 +144,8 @@ impl Family {
         for program in terms.programs() {
             program.check(&self.setting.runtime).await?;
         }
-        Ok(())
+        let (policy, tools) = (&self.setting.policy, &self.setting.tools);
+        terms.check_tools(policy, tools, self.origin().folder, self.start.dry_run).await
     }
 
     /// Carves out a budget, puts the child on record, and only then sets it going.

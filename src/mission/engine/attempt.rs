@@ -20,11 +20,7 @@ macro_rules! equipped {
     ($run:expr, $driver:expr, $policy:expr) => {{
         let cancel = $driver.signals.cancel.child();
         let run = $run.policy($policy).tools($driver.tools.clone()).cancel_on(&cancel);
-        let run = run.listen($driver.listener(&cancel));
-        match $driver.setting.approver.clone() {
-            Some(approver) => run.approver(move |asked| approver(asked)),
-            None => run,
-        }
+        with_approver!(run.listen($driver.listener(&cancel)), $driver)
     }};
 }
 
@@ -38,7 +34,8 @@ impl Driver {
             let used = Used { time_ms: ledger.elapsed_ms(), ..ledger.history.used };
             (ledger.history.next_attempt(), self.start.spec.budget.less(used))
         };
-        let mut policy = self.policy.clone();
+        let mut policy = self.policy.clone().sharing_quotas();
+        self.family.pass_on(&policy);
         policy.limits = within(policy.limits, &left);
         *lock(&self.live) = Collector::new(number);
         let report = match (begun, &self.strategy) {
@@ -59,8 +56,8 @@ impl Driver {
             let message = "the attempt went past the calls or tokens that the mission had left";
             tried.error = Some(Diagnostic::new(message));
         }
-        if !self.judge(&mut tried).await? {
-            return Ok(Some(Stopped { run_id: Some(tried.run_id), ..Reason::Cancelled.into() }));
+        if let Some(stopped) = self.judge(&mut tried).await? {
+            return Ok(Some(Stopped { run_id: Some(tried.run_id), ..stopped }));
         }
         let mut ledger = lock(&self.ledger);
         ledger.append(Line::Attempt(tried))?;
@@ -79,12 +76,14 @@ impl Driver {
 
     async fn go_on(&self, journal: &Journal, policy: Policy) -> Result<Report> {
         let report = journal.report()?;
-        let has_ended = report.outcome.is_final() || report.outcome.is_limit();
+        let is_being_judged = !lock(&self.ledger).history.asides.is_empty();
+        let has_ended = report.outcome.is_final() || report.outcome.is_limit() || is_being_judged;
         // A dry run cannot be resumed, so it counts as it stands.
         if has_ended || self.start.dry_run {
             lock(&self.live).read(journal)?;
             return Ok(report);
         }
+        self.family.recount(journal, &policy)?;
         self.family.wake_all();
         let run = self.setting.runtime.resume(journal).on_unknown(self.setting.on_unknown);
         equipped!(run, self, policy).await

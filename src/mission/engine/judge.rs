@@ -1,18 +1,16 @@
 //! Judging an attempt, which for a predicate or a validator means running it.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex};
 
 use serde_json::{Map, Value, json};
 
-use super::{Driver, Setting};
+use super::{Aside, Driver, Setting};
 use crate::mission::criteria::Tracker;
-use crate::mission::evidence::Collector;
-use crate::mission::record::{Start, Tried};
+use crate::mission::record::{Start, Stopped, Tried};
 use crate::mission::spec::{Criterion, Scope, Test};
 use crate::mission::{EvidenceKind, Finding, Used, Verdict, lock};
 use crate::text::clip;
-use crate::{Error, ErrorKind, Mode, Outcome, Policy, Report, Result, Strategy, Tools};
+use crate::{Mode, Outcome, Policy, Report, Result, Strategy, Tools};
 
 /// A predicate or a validator, ready to run.
 pub(super) struct Judge {
@@ -47,8 +45,9 @@ impl Judge {
 }
 
 impl Driver {
-    /// Fills in the attempt's findings. Gives false if the mission was cancelled meanwhile.
-    pub(super) async fn judge(&self, tried: &mut Tried) -> Result<bool> {
+    /// Fills in the attempt's findings. If a judge does not come to an end, the mission stops as
+    /// this says.
+    pub(super) async fn judge(&self, tried: &mut Tried) -> Result<Option<Stopped>> {
         lock(&self.ledger).history.observe(tried.attempt, &tried.shown);
         for (index, (criterion, judge)) in
             self.start.spec.criteria.iter().zip(&self.judges).enumerate()
@@ -61,13 +60,15 @@ impl Driver {
                 None => lock(&self.ledger).history.trackers[index].finding(criterion),
                 Some(judge) => {
                     let case = self.case(tried, &lock(&self.ledger).history.trackers[index]);
-                    Box::pin(self.consult(judge, criterion, case, &mut tried.used)).await?
+                    match Box::pin(self.consult(judge, criterion, case, &mut tried.used)).await? {
+                        Ok(finding) => Some(finding),
+                        Err(stopped) => return Ok(Some(stopped)),
+                    }
                 }
             };
-            let Some(finding) = finding else { return Ok(false) };
-            tried.criteria.push(finding);
+            tried.criteria.extend(finding);
         }
-        Ok(true)
+        Ok(None)
     }
 
     /// What a judge is shown: the attempt, and the evidence that its criterion trusts.
@@ -101,30 +102,24 @@ impl Driver {
         criterion: &Criterion,
         case: Value,
         used: &mut Used,
-    ) -> Result<Option<Finding>> {
+    ) -> Result<Result<Finding, Stopped>> {
         if crate::json::is_too_deep(&case) {
             let detail = "the attempt's output or events nest too deep to be judged";
-            return Ok(Some(Finding::new(criterion, Verdict::Inconclusive, detail)));
+            return Ok(Ok(Finding::new(criterion, Verdict::Inconclusive, detail)));
         }
-        let collector = Arc::<Mutex<Collector>>::default();
-        let heard = Arc::clone(&collector);
-        let run = self.setting.runtime.run(&judge.strategy).id(self.place.run_id(0)).input(case);
-        let run = run.policy(judge.policy.clone()).tools(judge.tools.clone());
-        let mut run = run.dry_run(self.start.dry_run).cancel_on(&self.signals.cancel);
-        if let Some(approver) = self.setting.approver.clone() {
-            run = run.approver(move |asked| approver(asked));
-        }
-        let report = run.listen(Arc::new(move |entry| lock(&heard).note(entry))).await?;
-        let (calls, fuel, tokens) =
-            (report.usage.calls, report.usage.fuel, lock(&collector).tokens);
-        used.add(Used { calls, fuel, tokens, ..Used::default() });
-        match report.outcome {
-            Outcome::Cancelled => Ok(None),
-            Outcome::HostError => {
-                Err(Error::new(ErrorKind::Host, report.error.unwrap_or_default()))
-            }
-            _ => Ok(Some(finding(criterion, report))),
-        }
+        let aside = Aside {
+            key: format!("criterion {}", criterion.id),
+            strategy: &judge.strategy,
+            input: case,
+            policy: judge.policy.clone(),
+            tools: judge.tools.clone(),
+            dry_run: self.start.dry_run,
+        };
+        Ok(self.run_aside(aside).await?.map(|(report, tokens)| {
+            let (calls, fuel) = (report.usage.calls, report.usage.fuel);
+            used.add(Used { calls, fuel, tokens, ..Used::default() });
+            finding(criterion, report)
+        }))
     }
 }
 

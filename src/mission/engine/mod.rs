@@ -1,5 +1,16 @@
 //! The loop: give the verdict, ask the model if need be, wait out the interval, make an attempt.
 
+/// Gives the operator's approver to a new run or a resumed one, which share no trait.
+macro_rules! with_approver {
+    ($run:expr, $driver:expr) => {
+        match ($run, $driver.setting.approver.clone()) {
+            (run, Some(approver)) => run.approver(move |asked| approver(asked)),
+            (run, None) => run,
+        }
+    };
+}
+
+mod aside;
 mod attempt;
 mod judge;
 mod produced;
@@ -12,6 +23,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 
+pub(super) use self::aside::Aside;
 use self::judge::Judge;
 use super::children::Family;
 use super::evidence::Collector;
@@ -35,6 +47,8 @@ pub(super) struct Setting {
     pub approver: Option<Approver>,
     pub watcher: Option<Watcher>,
     pub on_unknown: OnUnknown,
+    /// Whether the model may be shown other missions, which it may if the operator chose it.
+    pub may_recall: bool,
 }
 
 impl Setting {
@@ -46,6 +60,7 @@ impl Setting {
             approver: None,
             watcher: None,
             on_unknown: OnUnknown::default(),
+            may_recall: true,
         }
     }
 }
@@ -184,7 +199,9 @@ impl Driver {
             }
             if begun.is_none() {
                 if wants_revision {
-                    Box::pin(self.revise()).await?;
+                    if let Some(stopped) = Box::pin(self.revise()).await? {
+                        return Ok(stopped);
+                    }
                     continue;
                 }
                 if let Some(rest) = self.rest_of_interval() {
@@ -215,6 +232,7 @@ impl Driver {
             stopped.files = produced::hash(written, &self.policy, &self.setting.policy).await?;
         }
         let mut ledger = lock(&self.ledger);
+        stopped.asides = ledger.history.asides.clone();
         if !stopped.reason.state().is_finished() && self.place.request(Request::Abort).exists() {
             ledger.abort()?;
         } else {

@@ -1,5 +1,6 @@
 //! The lines of a mission's record. What is here is stored by users: add to it, and change nothing.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -10,7 +11,8 @@ use serde_json::Value;
 use crate::mission::evidence::{Collector, Shown};
 use crate::mission::spec::Terms;
 use crate::mission::{Child, Finding, Pending, Produced, Reason, Revision, Used};
-use crate::{CallStatus, Diagnostic, Outcome, Policy, Report, Tools};
+use crate::policy::Pattern;
+use crate::{CallStatus, Diagnostic, Mode, Outcome, Policy, Report, Tools};
 
 /// The format that this release writes, and the newest that it reads.
 pub(in crate::mission) const FORMAT: u64 = 1;
@@ -63,12 +65,21 @@ pub(in crate::mission) struct Start {
     pub granted: Granted,
 }
 
-/// A reminder of what the operator granted. It grants nothing.
+/// A reminder of what the operator granted and held back. It grants nothing.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(in crate::mission) struct Granted {
     pub tools: Vec<String>,
     pub servers: Vec<String>,
     pub dirs: Vec<String>,
+    #[serde(default)]
+    pub deny: Vec<String>,
+    #[serde(default)]
+    pub ask: Vec<String>,
+    /// The patterns that have a quota or a schema.
+    #[serde(default)]
+    pub rules: Vec<String>,
+    #[serde(default)]
+    pub mode: Mode,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -95,20 +106,34 @@ pub(in crate::mission) struct Stopped {
     pub run_id: Option<String>,
     pub waiting: Vec<Pending>,
     pub files: Vec<Produced>,
+    /// The runs of judges, or of a request to the model, that a resume must go on with.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub asides: BTreeMap<String, String>,
 }
 
 impl From<Reason> for Stopped {
     fn from(reason: Reason) -> Self {
-        Self { reason, run_id: None, waiting: Vec::new(), files: Vec::new() }
+        Self {
+            reason,
+            run_id: None,
+            waiting: Vec::new(),
+            files: Vec::new(),
+            asides: BTreeMap::new(),
+        }
     }
 }
 
 impl Granted {
     pub fn by(policy: &Policy, tools: &Tools) -> Self {
+        let text = |pattern: &Pattern| pattern.as_str().to_owned();
         Self {
             tools: policy.allowed_patterns().map(String::from).collect(),
             servers: tools.sources().map(|(name, _)| name.into()).collect(),
             dirs: policy.grants().iter().map(|grant| grant.guest.clone()).collect(),
+            deny: policy.denied_patterns().map(text).collect(),
+            ask: policy.asked_patterns().map(text).collect(),
+            rules: policy.ruled_patterns().map(text).collect(),
+            mode: policy.mode,
         }
     }
 }

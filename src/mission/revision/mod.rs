@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::engine::Driver;
-use super::record::Line;
+use super::engine::{Aside, Driver};
+use super::record::{Line, Stopped};
 use super::{Revision, RevisionOutcome, Update, lock};
 use crate::text::clip;
-use crate::{Error, ErrorKind, Outcome, Policy, Report, Result, Strategy};
+use crate::{Limits, Report, Result, Strategy};
 
 const MODEL_TOOL: &str = "model.complete";
 const MAX_SCRIPT_BYTES: usize = 64 << 10;
@@ -28,9 +28,13 @@ pub(super) fn strategy(attempt: u64, script: &str) -> Strategy {
 }
 
 impl Driver {
-    /// Asks the model once, checks what it wrote, and records what came of it.
-    pub(super) async fn revise(&mut self) -> Result<()> {
-        let report = self.ask().await?;
+    /// Asks the model once, checks what it wrote, and records what came of it. If the request does not
+    /// come to an end, the mission stops as this says.
+    pub(super) async fn revise(&mut self) -> Result<Option<Stopped>> {
+        let (report, tokens) = match self.ask().await? {
+            Ok(answered) => answered,
+            Err(stopped) => return Ok(Some(stopped)),
+        };
         let attempt = lock(&self.ledger).history.next_attempt();
         let mut revision = Revision {
             attempt,
@@ -38,15 +42,11 @@ impl Driver {
             outcome: RevisionOutcome::Unavailable,
             script: None,
             errors: Vec::new(),
-            tokens: report.output["metrics"]["tokens"].as_u64().unwrap_or_default(),
+            tokens,
         };
-        match (report.outcome, report.error) {
-            (Outcome::Cancelled, _) => return Ok(()),
-            (Outcome::HostError, error) => {
-                return Err(Error::new(ErrorKind::Host, error.unwrap_or_default()));
-            }
-            (_, Some(error)) => revision.errors.push(clip(&error.message, 500).into()),
-            (_, None) => {
+        match report.error {
+            Some(error) => revision.errors.push(clip(&error.message, 500).into()),
+            None => {
                 let script = script_in(report.output["text"].as_str().unwrap_or_default());
                 let candidate = strategy(attempt, script);
                 revision.errors = self.mistakes(script, &candidate).await?;
@@ -60,10 +60,10 @@ impl Driver {
         }
         lock(&self.ledger).append(Line::Revision(revision.clone()))?;
         self.tell(Update::Revision(&revision));
-        Ok(())
+        Ok(None)
     }
 
-    async fn ask(&mut self) -> Result<Report> {
+    async fn ask(&mut self) -> Result<Result<(Report, u64), Stopped>> {
         let mut request = json!({ "system": prompt::system(), "prompt": self.prompt().await });
         let left = lock(&self.ledger).left();
         let settings = self.start.spec.model.as_ref().map(|model| &model.settings);
@@ -73,9 +73,18 @@ impl Driver {
         {
             request["max_tokens"] = left.into();
         }
-        let policy = Policy::new().allow(MODEL_TOOL).timeout(Duration::from_millis(left.time_ms));
-        let run = self.setting.runtime.run(&ASK).id(self.place.run_id(0)).input(request);
-        run.policy(policy).tools(self.setting.tools.clone()).cancel_on(&self.signals.cancel).await
+        // `[model]` stands for an `allow`. Whatever else the operator says of the tool holds.
+        let mut policy = self.setting.policy.clone().without_dirs().allow_throughout(MODEL_TOOL);
+        policy.limits = Limits::default();
+        let aside = Aside {
+            key: "model".into(),
+            strategy: &ASK,
+            input: request,
+            policy: policy.timeout(Duration::from_millis(left.time_ms)),
+            tools: self.setting.tools.clone(),
+            dry_run: false,
+        };
+        self.run_aside(aside).await
     }
 
     async fn mistakes(&self, script: &str, candidate: &Strategy) -> Result<Vec<String>> {

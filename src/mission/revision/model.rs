@@ -6,16 +6,17 @@ use crate::mission::spec::Reviser;
 use crate::{Error, Result, Tools};
 
 impl Reviser {
-    /// `tools`, with the model that the table describes unless they have one of their own.
-    pub fn added_to(&self, tools: Tools, trusted: bool) -> Result<Tools> {
+    /// `tools`, with the model that the table describes unless they have one of their own. If that
+    /// model is used, this also gives the address that its prompts go to.
+    pub fn added_to(&self, tools: Tools, trusted: bool) -> Result<(Tools, Option<String>)> {
         if tools.has_own(MODEL_TOOL) {
-            return Ok(tools);
+            return Ok((tools, None));
         }
         if self.settings.is_empty() {
             return Err(Error::invalid("[model] names no model, and the host has none")
                 .with_help("give it `api` and `name`"));
         }
-        self.connect(trusted).map(|model| tools.with(model))
+        self.connect(trusted).map(|(model, address)| (tools.with(model), Some(address)))
     }
 }
 
@@ -33,7 +34,7 @@ impl Reviser {
         crate::model::ModelSettings::read(&table)
     }
 
-    fn connect(&self, trusted: bool) -> Result<crate::Tool> {
+    fn connect(&self, trusted: bool) -> Result<(crate::Tool, String)> {
         let settings = self.settings()?;
         if !is_harmless(&settings) && !trusted {
             let sent = settings.key_variable().map_or("", |_| " and the key that `key_env` names");
@@ -42,10 +43,13 @@ impl Reviser {
                 .as_deref()
                 .map_or("its provider".into(), |url| crate::text::clip(url, 200));
             let message = format!("[model] would send what the tools answer{sent} to {to}");
-            let help = "a mission file grants nothing: if you mean that, pass --trust-model";
+            let help =
+                "a mission file cannot choose that alone: if you mean it, pass --trust-model";
             return Err(Error::invalid(message).with_help(help));
         }
-        Ok(crate::model::Model::new(settings)?.tool())
+        // The rest of a URL may hold a secret.
+        let address = settings.endpoint().map(|url| url.origin().ascii_serialization());
+        Ok((crate::model::Model::new(settings)?.tool(), address.unwrap_or_default()))
     }
 }
 
@@ -74,7 +78,7 @@ impl Reviser {
         Ok(())
     }
 
-    fn connect(&self, _trusted: bool) -> Result<crate::Tool> {
+    fn connect(&self, _trusted: bool) -> Result<(crate::Tool, String)> {
         Err(Error::invalid("this build has no model client")
             .with_help("turn on the feature `model`, or give the mission a `model.complete` tool"))
     }

@@ -10,7 +10,7 @@ use crate::mission::spec::{Criterion, Test};
 use crate::mission::{Attempt, Budget, State, Status, lock, search};
 use crate::text::clip;
 use crate::view::markdown::fence;
-use crate::{Catalogue, ToolInfo};
+use crate::{Catalogue, Outcome, ToolInfo};
 
 const RULES: &str = "You write one Rhai script that works toward an objective by calling tools. \
 It is run as an attempt, and the host then judges criteria that you cannot change, from what the \
@@ -64,7 +64,8 @@ impl Driver {
     }
 
     async fn recall(&self) -> String {
-        if !self.start.spec.model.as_ref().is_some_and(|model| model.memory) {
+        let is_wanted = self.start.spec.model.as_ref().is_some_and(|model| model.memory);
+        if !is_wanted || !self.setting.may_recall {
             return String::new();
         }
         let (store, objective) = (self.place.store.clone(), self.start.spec.objective.clone());
@@ -169,7 +170,10 @@ fn feedback(attempt: &Attempt) -> String {
 fn memory(status: &Status) -> String {
     let (objective, lessons) = (clip(&status.objective, 200), status.lessons.join(" "));
     let mut text = format!("{objective} ({}). {}\n", status.state.as_str(), clip(&lessons, 500));
-    if let Some(script) = status.script.as_ref().filter(|_| status.state == State::Completed) {
+    // What the tools told a script can meet the criteria although it then failed.
+    let ended_well = status.attempts.last().is_some_and(|last| last.outcome == Outcome::Ok);
+    let worked = status.state == State::Completed && ended_well;
+    if let Some(script) = status.script.as_ref().filter(|_| worked) {
         let _ = writeln!(text, "The script that worked:\n{}", clip(script, 1200));
     }
     text + "\n"

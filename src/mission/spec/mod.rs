@@ -3,6 +3,7 @@
 mod criterion;
 mod fields;
 mod program;
+mod reach;
 mod read;
 mod scope;
 
@@ -22,7 +23,7 @@ use crate::{Error, Result};
 
 /// A mission file, read and checked, with the strategies that it names.
 ///
-/// It grants nothing, and can name only files in its own folder.
+/// It grants its scripts nothing, and can name only files in its own folder.
 #[derive(Clone, Debug)]
 pub struct Spec {
     pub(super) terms: Terms,

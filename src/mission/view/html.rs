@@ -27,6 +27,7 @@ impl Status {
     /// The report as one offline HTML file, with a plot of each metric by attempt.
     pub fn to_html(&self) -> String {
         let tone = match self.state {
+            _ if self.dry_run => "warn",
             State::Completed => "good",
             State::Terminated => "bad",
             State::Running => "info",

@@ -27,7 +27,7 @@ impl Status {
     pub(crate) fn headline(&self) -> String {
         let count = self.attempts.len();
         let attempts = format!("{count} attempt{}", if count == 1 { "" } else { "s" });
-        let dry = if self.dry_run { " (dry run)" } else { "" };
+        let dry = if self.dry_run { ", in a dry run that changed nothing" } else { "" };
         match self.reason {
             Some(reason) => format!("{} after {attempts}{dry}", reason.in_words()),
             None => format!("{attempts} so far{dry}"),

@@ -21,7 +21,8 @@ pub(super) struct Series<'a> {
 pub(super) fn series(status: &Status) -> Vec<Series<'_>> {
     let mut all = Vec::<Series<'_>>::new();
     for piece in status.attempts.iter().flat_map(|attempt| &attempt.metrics) {
-        let point = (piece.attempt, piece.value.as_f64().unwrap_or_default());
+        let Some(value) = piece.value.as_f64() else { continue };
+        let point = (piece.attempt, value);
         let (name, source) = (piece.name.as_str(), &*piece.source);
         if let Some(known) = all.iter_mut().find(|s| s.name == name && s.source == source) {
             known.points.push(point);

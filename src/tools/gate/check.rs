@@ -76,15 +76,21 @@ impl Gate {
             }
             false => Cleared { handler: Arc::clone(&tool.handler), args, effect, access, timeout },
         };
-        self.check_quotas(name)?;
-        self.charge_quotas(name, 1);
+        self.check_quotas(name, request.seq)?;
+        self.charge_quotas(name, request.seq, 1);
         Ok(cleared)
     }
 
-    fn check_quotas(&self, name: &str) -> Result<(), ToolError> {
+    fn check_quotas(&self, name: &str, seq: u64) -> Result<(), ToolError> {
         for (number, pattern, rule) in self.policy.rules_for(name) {
-            let used = self.quotas.get(&number).copied().unwrap_or_default();
-            if let Some(quota) = rule.max_calls.filter(|&quota| used >= quota) {
+            let Some(quota) = rule.max_calls else { continue };
+            let call = (Arc::clone(&self.run_id), seq);
+            let has_room = match &rule.shared {
+                Some(shared) => shared.admits(&call, quota),
+                None => self.quotas.get(&number).copied().unwrap_or_default() < quota,
+            };
+            if !has_room {
+                self.policy.count_shared(name, &call, false);
                 let pattern = pattern.as_str();
                 let message = format!(
                     "`{name}` is over its quota of {quota} calls; \
@@ -97,11 +103,12 @@ impl Gate {
     }
 
     /// Counts a call against its tool's quotas, or with -1 gives it back.
-    pub(super) fn charge_quotas(&mut self, name: &str, calls: i64) {
+    pub(super) fn charge_quotas(&mut self, name: &str, seq: u64, calls: i64) {
         for (number, _, _) in self.policy.rules_for(name) {
             let used = self.quotas.entry(number).or_default();
             *used = used.saturating_add_signed(calls);
         }
+        self.policy.count_shared(name, &(Arc::clone(&self.run_id), seq), calls > 0);
     }
 }
 

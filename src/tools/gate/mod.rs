@@ -118,7 +118,7 @@ impl Gate {
             let mut earlier = tape.recall_call(seq, &request.tool, &request.recorded)?;
             match earlier.reply.take() {
                 Some(reply) => {
-                    self.charge_quotas(&request.tool, earlier.sent.into());
+                    self.charge_quotas(&request.tool, seq, earlier.sent.into());
                     self.inherited.extend(earlier.sent.then(|| Arc::clone(&request.tool)));
                     if let (Some(playback), Ok(args)) = (&self.playback, request.args)
                         && earlier.sent
@@ -208,7 +208,7 @@ impl Gate {
         reason: &str,
         replies: &mut Replies,
     ) -> Result<(), Stop> {
-        self.charge_quotas(&call.request.tool, -1);
+        self.charge_quotas(&call.request.tool, call.request.seq, -1);
         let message = format!("`{}` was rejected: {reason}", call.request.tool);
         let mut error = ToolError::new(ToolErrorKind::Denied, message);
         error.maybe_applied = call.earlier.sent;

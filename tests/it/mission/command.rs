@@ -139,3 +139,14 @@ async fn the_reports_plot_each_metric_and_keep_hostile_text_as_text() {
     assert!(dom.contains("&lt;img src=x") && !dom.contains("<img") && !dom.contains("<b>pool"));
     browser::screenshot(&lab.home.path("r.html"), "mission", false);
 }
+
+#[test]
+fn a_dry_run_does_not_read_as_a_real_completion() {
+    let home = Home::new();
+    home.write("m.toml", file(r#"metric("p95", 1)"#, &format!("{FAST}source = 'any'")));
+    let ran = home.strategy(&["mission", "run", "m.toml", "--dry-run"]);
+    assert!(ran.stderr.contains("DRY RUN completed"), "{ran:?}");
+    let shown = home.strategy(&["mission", "status", "--json"]).json();
+    assert!(shown["warning"].as_str().unwrap().starts_with("DRY RUN"));
+    assert_eq!(home.strategy(&["mission", "run", "m.toml", "--json"]).json().get("warning"), None);
+}

@@ -181,8 +181,36 @@ async fn an_attempt_cannot_rewrite_its_validator_even_across_a_resume() {
     let rest =
         format!("{ONCE}criteria = [{{ id = 'v', kind = 'validator', strategy = 'judge.rhai' }}]");
     let policy = lab.policy().dir_rw(lab.home.path(""), "/here");
-    let waiting = lab.start(&file(script, &rest)).policy(policy.clone().ask("lab.write"));
-    assert_eq!(waiting.await.unwrap().state, State::Suspended);
+    let policy = policy.ask("lab.write");
+    lab.approve(&lab.start(&file(script, &rest)).policy(policy.clone()).await.unwrap());
     assert_eq!(std::fs::read_to_string(lab.home.path("judge.rhai")).unwrap(), "true");
     assert_eq!(verdicts(&lab.resume().policy(policy).await.unwrap()), [Unmet]);
+}
+
+#[tokio::test]
+async fn a_later_value_that_is_no_number_leaves_no_older_one_standing() {
+    let script = r#"for p95 in [300, 200, 100, input.input[0]] { tool("lab.say", #{ metrics: #{ p95: p95 } }); }"#;
+    let more = "[[criteria]]\nid = 't'\nkind = 'metric_trend'\nmetric = 'p95'\ndirection = 'down'
+        [[criteria]]\nid = 'p'\nkind = 'predicate'\nscript = '\"p95\" in input.metrics'";
+    let stale = [Inconclusive, Inconclusive, Unmet];
+    for (last, expected) in [("[50]", [Met; 3]), ("[()]", stale), (r#"["900"]"#, stale)] {
+        let script = script.replace("input.input", last);
+        let status = Lab::new().run(&script, &format!("{ONCE}{FAST}{more}")).await;
+        assert_eq!(verdicts(&status), expected, "{last}");
+    }
+}
+
+#[tokio::test]
+async fn a_criterion_that_names_no_allowed_tool_is_refused_before_anything_runs() {
+    let lab = Lab::new();
+    let calls = "criteria = [{ id = 'c', kind = 'tool_call_succeeded', tool_name = 'lab.wirte' }]";
+    for (rest, help) in [
+        (format!("{FAST}tool = 'lab.sya'"), "did you mean `lab.say`?"),
+        (calls.into(), "did you mean `lab.write`?"),
+        (format!("policy.tools.deny = 'lab.say'{FAST}tool = 'lab.s*'"), "--allow"),
+    ] {
+        let error = lab.start(&file(r#"tool("lab.write", 1)"#, &rest)).await.unwrap_err();
+        assert!(error.diagnostic().help.as_ref().unwrap().contains(help), "{error:?}");
+    }
+    assert!(lab.written().is_empty());
 }

@@ -5,6 +5,7 @@ mod children;
 mod command;
 mod criteria;
 mod files;
+mod restrictions;
 mod resume;
 mod revision;
 
@@ -12,7 +13,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 use strategy_runtime::mission::{self, Mission, Reason, Spec, Status, Verdict};
-use strategy_runtime::{Effect, Policy, Runtime, Tool, Tools};
+use strategy_runtime::{Decision, Effect, Policy, Runtime, Tool, Tools};
 
 use crate::support::Home;
 
@@ -78,6 +79,16 @@ impl Lab {
             json!(values)
         );
         self.run(&script, rest).await
+    }
+
+    /// Approves the one call that a mission waits for.
+    #[track_caller]
+    fn approve(&self, status: &Status) {
+        let (store, [asked]) = (self.home.store(), &status.waiting[..]) else {
+            panic!("{status:?}")
+        };
+        let journal = store.find(&asked.run_id).unwrap();
+        store.decide(&journal, &asked.request, Decision::Approve).unwrap();
     }
 
     fn written(&self) -> Vec<Value> {

@@ -99,7 +99,8 @@ async fn an_approval_suspends_the_mission_and_its_record_grants_nothing() {
 async fn prune_keeps_the_runs_of_an_unfinished_mission_and_a_lost_one_is_not_run_again() {
     let lab = Lab::new();
     let asking = lab.policy().ask("lab.say");
-    let status = lab.start(&file(COUNT_DOWN, FAST)).policy(asking).await.unwrap();
+    let status = lab.start(&file(COUNT_DOWN, FAST)).policy(asking.clone()).await.unwrap();
+    let resume = || lab.resume().policy(asking.clone()).approver(|_| async { Decision::Approve });
     // As a crash leaves it: a suspended run would be spared for that alone.
     let path = lab.home.store().find(&status.waiting[0].run_id).unwrap().path().unwrap().to_owned();
     let journal = fs::read_to_string(&path).unwrap();
@@ -107,11 +108,11 @@ async fn prune_keeps_the_runs_of_an_unfinished_mission_and_a_lost_one_is_not_run
     let prune = || assert_eq!(lab.home.strategy(&["prune", "--keep", "0"]).code, Some(0));
     prune();
     fs::rename(&path, lab.home.path("moved")).unwrap();
-    assert!(lab.resume().await.unwrap_err().to_string().contains("no longer in the store"));
+    assert!(resume().await.unwrap_err().to_string().contains("no longer in the store"));
 
     fs::rename(lab.home.path("moved"), &path).unwrap();
     assert_eq!(
-        (lab.resume().await.unwrap().state, json!(lab.written())),
+        (resume().await.unwrap().state, json!(lab.written())),
         (State::Completed, json!([1, 2, 3]))
     );
     prune();

@@ -68,8 +68,9 @@ async fn it_revises_when_attempts_fail_or_stall_and_not_while_they_improve() {
 async fn a_revision_survives_a_resume() {
     let (lab, server) = (Lab::new(), writing(&[&format!("if input.attempt == 1 {{ {WORKS} }}")]));
     let mission = lab.start(&unwritten("", &server)).policy(lab.policy().ask("lab.say"));
-    assert_eq!(mission.await.unwrap().state, State::Suspended);
-    assert_eq!((lab.resume().await.unwrap().state, server.requests().len()), (State::Completed, 1));
+    lab.approve(&mission.await.unwrap());
+    let status = lab.resume().policy(lab.policy().ask("lab.say")).await.unwrap();
+    assert_eq!((status.state, server.requests().len()), (State::Completed, 1));
 }
 
 #[tokio::test]
@@ -120,14 +121,17 @@ async fn finished_missions_are_remembered_and_dry_runs_are_not() {
     assert!(mission::search(&lab.home.store(), "the invoices", 5).unwrap().is_empty());
 
     let server = writing(&[WORKS]);
-    for memory in ["", "memory = false"] {
-        lab.start(&(unwritten("", &server) + memory)).await.unwrap();
+    lab.run(r#"/* threw */ metric("p95", 1); throw "late""#, &trusting).await;
+    for (memory, trusted) in [("", true), ("memory = false", true), ("", false)] {
+        lab.start(&(unwritten("", &server) + memory)).trust_model(trusted).await.unwrap();
     }
     let has = |turn: usize, text| server.requests()[turn].prompt().contains(text);
     assert_eq!(
         [has(0, "/* real */"), has(0, "rehearsal"), has(1, "/* real */")],
         [true, false, false]
     );
+    assert!(has(0, "but ended as failed") && !has(0, "/* threw */"));
+    assert!(has(0, "Earlier missions") && !has(2, "Earlier missions"));
 }
 
 #[test]
@@ -144,11 +148,28 @@ fn a_mission_file_cannot_have_a_key_sent_where_it_likes_and_no_key_is_recorded()
     assert!(refused.code == Some(2) && refused.stderr.contains("--trust-model"), "{refused:?}");
     assert!(server.requests().is_empty());
 
-    assert_eq!(run("", &[]).code, Some(0));
+    let ran = run("", &["--json"]);
+    let note = "sends prompts and tool results to http://127.0.0.1:";
+    assert!(ran.code == Some(0) && ran.stderr.contains(note), "{ran:?}");
     assert_eq!(run("key_env = 'OPENAI_API_KEY'", &["--trust-model"]).code, Some(0));
     let sent: Vec<_> =
         server.requests().iter().map(|r| r.headers.get("authorization").cloned()).collect();
     assert_eq!(sent, [None, Some(format!("Bearer {KEY}"))]);
     let found = Command::new("grep").args(["-rq", KEY]).arg(lab.home.store().path()).status();
     assert_eq!(found.unwrap().code(), Some(1));
+}
+
+#[tokio::test]
+async fn the_operators_deny_ask_and_rules_bind_a_request_to_the_model() {
+    let (lab, server) = (Lab::new(), writing(&[WORKS]));
+    let none = strategy_runtime::ToolRule::new().max_calls(0);
+    for policy in [lab.policy().deny("model.*"), lab.policy().rule("model.*", none)] {
+        let status = lab.start(&unwritten("", &server)).policy(policy).await.unwrap();
+        assert_eq!((end(&status), outcomes(&status)), ((Reason::NoStrategy, 0), vec![Unavailable]));
+    }
+    let policy = lab.policy().ask("model.*");
+    lab.approve(&lab.start(&unwritten("", &server)).policy(policy.clone()).await.unwrap());
+    assert!(server.requests().is_empty());
+    let status = lab.resume().policy(policy).await.unwrap();
+    assert_eq!((status.state, status.used.tokens), (State::Completed, 15));
 }

@@ -127,3 +127,59 @@ fn a_model_can_be_the_solver_and_its_tokens_are_counted() {
     assert_eq!(json!([episode["reward"], episode["metrics"]]), json!([1.0, { "tokens": 30 }]));
     assert_eq!(server.requests()[0].prompt(), "2");
 }
+
+/// A home whose solver may call the mock server, and a count of the writes that reached that.
+fn with_server() -> (crate::support::Home, impl Fn() -> usize) {
+    let home = quiz(DOUBLE);
+    let effects = home.write("effects.jsonl", "");
+    let server = servers::mock(&["--effects", effects.to_str().unwrap()]);
+    home.write("mcp.json", json!({ "mcpServers": { "m": server } }).to_string());
+    (home, move || std::fs::read_to_string(&effects).unwrap().lines().count())
+}
+
+const SERVED: [&str; 4] = ["--mcp", "mcp.json", "--solver-allow", "m.write"];
+
+#[test]
+fn a_resume_goes_on_with_the_solvers_run_and_repeats_no_write() {
+    for (ending, reward) in [("4", json!(1.0)), ("throw 1", json!(null))] {
+        let (home, writes) = with_server();
+        let solver = format!(r#"tool("m.write", #{{}}); tool("echo", 1); {ending}"#);
+        let flags = [&SERVED[..], &["--ask", "echo"]].concat();
+        let held = solve(&home, &solver, &flags).json();
+        assert_eq!(json!([held["outcome"], held["stopped_in"]]), json!(["suspended", "solver"]));
+        let own = held["solver_runs"][0].as_str().unwrap();
+        assert_eq!(home.strategy(&["approve", own]).code, Some(0));
+
+        let flags = [&flags[..], &["--resume", held["run_id"].as_str().unwrap()]].concat();
+        let resumed = solve(&home, &solver, &flags).json();
+        assert_eq!((&resumed["reward"], &resumed["solver_runs"]), (&reward, &held["solver_runs"]));
+        solve(&home, &solver, &flags);
+        assert_eq!(writes(), 1);
+    }
+}
+
+#[test]
+fn the_operators_restrictions_bind_the_solver_and_grant_it_nothing() {
+    let (home, writes) = with_server();
+    for (tool, flags) in [
+        ("m.write", ["--deny", "m.write"]),
+        ("m.write", ["--mode", "plan"]),
+        ("m.echo", ["--ask", "m.*"]),
+    ] {
+        let solver = format!(r#"try_tool("{tool}", #{{}}).error.kind"#);
+        let episode = solve(&home, &solver, &[&SERVED[..], &flags].concat()).json();
+        assert_eq!(episode["answer"], "denied", "{flags:?}");
+    }
+    assert_eq!(writes(), 0);
+}
+
+#[test]
+fn a_cases_cost_includes_the_solvers_and_its_score_does_not() {
+    let home = quiz(&format!(r#"metric("cost", 1); {DOUBLE}"#));
+    let solver = r#"metric("cost", 0.5); metric("tokens", 7); metric("score", 9); 4"#;
+    let metrics = &solve(&home, solver, &[]).json()["metrics"];
+    assert_eq!(
+        json!([metrics["cost"], metrics["tokens"], metrics["score"]]),
+        json!([1.5, 7, null])
+    );
+}
