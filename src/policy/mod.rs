@@ -13,9 +13,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use file::check_variable;
 #[cfg(feature = "cli")]
-pub(crate) use file::{Input, Launch, check_pattern, split_dir};
+pub(crate) use file::{Input, Launch};
+pub(crate) use file::{check_pattern, check_variable, split_dir};
 pub(crate) use grant::Grant;
 pub use limits::{Limit, Limits};
 pub(crate) use pattern::Pattern;
