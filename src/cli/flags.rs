@@ -120,13 +120,6 @@ pub(crate) struct Settings {
 }
 
 impl PolicyFlags {
-    /// For a command that has no `--dry-run`, and so must not pass over a file that asks for one.
-    pub fn load(&self) -> Result<(Policy, Tools)> {
-        let Settings { policy, tools, launch } = self.settings()?;
-        launch.refuse_dry_run()?;
-        Ok((policy, tools))
-    }
-
     pub fn settings(&self) -> Result<Settings> {
         self.settings_over(Limits::default())
     }

@@ -9,19 +9,22 @@ fn root() -> &'static Path {
 
 fn files(folder: &Path, extension: &str) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let found = paths.flat_map(|path| if path.is_dir() { files(&path, extension) } else { vec![path] });
+    let found =
+        paths.flat_map(|path| if path.is_dir() { files(&path, extension) } else { vec![path] });
     found.filter(|path| path.extension().is_some_and(|own| own == extension)).collect()
 }
 
 #[test]
 fn every_test_that_holds_a_security_promise_exists() {
     let sources = ["src", "tests/it"].iter().flat_map(|folder| files(&root().join(folder), "rs"));
+    let sources = sources.chain(files(&root().join("python/tests"), "py"));
     let code: String = sources.map(|path| fs::read_to_string(path).unwrap()).collect();
     let page = fs::read_to_string(root().join("SECURITY.md")).unwrap();
     let quoted = page.split('`').skip(1).step_by(2);
     let named: Vec<_> = quoted.filter(|word| word.matches('_').count() >= 3).collect();
     assert!(named.len() > 40);
-    let missing: Vec<_> = named.iter().filter(|name| !code.contains(&format!("fn {name}("))).collect();
+    let missing: Vec<_> =
+        named.iter().filter(|name| !code.contains(&format!(" {name}("))).collect();
     assert!(missing.is_empty(), "{missing:?}");
 }
 

@@ -7,6 +7,7 @@ mod check;
 mod cli;
 mod compare;
 mod crash;
+mod docs;
 mod examples;
 mod faults;
 mod files;

@@ -134,7 +134,7 @@ fn a_cache_that_is_raced_for_truncated_or_unwritable_fails_no_run() {
     let succeeds = |child: Child| assert_eq!(child.wait_with_output().unwrap().stdout, b"42\n");
     let cache = home.path("cache");
 
-    [run_with_cache(&home, &cache), run_with_cache(&home, &cache)].map(succeeds);
+    [run_with_cache(&home, &cache), run_with_cache(&home, &cache)].into_iter().for_each(succeeds);
     let entries: Vec<_> =
         fs::read_dir(&cache).unwrap().map(|entry| entry.unwrap().path()).collect();
     let [entry] = entries.as_slice() else { panic!("{entries:?}") };
