@@ -2,6 +2,7 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::PossibleValuesParser;
 use clap::{Args, value_parser};
@@ -9,7 +10,7 @@ use serde_json::json;
 
 use super::flags::{PolicyFlags, Settings, pattern, solver_terms};
 use super::{Context, Exit, console, signals};
-use crate::policy::units::parse_size;
+use crate::policy::units::{parse_duration, parse_size};
 use crate::scenario::Environment;
 use crate::serve::{Caps, Options, Scenarios, Server, Toolset, Workspace, http, stdio};
 use crate::text::read_text;
@@ -26,6 +27,9 @@ pub(super) struct ServeArgs {
     /// Leave every approval to `strategy approve`, even if a client can ask its user
     #[arg(long)]
     no_elicitation: bool,
+    /// Let clients answer approvals even on an --http address that is not loopback
+    #[arg(long, conflicts_with = "no_elicitation")]
+    elicitation: bool,
     /// Serve an environment to HUD 0.5 clients; the grants below are then its scenarios'
     #[arg(long, value_name = "ENV_FILE")]
     scenarios: Option<PathBuf>,
@@ -88,6 +92,9 @@ struct CapFlags {
     /// One message from a client
     #[arg(long, value_name = "SIZE", default_value = "4MiB", value_parser = message_size)]
     max_body: usize,
+    /// How long a mission goes on, from each start or resume, before it is paused
+    #[arg(long, value_name = "TIME", default_value = "1h", value_parser = parse_duration)]
+    max_mission_time: Duration,
 }
 
 impl ServeArgs {
@@ -135,12 +142,18 @@ impl ServeArgs {
         Ok(Options {
             toolsets: self.toolsets()?,
             workspace: workspace.transpose()?,
-            elicitation: !self.no_elicitation,
+            elicitation: self.may_elicit(),
             scenarios,
             policy,
             tools,
             caps,
         })
+    }
+
+    /// A client that is asked can approve its own call, so by default only local ones are.
+    fn may_elicit(&self) -> bool {
+        let is_local = self.http.http.is_none_or(|at| at.ip().to_canonical().is_loopback());
+        self.elicitation || is_local && !self.no_elicitation
     }
 
     fn toolsets(&self) -> Result<Vec<Toolset>> {
@@ -184,6 +197,7 @@ impl CapFlags {
             store: self.max_store,
             result: self.max_result,
             body: self.max_body,
+            mission_time: self.max_mission_time,
         }
     }
 }
@@ -209,4 +223,31 @@ fn ceiling(text: &str) -> Result<Limit<u64>, String> {
 fn message_size(text: &str) -> Result<usize, String> {
     let size = Some(parse_size(text)?).filter(|size| (1 << 10..=256 << 20).contains(size));
     size.map(|size| size as usize).ok_or_else(|| "it must be from 1KiB to 256MiB".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{Command, FromArgMatches};
+
+    use super::*;
+
+    #[test]
+    fn elicitation_is_opt_in_on_any_address_but_loopback() {
+        for (line, expected) in [
+            ("serve", true),
+            ("serve --http 8765", true),
+            ("serve --http [::1]:8765", true),
+            ("serve --http [::ffff:127.0.0.1]:8765", true),
+            ("serve --http 8765 --no-elicitation", false),
+            ("serve --http 0.0.0.0:8765", false),
+            ("serve --http [::]:8765", false),
+            ("serve --http 192.0.2.1:8765", false),
+            ("serve --http 192.0.2.1:8765 --elicitation", true),
+        ] {
+            let command = ServeArgs::augment_args(Command::new("serve"));
+            let matches = command.try_get_matches_from(line.split(' ')).unwrap();
+            let args = ServeArgs::from_arg_matches(&matches).unwrap();
+            assert_eq!(args.may_elicit(), expected, "{line}");
+        }
+    }
 }

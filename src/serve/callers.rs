@@ -14,7 +14,7 @@ use tokio::sync::Semaphore;
 use super::lock;
 use super::scenarios::Sitting;
 use crate::text::clip;
-use crate::{Error, Result};
+use crate::{Cancel, Error, Result};
 
 /// How many results a caller has without a name, and how many with one.
 pub(super) const HISTORY: usize = 100;
@@ -28,6 +28,8 @@ pub(super) struct Caller {
     pub session: Option<String>,
     pub turns: Arc<Semaphore>,
     pub sitting: Mutex<Option<Sitting>>,
+    /// Fires when its connection ends, or when it is forgotten.
+    pub gone: Cancel,
     /// The newest last.
     history: Mutex<VecDeque<Kept>>,
 }
@@ -127,8 +129,10 @@ impl Callers {
         let mut table = lock(&self.0);
         if caller.session.is_some() && !table.returning.contains_key(&caller.id) {
             table.passing.insert(caller.id, Arc::clone(caller));
-            if table.passing.len() > PASSING {
-                table.passing.pop_first();
+            if table.passing.len() > PASSING
+                && let Some((_, oldest)) = table.passing.pop_first()
+            {
+                oldest.gone.cancel();
             }
         }
     }
@@ -172,6 +176,7 @@ impl Callers {
             session,
             turns,
             sitting: Mutex::default(),
+            gone: Cancel::new(),
             history: Mutex::default(),
         })
     }
@@ -188,8 +193,11 @@ impl Callers {
         table.passing.remove(&caller.id);
         table.returning.insert(caller.id, (Arc::clone(caller), now));
         if table.returning.len() > RETURNING {
-            let oldest = table.returning.values().map(|&(_, seen)| seen).min();
-            table.returning.retain(|_, &mut (_, seen)| Some(seen) != oldest);
+            let oldest = table.returning.values().min_by_key(|(_, seen)| *seen).cloned();
+            if let Some((oldest, _)) = oldest {
+                table.returning.remove(&oldest.id);
+                oldest.gone.cancel();
+            }
         }
     }
 }
@@ -226,9 +234,11 @@ mod tests {
         };
         let (regular, stranger) = (visit(), visit());
         callers.of_session(&regular).unwrap();
+        let gone = [&regular, &stranger].map(|who| callers.named_in(who).unwrap().gone.clone());
         (0..PASSING).for_each(|_| drop(visit()));
         assert!(callers.of_session(&regular).is_ok());
         assert!(callers.of_session(&stranger).is_err());
+        assert_eq!(gone.map(|gone| gone.is_cancelled()), [false, true]);
         assert_eq!(lock(&callers.0).passing.len(), PASSING);
     }
 }

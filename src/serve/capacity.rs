@@ -24,6 +24,8 @@ pub(crate) struct Caps {
     pub result: usize,
     /// Of one message from a client.
     pub body: usize,
+    /// How long a mission keeps its turn, from each start or resume.
+    pub mission_time: Duration,
 }
 
 /// How the store's ceiling is kept: each running job has room for a whole journal, in at most half

@@ -79,6 +79,14 @@ impl Handler {
     }
 }
 
+impl Drop for Handler {
+    fn drop(&mut self) {
+        if let Some(caller) = self.connection.get() {
+            caller.gone.cancel();
+        }
+    }
+}
+
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         static INFO: OnceLock<ServerConfig> = OnceLock::new();
@@ -168,8 +176,9 @@ impl ServerHandler for Handler {
         prompt: GetPromptRequestParams,
         context: Context,
     ) -> Answer<GetPromptResponse> {
-        let request = self.request(None, context).map_err(refusal)?;
         let args = prompt.arguments.unwrap_or_default();
+        let session = prompts::session(&prompt.name, &args);
+        let request = self.request(session, context).map_err(refusal)?;
         let text = request.attend(prompts::get(&request, &prompt.name, args)).await;
         let content = json!({ "type": "text", "text": text.map_err(refusal)? });
         let messages = json!({ "messages": [{ "role": "user", "content": content }] });

@@ -11,6 +11,7 @@ mod cut;
 mod handler;
 pub(crate) mod http;
 mod inputs;
+mod lines;
 mod prompts;
 mod request;
 mod resources;

@@ -17,11 +17,20 @@ pub(super) fn list(server: &Server) -> Vec<Value> {
         let argument = json!({ "name": argument, "description": meaning, "required": true });
         json!({ "name": name, "description": description, "arguments": [argument] })
     };
-    let own = [
+    let mut own = [
         prompt("write_strategy", "Write a script for a task", "task", "What it should do"),
         prompt("repair_strategy", "Repair the script of a run", "run", "The run's handle or name"),
     ];
+    if let Some(arguments) = own[1]["arguments"].as_array_mut() {
+        let meaning = "The `session` of the run's result, if that had one";
+        arguments.push(json!({ "name": "session", "description": meaning, "required": false }));
+    }
     own.into_iter().chain(server.options.scenarios.iter().flat_map(Scenarios::prompts)).collect()
+}
+
+/// The session that a prompt is asked for in. A scenario's arguments are all its own.
+pub(super) fn session<'a>(name: &str, args: &'a Map<String, Value>) -> Option<&'a str> {
+    args.get("session")?.as_str().filter(|session| name == "repair_strategy" && !session.is_empty())
 }
 
 pub(super) async fn get(request: &Request, name: &str, args: Map<String, Value>) -> Result<String> {

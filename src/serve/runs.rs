@@ -11,8 +11,8 @@ use super::cut::{self, below, size_within};
 use super::inputs::with_results;
 use super::request::Request;
 use super::tools::Reply;
-use super::{Server, to_json};
-use crate::document::Node;
+use super::{Server, busy, to_json};
+use crate::document::{Fault, Node};
 use crate::{Diagnostic, Error, Outcome, Policy, Progress, Report, Result, Strategy, Waiting};
 
 const MAX_NARROWING_BYTES: usize = 4096;
@@ -94,6 +94,7 @@ pub(super) async fn resume(request: &Request, run: &str, answers: Answers) -> Re
         server.shelf.make_room().await?;
         let journal = server.shelf.journal(&kept.id)?;
         let before = journal.ending()?.filter(|ending| ending.outcome == Outcome::Suspended);
+        let is_taken_over = before.is_none();
         let report = match before {
             // The operator has taken it further.
             None => journal.report()?,
@@ -110,7 +111,14 @@ pub(super) async fn resume(request: &Request, run: &str, answers: Answers) -> Re
                 report
             }
         };
-        note(&mut kept, &report, suspension.narrowing);
+        if report.outcome == Outcome::Running {
+            return Err(busy("this run is already being resumed", "try again in a moment"));
+        }
+        note(&mut kept, &report, suspension.narrowing.clone());
+        // The operator may yet take it on to another approval.
+        if is_taken_over && report.outcome != Outcome::Ok {
+            kept.suspension = Some(Box::new(Suspension { question: None, ..*suspension }));
+        }
         owner.update(&kept.handle, |old| {
             (old.outcome, old.suspension) = (kept.outcome, kept.suspension.clone());
         });
@@ -119,17 +127,23 @@ pub(super) async fn resume(request: &Request, run: &str, answers: Answers) -> Re
     job.await
 }
 
-/// The operator's policy, narrowed by a client's. Only limits, the mode and the lists of tools are
-/// taken from it: paths would let it probe the host, and schemas would let it spend our time.
+/// The operator's policy, narrowed by a client's.
 fn narrowed(ceiling: &Policy, narrowing: Option<&Value>) -> Result<Policy> {
     let Some(narrowing) = narrowing else { return Ok(ceiling.clone()) };
-    if size_within(narrowing, MAX_NARROWING_BYTES).is_none() {
-        return Err(Error::invalid("`policy` is larger than 4 KiB").with_help("use `*` patterns"));
-    }
     let table = Node::new(narrowing);
-    table.only(&["limits", "mode", "tools"])?;
-    table.get("tools").map(|tools| tools.only(&["allow", "ask", "deny"])).transpose()?;
+    check_narrowing(&table)?;
     Ok(ceiling.narrowed_by(&table, "".as_ref())?)
+}
+
+/// A client's policy has only limits, the mode and the lists of tools: paths would let it probe the
+/// host, and schemas would let it spend our time.
+pub(super) fn check_narrowing(table: &Node<'_>) -> Result<(), Fault> {
+    if size_within(table.value(), MAX_NARROWING_BYTES).is_none() {
+        let fault = table.fault("a client's `policy` may hold at most 4 KiB");
+        return Err(fault.with_help("use `*` patterns"));
+    }
+    table.only(&["limits", "mode", "tools"])?;
+    table.get("tools").map_or(Ok(()), |tools| tools.only(&["allow", "ask", "deny"]))
 }
 
 fn watcher(request: &Request) -> impl Fn(Progress<'_>) + Send + Sync + 'static {

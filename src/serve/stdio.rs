@@ -5,11 +5,10 @@ use std::time::Duration;
 
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
-use rmcp::transport::async_rw::AsyncRwTransport;
-use rmcp::transport::io::stdio_pipes;
 
 use super::Server;
 use super::handler::Handler;
+use super::lines::Lines;
 use crate::text::clip;
 use crate::{Cancel, Error, Result};
 
@@ -19,9 +18,7 @@ const FLUSH: Duration = Duration::from_millis(200);
 /// Serves until the input ends or `stop` fires.
 pub(crate) async fn serve(server: Arc<Server>, stop: Cancel) -> Result<()> {
     server.warm_up();
-    let (input, output) = stdio_pipes();
-    let transport =
-        AsyncRwTransport::new_server(input, output).with_max_line_length(server.options.caps.body);
+    let transport = Lines::new(server.options.caps.body);
     let session = async {
         match Handler::new(Arc::clone(&server)).serve(transport).await {
             Ok(session) => session.waiting().await.map(drop).map_err(super::request::lost),

@@ -1,5 +1,6 @@
 //! The `missions` toolset. A mission goes on in the background, since it may outlast any request.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ use tokio::task::JoinHandle;
 
 use super::shapes::{self, InSession};
 use super::{Entry, Reach, Reply};
+use crate::document::parse_toml;
 use crate::mission::{self, Mission, Spec, State, Status, Update};
 use crate::serve::callers::{Caller, Kept, Kind};
 use crate::serve::request::{Request, lost};
@@ -131,6 +133,12 @@ async fn control(request: Request, args: Control) -> Result<Reply> {
 /// A client's `[model]` must not choose where the host connects or whose key it spends, nor bring
 /// other callers' missions into a prompt.
 fn read(request: &Request, text: &str) -> Result<Spec> {
+    // Before the mission is read, since that compiles the schemas in its policies.
+    parse_toml(&normalise(text), |mission| {
+        let criteria = mission.list("criteria");
+        let mut policies = criteria.iter().chain([mission]).filter_map(|table| table.get("policy"));
+        policies.try_for_each(|policy| runs::check_narrowing(&policy))
+    })?;
     let spec = Spec::from_toml(text, None)?;
     let mut table: toml::Table = normalise(text).parse().unwrap_or_default();
     let Some(model) = table.get_mut("model").and_then(toml::Value::as_table_mut) else {
@@ -151,6 +159,7 @@ fn find(request: &Request, wanted: &str) -> Result<(Arc<Caller>, Kept)> {
     found.ok_or_else(|| Error::invalid(format!("`{wanted}` is not a mission")))
 }
 
+/// Sets a mission going. It is paused when its caller is gone, or has held its place long enough.
 async fn launch(request: &Request, mission: Mission) -> Result<Launched> {
     let server = Arc::clone(&request.server);
     let place = Arc::clone(&server.missions).try_acquire_owned();
@@ -163,8 +172,15 @@ async fn launch(request: &Request, mission: Mission) -> Result<Launched> {
         .tools(server.options.tools.clone())
         .cancel_on(&pause)
         .watch(watcher(request.clone(), announce, pause.clone()));
+    let (gone, most, evict) =
+        (request.caller.gone.clone(), server.options.caps.mission_time, pause.clone());
     let task = server.guests.spawn(async move {
         let _held = (place, turn);
+        let mut mission = pin!(mission.into_future());
+        tokio::select! {
+            ended = &mut mission => return ended,
+            _ = tokio::time::timeout(most, gone.cancelled()) => evict.cancel(),
+        }
         mission.await
     });
     let id = started.wait_for(Option::is_some).await.ok().and_then(|id| id.clone());

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::wire::{Client, NEWEST, Piped, WITH_SESSIONS};
-use super::{assert_says, effects, home_with_mock};
+use super::{assert_says, effects, eventually, home_with_mock};
 
 const ASK: [&str; 4] = ["--mcp", "servers.json", "--ask", "m.write"];
 const TWO_WRITES: &str = r#"tool("m.write", #{ n: 1 }); "ok" in try_tool("m.write", #{ n: 2 })"#;
@@ -119,4 +119,26 @@ fn the_operator_can_keep_approvals_from_clients() {
     forged["inputResponses"] = json!({ id: yes() });
     assert_says(client.result("tools/call", forged), "not issued");
     assert_eq!(effects(&home), 0);
+}
+
+#[test]
+fn asking_while_the_operator_resumes_a_run_is_busy_and_loses_nothing() {
+    let home = home_with_mock();
+    let flags = [&ASK[..], &["--allow", "m.echo"]].concat();
+    let mut client = Piped::start(&home, &flags);
+    let script = r#"tool("m.write", #{ n: 1 }); sleep(4); tool("m.write", #{ n: 2 });
+        try_tool("m.echo", #{}).error.kind"#;
+    let args = json!({ "script": script, "policy": { "tools": { "deny": ["m.echo"] } } });
+    let report = client.fail("run_script", args);
+    let (id, resume) = (report["run_id"].as_str().unwrap(), json!({ "resume": report["handle"] }));
+    home.strategy(&["approve", id]);
+    std::thread::scope(|threads| {
+        threads
+            .spawn(|| home.strategy(&[&["resume", id, "--deny", "m.echo"], &flags[..]].concat()));
+        eventually("the operator has it", || effects(&home) == 1);
+        assert_eq!(client.fail("run_script", resume.clone())["error"]["kind"], "busy");
+    });
+    assert_eq!(home.strategy(&["approve", id]).code, Some(0));
+    assert_eq!(client.call("run_script", resume)["output"], "denied");
+    assert_eq!(effects(&home), 2);
 }

@@ -57,6 +57,35 @@ fn wrong_requests_say_what_to_change_and_the_server_goes_on() {
 }
 
 #[test]
+fn a_line_that_cannot_be_read_is_answered_with_its_id_and_the_cause() {
+    let home = Home::new();
+    let mut client = Piped::start(&home, &["--max-body", "64KiB"]);
+    let call = |input: &str| {
+        let params = format!(r#"{{"name":"run_script","arguments":{{"input":{input}}}}}"#);
+        format!(r#"{{"jsonrpc":"2.0","method":"tools/call","params":{params},"id":7}}"#)
+    };
+    let deep = "[".repeat(200) + &"]".repeat(200);
+    let large = json!({ "id": 8, "text": "}\"\\".repeat(30_000) }).to_string();
+    for (line, id, code, cause) in [
+        ("{bad".into(), None, -32700, "not JSON"),
+        (call("{bad}"), Some(7), -32700, "not JSON"),
+        (r#"{"id":7,"method":"ping","params":{"#.into(), Some(7), -32700, "not JSON"),
+        ("[]".into(), None, -32600, "JSON-RPC"),
+        (r#"{"id":7}"#.into(), Some(7), -32600, "JSON-RPC"),
+        (call(&deep), Some(7), -32600, "127 deep"),
+        (call(&large), Some(7), -32600, "--max-body"),
+    ] {
+        client.write(line);
+        let reply = client.receive();
+        assert_eq!((reply["id"].as_i64(), &reply["error"]["code"]), (id, &json!(code)), "{reply}");
+        assert_says(&reply["error"]["message"], cause);
+    }
+    client.write(format!(r#"{{"jsonrpc":"2.0","method":"notifications/x","params":{deep}}}"#));
+    client.write("\r\n\u{feff}{\"jsonrpc\":\"2.0\",\"id\":9,\"method\":\"ping\"}\r");
+    assert_eq!(client.receive(), json!({ "jsonrpc": "2.0", "id": 9, "result": {} }));
+}
+
+#[test]
 fn a_large_output_is_cut_flagged_paged_and_passed_on_whole() {
     let home = Home::new();
     let mut client = Piped::start(&home, &[]);

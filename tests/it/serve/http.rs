@@ -66,6 +66,9 @@ fn host_and_origin_are_checked() {
         assert_eq!(status("host", "other.example"), 403);
         assert_eq!(status("origin", "https://other.example"), 403);
         assert_eq!(status("origin", "null"), 403);
+        let probe = server.http.get(server.url.replace("/mcp", "/healthz"));
+        let probe = probe.header("host", "other.example").header("origin", "null");
+        assert_eq!(probe.send().unwrap().status(), 200);
     }
 }
 
@@ -135,6 +138,9 @@ fn without_a_connection_handles_and_sessions_carry_the_state() {
     let next = json!({ "script": "input.n + 1", "results": { "n": "n" }, "session": session });
     assert_eq!(call("run_script", next)["output"], 21);
     assert_eq!(call("get_run", json!({ "session": session }))["history"][1]["name"], "n");
+    let repair =
+        json!({ "name": "repair_strategy", "arguments": { "run": "n", "session": session } });
+    assert_says(server.connect(NEWEST).result("prompts/get", repair), "Repair this Rhai script");
 
     let shared = call("get_run", json!({ "run": handle }))["value"].take();
     assert_eq!((&shared["output"], shared.get("session")), (&json!(20), None));

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::toolsets::accepted_keys;
-use super::wire::{Client, Listening, Piped, WITH_SESSIONS};
+use super::wire::{Client, Listening, NEWEST, Piped, WITH_SESSIONS};
 use super::{assert_conforms, assert_says, eventually, home_with_mock};
 use crate::support::Home;
 
@@ -89,4 +89,61 @@ fn a_clients_mission_names_no_file_and_no_model_of_its_own() {
         "the server's own model",
     );
     assert!(model.requests().is_empty());
+}
+
+/// After one attempt it only waits.
+fn dormant() -> Value {
+    let mission = ENDLESS.replace("budget = {", "interval = '1000h'\nbudget = { time = '9000h',");
+    json!({ "mission": mission, "wait_seconds": 0 })
+}
+
+#[test]
+fn a_mission_is_paused_and_gives_up_its_place_when_its_session_ends() {
+    let home = Home::new();
+    let server = Listening::start(&home, &["--toolsets", "missions", "--max-running", "8"]);
+    let (mut owner, mut other) = (server.connect(WITH_SESSIONS), server.connect(WITH_SESSIONS));
+    let left = owner.call("start_mission", dormant());
+    let kept = other.call("start_mission", dormant());
+    assert_says(other.fail("start_mission", dormant()), "too many missions");
+
+    let leave = server.http.delete(&server.url).header("mcp-session-id", owner.session.unwrap());
+    assert!(leave.send().unwrap().status().is_success());
+    eventually("a place comes free", || !other.try_call("start_mission", dormant()).1);
+    for (mission, state) in [(left, "paused"), (kept, "running")] {
+        let id = mission["mission_id"].as_str().unwrap();
+        assert_eq!(home.strategy(&["mission", "status", id, "--json"]).json()["status"], state);
+    }
+}
+
+#[test]
+fn a_mission_holds_its_place_only_for_so_long() {
+    let home = Home::new();
+    let flags = ["--toolsets", "missions", "--max-running", "4", "--max-mission-time", "300ms"];
+    let server = Listening::start(&home, &flags);
+    let mut start = dormant();
+    start["wait_seconds"] = 100.into();
+    for _ in 0..2 {
+        assert_eq!(server.connect(NEWEST).fail("start_mission", start.clone())["status"], "paused");
+    }
+}
+
+#[test]
+fn a_missions_policies_are_held_to_what_a_scripts_may_be() {
+    let home = Home::new();
+    let mut client = Piped::start(&home, &["--toolsets", "missions"]);
+    let mission = "objective = 'x'\nscript = '1'\n\
+        [[criteria]]\nid = 'a'\nkind = 'validator'\nscript = 'true'";
+    let large = format!("tools.deny = [{}]", "'m.echo',".repeat(500));
+    for table in ["policy", "criteria.policy"] {
+        let start = |policy: &str| json!({ "mission": format!("{mission}\n[{table}]\n{policy}"), "wait_seconds": 100 });
+        for (policy, why) in [
+            ("tools.rules.'m.echo'.schema = { type = 'object' }", "no such key"),
+            ("dir = ['.::/here']", "no such key"),
+            (&large, "at most 4 KiB"),
+        ] {
+            assert_says(client.fail("start_mission", start(policy)), why);
+        }
+        let narrow = start("limits.timeout = '20s'\ntools.deny = ['m.*']");
+        assert_eq!(client.call("start_mission", narrow)["status"], "completed");
+    }
 }
