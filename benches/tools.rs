@@ -6,14 +6,14 @@ mod servers;
 mod support;
 
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
+use criterion::{Criterion, SamplingMode, criterion_group, criterion_main};
 use rmcp::ServiceExt;
 use rmcp::model::CallToolRequestParams;
 use serde_json::{Value, json};
 use strategy_runtime::{Store, Strategy, Tool, Tools};
-use support::{builder, scratch, succeed, tokio, unlimited};
+use support::{builder, scratch, succeed, tokio, unlimited, wanted};
 
 /// 200 calls of 100 ms in 50 lanes: ideally 400 ms.
 fn fan_out(criterion: &mut Criterion) {
@@ -40,14 +40,15 @@ fn fan_out(criterion: &mut Criterion) {
     }
 }
 
-fn stdio_server(criterion: &mut Criterion) {
-    const CALLS: u64 = 200;
+/// Two servers take turns, since each one's speed drifts with its JIT and with the core that it is on.
+fn stdio_server(_: &mut Criterion) {
+    const CALLS: u32 = 200;
+    const WARM_ROUNDS: usize = 100;
+    const ROUNDS: usize = 201;
+    if !wanted("stdio") {
+        return;
+    }
     let (tokio, command) = (tokio(), servers::real("everything"));
-    let mut group = criterion.benchmark_group("stdio");
-    group.throughput(Throughput::Elements(CALLS)).sampling_mode(SamplingMode::Flat);
-    // The server is JavaScript, which takes a while to reach its speed.
-    group.warm_up_time(Duration::from_secs(4));
-
     let _context = tokio.enter();
     let mut server = tokio::process::Command::new(&command);
     server.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
@@ -62,7 +63,6 @@ fn stdio_server(criterion: &mut Criterion) {
             assert_ne!(result.unwrap().is_error, Some(true));
         }
     };
-    group.bench_function("bare rmcp", |b| b.to_async(&tokio).iter(bare));
 
     let config = json!({ "mcpServers": { "real": { "command": command } } });
     let (runtime, tools) =
@@ -71,7 +71,20 @@ fn stdio_server(criterion: &mut Criterion) {
         r#"for i in 0..{CALLS} {{ tool("real.echo", #{{ message: "hello" }}) }}"#
     ));
     let run = || succeed(runtime.run(&strategy).tools(tools.clone()).policy(unlimited()));
-    group.bench_function("sandbox", |b| b.to_async(&tokio).iter(run));
+    let round = |_| {
+        let started = Instant::now();
+        tokio.block_on(bare());
+        let between = Instant::now();
+        tokio.block_on(run());
+        [between - started, between.elapsed()]
+    };
+    let rounds = (0..WARM_ROUNDS + ROUNDS).map(round).collect::<Vec<_>>().split_off(WARM_ROUNDS);
+    let [bare, sandbox] = [0, 1].map(|side| {
+        let mut times: Vec<_> = rounds.iter().map(|round| round[side] / CALLS).collect();
+        *times.select_nth_unstable(ROUNDS / 2).1
+    });
+    let ratio = sandbox.div_duration_f64(bare);
+    println!("stdio: {sandbox:.0?} a call, {bare:.0?} through bare rmcp: {ratio:.2}x");
     tokio.block_on(tools.close());
 }
 

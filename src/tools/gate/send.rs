@@ -65,9 +65,12 @@ impl Gate {
         &self,
         tape: &mut Tape,
         mut injector: Option<&mut Injector>,
-        calls: Vec<(Passing, Cleared)>,
+        mut calls: Vec<(Passing, Cleared)>,
         replies: &mut Replies,
     ) -> Result<(), Stop> {
+        if calls.len() == 1 && injector.is_none() {
+            return self.send_alone(tape, calls.remove(0), replies).await;
+        }
         let lanes = self.policy.limits.concurrency.ceiling().map_or(u64::MAX, u64::from);
         let (mut queue, mut flying) = (calls.into_iter(), FuturesUnordered::new());
         let mut brakes = Brakes::default();
@@ -109,6 +112,23 @@ impl Gate {
                     (!flying.is_empty()).then(|| flying.next().now_or_never()).flatten().flatten();
             }
         }
+    }
+
+    /// The same stages for the commonest message. A set of futures would cost it an allocation, and
+    /// a spare turn of the scheduler whenever its tool has to wait.
+    async fn send_alone(
+        &self,
+        tape: &mut Tape,
+        (call, cleared): (Passing, Cleared),
+        replies: &mut Replies,
+    ) -> Result<(), Stop> {
+        self.record_intent(tape, &call, cleared.effect)?;
+        if cleared.effect == Effect::Write && !self.dry_run {
+            tape.sync().await?;
+        }
+        let (landed, mut brakes) = (self.deliver(call, cleared, None).await, Brakes::default());
+        self.land(tape, None, landed, replies, &mut brakes)?;
+        brakes.release()
     }
 
     fn record_intent(&self, tape: &mut Tape, call: &Passing, effect: Effect) -> Result<(), Stop> {
