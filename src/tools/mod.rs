@@ -24,6 +24,7 @@ pub use gate::OnUnknown;
 #[cfg(feature = "cli")]
 pub(crate) use registry::describe;
 pub use registry::{Catalogue, ToolInfo, Tools};
+#[cfg(feature = "mcp")]
 pub(crate) use registry::{Source, ToolMap};
 pub(crate) use tool::Answer;
 pub use tool::{Call, Tool};

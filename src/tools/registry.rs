@@ -168,11 +168,13 @@ impl Tools {
         self
     }
 
+    #[cfg(feature = "mcp")]
     pub(crate) fn with_source(mut self, name: String, source: Arc<dyn Source>) -> Self {
         Arc::make_mut(&mut self.0).sources.insert(name, source);
         self
     }
 
+    #[cfg(feature = "mcp")]
     pub(crate) fn configured_from(mut self, file: PathBuf) -> Self {
         Arc::make_mut(&mut self.0).files.push(file);
         self
