@@ -29,7 +29,7 @@ class Parameters(NamedTuple):
 
     schema: Schema | None
     revive: Revive | None = None
-    positional: tuple[str, ...] = ()
+    positional: tuple[inspect.Parameter, ...] = ()
 
 
 def plain(value: Any) -> Any:
@@ -74,7 +74,7 @@ def parameters_of(function: abc.Callable[..., Any]) -> Parameters:
         schema["additionalProperties"] = True
     if reader.definitions:
         schema["$defs"] = reader.definitions
-    return Parameters(schema, revive, tuple(p.name for p in named if p.kind is p.POSITIONAL_ONLY))
+    return Parameters(schema, revive, tuple(p for p in named if p.kind is p.POSITIONAL_ONLY))
 
 
 def _resolve(hint: Any, names: dict[str, Any]) -> Any:
@@ -123,7 +123,8 @@ class _Reader:
         if origin in (typing.Union, types.UnionType):
             return self._union(hint, args)
         if origin in _SCALARS:
-            return Shape({"type": _SCALARS[origin]})
+            # JSON Schema counts 2.0 as an integer, and Python does not.
+            return Shape({"type": _SCALARS[origin]}, int if origin is int else None)
         if origin is tuple and args and args[-1] is not ...:
             return self._tuple(args)
         if origin in (*_ARRAYS, tuple, set, frozenset):
@@ -144,8 +145,11 @@ class _Reader:
     def _union(self, hint: Any, members: tuple[Any, ...]) -> Shape:
         shapes = [self.shape(member) for member in members]
         schema = {"anyOf": [shape.schema for shape in shapes]}
-        revive = next((shape.revive for shape in shapes if shape.revive), None)
-        if revive and sum(member is not type(None) for member in members) > 1:
+        is_open = sum(member is not type(None) for member in members) > 1
+        # Where a value may be of another type too, a whole float is left as it came.
+        revivers = (shape.revive for shape in shapes if not (is_open and shape.revive is int))
+        revive = next(filter(None, revivers), None)
+        if revive and is_open:
             raise TypeError(f"JSON does not say which of {hint} a value is")
         return Shape(schema, revive and (lambda value: None if value is None else revive(value)))
 

@@ -23,7 +23,9 @@ def tools_of(options: Mapping[str, Any]) -> Tools | None:
     given = options.get("tools")
     if _OTHER_SOURCES.isdisjoint(options) and (given is None or isinstance(given, Tools)):
         return given
-    more = {name: options[name] for name in sorted(_OTHER_SOURCES) if options.get(name)}
+    # A dispatcher may be a registry that is empty for now, and so false.
+    others = {name: options.get(name) for name in sorted(_OTHER_SOURCES)}
+    more: dict[str, Any] = {name: it for name, it in others.items() if it or callable(it)}
     if not isinstance(given, Tools):
         return Tools(given or (), **more) if given or more else None
     if more:

@@ -4,7 +4,7 @@ import collections
 import contextlib
 import itertools
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 try:
     import ray
@@ -23,6 +23,26 @@ _LOSSES = (
     ray.exceptions.ObjectLostError,
     ray.exceptions.OutOfMemoryError,
 )
+
+
+class _Stopped(NamedTuple):
+    """A batch that raised part of the way through, with what it had done by then."""
+
+    done: list[Any]
+    error: Exception
+
+
+def gathered(results: Iterable[Any]) -> Any:
+    """A worker's results as a list. If it raises, those so far still reach the driver."""
+    done: list[Any] = []
+    try:
+        for result in results:
+            done.append(result)
+    except Exception as error:
+        if not done:
+            raise
+        return _Stopped(done, error)
+    return done
 
 
 @ray.remote
@@ -46,7 +66,7 @@ def cpus() -> int:
 def spread(
     work: Callable[[T], R],
     parts: Iterable[T],
-    receive: Callable[[R], R],
+    receive: Callable[[Any], R],
     *,
     repeatable: bool,
     remote: Mapping[str, Any],
@@ -67,6 +87,9 @@ def spread(
                 return
             result = _collect(flying[0][1])
             part, _ = flying.popleft()
+            if isinstance(result, _Stopped):
+                receive(result.done)
+                raise result.error
             yield part, result if isinstance(result, Exception) else receive(result)
     finally:
         # What may have written is waited for, so that its record is not lost.
@@ -75,7 +98,8 @@ def spread(
                 ray.cancel(pending)
             else:
                 with contextlib.suppress(ray.exceptions.RayError):
-                    receive(ray.get(pending))
+                    result = ray.get(pending)
+                    receive(result.done if isinstance(result, _Stopped) else result)
 
 
 def _collect(pending: Any) -> Any:

@@ -53,7 +53,7 @@ class Tool:
             except (TypeError, ValueError) as error:
                 raise ToolError(f"wrong arguments: {error}", kind="invalid_args") from error
         if positional:
-            return self.function(*[args.pop(name) for name in positional if name in args], **args)
+            return self.function(*[args.pop(it.name, it.default) for it in positional], **args)
         return self.function(**args)
 
 
@@ -95,11 +95,12 @@ class Tools:
             (name, tool.description, tool._parameters.schema, tool.effect)
             for name, tool in self._functions.items()
         ]
-        self._native = _native.Tools((functions, bool(self._dispatch), self._mcp, self._model))
+        dispatches = self._dispatch is not None
+        self._native = _native.Tools((functions, dispatches, self._mcp, self._model))
 
     def _call(self, name: str, args: Any) -> Any:
         tool = self._functions.get(name)
-        if tool is None and self._dispatch:
+        if tool is None and self._dispatch is not None:
             return self._dispatch(name, args)
         return self._functions[name]._call(args)
 

@@ -16,7 +16,7 @@ from ._options import RunOptions, StrPath, refuse_unknown, settled, several
 from ._records import Diagnostic, Outcome, Record
 from ._runtime import shared
 from ._session import Session, tools_of
-from ._spread import batches, cpus, spread
+from ._spread import batches, cpus, gathered, spread
 from ._strategy import Source, Strategy
 
 __all__ = ["Lost", "chaos", "imap", "map", "run_cases"]
@@ -208,16 +208,16 @@ def _lost_episode(case: dict[str, Any], cause: Exception) -> _scenario.Episode:
 # The rest runs on workers.
 
 
-def _run_batch(
-    strategy: Strategy, options: dict[str, Any], batch: list[tuple[int, Any]]
-) -> list[Journal]:
-    first_seed, journals = options.get("seed"), []
+def _run_batch(strategy: Strategy, options: dict[str, Any], batch: list[tuple[int, Any]]) -> Any:
+    first_seed = options.get("seed")
+
+    def run(number: int, input: Any) -> Journal:
+        seeded = options if first_seed is None else options | {"seed": first_seed + number}
+        report = session.wait(shared()._start(session.setup, strategy, input, seeded))
+        return Journal._of(report.record())
+
     with _one_session(options) as session:
-        for number, input in batch:
-            seeded = options if first_seed is None else options | {"seed": first_seed + number}
-            report = session.wait(shared()._start(session.setup, strategy, input, seeded))
-            journals.append(Journal._of(report.record()))
-    return journals
+        return gathered(run(number, input) for number, input in batch)
 
 
 def _run_trials(strategy: Strategy, input: Any, options: dict[str, Any], numbers: range) -> Any:
@@ -228,10 +228,10 @@ def _run_trials(strategy: Strategy, input: Any, options: dict[str, Any], numbers
 
 def _run_cases(
     scenario: _scenario.Scenario, options: dict[str, Any], cases: list[dict[str, Any]]
-) -> list[_scenario.Episode]:
+) -> Any:
     with _one_session(options) as session:
         exam = scenario._exam(session, options)
-        return [_scenario.Episode._of(session.wait(exam.run(case))) for case in cases]
+        return gathered(_scenario.Episode._of(session.wait(exam.run(case))) for case in cases)
 
 
 @contextlib.contextmanager

@@ -110,6 +110,12 @@ def test_modules_travel_and_mistakes_come_back_as_themselves(spread, tmp_path):
         spread.map("input", [1, {2}])
 
 
+def test_a_batch_that_raises_midway_still_returns_its_journals(spread, tmp_path):
+    with pytest.raises(TypeError, match="the input is not JSON"):
+        spread.map("input", [1, 2, {3}], store=tmp_path, batch_size=3)
+    assert len(list((tmp_path / "runs").iterdir())) == 2
+
+
 def test_a_campaign_equals_one_machines(spread, tmp_path):
     script = 'for i in 0..3 { let r = try_tool("pay"); if "ok" in r { return r.ok } } throw "no"'
     lock = threading.Lock()  # It cannot be pickled, and need not be.

@@ -275,3 +275,19 @@ def test_servers_named_for_one_run_end_with_it(tmp_path):
     assert sr.run(ECHO, mcp=config, allow="mock.*").calls[0].status == "ok"
     assert asyncio.run(sr.run_async(ECHO, policy=policy)).calls[0].status == "ok"
     assert servers_alive(log) == [False, False]
+
+
+def test_arguments_reach_their_own_parameters_with_their_own_types():
+    def spaced(start: int = 1, stop: int = 3, /, label: int | str = "") -> list:
+        return [*range(start, stop), label]
+
+    report = sr.run('tool("spaced", #{stop: 8.0 / 2.0, label: "x"})', tools=[spaced])
+    assert report.output == [1, 2, 3, "x"]
+
+
+def test_a_dispatcher_that_is_false_is_still_used():
+    class Registry(dict):
+        def __call__(self, name, args):
+            return name
+
+    assert sr.run('tool("a.b")', dispatch=Registry(), allow="a.*").output == "a.b"
