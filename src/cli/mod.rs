@@ -1,7 +1,7 @@
 //! The `strategy` command: its tree of subcommands, and its way in and out.
 //!
 //! A subcommand is a clap `Args` struct with `fn execute(self, &Context) -> Result<Exit>`. It
-//! prints through [`console`], and makes all text from outside inert with [`layout`].
+//! prints through `console`, and makes all text from outside inert with `layout`.
 
 mod audit;
 mod chaos;

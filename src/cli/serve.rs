@@ -60,7 +60,7 @@ struct HttpFlags {
     /// Accept this name in `Host`, beside loopback and the address itself
     #[arg(long, value_name = "HOST", requires = "http")]
     allow_host: Vec<String>,
-    /// Accept this `Origin`, such as https://app.example:443
+    /// Accept this `Origin`, such as `https://app.example:443`
     #[arg(long, value_name = "ORIGIN", requires = "http")]
     allow_origin: Vec<String>,
     /// Open sessions; there may be twice as many connections
