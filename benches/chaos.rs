@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 
 use criterion::{Criterion, criterion_group, criterion_main};
 use serde_json::json;
-use strategy_runtime::chaos::{Campaign, Trials, Verdict};
+use strategy_runtime::bindings::Trials;
+use strategy_runtime::chaos::Campaign;
 use strategy_runtime::{Effect, Policy, Runtime, Strategy, Tool, Tools};
 use support::{builder, status_kib, succeed, tokio, wanted};
 
@@ -49,7 +50,7 @@ impl Subject {
             .policy(self.policy.clone())
             .faults(fault.map(|fault| fault.parse().unwrap()))
             .threads(NonZeroUsize::new(threads).unwrap());
-        campaign.seed(7).prepare().await.unwrap()
+        Trials::prepare(campaign.seed(7)).await.unwrap()
     }
 }
 
@@ -58,7 +59,7 @@ async fn time(trials: &Trials, count: u64) -> Duration {
     let started = Instant::now();
     let part = trials.run(0..count).await.unwrap();
     let took = started.elapsed();
-    assert!(count < 100 || part.verdicts()[Verdict::Survived] > 0);
+    assert!(count < 100 || json!(part)["verdicts"]["survived"] != 0);
     took
 }
 

@@ -1,14 +1,16 @@
 //! What the Python package needs beyond the public API. It is built from this same tree, so none
 //! of this is a promise.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::chaos::{self, Campaign, Partial};
 use crate::document::Node;
-use crate::model::{Model, ModelSettings};
 use crate::scenario::Case;
 use crate::tools::builtins::is_built_in;
 use crate::{
@@ -30,13 +32,8 @@ pub fn policy(file: Option<&Path>, table: &Value) -> Result<(Policy, Option<Tool
         return Ok((policy, None));
     }
     let tools = launch.mcp.iter().try_fold(Tools::new(), Tools::mcp_file)?;
-    let model = launch.model.map(Model::new).transpose()?;
-    Ok((policy, Some(model.iter().map(Model::tool).fold(tools, Tools::with))))
-}
-
-/// `model.complete`, from a table in the shape of `[model]`.
-pub fn model(table: &Value) -> Result<Tool> {
-    Ok(Model::new(ModelSettings::read(&Node::new(table))?)?.tool())
+    let model = launch.model.map(|model| model.connect()).transpose()?;
+    Ok((policy, Some(model.into_iter().fold(tools, Tools::with))))
 }
 
 /// Both sets of tools. Closing either one closes only its own servers.
@@ -105,4 +102,36 @@ pub fn with_store(runtime: &Runtime, store: Store) -> Runtime {
 /// Restores what a case's JSON leaves out: the file that its solver must not see.
 pub fn read_from(case: Case, file: PathBuf) -> Case {
     Case { file: Some(file.into()), ..case }
+}
+
+/// A campaign whose baseline has run, and whose trials any process can run a range of.
+#[derive(Clone)]
+pub struct Trials(chaos::Trials);
+
+/// What a range of trials came to. Its serialised form holds between processes of one release.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Part(Partial);
+
+impl Trials {
+    /// Runs the campaign's baseline.
+    pub async fn prepare(campaign: Campaign) -> Result<Self> {
+        campaign.prepare().await.map(Self)
+    }
+
+    /// The baseline's journal, which the other processes take as `tools_from`.
+    pub fn record(&self) -> &Journal {
+        self.0.record()
+    }
+
+    /// Runs the trials with these numbers.
+    pub async fn run(&self, numbers: Range<u64>) -> Result<Part> {
+        self.0.run(numbers).await.map(Part)
+    }
+
+    /// The results of parts that hold every trial once, in any order.
+    pub async fn finish(&self, parts: Vec<Part>) -> Result<chaos::Results> {
+        let mut all = self.0.run(0..0).await?;
+        parts.into_iter().try_for_each(|part| all.merge(part.0))?;
+        self.0.finish(all).await
+    }
 }

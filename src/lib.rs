@@ -65,9 +65,7 @@ mod text;
 mod tools;
 mod view;
 
-pub use audit::{
-    Calls, Pruned, RecordedCall, Retention, RunFilter, RunSummary, SpareReason, Spared,
-};
+pub use audit::{Pruned, RecordedCall, Retention, RunFilter, RunSummary};
 pub use cancel::Cancel;
 pub use error::{Diagnostic, Error, ErrorKind, Result};
 pub use journal::{

@@ -8,8 +8,8 @@ use futures_util::TryFutureExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use serde::Deserialize;
-use strategy_runtime::Fault;
-use strategy_runtime::chaos::{self, Partial, Verdict};
+use strategy_runtime::chaos::{self, Verdict};
+use strategy_runtime::{Fault, bindings};
 
 use crate::job::Job;
 use crate::journal::Journal;
@@ -69,7 +69,7 @@ impl Campaign {
     }
 
     fn prepare(&self) -> PyResult<Job> {
-        Ok(Job::new(self.take()?.prepare().map_ok(Trials)))
+        Ok(Job::new(bindings::Trials::prepare(self.take()?).map_ok(Trials)))
     }
 }
 
@@ -80,7 +80,7 @@ impl Campaign {
 }
 
 #[pyclass(frozen)]
-pub struct Trials(chaos::Trials);
+pub struct Trials(bindings::Trials);
 
 #[pymethods]
 impl Trials {
@@ -94,12 +94,8 @@ impl Trials {
     }
 
     fn finish(&self, parts: &Bound<'_, PyAny>) -> PyResult<Job> {
-        let (trials, parts) = (self.0.clone(), parse::<Vec<Partial>>(parts, "the trials")?);
-        Ok(Job::new(async move {
-            let mut all = trials.run(0..0).await?;
-            parts.into_iter().try_for_each(|part| all.merge(part))?;
-            trials.finish(all).await.map(CampaignResults)
-        }))
+        let (trials, parts) = (self.0.clone(), parse(parts, "the trials")?);
+        Ok(Job::new(async move { trials.finish(parts).await.map(CampaignResults) }))
     }
 }
 

@@ -64,7 +64,7 @@ impl Tools {
             Mcp::File(path) => tools.mcp_file(path),
             Mcp::Inline(config) => tools.mcp_json(&config.to_string()),
         });
-        let model = model.as_ref().map(bindings::model).transpose().map_err(raise)?;
+        let model = model.as_ref().map(lib::model::tool).transpose().map_err(raise)?;
         Ok(Self {
             functions: functions.into_iter().map(Function::unbound).collect(),
             dispatches,

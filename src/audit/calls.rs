@@ -1,6 +1,5 @@
 //! A run's calls, with their arguments and replies.
 
-use std::fmt;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -12,7 +11,7 @@ use crate::journal::Reader;
 use crate::{CallStatus, Effect, Error, Journal, Result, ToolError};
 
 /// One call as its run's journal has it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct RecordedCall {
     /// Its number, from 1. A batch is numbered in array order.
@@ -24,7 +23,7 @@ pub struct RecordedCall {
     /// Whether it reads or writes. `None` if it was never sent, as when the gate refused it.
     pub effect: Option<Effect>,
     /// Whether it asked for the MCP result untouched.
-    pub raw: bool,
+    pub(crate) raw: bool,
     /// What the guest got. `None` if it still waits for someone, or the run stopped before it.
     pub reply: Option<Result<Value, ToolError>>,
     /// What became of it.
@@ -35,8 +34,7 @@ pub struct RecordedCall {
     pub duration_ms: f64,
 }
 
-/// The calls of a journal, from [`Journal::calls`]. A damaged line is an error, and the last item.
-pub struct Calls {
+struct Calls {
     /// `None` once the journal has no more lines.
     reader: Option<Reader>,
     ledger: Ledger,
@@ -44,7 +42,8 @@ pub struct Calls {
 
 impl Journal {
     /// Streams the recorded calls by `seq`, each once, holding no more than one batch in memory.
-    pub fn calls(&self) -> Result<Calls> {
+    /// A damaged line is an error, and the last item.
+    pub fn calls(&self) -> Result<impl Iterator<Item = Result<RecordedCall>> + Send + use<>> {
         Ok(Calls { reader: Some(self.reader()?), ledger: Ledger::default() })
     }
 }
@@ -89,12 +88,6 @@ impl Iterator for Calls {
             (self.reader, self.ledger) = (None, Ledger::default());
         }
         Some(item)
-    }
-}
-
-impl fmt::Debug for Calls {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Calls").finish_non_exhaustive()
     }
 }
 

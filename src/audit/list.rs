@@ -32,7 +32,7 @@ pub struct RunFilter {
 }
 
 /// One run in a listing.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct RunSummary {
     /// The run's id.

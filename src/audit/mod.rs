@@ -12,9 +12,10 @@ mod step;
 mod timeline;
 mod waste;
 
-pub use calls::{Calls, RecordedCall};
+pub use calls::RecordedCall;
 pub use list::{RunFilter, RunSummary};
 pub(crate) use overview::Overview;
-pub use prune::{Pruned, Retention, SpareReason, Spared};
+pub use prune::{Pruned, Retention};
+pub(crate) use prune::{SpareReason, Spared};
 pub(crate) use step::{Step, StepKind};
 pub(crate) use timeline::Timeline;

@@ -26,14 +26,14 @@ pub struct Retention {
     pub dry_run: bool,
 }
 
-/// What [`Store::prune`] did.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+/// What [`Store::prune`] did. Its serialised form also says which runs were `spared`, and why.
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Pruned {
     /// The ids of the runs removed, newest first.
     pub removed: Vec<String>,
     /// The runs that were due, and stayed all the same.
-    pub spared: Vec<Spared>,
+    pub(crate) spared: Vec<Spared>,
     /// How many modules were removed.
     pub modules: u64,
     /// The size of the journals and modules removed.
@@ -42,8 +42,7 @@ pub struct Pruned {
 
 /// A run that a prune left alone.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Spared {
+pub(crate) struct Spared {
     /// The run's id.
     pub run_id: String,
     /// Why it stayed.
@@ -53,8 +52,7 @@ pub struct Spared {
 /// Why a prune left a run alone. [`Retention::force`] overrides all but the first two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum SpareReason {
+pub(crate) enum SpareReason {
     /// A process holds it.
     Running,
     /// An unfinished mission needs it.
@@ -68,21 +66,24 @@ pub enum SpareReason {
 }
 
 impl Store {
-    /// Removes old runs, and then the modules and decisions that no remaining run needs.
-    ///
-    /// It is safe while runs start and go on. A `retention` with no age and no count is refused.
-    pub fn prune(&self, retention: &Retention) -> Result<Pruned> {
+    /// Does the work of [`prune`](Self::prune). `needed` is asked once the runs are listed, and its
+    /// answer tells which of them a mission needs.
+    pub(crate) fn prune_sparing<F: Fn(&str) -> bool>(
+        &self,
+        retention: &Retention,
+        needed: impl FnOnce() -> Result<F>,
+    ) -> Result<Pruned> {
         if retention.older_than.is_none() && retention.keep.is_none() {
             return Err(Error::invalid("nothing says which runs to remove")
                 .with_help("give an age with --older-than, or a count with --keep"));
         }
-        let mut pruned = Pruned::default();
+        let mut pruned = Pruned { removed: Vec::new(), spared: Vec::new(), modules: 0, bytes: 0 };
         if !self.path().exists() {
             return Ok(pruned);
         }
         let mut ids = self.pause_starts().and_then(|_paused| self.ids())?;
         ids.sort_unstable_by(|a, b| b.cmp(a));
-        let needed = crate::mission::needed_runs(self)?;
+        let needed = needed()?;
         let (now, mut remaining) = (SystemTime::now(), Remaining::default());
         for (rank, id) in ids.into_iter().enumerate() {
             let age = now.duration_since(self.started(&id)).unwrap_or_default();

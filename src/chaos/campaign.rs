@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Results, Sample, Schedule, Trials, Verdict};
+use super::schedule::Stored;
+use super::trials::Trials;
+use super::{Results, Schedule, Verdict};
 use crate::host::FileRecording;
 use crate::run::Setup;
 use crate::text::clip;
@@ -16,7 +18,7 @@ use crate::{
     Result, Run, Runtime, Strategy, Tools, Waiting,
 };
 
-pub(super) type Watcher = Arc<dyn Fn(&Sample) + Send + Sync>;
+pub(super) type Watcher = Arc<dyn Fn(Verdict) + Send + Sync>;
 
 /// A clean baseline, then many trials under faults. Await it for its [`Results`].
 ///
@@ -160,14 +162,14 @@ impl Campaign {
         self
     }
 
-    /// Tells `watcher` of each trial as it ends, from any thread. It must not block.
-    pub fn watch(mut self, watcher: impl Fn(&Sample) + Send + Sync + 'static) -> Self {
+    /// Tells `watcher` each trial's verdict as it ends, from any thread. It must not block.
+    pub fn watch(mut self, watcher: impl Fn(Verdict) + Send + Sync + 'static) -> Self {
         self.watcher = Some(Arc::new(watcher));
         self
     }
 
     /// Runs the baseline, and no trial yet. A baseline that does not succeed is an error.
-    pub async fn prepare(self) -> Result<Trials> {
+    pub(crate) async fn prepare(self) -> Result<Trials> {
         self.validate().await?;
         let (record, real) = match &self.record {
             Some(record) => (record.clone(), None),
@@ -178,7 +180,7 @@ impl Campaign {
         };
         let (start, policy) = (&record.start, &self.setup.policy);
         let recorded_input = || serde_json::from_str(start.input.get()).unwrap_or_default();
-        let mut clean = Schedule::blank();
+        let mut clean = Stored::blank();
         clean.strategy = Some(self.strategy.name().into());
         clean.seed = Some(start.seed);
         clean.input = self.input.clone().unwrap_or_else(recorded_input);
@@ -189,7 +191,7 @@ impl Campaign {
         clean.files =
             Some(Arc::new(FileRecording::read(&record)?)).filter(|_| !start.dirs.is_empty());
         let recording = Arc::new(Recording::read(&record, Some(policy))?);
-        Trials::new(self, record, recording, clean, real.as_ref()).await
+        Trials::new(self, record, recording, Schedule(clean), real.as_ref()).await
     }
 
     /// A run of the strategy, with nothing yet but who is asked and what cancels it.

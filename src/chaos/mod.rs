@@ -17,11 +17,6 @@
 //! # Ok(())
 //! # }
 //! ```
-//!
-//! To spread a campaign over machines, [`prepare`](Campaign::prepare) it once, and give its
-//! [`record`](Trials::record) to each as [`tools_from`](Campaign::tools_from). Each
-//! [runs](Trials::run) a range of trials; the [merged](Partial::merge) parts
-//! [finish](Trials::finish) with exactly the results of one machine.
 
 mod campaign;
 mod draw;
@@ -37,8 +32,10 @@ pub(crate) mod views;
 mod writes;
 
 pub use campaign::Campaign;
-pub use partial::Partial;
-pub use results::{Baseline, Cell, Failure, Results, Sample};
+#[cfg(feature = "cli")]
+pub(crate) use partial::Partial;
+pub use results::{Failure, Results};
 pub use schedule::Schedule;
-pub use trials::Trials;
-pub use verdict::{Verdict, Verdicts};
+#[cfg(feature = "cli")]
+pub(crate) use trials::Trials;
+pub use verdict::Verdict;

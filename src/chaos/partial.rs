@@ -7,8 +7,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::Verdict;
+use super::results::Sample;
 use super::untested::Untested;
-use super::{Sample, Verdict, Verdicts};
+use super::verdict::Verdicts;
 use crate::{Error, Injection, Result};
 
 /// How many trials are kept one by one, from the first.
@@ -25,7 +27,7 @@ pub(super) fn footprint(injections: &[Injection]) -> Footprint {
 /// The outcome of a range of trials, to send to another process and [`merge`](Self::merge) there.
 /// Its serialised form holds between processes of one release.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Partial {
+pub(crate) struct Partial {
     /// A hash of all that decides the trials.
     pub(super) campaign: String,
     /// In order, and with gaps between them.
@@ -75,11 +77,6 @@ impl Partial {
             suspects: Vec::new(),
             samples: Vec::new(),
         }
-    }
-
-    /// The verdicts so far.
-    pub fn verdicts(&self) -> Verdicts {
-        self.verdicts
     }
 
     /// Adds other trials of the same campaign. Trials that it has already are an error.

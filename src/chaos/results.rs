@@ -11,19 +11,21 @@ use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
 use super::untested::Untested;
-use super::{Schedule, Verdict, Verdicts};
+use super::verdict::Verdicts;
+use super::{Schedule, Verdict};
 use crate::{Error, Fault, Injection, Journal, Outcome, Result};
 
-/// What came of a campaign.
+/// What came of a campaign. It serialises as `strategy chaos --json` prints it, which also has the
+/// baseline, the matrix of faults by tool, and a sample of each trial.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Results {
     /// The version of this shape, which is 1.
-    pub format: u32,
+    pub(crate) format: u32,
     /// Tells these from a run's report.
     pub(super) kind: String,
     /// The strategy's name.
-    pub strategy: String,
+    pub(crate) strategy: String,
     /// Whether there was no failure, and at least one conclusive trial.
     pub passed: bool,
     /// The seed of the schedules.
@@ -31,32 +33,31 @@ pub struct Results {
     /// How many trials there were.
     pub trials: u64,
     /// Whether they called the real tools.
-    pub live: bool,
+    pub(crate) live: bool,
     /// The verdicts that count as failures.
-    pub fail_on: Vec<Verdict>,
+    pub(crate) fail_on: Vec<Verdict>,
     /// The verdicts of all trials.
-    pub verdicts: Verdicts,
+    pub(crate) verdicts: Verdicts,
     /// How many of `failed_loudly` met a fault that never ends. Those are never failures.
-    pub excused: u64,
+    pub(crate) excused: u64,
     /// The inconclusive trials, by cause.
     #[serde(default)]
     pub(super) untested: Vec<Untested>,
     /// The run with no fault.
-    pub baseline: Baseline,
+    pub(crate) baseline: Baseline,
     /// The trials in which only one kind of fault struck only one tool.
-    pub matrix: Vec<Cell>,
+    pub(crate) matrix: Vec<Cell>,
     /// The distinct failures, each shrunk, the worst first. There are at most 100.
     pub failures: Vec<Failure>,
     /// How many more there may be, which were not shrunk.
-    pub more_failures: u64,
+    pub(crate) more_failures: u64,
     /// The first 10,000 trials, in order.
-    pub samples: Vec<Sample>,
+    pub(crate) samples: Vec<Sample>,
 }
 
 /// The run with no fault, as measured on the trials' own clock.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Baseline {
+pub(crate) struct Baseline {
     /// The recorded run.
     pub run_id: String,
     /// What a trial's output is held to.
@@ -73,8 +74,7 @@ pub struct Baseline {
 
 /// One trial in brief.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Sample {
+pub(crate) struct Sample {
     /// Its number, from 0.
     pub trial: u64,
     /// The seed of its faults, which depends only on its number and the campaign's seed.
@@ -93,8 +93,7 @@ pub struct Sample {
 
 /// What one fault did on one tool.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Cell {
+pub(crate) struct Cell {
     /// The fault's name.
     pub fault: String,
     /// The tool's name.
@@ -116,13 +115,13 @@ pub struct Failure {
     /// Why it has that verdict. It may hold a guest's or a tool's text.
     pub reason: String,
     /// The trial that it was shrunk from.
-    pub trial: u64,
+    pub(crate) trial: u64,
     /// How the run ends.
     pub outcome: Outcome,
     /// What the run gives.
     pub output: Value,
     /// What the faults do, for the first 20 times that they strike.
-    pub injections: Vec<Injection>,
+    pub(crate) injections: Vec<Injection>,
     #[serde(skip)]
     pub(super) repeat: Option<(Schedule, Journal)>,
 }
@@ -135,6 +134,11 @@ impl Failure {
 }
 
 impl Results {
+    /// How many trials got this verdict.
+    pub fn count(&self, verdict: Verdict) -> u64 {
+        self.verdicts[verdict]
+    }
+
     /// Writes each failure's schedule to a file in `folder`, and notes its path. Only the user may
     /// read these files, since they hold the input and what the tools answered.
     pub fn save(&mut self, folder: impl AsRef<Path>) -> Result<()> {
@@ -143,7 +147,7 @@ impl Results {
             return Err(Error::invalid("this folder's name is not UTF-8").in_file(folder));
         }
         for failure in &mut self.failures {
-            let Some(schedule) = failure.to_schedule() else { continue };
+            let Some(Schedule(schedule)) = failure.to_schedule() else { continue };
             let text = serde_json::to_string_pretty(schedule).expect("our types have string keys");
             // Named by its content, so that no campaign overwrites another's.
             let hash = hex::encode(&Sha256::digest(&text)[..6]);

@@ -24,9 +24,13 @@ const MAX_FAULTS: usize = 256;
 
 /// The faults of one trial, with the input, seeds, limits, clock and recorded answers that it had.
 /// Give it to [`Run::schedule`].
+#[derive(Clone, Debug)]
+pub struct Schedule(pub(super) Stored);
+
+/// The file's content. It is a type apart so that none is read without the checks of `parse`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Schedule {
+pub(super) struct Stored {
     format: u64,
     /// The strategy's name, and what came of the trial. They are for people.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -60,14 +64,11 @@ impl Schedule {
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let text = read_bytes(path, MAX_BYTES).and_then(|bytes| decode(&bytes));
-        text.and_then(|text| Self::parse(&text)).map_err(|error| error.in_file(path))
+        text.and_then(|text| Stored::parse(&text)).map(Self).map_err(|error| error.in_file(path))
     }
+}
 
-    /// Its faults.
-    pub fn faults(&self) -> &[Fault] {
-        &self.faults
-    }
-
+impl Stored {
     /// No faults, and nothing to say of the run.
     pub(super) fn blank() -> Self {
         Self {
@@ -122,6 +123,7 @@ impl Run {
     /// unless the run is given tools, and file operations unless the policy grants a directory. It
     /// grants nothing, and can only lower the policy's limits, bar the virtual timeout.
     pub fn schedule(mut self, schedule: &Schedule) -> Self {
+        let Schedule(schedule) = schedule;
         let mut faults = std::mem::take(&mut self.staging.faults);
         faults.extend_from_slice(&schedule.faults);
         self.staging = Staging {

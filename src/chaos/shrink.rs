@@ -69,8 +69,8 @@ impl Prepared {
             }
         };
         let mut schedule = self.bench.clean.clone();
-        (schedule.verdict, schedule.faults) = (Some(verdict), faults.clone());
-        schedule.fault_seed = Some(self.deck.seed_of(suspect.trial));
+        (schedule.0.verdict, schedule.0.faults) = (Some(verdict), faults.clone());
+        schedule.0.fault_seed = Some(self.deck.seed_of(suspect.trial));
         report.faults.truncate(MOST_INJECTIONS);
         Failure {
             verdict,

@@ -1,4 +1,7 @@
 //! `Trials`: a campaign that has its baseline, and runs any of its trials on every core.
+//!
+//! To spread a campaign over machines, prepare it once, and give its record to each as `tools_from`.
+//! Each runs a range of trials; the merged parts finish with exactly the results of one machine.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -14,20 +17,22 @@ use tokio::runtime::Handle;
 use super::campaign::{broken, succeeded};
 use super::draw::Deck;
 use super::judge::{Finding, Judge};
-use super::partial::{Suspect, footprint, foreign};
+use super::partial::{Partial, Suspect, footprint, foreign};
+use super::results::{Baseline, Cell, Sample};
 use super::untested::Untested;
-use super::{Baseline, Campaign, Cell, Partial, Results, Sample, Schedule, Verdict};
+use super::{Campaign, Results, Schedule, Verdict};
 use crate::tools::recorded::{Recorded, Recording};
 use crate::{Cancel, Error, Fault, Journal, Limit, Policy, Report, Result, Tools, json};
 
 /// A campaign whose baseline has run. Cheap to clone.
 #[derive(Clone)]
-pub struct Trials(pub(super) Arc<Prepared>);
+pub(crate) struct Trials(pub(super) Arc<Prepared>);
 
 pub(super) struct Prepared {
     pub bench: Bench,
     pub deck: Deck,
     pub judge: Judge,
+    #[cfg(feature = "cli")]
     record: Journal,
     baseline: Baseline,
     seed: u64,
@@ -84,10 +89,10 @@ impl Trials {
         if !campaign.live {
             tools = Recorded { recording: Arc::clone(&recording), for_trials: true }.into_tools();
             policy = policy.for_recorded_tools();
-            clean.tools = Some(Arc::clone(&recording));
+            clean.0.tools = Some(Arc::clone(&recording));
         }
         let mut bench = Bench { campaign, clean, policy, tools };
-        let Bench { campaign, clean, .. } = &bench;
+        let Bench { campaign, clean: Schedule(clean), .. } = &bench;
         let (cancel, mut limits) = (&campaign.setup.cancel, bench.policy.limits);
         let control = repeated(bench.run(&[], 0, cancel).await?, real, campaign.check.is_some())?;
         let mut judge = Judge::new(recording, &control);
@@ -104,7 +109,7 @@ impl Trials {
             hex::encode(Sha256::digest(json::raw(&(programs, settings, given)).get()));
 
         limits.fuel = limits.fuel.min(fuel_cap(control.usage.fuel));
-        bench.clean.limits = Some(limits);
+        bench.clean.0.limits = Some(limits);
         let baseline = Baseline {
             run_id: record.run_id().into(),
             latency_ms: control.usage.wall_ms,
@@ -113,11 +118,21 @@ impl Trials {
             metrics: control.metrics,
             output: control.output,
         };
-        Ok(Self(Arc::new(Prepared { bench, deck, judge, record, baseline, seed, fingerprint })))
+        Ok(Self(Arc::new(Prepared {
+            bench,
+            deck,
+            judge,
+            #[cfg(feature = "cli")]
+            record,
+            baseline,
+            seed,
+            fingerprint,
+        })))
     }
 
     /// The baseline's journal. With it as [`tools_from`](Campaign::tools_from), the same campaign
     /// has the same trials in any process.
+    #[cfg(feature = "cli")]
     pub fn record(&self) -> &Journal {
         &self.0.record
     }
@@ -209,7 +224,7 @@ impl Prepared {
                 (report.usage.wall_ms, report.usage.fuel, report.usage.calls);
             let metrics = bounded(report.metrics);
             let sample = Sample { trial, seed, verdict, latency_ms, fuel, calls, metrics };
-            campaign.watcher.as_ref().inspect(|watcher| watcher(&sample));
+            campaign.watcher.as_ref().inspect(|watcher| watcher(verdict));
             part.count(sample, &footprint);
             part.excused += u64::from(is_excused);
             if campaign.fail_on.contains(&verdict) && !is_excused {

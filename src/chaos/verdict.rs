@@ -55,7 +55,7 @@ impl Verdict {
     }
 
     /// Whether it says anything of the strategy.
-    pub fn is_conclusive(self) -> bool {
+    pub(crate) fn is_conclusive(self) -> bool {
         !matches!(self, Self::NotFired | Self::Inconclusive)
     }
 }
@@ -79,7 +79,7 @@ impl FromStr for Verdict {
 
 /// How many trials got each verdict. Index it by [`Verdict`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Verdicts {
+pub(crate) struct Verdicts {
     survived: u64,
     failed_loudly: u64,
     silently_wrong: u64,

@@ -6,7 +6,7 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::layout::quoted;
-use crate::model::Model;
+
 use crate::policy::{Launch, check_pattern, check_variable, split_dir};
 use crate::{Error, Limits, Mode, Policy, Result, Tools};
 
@@ -199,7 +199,7 @@ pub(super) fn with_configured(
         }
     }
     match &launch.model {
-        Some(model) => Ok(tools.with(Model::new(model.clone())?.tool())),
+        Some(model) => Ok(tools.with(model.clone().connect()?)),
         None => Ok(tools),
     }
 }

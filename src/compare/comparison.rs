@@ -77,24 +77,24 @@ impl Thresholds {
     }
 }
 
-/// What [`Samples::compare`] found.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+/// What [`Samples::compare`] found. It serialises as `strategy compare --json` prints it, with a row
+/// for each measure.
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Comparison {
     /// Whether no measure regressed or went missing.
     pub passed: bool,
     /// Whether both sets have the same seeds, so that the intervals come from pairs.
-    pub paired: bool,
+    pub(crate) paired: bool,
     /// How many runs, cases or conclusive trials each set has.
-    pub counts: [u64; 2],
+    pub(crate) counts: [u64; 2],
     /// One row a measure.
-    pub measures: Vec<Row>,
+    pub(crate) measures: Vec<Row>,
 }
 
 /// One measure, before and after.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Row {
+pub(crate) struct Row {
     /// Its name.
     pub measure: String,
     /// Its value in the first set.
@@ -112,8 +112,7 @@ pub struct Row {
 /// How a measure moved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Change {
+pub(crate) enum Change {
     /// It got worse by more than its threshold.
     Regressed,
     /// It got better by more than its threshold.

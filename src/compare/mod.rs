@@ -14,13 +14,17 @@
 
 mod comparison;
 mod measure;
+#[cfg(feature = "cli")]
 mod read;
 mod samples;
 mod slo;
 mod statistics;
 
-pub use comparison::{Change, Comparison, Row, Thresholds};
+pub use comparison::{Comparison, Thresholds};
 pub use samples::Samples;
+pub use slo::{Assessment, Slo};
 #[cfg(feature = "cli")]
-pub(crate) use slo::parse_share;
-pub use slo::{Assessment, Objective, Slo};
+pub(crate) use {
+    comparison::{Change, Row},
+    slo::{Objective, parse_share},
+};

@@ -13,7 +13,7 @@ const MAX_RESULTS_BYTES: u64 = 256 << 20;
 impl Samples {
     /// Reads a file of `--json` output, a journal, or a folder of either, which may be a store.
     /// Anything else is taken for runs of `store`, with commas between them.
-    pub fn read(source: &str, store: &Store) -> Result<Self> {
+    pub(crate) fn read(source: &str, store: &Store) -> Result<Self> {
         let (path, mut samples) = (Path::new(source), Self::default());
         if path.is_dir() {
             for file in files_in(path)? {

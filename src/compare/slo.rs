@@ -43,24 +43,23 @@ enum Figure {
     Of(Measure),
 }
 
-/// What [`Slo::check`] found.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+/// What [`Slo::check`] found. It serialises as `strategy gate --json` prints it, with every objective.
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Assessment {
     /// Whether every objective is met.
     pub passed: bool,
     /// How many runs, cases or conclusive trials there are.
-    pub count: u64,
+    pub(crate) count: u64,
     /// Every objective.
-    pub objectives: Vec<Objective>,
+    pub(crate) objectives: Vec<Objective>,
     /// Why each one that is not met is not.
     pub breaches: Vec<String>,
 }
 
 /// One objective, and how the results stand against it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Objective {
+pub(crate) struct Objective {
     /// Its key.
     pub name: String,
     /// Its bound, which itself passes.

@@ -9,7 +9,7 @@ use super::control::{find, refuse_finished};
 use super::engine::{Driver, Setting, Signals};
 use super::record::{FORMAT, Granted, Ledger, Place, Start, new_id};
 use super::spec::Terms;
-use super::{Attempt, Revision, Spec, Status};
+use super::{Attempt, Spec, Status};
 use crate::policy::Pattern;
 use crate::{Cancel, Decision, Error, OnUnknown, Policy, Result, Runtime, Store, Tools, Waiting};
 
@@ -22,7 +22,15 @@ pub enum Update<'a> {
     /// An attempt ended and was judged.
     Attempt(&'a Attempt),
     /// The model was asked for a strategy.
-    Revision(&'a Revision),
+    #[non_exhaustive]
+    Revision {
+        /// The attempt that it was for.
+        attempt: u64,
+        /// `accepted`, `rejected` or `unavailable`.
+        outcome: &'a str,
+        /// The first mistake in the model's script, or why the model did not answer.
+        error: Option<&'a str>,
+    },
     /// The file's own `[model]` is used, and prompts will go to this address. It comes before
     /// `Started`, and is not in the status.
     Model(&'a str),

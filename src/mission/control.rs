@@ -1,9 +1,8 @@
 //! Looking at missions and stopping them, from any process.
 
-use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use super::record::{Ledger, Line, Place, Request, Stopped, tag_of_run};
+use super::record::{Ledger, Line, Place, Request, Stopped};
 use super::{Reason, State, Status};
 use crate::text::clip;
 use crate::{Error, ErrorKind, Result, Store};
@@ -63,15 +62,6 @@ async fn ask(
         }
     }
     place.status()
-}
-
-/// Tells by its id whether a run belongs to a mission that could still be resumed. Without such a
-/// run, the resume would make its calls again.
-pub(crate) fn needed_runs(store: &Store) -> Result<impl Fn(&str) -> bool + use<>> {
-    let is_open = |place: &Place| !place.history().is_ok_and(|history| history.ending().is_some());
-    let tags: BTreeSet<u128> =
-        Place::all(store)?.into_iter().filter(is_open).map(|p| p.tag()).collect();
-    Ok(move |run_id: &str| tag_of_run(run_id).is_some_and(|(tag, _)| tags.contains(&tag)))
 }
 
 pub(super) fn find(store: &Store, mission: &str) -> Result<Place> {

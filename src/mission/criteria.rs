@@ -42,13 +42,13 @@ impl Verdict {
 }
 
 /// How one criterion stood after an attempt.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Finding {
     /// The criterion's `id`.
     pub id: String,
     /// Its `kind`.
-    pub kind: String,
+    pub(crate) kind: String,
     /// Whether the mission needs it.
     pub required: bool,
     /// Whether it is met.
@@ -57,13 +57,13 @@ pub struct Finding {
     /// Why, in words. It may hold a strategy's or a tool's text.
     pub detail: String,
     /// What the verdict rests on.
-    pub evidence: Vec<Evidence>,
+    pub(crate) evidence: Vec<Evidence>,
     /// How near it is to being met, where that can be told. Higher is nearer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub score: Option<f64>,
+    pub(crate) score: Option<f64>,
     /// The run of the predicate or the validator.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub run_id: Option<String>,
+    pub(crate) run_id: Option<String>,
 }
 
 impl Finding {

@@ -22,8 +22,7 @@ pub(super) const MAX_FILES: usize = 10_000;
 
 /// One thing that a tool's result or a strategy's report showed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Evidence {
+pub(crate) struct Evidence {
     /// The attempt, from 1.
     pub attempt: u64,
     /// The call in that attempt's run.
@@ -41,8 +40,7 @@ pub struct Evidence {
 /// What a piece of [`Evidence`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum EvidenceKind {
+pub(crate) enum EvidenceKind {
     /// A number.
     Metric,
     /// Something that happened.

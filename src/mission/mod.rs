@@ -50,6 +50,7 @@ mod history;
 mod lessons;
 mod memory;
 mod record;
+mod retention;
 mod revision;
 mod spec;
 mod status;
@@ -58,15 +59,18 @@ mod view;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use builder::{Mission, Update, resume, start};
-pub(crate) use control::needed_runs;
+
 pub use control::{abort, list, pause, status};
 pub use criteria::{Finding, Verdict};
-pub use evidence::{Evidence, EvidenceKind};
 pub use memory::search;
-pub use spec::{Budget, Spec};
-pub use status::{
-    Attempt, Child, Pending, Produced, Reason, Revision, RevisionOutcome, State, Status, Used,
-};
+#[cfg(feature = "cli")]
+pub(crate) use retention::needed_runs;
+pub use spec::Spec;
+pub use status::{Attempt, Pending, Reason, State, Status};
+
+use self::evidence::{Evidence, EvidenceKind};
+use self::spec::Budget;
+use self::status::{Child, Produced, Revision, RevisionOutcome, Used};
 
 fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)

@@ -13,12 +13,13 @@ use crate::{Diagnostic, Outcome, Waiting};
 const DRY_RUN: &str =
     "DRY RUN: the attempts called no real tool, so this does not show that the objective is met";
 
-/// All that is known of a mission, read from its record.
+/// All that is known of a mission, read from its record. It serialises as `strategy mission status
+/// --json` prints it, which also has its budget and use, its children, revisions and files.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Status {
     /// The version of this shape, which is 1.
-    pub format: u32,
+    pub(crate) format: u32,
     /// The mission's id. Ids sort by the time at which their missions started.
     pub mission_id: String,
     /// What it is for.
@@ -35,17 +36,17 @@ pub struct Status {
     /// The attempts that have ended.
     pub attempts: Vec<Attempt>,
     /// Each time that the model was asked for a strategy.
-    pub revisions: Vec<Revision>,
+    pub(crate) revisions: Vec<Revision>,
     /// Each version of each child.
-    pub children: Vec<Child>,
+    pub(crate) children: Vec<Child>,
     /// What a suspended mission waits for.
     pub waiting: Vec<Pending>,
     /// The files that a completed mission wrote.
-    pub files: Vec<Produced>,
+    pub(crate) files: Vec<Produced>,
     /// What it has used, its children included.
-    pub used: Used,
+    pub(crate) used: Used,
     /// What it may use.
-    pub budget: Budget,
+    pub(crate) budget: Budget,
     /// The strategy as it now stands, if that is a script.
     pub script: Option<String>,
     /// What its history shows.
@@ -55,18 +56,18 @@ pub struct Status {
     /// The mission that spawned it.
     pub parent: Option<String>,
     /// When it started, in RFC 3339.
-    pub started: String,
+    pub(crate) started: String,
     /// Whether its attempts are dry runs.
     pub dry_run: bool,
     /// Why its state must not be taken at its word, as in a dry run.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub warning: Option<String>,
+    pub(crate) warning: Option<String>,
     #[serde(skip)]
     pub(super) start: Arc<Start>,
 }
 
 /// Where a mission stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum State {
@@ -171,32 +172,31 @@ pub struct Attempt {
     /// Its run, which can be shown and replayed like any other.
     pub run_id: String,
     /// The name of the strategy that ran.
-    pub strategy: String,
+    pub(crate) strategy: String,
     /// How the run ended.
     pub outcome: Outcome,
     /// Its output, unless that is cut.
-    pub output: Value,
+    pub(crate) output: Value,
     /// Whether the output is left out for being over about 4 KiB. Its run has it.
-    pub output_cut: bool,
+    pub(crate) output_cut: bool,
     /// Why it failed or was stopped.
     pub error: Option<Diagnostic>,
     /// The latest value of each metric from each source, up to 64.
-    pub metrics: Vec<Evidence>,
+    pub(crate) metrics: Vec<Evidence>,
     /// How each criterion stood after it. Empty if the mission was aborted first.
     pub criteria: Vec<Finding>,
     /// Whether a required criterion came nearer.
-    pub progress: bool,
+    pub(crate) progress: bool,
     /// How many of its calls were sent and never answered.
-    pub unknown_calls: u64,
+    pub(crate) unknown_calls: u64,
     /// What it and its judges used.
-    pub used: Used,
+    pub(crate) used: Used,
 }
 
 /// An amount of a [`Budget`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
-pub struct Used {
+pub(crate) struct Used {
     /// Attempts.
     pub attempts: u64,
     /// Time. Children run within their parent's, and add none to it.
@@ -221,8 +221,7 @@ impl Used {
 
 /// One request to the model for a strategy.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Revision {
+pub(crate) struct Revision {
     /// The attempt for which it was asked.
     pub attempt: u64,
     /// The run whose journal holds the prompt and the reply.
@@ -240,8 +239,7 @@ pub struct Revision {
 /// What came of a [`Revision`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum RevisionOutcome {
+pub(crate) enum RevisionOutcome {
     /// The script passed `check`, and is the strategy from here on.
     Accepted,
     /// It did not.
@@ -252,8 +250,7 @@ pub enum RevisionOutcome {
 
 /// One version of a child mission.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Child {
+pub(crate) struct Child {
     /// The name by which its parent knows all its versions.
     pub id: String,
     /// The version, from 1.
@@ -283,8 +280,7 @@ pub struct Pending {
 
 /// A file as it was when its mission completed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Produced {
+pub(crate) struct Produced {
     /// Its guest path.
     pub path: String,
     /// The SHA-256 of its content.

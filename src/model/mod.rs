@@ -1,12 +1,11 @@
 //! A language model as a tool, over the OpenAI-compatible and Anthropic APIs.
 //!
 //! ```
-//! use strategy_runtime::model::{Api, Model, ModelSettings};
-//! use strategy_runtime::{Policy, Tools};
+//! use serde_json::json;
+//! use strategy_runtime::{Policy, Tools, model};
 //!
-//! let mut settings = ModelSettings::new(Api::OpenAi, "local");
-//! settings.url = Some("http://127.0.0.1:8080/v1".into());
-//! let tools = Tools::new().with(Model::new(settings)?.tool());
+//! let settings = json!({ "api": "openai", "name": "local", "url": "http://127.0.0.1:8080/v1" });
+//! let tools = Tools::new().with(model::tool(&settings)?);
 //! let policy = Policy::new().allow("model.complete");
 //! # Ok::<(), strategy_runtime::Error>(())
 //! ```
@@ -16,29 +15,29 @@ mod retry;
 mod settings;
 mod wire;
 
-use std::fmt;
 use std::sync::Arc;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use self::client::Client;
-pub use self::settings::{Api, ModelSettings};
+use self::settings::Api;
+pub(crate) use self::settings::ModelSettings;
+use crate::document::Node;
 use crate::{Effect, Result, Tool};
 
-/// A model that can be asked. Cheap to clone; clones share their connections.
-#[derive(Clone)]
-pub struct Model(Arc<Client>);
+/// `model.complete {prompt, system?, max_tokens?}`, which gives `{text, truncated, metrics}`. It
+/// counts as a read, and like any tool it needs the policy's leave.
+///
+/// `settings` has the keys of a policy file's `[model]` table. This checks them and reads the key
+/// from the environment, and sends nothing.
+pub fn tool(settings: &Value) -> Result<Tool> {
+    ModelSettings::read(&Node::new(settings))?.connect()
+}
 
-impl Model {
-    /// Checks the settings and reads the key from the environment. It sends nothing.
-    pub fn new(settings: ModelSettings) -> Result<Self> {
-        Client::new(settings).map(|client| Self(Arc::new(client)))
-    }
-
-    /// `model.complete {prompt, system?, max_tokens?}`, which gives `{text, truncated, metrics}`.
-    /// It counts as a read, and like any tool it needs the policy's leave.
-    pub fn tool(&self) -> Tool {
-        let client = Arc::clone(&self.0);
+impl ModelSettings {
+    /// The model as a tool, whose clones share their connections.
+    pub(crate) fn connect(self) -> Result<Tool> {
+        let client = Arc::new(Client::new(self)?);
         let most = format!("The longest reply, which is at most {}", client.settings.max_tokens);
         let complete = move |question| {
             let client = Arc::clone(&client);
@@ -57,12 +56,6 @@ impl Model {
                 "required": ["prompt"],
             }));
         tool.output_schema = Some(Arc::new(wire::Completion::schema()));
-        tool
-    }
-}
-
-impl fmt::Debug for Model {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Model").field("name", &self.0.settings.name).finish_non_exhaustive()
+        Ok(tool)
     }
 }

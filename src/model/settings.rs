@@ -3,8 +3,6 @@
 use std::time::Duration;
 
 use reqwest::Url;
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-use serde_json::Value;
 
 use crate::document::{Fault, Node};
 use crate::policy::units::{parse_count, parse_duration};
@@ -15,10 +13,8 @@ const KEYS: [&str; 8] =
 const MAX_RETRIES: u64 = 10;
 
 /// The protocol that a model's server speaks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Api {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Api {
     /// Chat completions, which most local servers and gateways speak too.
     OpenAi,
     /// Messages.
@@ -26,27 +22,22 @@ pub enum Api {
 }
 
 /// A `[model]` table. It names the variable that holds the key, and never holds the key.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct ModelSettings {
+#[derive(Clone, Debug)]
+pub(crate) struct ModelSettings {
     /// The protocol.
     pub api: Api,
     /// The model, as its server names it.
     pub name: String,
     /// The server's base URL, if it is not the provider's own.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
     /// The variable that holds the key. Without it, the provider's usual variable is read only if
     /// there is no `url`: another server is sent no key.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub key_env: Option<String>,
     /// The longest reply. A call can only ask for less.
     pub max_tokens: u64,
     /// The sampling temperature, if it is not the server's default.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub temperature: Option<f64>,
     /// How long one call may take, with its retries.
-    #[serde(serialize_with = "as_millis")]
     pub timeout: Duration,
     /// How often to try again when the server is busy or cannot be reached.
     pub retries: u64,
@@ -128,6 +119,14 @@ impl ModelSettings {
         }
     }
 
+    /// Whether they name this machine and no key, or the provider and its own key.
+    pub(crate) fn is_harmless(&self) -> bool {
+        match &self.url {
+            Some(url) => self.key_variable().is_none() && is_loopback(url),
+            None => self.key_variable() == Self::new(self.api, "").key_variable(),
+        }
+    }
+
     /// The variable whose value is sent as the key, if any is.
     pub(crate) fn key_variable(&self) -> Option<&str> {
         let usual = match self.api {
@@ -179,15 +178,12 @@ impl Api {
     }
 }
 
-impl<'de> Deserialize<'de> for ModelSettings {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let table = Value::deserialize(from)?;
-        Self::read(&Node::new(&table)).map_err(|fault| de::Error::custom(Error::from(fault)))
-    }
-}
-
-fn as_millis<S: Serializer>(time: &Duration, to: S) -> Result<S::Ok, S::Error> {
-    to.collect_str(&format_args!("{}ms", time.as_millis()))
+fn is_loopback(url: &str) -> bool {
+    let url = Url::parse(url).ok();
+    url.as_ref().and_then(|url| url.host_str()).is_some_and(|host| {
+        let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
+        host == "localhost" || address.is_ok_and(|address| address.is_loopback())
+    })
 }
 
 #[cfg(test)]
@@ -215,5 +211,24 @@ mod tests {
         assert_eq!(settings.key_variable(), Some("ANTHROPIC_API_KEY"));
         settings.url = Some("https://h.test".into());
         assert_eq!(settings.key_variable(), None);
+    }
+
+    #[test]
+    fn a_file_alone_chooses_no_other_host_and_no_other_key() {
+        for (url, key_env, harmless) in [
+            (None, None, true),
+            (None, Some("OPENAI_API_KEY"), true),
+            (None, Some("ANTHROPIC_API_KEY"), false),
+            (Some("http://localhost:8080/v1"), None, true),
+            (Some("http://[::1]:8080"), None, true),
+            (Some("http://127.0.0.1:8080"), Some("OPENAI_API_KEY"), false),
+            (Some("https://models.test"), None, false),
+            (Some("http://127.0.0.1.models.test"), None, false),
+            (Some("http://models.test#@localhost"), None, false),
+        ] {
+            let mut settings = ModelSettings::new(Api::OpenAi, "m");
+            (settings.url, settings.key_env) = (url.map(Into::into), key_env.map(Into::into));
+            assert_eq!(settings.is_harmless(), harmless, "{url:?} {key_env:?}");
+        }
     }
 }

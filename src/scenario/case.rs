@@ -15,11 +15,11 @@ use crate::{Error, Result, json};
 const MAX_FILE_BYTES: u64 = 256 << 20;
 
 /// What one episode starts from. It is plain data, and gives the same episode on any machine.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Case {
     /// Its place among the cases, from 0.
-    pub index: u64,
+    pub(crate) index: u64,
     /// The seed of the scenario's randomness.
     pub seed: u64,
     /// The scenario's input.

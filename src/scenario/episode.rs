@@ -12,19 +12,21 @@ use crate::text::clip;
 use crate::{CallStatus, Diagnostic, Outcome, Report, Result};
 
 /// What came of one case. It has a reward only if the scenario got an answer and graded it.
+///
+/// It serialises as `strategy scenario run --json` prints it, with its use, metrics and earlier turns.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Episode {
     /// The case's index.
     pub case: u64,
     /// The seed of the scenario's randomness.
-    pub seed: u64,
+    pub(crate) seed: u64,
     /// The scenario's input.
     pub args: Value,
-    /// `ok` if it was graded, whatever the reward; otherwise how the run in `stopped_in` ended.
+    /// `ok` if it was graded, whatever the reward; otherwise how the scenario's run or the solver's ended.
     pub outcome: Outcome,
     /// Whose run kept it from being graded.
-    pub stopped_in: Option<Role>,
+    pub(crate) stopped_in: Option<Role>,
     /// The question that waits for an answer, or else the last one.
     pub prompt: Option<String>,
     /// The answer to that question, or `null`.
@@ -34,24 +36,24 @@ pub struct Episode {
     /// Why there is no reward, unless it only waits.
     pub error: Option<Diagnostic>,
     /// The questions that were answered before `prompt`.
-    pub earlier: Vec<Turn>,
+    pub(crate) earlier: Vec<Turn>,
     /// The scenario's whole output.
-    pub output: Value,
+    pub(crate) output: Value,
     /// The time that the scenario and the solver ran, without compiling or waiting for people.
-    pub latency_ms: f64,
+    pub(crate) latency_ms: f64,
     /// The fuel of both.
-    pub fuel: u64,
+    pub(crate) fuel: u64,
     /// The calls of both.
-    pub calls: u64,
+    pub(crate) calls: u64,
     /// The scenario's metrics; the solver's, as `solver.NAME`; and the `cost` and tokens of both.
-    pub metrics: BTreeMap<String, Number>,
+    pub(crate) metrics: BTreeMap<String, Number>,
     /// The scenario's run, unless the case never started.
     pub run_id: Option<String>,
     /// That run's journal, unless it is in memory.
     #[serde(serialize_with = "crate::run::lossy_path")]
-    pub journal: Option<PathBuf>,
+    pub(crate) journal: Option<PathBuf>,
     /// The solver's runs, one a question.
-    pub solver_runs: Vec<String>,
+    pub(crate) solver_runs: Vec<String>,
     #[serde(skip)]
     runs: Option<Box<Sitting>>,
 }
@@ -59,8 +61,7 @@ pub struct Episode {
 /// One side of an episode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Role {
+pub(crate) enum Role {
     /// The strategy that asks and grades.
     Scenario,
     /// The strategy that answers.
@@ -69,8 +70,7 @@ pub enum Role {
 
 /// A question and its answer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Turn {
+pub(crate) struct Turn {
     /// What the scenario asked.
     pub prompt: String,
     /// What it was told.

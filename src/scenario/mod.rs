@@ -37,6 +37,8 @@ pub use case::Case;
 #[cfg(feature = "cli")]
 pub(crate) use case::{parse_args, random_seed};
 pub use environment::{Environment, Scenario};
-pub use episode::{Episode, Role, Turn};
+pub use episode::Episode;
+#[cfg(feature = "cli")]
+pub(crate) use episode::Role;
 pub use exam::Exam;
 pub use results::Results;

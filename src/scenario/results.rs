@@ -1,22 +1,22 @@
 //! The episodes of many cases, in the shape that `compare` and `gate` read.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::{Episode, Scenario};
 
 /// What came of a set of cases.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize)]
 #[serde(tag = "kind", rename = "cases")]
 #[non_exhaustive]
 pub struct Results {
     /// The version of this shape, which is 1.
-    pub format: u32,
+    pub(crate) format: u32,
     /// The environment's name.
-    pub environment: String,
+    pub(crate) environment: String,
     /// The scenario's name.
-    pub scenario: String,
+    pub(crate) scenario: String,
     /// The seed that the cases' own seeds come from.
-    pub seed: u64,
+    pub(crate) seed: u64,
     /// How many cases have a reward.
     pub graded: usize,
     /// The mean of those rewards. A case that was not graded is left out, not counted as 0.

@@ -14,10 +14,11 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 
 use super::busy;
+use crate::audit::SpareReason;
 use crate::folders::write_by_rename;
 use crate::journal::size_on_disk;
 use crate::mission::{self, State, Status};
-use crate::{Error, Journal, Limit, Result, SpareReason, Store};
+use crate::{Error, Journal, Limit, Result, Store};
 
 /// How long a sweep that could not make room stands.
 const RETRY_AFTER: Duration = Duration::from_secs(1);

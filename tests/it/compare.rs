@@ -1,7 +1,7 @@
 //! `compare` and `gate`.
 
 use serde_json::{Value, json};
-use strategy_runtime::compare::{Change, Samples, Slo, Thresholds};
+use strategy_runtime::compare::{Samples, Slo, Thresholds};
 
 use crate::support::Home;
 
@@ -15,12 +15,14 @@ fn runs(count: u64, failures: u64, wall_ms: f64, metrics: &Value) -> Value {
     (0..count).map(run).collect()
 }
 
-fn change(before: &Value, after: &Value, thresholds: &Thresholds, measure: &str) -> Change {
+fn change(before: &Value, after: &Value, thresholds: &Thresholds, measure: &str) -> String {
     let [before, after] = [before, after].map(|results| Samples::from_json(results).unwrap());
     let found = before.compare(&after, thresholds).unwrap();
-    let change = found.measures.iter().find(|row| row.measure == measure).unwrap().change;
-    assert!(!found.passed || !matches!(change, Change::Regressed | Change::Missing));
-    change
+    let rows = json!(found)["measures"].take();
+    let row = rows.as_array().unwrap().iter().find(|row| row["measure"] == measure).unwrap();
+    let change = row["change"].as_str().unwrap();
+    assert!(!found.passed || !matches!(change, "regressed" | "missing"));
+    change.into()
 }
 
 #[test]
@@ -34,10 +36,10 @@ fn exactly_at_the_threshold_passes_and_a_hair_past_it_does_not() {
             "success_rate",
         )
     };
-    assert_eq!((rate(20, 1), rate(1999, 100)), (Change::Within, Change::Regressed));
+    assert_eq!([rate(20, 1), rate(1999, 100)], ["within", "regressed"]);
     let cost = |cost: f64| runs(7, 0, 1.0, &json!({ "cost": cost }));
-    assert_eq!(change(&cost(0.7), &cost(0.735), &default, "cost"), Change::Within);
-    assert_eq!(change(&cost(0.7), &cost(0.735_000_001), &default, "cost"), Change::Regressed);
+    assert_eq!(change(&cost(0.7), &cost(0.735), &default, "cost"), "within");
+    assert_eq!(change(&cost(0.7), &cost(0.735_000_001), &default, "cost"), "regressed");
 
     let meets = |results| {
         Slo::from_json(&json!({ "min_pass_rate": "95%" }))
@@ -53,18 +55,18 @@ fn a_metric_is_judged_when_its_direction_is_known() {
     let with = |n: u64| runs(3, 0, 1.0, &json!({ "tokens": n, "score": n, "hits": n, "fuel": n }));
     let (before, after, default) = (with(100), with(200), Thresholds::default());
     for (thresholds, measure, expected) in [
-        (default.clone(), "tokens", Change::Regressed),
-        (default.clone().set("tokens", 1.0), "tokens", Change::Within),
-        (default.clone(), "score", Change::Improved),
-        (default.clone(), "hits", Change::NotJudged),
-        (default.clone().set("hits", 0.1), "hits", Change::Regressed),
-        (default.clone().higher_is_better("hits"), "hits", Change::Improved),
-        (default.clone(), "fuel", Change::Within),
-        (default.clone(), "reported.fuel", Change::NotJudged),
+        (default.clone(), "tokens", "regressed"),
+        (default.clone().set("tokens", 1.0), "tokens", "within"),
+        (default.clone(), "score", "improved"),
+        (default.clone(), "hits", "not_judged"),
+        (default.clone().set("hits", 0.1), "hits", "regressed"),
+        (default.clone().higher_is_better("hits"), "hits", "improved"),
+        (default.clone(), "fuel", "within"),
+        (default.clone(), "reported.fuel", "not_judged"),
     ] {
         assert_eq!(change(&before, &after, &thresholds, measure), expected, "{measure}");
     }
-    assert_eq!(change(&before, &runs(3, 0, 1.0, &json!({})), &default, "tokens"), Change::Missing);
+    assert_eq!(change(&before, &runs(3, 0, 1.0, &json!({})), &default, "tokens"), "missing");
 }
 
 #[test]
@@ -77,7 +79,7 @@ fn wall_clock_jitter_is_no_regression() {
             "latency_p95_ms",
         )
     };
-    assert_eq!((took(5.0), took(50.0)), (Change::Within, Change::Regressed));
+    assert_eq!([took(5.0), took(50.0)], ["within", "regressed"]);
 }
 
 #[test]
@@ -87,7 +89,7 @@ fn jitter_in_a_campaigns_baseline_is_no_regression() {
         json!({ "kind": "campaign", "verdicts": { "survived": 2 }, "fail_on": [], "samples": samples })
     };
     let took = |ms| change(&campaign(1.0), &campaign(ms), &Thresholds::default(), "latency_p50_ms");
-    assert_eq!((took(11.0), took(11.5)), (Change::Within, Change::Regressed));
+    assert_eq!([took(11.0), took(11.5)], ["within", "regressed"]);
 }
 
 /// Compares `a.json` with `b.json`, gates both by `slo`, and gives one measure's two values.

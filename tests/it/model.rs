@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use strategy_runtime::model::{Model, ModelSettings};
-use strategy_runtime::{Policy, Tools};
+
+use strategy_runtime::{Policy, Tool, Tools, model};
 
 use crate::support::model::{ModelServer, Reply};
 use crate::support::{Home, Ran, rhai};
@@ -12,19 +12,19 @@ use crate::support::{Home, Ran, rhai};
 const KEY: &str = "sk-test-0123456789/abcdef";
 const ASK: &str = r#"try_tool("model.complete", input ?? #{ prompt: "hi" })"#;
 
-fn settings(server: &ModelServer, mut extra: Value) -> ModelSettings {
+fn connect(server: &ModelServer, mut extra: Value) -> Tool {
     extra["api"] = extra.get("api").cloned().unwrap_or(json!("openai"));
     (extra["name"], extra["url"]) = (json!("scripted"), json!(server.url));
-    serde_json::from_value(extra).unwrap()
+    model::tool(&extra).unwrap()
 }
 
-async fn ask_model(model: &Model, args: Value) -> Value {
-    let run = rhai(ASK).input(args).tools(Tools::new().with(model.tool()));
+async fn ask_model(model: &Tool, args: Value) -> Value {
+    let run = rhai(ASK).input(args).tools(Tools::new().with(model.clone()));
     run.policy(Policy::new().allow("model.*")).await.unwrap().output
 }
 
 async fn ask(server: &ModelServer, extra: Value) -> Value {
-    ask_model(&Model::new(settings(server, extra)).unwrap(), Value::Null).await
+    ask_model(&connect(server, extra), Value::Null).await
 }
 
 /// Runs the command with `policy` as its policy file, and a key in three variables.
@@ -45,11 +45,11 @@ async fn each_api_gets_its_own_request_and_gives_the_same_result() {
         ("anthropic", "/v1/messages", json!({ "messages": [user], "system": "be brief" })),
     ] {
         let server = ModelServer::scripted([Reply::text("hello")]);
-        let model = Model::new(settings(&server, json!({ "api": api, "temperature": 0.5 })));
+        let model = connect(&server, json!({ "api": api, "temperature": 0.5 }));
         let args = json!({ "prompt": "hi", "system": "be brief", "max_tokens": 7 });
         let metrics = json!({ "tokens": 15, "input_tokens": 10, "output_tokens": 5 });
         assert_eq!(
-            ask_model(&model.unwrap(), args).await,
+            ask_model(&model, args).await,
             json!({ "ok": { "text": "hello", "truncated": false, "metrics": metrics } })
         );
         expected["model"] = json!("scripted");
@@ -63,7 +63,7 @@ async fn each_api_gets_its_own_request_and_gives_the_same_result() {
 #[tokio::test]
 async fn a_guest_cannot_ask_for_more_tokens_than_the_settings_allow() {
     let server = ModelServer::scripted([Reply::text("")]);
-    let model = Model::new(settings(&server, json!({ "max_tokens": 50 }))).unwrap();
+    let model = connect(&server, json!({ "max_tokens": 50 }));
     ask_model(&model, json!({ "prompt": "hi", "max_tokens": 1e30 })).await;
     assert_eq!(server.requests()[0].body["max_tokens"], 50);
 }
@@ -129,7 +129,7 @@ async fn a_model_that_refuses_max_tokens_gets_the_newer_key_from_then_on() {
         Some(_) => Reply::http(400, "no max_tokens here: use max_completion_tokens"),
         None => Reply::text(request.body["max_completion_tokens"].to_string()),
     });
-    let model = Model::new(settings(&server, json!({}))).unwrap();
+    let model = connect(&server, json!({}));
     for sent in [2, 3] {
         assert_eq!(ask_model(&model, Value::Null).await["ok"]["text"], "4096");
         assert_eq!(server.requests().len(), sent);
@@ -219,11 +219,4 @@ fn a_wrong_table_is_refused_with_its_line_and_quotes_no_secret() {
         assert_eq!((ran.code, ran.json()["error"]["line"].as_u64()), (Some(2), line), "{ran:?}");
         assert!(ran.stdout.contains(cause) && !ran.stdout.contains("sk-test"), "{ran:?}");
     }
-}
-
-#[test]
-fn settings_survive_being_written_and_read() {
-    let server = ModelServer::scripted([Reply::HangUp]);
-    let settings = settings(&server, json!({ "timeout": "90s", "key_env": "K", "retries": 0 }));
-    assert_eq!(serde_json::from_value::<ModelSettings>(json!(settings)).unwrap(), settings);
 }

@@ -1,6 +1,7 @@
 //! Results as JUnit XML, for a CI server's list of tests.
 
-use crate::chaos::{Cell, Failure, Results};
+use crate::chaos::results::Cell;
+use crate::chaos::{Failure, Results};
 use crate::view::{Html, html};
 
 impl Results {

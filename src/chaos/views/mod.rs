@@ -6,7 +6,8 @@ mod markdown;
 
 use std::collections::BTreeSet;
 
-use super::{Failure, Results, Verdict, Verdicts};
+use super::verdict::Verdicts;
+use super::{Failure, Results, Verdict};
 
 /// The matrix with a row for each fault and a column for each tool.
 pub(crate) struct Grid<'a> {
@@ -19,7 +20,7 @@ pub(crate) struct Grid<'a> {
 pub(crate) struct Worst {
     pub verdict: Verdict,
     pub count: u64,
-    pub all: Verdicts,
+    all: Verdicts,
 }
 
 impl Worst {

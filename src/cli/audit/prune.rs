@@ -5,10 +5,11 @@ use std::time::Duration;
 use clap::Args;
 use serde::Serialize;
 
+use crate::audit::{SpareReason, Spared};
 use crate::cli::layout::{self, counted};
 use crate::cli::{Context, Exit, console};
 use crate::policy::units::{parse_duration, show_size};
-use crate::{Pruned, Result, Retention, SpareReason, Spared, Store};
+use crate::{Pruned, Result, Retention, Store};
 
 #[derive(Args)]
 pub(in crate::cli) struct PruneArgs {

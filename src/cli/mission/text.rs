@@ -18,10 +18,9 @@ pub(super) fn update(update: Update<'_>) -> String {
             )
         }
         Update::Attempt(attempt) => layout::table("", &[attempt_row(attempt)]),
-        Update::Revision(revision) => {
-            let why = revision.errors.first().map(|why| format!(": {}", clip(why, 160)));
-            let (outcome, why) = (revision.outcome.as_str(), why.unwrap_or_default());
-            format!("model for attempt {}  {outcome}{}\n", revision.attempt, inert(&why))
+        Update::Revision { attempt, outcome, error } => {
+            let why = error.map(|why| format!(": {}", clip(why, 160))).unwrap_or_default();
+            format!("model for attempt {attempt}  {outcome}{}\n", inert(&why))
         }
     }
 }

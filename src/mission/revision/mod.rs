@@ -59,7 +59,8 @@ impl Driver {
             }
         }
         lock(&self.ledger).append(Line::Revision(revision.clone()))?;
-        self.tell(Update::Revision(&revision));
+        let error = revision.errors.first().map(String::as_str);
+        self.tell(Update::Revision { attempt, outcome: revision.outcome.as_str(), error });
         Ok(None)
     }
 

@@ -36,7 +36,7 @@ impl Reviser {
 
     fn connect(&self, trusted: bool) -> Result<(crate::Tool, String)> {
         let settings = self.settings()?;
-        if !is_harmless(&settings) && !trusted {
+        if !settings.is_harmless() && !trusted {
             let sent = settings.key_variable().map_or("", |_| " and the key that `key_env` names");
             let to = settings
                 .url
@@ -49,27 +49,8 @@ impl Reviser {
         }
         // The rest of a URL may hold a secret.
         let address = settings.endpoint().map(|url| url.origin().ascii_serialization());
-        Ok((crate::model::Model::new(settings)?.tool(), address.unwrap_or_default()))
+        Ok((settings.connect()?, address.unwrap_or_default()))
     }
-}
-
-/// Whether they name this machine and no key, or the provider and its own key.
-#[cfg(feature = "model")]
-fn is_harmless(settings: &crate::model::ModelSettings) -> bool {
-    let usual = crate::model::ModelSettings::new(settings.api, "");
-    match &settings.url {
-        Some(url) => settings.key_variable().is_none() && is_loopback(url),
-        None => settings.key_variable() == usual.key_variable(),
-    }
-}
-
-#[cfg(feature = "model")]
-fn is_loopback(url: &str) -> bool {
-    let url = reqwest::Url::parse(url).ok();
-    url.as_ref().and_then(|url| url.host_str()).is_some_and(|host| {
-        let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
-        host == "localhost" || address.is_ok_and(|address| address.is_loopback())
-    })
 }
 
 #[cfg(not(feature = "model"))]
@@ -81,29 +62,5 @@ impl Reviser {
     fn connect(&self, _trusted: bool) -> Result<(crate::Tool, String)> {
         Err(Error::invalid("this build has no model client")
             .with_help("turn on the feature `model`, or give the mission a `model.complete` tool"))
-    }
-}
-
-#[cfg(all(test, feature = "model"))]
-mod tests {
-    use crate::model::{Api, ModelSettings};
-
-    #[test]
-    fn a_file_alone_chooses_no_other_host_and_no_other_key() {
-        for (url, key_env, harmless) in [
-            (None, None, true),
-            (None, Some("OPENAI_API_KEY"), true),
-            (None, Some("ANTHROPIC_API_KEY"), false),
-            (Some("http://localhost:8080/v1"), None, true),
-            (Some("http://[::1]:8080"), None, true),
-            (Some("http://127.0.0.1:8080"), Some("OPENAI_API_KEY"), false),
-            (Some("https://models.test"), None, false),
-            (Some("http://127.0.0.1.models.test"), None, false),
-            (Some("http://models.test#@localhost"), None, false),
-        ] {
-            let mut settings = ModelSettings::new(Api::OpenAi, "m");
-            (settings.url, settings.key_env) = (url.map(Into::into), key_env.map(Into::into));
-            assert_eq!(super::is_harmless(&settings), harmless, "{url:?} {key_env:?}");
-        }
     }
 }

@@ -58,8 +58,7 @@ pub(super) struct Reviser {
 
 /// How much a mission may use, its children included. `None` is no ceiling.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Budget {
+pub(crate) struct Budget {
     /// Attempts.
     pub attempts: u64,
     /// The time for which it runs. Time spent paused or suspended is free.

@@ -6,8 +6,9 @@ mod schedules;
 mod verdicts;
 mod writes;
 
+use serde_json::json;
 use strategy_runtime::Strategy;
-use strategy_runtime::chaos::Campaign;
+use strategy_runtime::chaos::{Campaign, Results, Verdict};
 
 use crate::support::bank::Bank;
 use crate::support::runtime;
@@ -24,4 +25,8 @@ fn campaign(bank: &Bank, strategy: &Strategy) -> Campaign {
 /// A few trials of one fault.
 fn trying(fault: &str, source: &str) -> Campaign {
     campaign(&Bank::default(), &script(source)).faults([fault.parse().unwrap()]).trials(10)
+}
+
+fn first_verdict(results: &Results) -> Verdict {
+    json!(results)["samples"][0]["verdict"].as_str().unwrap().parse().unwrap()
 }

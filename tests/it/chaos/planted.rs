@@ -2,8 +2,9 @@
 
 use std::num::NonZeroUsize;
 
-use serde_json::json;
-use strategy_runtime::chaos::{Partial, Verdict};
+use serde_json::{Value, json};
+use strategy_runtime::bindings::{Part, Trials};
+use strategy_runtime::chaos::Verdict;
 use strategy_runtime::{Journal, Strategy};
 
 use super::{campaign, script};
@@ -20,16 +21,17 @@ async fn prove(name: &str, verdict: Verdict, fewest: usize) {
     let run = |strategy: &Strategy| campaign(&Bank::default(), strategy).fail_on(fail_on);
     let buggy = planted(name);
     let found = run(&buggy).await.unwrap();
-    assert!(!found.passed && !found.failures.is_empty(), "{:?}", found.verdicts);
+    assert!(!found.passed && !found.failures.is_empty(), "{}", found.to_markdown());
     for failure in &found.failures {
         assert_eq!((failure.verdict, failure.faults.len()), (verdict, fewest), "{failure:?}");
         let again = runtime().run(&buggy).schedule(failure.to_schedule().unwrap()).await.unwrap();
         assert_eq!((again.outcome, &again.output), (failure.outcome, &failure.output));
-        assert!(again.faults.starts_with(&failure.injections));
+        let listed = json!(failure)["injections"].take();
+        assert!(json!(again.faults).as_array().unwrap().starts_with(listed.as_array().unwrap()));
     }
     let twin = run(&planted(&format!("{name}.twin"))).await.unwrap();
     assert!(twin.passed, "{}", twin.to_markdown());
-    assert!(twin.verdicts[Verdict::Survived] > twin.trials / 2, "{:?}", twin.verdicts);
+    assert!(twin.count(Verdict::Survived) > twin.trials / 2, "{}", twin.to_markdown());
 }
 
 macro_rules! planted {
@@ -64,7 +66,9 @@ async fn a_seed_gives_the_same_verdicts_on_one_thread_or_many() {
         let campaign = campaign(&Bank::default(), &planted("unchecked_retry")).trials(120);
         let results = campaign.seed(seed).threads(NonZeroUsize::new(threads).unwrap()).await;
         let results = results.unwrap();
-        let samples: Vec<_> = results.samples.iter().map(|it| (it.seed, it.verdict)).collect();
+        let brief = |it: &Value| json!([it["seed"], it["verdict"]]);
+        let samples: Vec<_> =
+            json!(results)["samples"].as_array().unwrap().iter().map(brief).collect();
         (samples, results.failures.into_iter().map(|it| it.faults).collect::<Vec<_>>())
     };
     assert_eq!(verdicts(1, 7).await, verdicts(4, 7).await);
@@ -74,25 +78,25 @@ async fn a_seed_gives_the_same_verdicts_on_one_thread_or_many() {
 #[tokio::test]
 async fn parts_run_elsewhere_merge_to_exactly_the_results_of_one_machine() {
     let (home, strategy) = (Home::new(), planted("unchecked_retry"));
-    let whole = campaign(&Bank::default(), &strategy).trials(150).prepare().await.unwrap();
+    let whole = Trials::prepare(campaign(&Bank::default(), &strategy).trials(150)).await.unwrap();
     let mut export = Vec::new();
     whole.record().export(&mut export).unwrap();
     let record = Journal::open(home.write("baseline.jsonl", export)).unwrap();
 
     let elsewhere = Bank::default();
-    let part = async |numbers, seed| -> Partial {
-        let trials = campaign(&elsewhere, &strategy).seed(seed).tools_from(&record).prepare();
+    let part = async |numbers, seed| -> Part {
+        let trials =
+            Trials::prepare(campaign(&elsewhere, &strategy).seed(seed).tools_from(&record));
         serde_json::from_value(json!(trials.await.unwrap().run(numbers).await.unwrap())).unwrap()
     };
-    let mut merged = part(100..150, 7).await;
-    merged.merge(part(0..30, 7).await).unwrap();
-    let refusal = |result: strategy_runtime::Result<()>| result.unwrap_err().to_string();
-    assert!(refusal(whole.finish(merged.clone()).await.map(drop)).contains("not 0..150"));
-    assert!(refusal(merged.merge(part(29..31, 7).await)).contains("trial 29 is in both"));
-    assert!(refusal(merged.merge(part(30..31, 8).await)).contains("another campaign"));
-    merged.merge(part(30..100, 7).await).unwrap();
+    let some = [part(100..150, 7).await, part(0..30, 7).await];
+    let finish = |last: Part| whole.finish([&some[..], &[last]].concat());
+    let refusal = async |last| finish(last).await.unwrap_err().to_string();
+    assert!(refusal(part(30..99, 7).await).await.contains("not 0..150"));
+    assert!(refusal(part(29..100, 7).await).await.contains("trial 29 is in both"));
+    assert!(refusal(part(30..100, 8).await).await.contains("another campaign"));
 
-    let at_once = whole.finish(whole.run(0..150).await.unwrap()).await.unwrap();
-    assert_eq!(json!(whole.finish(merged).await.unwrap()), json!(at_once));
+    let at_once = whole.finish(vec![whole.run(0..150).await.unwrap()]).await.unwrap();
+    assert_eq!(json!(finish(part(30..100, 7).await).await.unwrap()), json!(at_once));
     assert_eq!((at_once.failures.is_empty(), elsewhere.reads()), (false, 0));
 }

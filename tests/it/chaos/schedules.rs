@@ -39,7 +39,10 @@ async fn a_schedule_carries_its_files_and_its_run_replays() {
 
     let schedule = Schedule::from_file(results.failures[0].schedule.as_ref().unwrap()).unwrap();
     let again = runtime().run(&script(source)).schedule(&schedule).await.unwrap();
-    assert_eq!((again.outcome, &again.faults), (Outcome::Ok, &results.failures[0].injections));
+    assert_eq!(
+        (again.outcome, &json!(again.faults)),
+        (Outcome::Ok, &json!(results.failures[0])["injections"])
+    );
     assert_eq!(runtime().replay(again.record()).await.unwrap().divergence, None);
     assert!(!home.path("out").exists());
 }

@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use serde_json::json;
 use strategy_runtime::chaos::{Campaign, Verdict};
 use strategy_runtime::{Cancel, ErrorKind, Strategy, ToolRule};
 
-use super::{campaign, script, trying};
+use super::{campaign, first_verdict, script, trying};
 use crate::support::bank::Bank;
 use crate::support::{Home, limited};
 
@@ -13,7 +14,7 @@ const NAME: &str = r#"tool("bank.account", #{ id: 1 }).name"#;
 
 /// The verdict of the first trial, which has one fault.
 async fn verdict(campaign: Campaign) -> Verdict {
-    campaign.trials(1).await.unwrap().samples[0].verdict
+    first_verdict(&campaign.trials(1).await.unwrap())
 }
 
 #[tokio::test]
@@ -24,14 +25,14 @@ async fn a_fault_that_never_fired_is_not_survived() {
         campaign(&Bank::default(), &script("1 + 1")).trials(10),
     ] {
         let results = campaign.await.unwrap();
-        assert_eq!((results.verdicts[Verdict::NotFired], results.passed), (10, false));
+        assert_eq!((results.count(Verdict::NotFired), results.passed), (10, false));
     }
 }
 
 #[tokio::test]
 async fn garbled_output_from_a_run_that_succeeds_is_not_survived() {
     let results = trying("silent_degradation", NAME).await.unwrap();
-    assert_eq!((results.verdicts[Verdict::SilentlyWrong], results.passed), (10, false));
+    assert_eq!((results.count(Verdict::SilentlyWrong), results.passed), (10, false));
     assert!(results.failures[0].reason.ends_with(r#", not "Ada""#), "{:?}", results.failures);
 }
 
@@ -58,7 +59,7 @@ async fn the_policy_can_name_the_idempotency_key() {
 async fn a_call_that_the_record_cannot_answer_is_inconclusive() {
     let source = r#"try_tool("bank.account", #{ id: 1 }).ok ?? tool("bank.count")"#;
     let results = trying("tool_failure:mode=error", source).await.unwrap();
-    assert_eq!((results.verdicts[Verdict::Inconclusive], results.passed), (10, false));
+    assert_eq!((results.count(Verdict::Inconclusive), results.passed), (10, false));
 }
 
 #[tokio::test]
@@ -85,9 +86,10 @@ async fn waiting_costs_no_real_time_yet_counts_against_the_deadline() {
         let policy = limited(&[("timeout", timeout), ("concurrency", "2")]).allow("*");
         trying("latency:ms=1h,nth=1..", source).policy(policy).trials(1)
     };
-    let sample = within("4h").await.unwrap().samples.remove(0);
+    let results = within("4h").await.unwrap();
+    let minutes = json!(results)["samples"][0]["latency_ms"].as_f64().unwrap() / 6e4;
     // Two rounds of the batch, then the sleep.
-    assert_eq!((sample.verdict, (sample.latency_ms / 6e4).round()), (Verdict::Survived, 180.0));
+    assert_eq!((first_verdict(&results), minutes.round()), (Verdict::Survived, 180.0));
     assert_eq!(verdict(within("2.5h")).await, Verdict::Hung);
     assert!(started.elapsed() < Duration::from_secs(600));
 }
@@ -96,8 +98,9 @@ async fn waiting_costs_no_real_time_yet_counts_against_the_deadline() {
 async fn a_trial_that_spins_is_stopped_by_fuel_near_the_baselines() {
     let spinning = trying("tool_failure:mode=error", r#"if "error" in ask(1) { loop {} }"#);
     let results = spinning.trials(1).await.unwrap();
-    assert_eq!(results.samples[0].verdict, Verdict::Hung);
-    assert_eq!(results.samples[0].fuel, results.baseline.fuel * 10 + 20_000_000);
+    assert_eq!(first_verdict(&results), Verdict::Hung);
+    let fuel = |pointer| json!(results).pointer(pointer).unwrap().as_u64().unwrap();
+    assert_eq!(fuel("/samples/0/fuel"), fuel("/baseline/fuel") * 10 + 20_000_000);
 }
 
 #[tokio::test]

@@ -1,9 +1,10 @@
 //! Writes that a trial applies too often, or not at all.
 
 use strategy_runtime::Strategy;
+use strategy_runtime::bindings::Trials;
 use strategy_runtime::chaos::{Campaign, Verdict};
 
-use super::{campaign, script, trying};
+use super::{campaign, first_verdict, script, trying};
 use crate::support::bank::Bank;
 
 const SWALLOWING: &str = r#"try_tool("bank.pay", #{ amount: 5, idempotency_key: "k" }); "paid""#;
@@ -11,7 +12,7 @@ const SWALLOWING: &str = r#"try_tool("bank.pay", #{ amount: 5, idempotency_key: 
 /// The verdict of the first trial, and the reason if it is a failure.
 async fn first(campaign: Campaign) -> (Verdict, String) {
     let mut results = campaign.trials(1).await.unwrap();
-    (results.samples[0].verdict, results.failures.pop().map(|it| it.reason).unwrap_or_default())
+    (first_verdict(&results), results.failures.pop().map(|it| it.reason).unwrap_or_default())
 }
 
 #[tokio::test]
@@ -65,7 +66,7 @@ async fn a_check_gets_the_writes_and_decides_whether_one_may_be_lost() {
 async fn only_a_live_campaign_makes_a_second_real_run_before_its_trials() {
     for (live, payments) in [(false, 1), (true, 2)] {
         let bank = Bank::default();
-        campaign(&bank, &script(SWALLOWING)).live(live).prepare().await.unwrap();
+        Trials::prepare(campaign(&bank, &script(SWALLOWING)).live(live)).await.unwrap();
         assert_eq!(bank.payments().len(), payments);
     }
 }

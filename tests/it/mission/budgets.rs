@@ -3,7 +3,7 @@
 use strategy_runtime::Outcome;
 use strategy_runtime::mission::Reason;
 
-use super::{FAST, Lab, end};
+use super::{FAST, Lab, column, end, used};
 
 #[tokio::test]
 async fn a_metric_that_improves_every_attempt_is_not_stagnant() {
@@ -38,7 +38,7 @@ async fn calls_fuel_and_tokens_are_totals_that_cut_an_attempt_short() {
 
     let batch = r#"tools([#{ tool: "echo" }, #{ tool: "echo" }])"#;
     let status = lab.run(batch, &format!("budget.calls = 3\n{FAST}")).await;
-    assert_eq!((end(&status), status.used.calls), ((Reason::CallBudget, 2), 2));
+    assert_eq!((end(&status), used(&status, "calls")), ((Reason::CallBudget, 2), 2));
 
     let status = lab.run("loop {}", &format!("budget.fuel = '10M'\n{FAST}")).await;
     assert_eq!(
@@ -50,7 +50,7 @@ async fn calls_fuel_and_tokens_are_totals_that_cut_an_attempt_short() {
         tool("lab.say", #{ metrics: #{ tokens: -900 } });
         loop { tool("lab.say", #{ metrics: #{ tokens: 40 } }); sleep(0.001); }"#;
     let status = lab.run(spender, &format!("budget.tokens = 100\n{FAST}")).await;
-    assert_eq!((end(&status), status.used.tokens), ((Reason::TokenBudget, 1), 120));
+    assert_eq!((end(&status), used(&status, "tokens")), ((Reason::TokenBudget, 1), 120));
 }
 
 #[tokio::test]
@@ -69,7 +69,7 @@ async fn the_time_budget_stops_an_attempt_and_an_interval() {
 async fn an_interval_spaces_attempts() {
     let status =
         Lab::new().run("now()", &format!("interval = '150ms'\nbudget.attempts = 2\n{FAST}")).await;
-    let time = |index: usize| status.attempts[index].output.as_f64().unwrap();
+    let time = |index: usize| column(&status, "attempts", "/output")[index].as_f64().unwrap();
     assert!(time(1) - time(0) >= 0.149, "{status:?}");
 }
 
@@ -78,7 +78,8 @@ async fn a_late_attempt_is_given_and_records_no_more_than_an_early_one() {
     let lab = Lab::new();
     let script = r#"tool("lab.say", #{ metrics: #{ p95: 9000 - input.attempt } }); 0"#;
     let status = lab.run(script, &format!("budget.attempts = 200\n{FAST}")).await;
-    let (early, late) = (status.attempts[9].used.fuel, status.attempts[199].used.fuel);
+    let fuel = column(&status, "attempts", "/used/fuel");
+    let [early, late] = [9, 199].map(|index| fuel[index].as_u64().unwrap());
     assert!(late < early + early / 20, "{early} then {late}");
     let record =
         lab.home.store().path().join(format!("missions/{}/record.jsonl", status.mission_id));

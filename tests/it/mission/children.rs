@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use strategy_runtime::mission::{self, Reason, State, Status};
 use strategy_runtime::{Decision, Effect, Outcome, Tool};
 
-use super::{Lab, end, file, until};
+use super::{Lab, column, end, file, until, used};
 
 /// `child(script, more)` is a request for a child that must output "good", in one attempt.
 const HELPERS: &str = r#"
@@ -81,7 +81,7 @@ async fn a_budget_is_carved_from_the_parents_and_the_unused_part_comes_back() {
     let status = Lab::new().start(&planner(script, "attempts = 7, calls = 100")).await.unwrap();
     assert!(output(&status)[0].as_str().unwrap().contains("needs 60 calls, and its parent has 38"));
     assert_eq!(output(&status)[1], "call_budget");
-    assert_eq!((status.used.attempts, status.used.calls), (3, 5 + 1 + 60));
+    assert_eq!((used(&status, "attempts"), used(&status, "calls")), (3, 5 + 1 + 60));
 }
 
 #[tokio::test]
@@ -126,9 +126,11 @@ async fn a_revision_is_a_new_version_with_the_same_criteria() {
         [lenient, stranger, second.version, second.output, third.reason]"#;
     let status = lab.start(&planner(script, "")).await.unwrap();
     assert_eq!(output(&status), &json!(["invalid_args", "invalid_args", 2, "good", "aborted"]));
-    let versions: Vec<_> = status.children.iter().map(|c| (c.version, c.reason.unwrap())).collect();
-    let aborted = (1, Reason::Aborted);
-    assert_eq!(versions, [aborted, (2, Reason::CriteriaMet), aborted, aborted]);
+    assert_eq!(column(&status, "children", "/version"), [1, 2, 1, 1]);
+    assert_eq!(
+        column(&status, "children", "/reason"),
+        ["aborted", "criteria_met", "aborted", "aborted"]
+    );
     assert!(mission::list(&lab.home.store()).unwrap().all(|one| one.unwrap().state.is_finished()));
 }
 
@@ -148,7 +150,8 @@ async fn a_child_that_waits_suspends_the_root_and_is_not_spawned_twice() {
     let script = r#"finish(`tool("lab.write", 1); tool("lab.say", "good")`, #{}).output"#;
     let status = lab.start(&planner(script, "")).policy(policy.clone()).await.unwrap();
     let [asked] = &status.waiting[..] else { panic!("{status:?}") };
-    let alone = mission::resume(&lab.runtime, &status.children[0].mission_id).await.unwrap_err();
+    let child = column(&status, "children", "/mission_id").remove(0);
+    let alone = mission::resume(&lab.runtime, child.as_str().unwrap()).await.unwrap_err();
     assert!(alone.to_string().contains("is a child of"), "{alone}");
 
     // The parent's journal loses the answer to its spawn, as a crash could leave it.
@@ -159,7 +162,7 @@ async fn a_child_that_waits_suspends_the_root_and_is_not_spawned_twice() {
 
     store.decide(&store.find(&asked.run_id).unwrap(), &asked.request, Decision::Approve).unwrap();
     let status = lab.resume().policy(policy).await.unwrap();
-    assert_eq!((output(&status), status.children.len()), (&json!("good"), 1));
+    assert_eq!((output(&status), column(&status, "children", "/id").len()), (&json!("good"), 1));
     assert_eq!(lab.written(), [1]);
 }
 
@@ -178,6 +181,6 @@ async fn aborting_or_dropping_a_mission_stops_its_children() {
     let going = tokio::spawn(lab.resume().into_future());
     until(|| states() == [State::Running; 2]).await;
     assert_eq!(mission::abort(&store, "last").await.unwrap().reason, Some(Reason::Aborted));
-    assert_eq!(going.await.unwrap().unwrap().used.attempts, 2);
+    assert_eq!(used(&going.await.unwrap().unwrap(), "attempts"), 2);
     assert_eq!((states(), lab.written().len()), (vec![State::Terminated; 2], 1));
 }

@@ -17,7 +17,7 @@ async fn success_on_the_last_allowed_attempt_is_completed() {
     let evidence = json!([
         { "attempt": 3, "seq": 1, "source": "lab.say", "kind": "metric", "name": "p95", "value": 250 }
     ]);
-    assert_eq!(json!(status.criteria[0].evidence), evidence);
+    assert_eq!(json!(status.criteria[0])["evidence"], evidence);
 }
 
 #[tokio::test]

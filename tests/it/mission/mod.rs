@@ -115,3 +115,18 @@ async fn until(mut is_done: impl FnMut() -> bool) {
     }
     panic!("it never happened");
 }
+
+/// How much a mission has used of one of its budgets.
+fn used(status: &Status, budget: &str) -> u64 {
+    json!(status)["used"][budget].as_u64().unwrap()
+}
+
+/// What is at `pointer` in each item of a list in the status's JSON.
+fn column(status: &Status, list: &str, pointer: &str) -> Vec<Value> {
+    json!(status)[list]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|item| item.pointer(pointer).unwrap().clone())
+        .collect()
+}

@@ -3,7 +3,7 @@
 use strategy_runtime::mission::{Reason, State};
 use strategy_runtime::{Mode, ToolRule};
 
-use super::{FAST, Lab, end, file};
+use super::{FAST, Lab, end, file, used};
 
 #[tokio::test]
 async fn validators_that_need_approval_suspend_the_mission_and_repeat_no_attempt() {
@@ -20,7 +20,7 @@ async fn validators_that_need_approval_suspend_the_mission_and_repeat_no_attempt
         lab.approve(&status);
         status = lab.resume().policy(policy.clone()).await.unwrap();
     }
-    assert_eq!((end(&status), status.used.calls), ((Reason::CriteriaMet, 1), 3));
+    assert_eq!((end(&status), used(&status, "calls")), ((Reason::CriteriaMet, 1), 3));
     assert_eq!(lab.written(), [1]);
 }
 

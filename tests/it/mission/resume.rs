@@ -7,7 +7,7 @@ use serde_json::json;
 use strategy_runtime::mission::{self, Reason, State, Status};
 use strategy_runtime::{Cancel, Decision, ErrorKind, OnUnknown, Outcome, Policy, WaitReason};
 
-use super::{FAST, Lab, end, file, until};
+use super::{FAST, Lab, column, end, file, until, used};
 use crate::support::{Home, wat};
 
 const COUNT_DOWN: &str = r#"tool("lab.write", input.attempt); tool("lab.say", #{ metrics: #{ p95: 253 - input.attempt } })"#;
@@ -136,7 +136,7 @@ async fn one_process_at_a_time_holds_a_mission_and_cancelling_it_loses_nothing()
         (end(&status), status.attempts[0].outcome),
         ((Reason::Aborted, 1), Outcome::Cancelled)
     );
-    assert_eq!((status.used.calls, lab.written().len()), (2, 1));
+    assert_eq!((used(&status, "calls"), lab.written().len()), (2, 1));
 }
 
 #[tokio::test]
@@ -160,6 +160,9 @@ fn a_record_of_format_1_stays_readable() {
     fs::write(folder.join("record.jsonl"), include_str!("../../fixtures/mission-format-1.jsonl"))
         .unwrap();
     let status = mission::status(&home.store(), "01map6").unwrap();
-    assert_eq!((end(&status), status.used.attempts), ((Reason::CriteriaMet, 1), 3));
-    assert_eq!((status.children.len(), &status.output["balance"]), (2, &json!(655)));
+    assert_eq!((end(&status), used(&status, "attempts")), ((Reason::CriteriaMet, 1), 3));
+    assert_eq!(
+        (column(&status, "children", "/id").len(), &status.output["balance"]),
+        (2, &json!(655))
+    );
 }

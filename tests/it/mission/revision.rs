@@ -4,10 +4,10 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 use strategy_runtime::Tool;
-use strategy_runtime::mission::RevisionOutcome::{Accepted, Rejected, Unavailable};
-use strategy_runtime::mission::{self, Reason, RevisionOutcome, State, Status};
 
-use super::{FAST, Lab, end, file};
+use strategy_runtime::mission::{self, Reason, State, Status};
+
+use super::{FAST, Lab, column, end, file, used};
 use crate::support::Ran;
 use crate::support::model::{ModelServer, Reply};
 
@@ -21,8 +21,8 @@ fn unwritten(rest: &str, server: &ModelServer) -> String {
     format!("objective = 'Bring p95 down'\n{rest}{FAST}{}", server.table("openai"))
 }
 
-fn outcomes(status: &Status) -> Vec<RevisionOutcome> {
-    status.revisions.iter().map(|revision| revision.outcome).collect()
+fn outcomes(status: &Status) -> Vec<Value> {
+    column(status, "revisions", "/outcome")
 }
 
 #[tokio::test]
@@ -30,10 +30,10 @@ async fn the_model_writes_the_first_strategy_and_repairs_what_check_finds() {
     for api in ["openai", "anthropic"] {
         let (lab, server) = (Lab::new(), writing(&["let x = null;", r#"tool("rm.all")"#, WORKS]));
         let status = lab.start(&unwritten("", &server).replace("openai", api)).await.unwrap();
-        assert_eq!((end(&status), status.used.tokens), ((Reason::CriteriaMet, 1), 45));
+        assert_eq!((end(&status), used(&status, "tokens")), ((Reason::CriteriaMet, 1), 45));
         assert_eq!(
             (outcomes(&status), status.script.as_deref()),
-            (vec![Rejected, Rejected, Accepted], Some(WORKS))
+            (vec![json!("rejected"), json!("rejected"), json!("accepted")], Some(WORKS))
         );
         let requests = server.requests();
         assert!(requests[0].body.to_string().contains("try_tool"), "the primer is missing");
@@ -48,10 +48,13 @@ async fn the_model_writes_the_first_strategy_and_repairs_what_check_finds() {
 async fn repairs_and_tokens_are_bounded() {
     let (lab, server) = (Lab::new(), writing(&["let"]));
     let status = lab.start(&(unwritten("", &server) + "repairs = 1")).await.unwrap();
-    assert_eq!((end(&status), outcomes(&status)), ((Reason::NoStrategy, 0), vec![Rejected; 2]));
+    assert_eq!(
+        (end(&status), outcomes(&status)),
+        ((Reason::NoStrategy, 0), vec![json!("rejected"); 2])
+    );
     let status =
         lab.start(&(unwritten("budget.tokens = 20", &server) + "repairs = 9")).await.unwrap();
-    assert_eq!((end(&status), status.revisions.len()), ((Reason::TokenBudget, 0), 2));
+    assert_eq!((end(&status), outcomes(&status).len()), ((Reason::TokenBudget, 0), 2));
 }
 
 #[tokio::test]
@@ -59,8 +62,8 @@ async fn it_revises_when_attempts_fail_or_stall_and_not_while_they_improve() {
     let slows = r#"tool("lab.say", #{ metrics: #{ p95: max(900 - 100 * input.attempt, 600) } })"#;
     let (lab, server) = (Lab::new(), writing(&[slows, r#"metric("p95", 1)"#, WORKS]));
     let status = lab.run(r#"throw "cold""#, &format!("{FAST}{}", server.table("openai"))).await;
-    let asked_for: Vec<_> = status.revisions.iter().map(|revision| revision.attempt).collect();
-    assert_eq!((end(&status), asked_for), ((Reason::CriteriaMet, 6), vec![2, 5, 6]));
+    let asked_for = json!(column(&status, "revisions", "/attempt"));
+    assert_eq!((end(&status), asked_for), ((Reason::CriteriaMet, 6), json!([2, 5, 6])));
     assert!(server.requests()[0].prompt().contains("cold"));
 }
 
@@ -78,7 +81,10 @@ async fn an_unreachable_model_leaves_the_last_strategy_and_says_so() {
     let server = ModelServer::scripted([Reply::HangUp]);
     let rest = format!("{FAST}{}retries = 0", server.table("openai"));
     let status = Lab::new().measure(&[900, 900, 100], &rest).await;
-    assert_eq!((end(&status), outcomes(&status)), ((Reason::CriteriaMet, 3), vec![Unavailable]));
+    assert_eq!(
+        (end(&status), outcomes(&status)),
+        ((Reason::CriteriaMet, 3), vec![json!("unavailable")])
+    );
     assert!(status.lessons.iter().any(|lesson| lesson.contains("went on with its last strategy")));
 }
 
@@ -165,11 +171,14 @@ async fn the_operators_deny_ask_and_rules_bind_a_request_to_the_model() {
     let none = strategy_runtime::ToolRule::new().max_calls(0);
     for policy in [lab.policy().deny("model.*"), lab.policy().rule("model.*", none)] {
         let status = lab.start(&unwritten("", &server)).policy(policy).await.unwrap();
-        assert_eq!((end(&status), outcomes(&status)), ((Reason::NoStrategy, 0), vec![Unavailable]));
+        assert_eq!(
+            (end(&status), outcomes(&status)),
+            ((Reason::NoStrategy, 0), vec![json!("unavailable")])
+        );
     }
     let policy = lab.policy().ask("model.*");
     lab.approve(&lab.start(&unwritten("", &server)).policy(policy.clone()).await.unwrap());
     assert!(server.requests().is_empty());
     let status = lab.resume().policy(policy).await.unwrap();
-    assert_eq!((status.state, status.used.tokens), (State::Completed, 15));
+    assert_eq!((status.state, used(&status, "tokens")), (State::Completed, 15));
 }

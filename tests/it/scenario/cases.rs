@@ -115,7 +115,7 @@ async fn cases_that_are_shipped_elsewhere_give_the_same_results() {
     let cases = |seed| scenario.cases(vec![json!({}); 4], seed).unwrap();
     let essence = |episodes| {
         let results = json!(Results::new(&scenario, 7, episodes));
-        let results = json!(serde_json::from_value::<Results>(results).unwrap());
+
         ["case", "seed", "prompt", "answer", "reward", "fuel"].map(|field| column(&results, field))
     };
     let here = essence(exam(runtime()).run_all(cases(7), 4, |_| {}).await.unwrap());

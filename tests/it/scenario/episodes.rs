@@ -98,7 +98,7 @@ async fn set_up_happens_once_however_often_the_scenario_waits() {
         episode = exam.resume(waiting, Some(json!(answer))).await.unwrap();
     }
     assert_eq!((episode.reward, orders.load(Ordering::SeqCst)), (Some(321.0), 1));
-    assert_eq!(json!(episode.earlier[1]), json!({ "prompt": "b", "answer": 20 }));
+    assert_eq!(json!(episode)["earlier"][1], json!({ "prompt": "b", "answer": 20 }));
 }
 
 #[tokio::test]
@@ -107,7 +107,7 @@ async fn a_scenario_that_asks_without_end_is_stopped() {
     let solver = Strategy::rhai("1");
     let exam = Exam::new(runtime(), &scenario).solver(&solver, Policy::new(), Tools::new());
     let episode = exam.run(&scenario.case(json!({})).unwrap()).await.unwrap();
-    assert_eq!((episode.outcome, episode.solver_runs.len()), (Outcome::CallLimit, 100));
+    assert_eq!((episode.outcome, episode.solver_reports().len()), (Outcome::CallLimit, 100));
 }
 
 #[test]
