@@ -120,11 +120,16 @@ pub(crate) fn nearest<'a>(
     candidates: impl IntoIterator<Item = &'a str>,
 ) -> Option<&'a str> {
     let name = clip(name, 128).to_lowercase();
-    let tolerance = (name.chars().count() / 3).max(1);
-    let distance =
-        |candidate: &str| strsim::osa_distance(&name, &clip(candidate, 128).to_lowercase());
-    let scored = candidates.into_iter().map(|candidate| (distance(candidate), candidate));
-    scored.filter(|&(distance, _)| distance <= tolerance).min().map(|(_, candidate)| candidate)
+    let length = name.chars().count();
+    let tolerance = (length / 3).max(1);
+    let score = |candidate: &'a str| {
+        let other = clip(candidate, 128).to_lowercase();
+        // The lengths alone rule out most, and much more cheaply.
+        let may_be_near = other.chars().count().abs_diff(length) <= tolerance;
+        let distance = may_be_near.then(|| strsim::osa_distance(&name, &other))?;
+        (distance <= tolerance).then_some((distance, candidate))
+    };
+    candidates.into_iter().filter_map(score).min().map(|(_, candidate)| candidate)
 }
 
 #[cfg(test)]

@@ -1,6 +1,5 @@
 //! `strategy run`.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -11,7 +10,7 @@ use super::flags::{PolicyFlags, Settings};
 use super::input::{self, InputFlags};
 use super::live::Live;
 use super::{Context, Exit, prompt, signals};
-use crate::{CallStatus, Result};
+use crate::Result;
 
 #[derive(Args)]
 pub(super) struct RunArgs {
@@ -50,7 +49,7 @@ impl RunArgs {
         let live = Live::new(context, &strategy);
         let mut run = (self.faults.add_to(context.runtime()?.run(&strategy))?)
             .dry_run(self.dry_run || launch.dry_run)
-            .policy(policy.clone())
+            .policy(policy)
             .tools(tools.clone())
             .approver(prompt::ask)
             .watch(live.watcher())
@@ -65,18 +64,7 @@ impl RunArgs {
         if let Some(seed) = self.seed.or(launch.seed) {
             run = run.seed(seed);
         }
-        let report = context.block_on(closing(&tools, async {
-            let mut report = run.await?;
-            // Only the servers that answered are up, and a warning is no reason to start another.
-            let answered = report.calls.iter().filter(|call| call.status == CallStatus::Ok);
-            let up: BTreeSet<_> =
-                answered.filter_map(|call| Some(call.tool.split_once('.')?.0)).collect();
-            let ended = report.outcome.is_final();
-            let misspelt =
-                tools.misspelt_patterns(&policy, |server| ended && up.contains(server)).await;
-            report.warnings.extend(misspelt);
-            Ok(report)
-        }))?;
+        let report = context.block_on(closing(&tools, run.into_future()))?;
         live.finish(&report, &self.policy.as_typed())
     }
 }

@@ -154,12 +154,7 @@ impl Limits {
     pub(crate) fn check_message(&self, what: &str, bytes: usize) -> Result<(), Stop> {
         let Some(ceiling) = self.max_message.exceeded_by(bytes as u64) else { return Ok(()) };
         let (size, ceiling) = (show_size(bytes as u64), show_size(ceiling));
-        let message = format!("{what} came to {size}, over the limit of {ceiling}");
-        Err(Stop::limit(
-            Outcome::MessageLimit,
-            message,
-            "pass less at once, or raise --max-message",
-        ))
+        Err(too_large(format!("{what} came to {size}, over the limit of {ceiling}")))
     }
 
     /// As [`check_message`](Self::check_message), for JSON that the host is about to parse: that
@@ -168,18 +163,12 @@ impl Limits {
         const GROWTH: u64 = 16;
         self.check_message(what, json.len())?;
         // Nothing shorter can come to much, and a low limit should not refuse an ordinary message.
-        if json.len() < 64 << 10
-            || self.max_message.exceeded_by(parsed_size(json) / GROWTH).is_none()
-        {
+        let size = if json.len() < 64 << 10 { 0 } else { parsed_size(json) };
+        if self.max_message.exceeded_by(size / GROWTH).is_none() {
             return Ok(());
         }
-        let size = show_size(parsed_size(json));
-        let message = format!("{what} has so many small values that it would take {size} to hold");
-        Err(Stop::limit(
-            Outcome::MessageLimit,
-            message,
-            "pass less at once, or raise --max-message",
-        ))
+        let size = show_size(size);
+        Err(too_large(format!("{what} has so many small values that it would take {size} to hold")))
     }
 
     /// The tighter of the two, limit by limit.
@@ -198,6 +187,10 @@ impl Limits {
             compile_timeout: self.compile_timeout.min(other.compile_timeout),
         }
     }
+}
+
+fn too_large(message: String) -> Stop {
+    Stop::limit(Outcome::MessageLimit, message, "pass less at once, or raise --max-message")
 }
 
 fn read<T>(

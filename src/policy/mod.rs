@@ -217,9 +217,9 @@ impl Policy {
     }
 
     /// The patterns that hold tools back, each with the name of its list.
-    pub(crate) fn restraints(&self) -> Vec<(&'static str, &Pattern)> {
-        let Layer { deny, ask, .. } = &self.terms.own;
-        deny.iter().map(|p| ("deny", p)).chain(ask.iter().map(|p| ("ask", p))).collect()
+    pub(crate) fn restraints(&self) -> impl Iterator<Item = (&'static str, &Pattern)> {
+        let denied = self.denied_patterns().map(|pattern| ("deny", pattern));
+        denied.chain(self.asked_patterns().map(|pattern| ("ask", pattern)))
     }
 
     /// A tool's effect, given what the tool says and, if it has one, the server that speaks for it.

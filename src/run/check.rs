@@ -10,8 +10,6 @@ use crate::host::{Host, LiteralCall};
 use crate::journal::{Sink, Tape};
 use crate::outcome::Stop;
 use crate::progress::Watcher;
-use crate::tools::builtins::is_built_in;
-use crate::tools::gate::denied;
 use crate::{
     Diagnostic, ErrorKind, Policy, Result, Runtime, Strategy, ToolError, ToolErrorKind, Tools,
 };
@@ -61,8 +59,8 @@ impl Runtime {
             }
             seat => seat?.and_then(|seat| seat.admit(policy.limits.memory).map(|()| seat)),
         };
-        let reached = |server: &str| policy.reaches(&format!("{server}."));
-        let mut warnings = tools.misspelt_patterns(policy, reached).await;
+        tools.start_restrained(policy).await;
+        let mut warnings = tools.misspelt_patterns(policy);
         if seat.is_ok() && strategy.script().is_none() {
             return Ok(Findings { errors: Vec::new(), warnings });
         }
@@ -102,18 +100,8 @@ impl Runtime {
 
 async fn check_call(call: &LiteralCall, policy: &Policy, tools: &Tools) -> Result<(), ToolError> {
     let name = call.tool.as_str();
-    let refused = |why| denied(name, &why, tools, policy);
-    let listed = policy.access(name, is_built_in(name)).map_err(refused)?;
     let tool = tools.find(name, policy).await?;
-    let effect = policy.effect(name, tool.effect, tool.server.as_deref());
-    policy.access_with(listed, effect).map_err(refused)?;
-    match (&tool.schema, &call.keys) {
-        (Some(schema), Some(keys)) => schema.check_keys(keys).map_err(|fault| {
-            ToolError::new(
-                ToolErrorKind::InvalidArgs,
-                format!("wrong arguments for `{name}`: {fault}"),
-            )
-        }),
-        _ => Ok(()),
-    }
+    policy.permit(name, &tool).map_err(|why| tools.denied(name, &why, policy))?;
+    let (Some(schema), Some(keys)) = (&tool.schema, &call.keys) else { return Ok(()) };
+    schema.check_keys(keys).map_err(|fault| ToolError::wrong_arguments(name, fault))
 }

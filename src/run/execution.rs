@@ -88,6 +88,9 @@ impl Execution {
             Self::Unseated(..) => Usage::default(),
         };
         let host = self.host();
+        for warning in host.gate.tools.misspelt_patterns(&host.gate.policy) {
+            host.notes.warn(warning);
+        }
         let entry = Entry::End(Box::new(host.ending(stop, usage)));
         let recorded =
             if host.tape.is_live() { host.tape.record_regardless(&entry) } else { Ok(()) };

@@ -55,6 +55,7 @@ impl Replay {
         let limits = &mut setup.policy.limits;
         // Where stdout is the output, it must be cut where it was then.
         limits.max_log = limits.max_log.min(journal.start.limits.max_log);
+        let is_same_program = changed.is_none();
         let (strategy, afterwards) = match changed {
             Some(changed) => (changed.named(&journal.start.program.name), Afterwards::Compare),
             None => (Strategy::recorded(&journal, runtime.store())?, Afterwards::Adopt),
@@ -79,10 +80,16 @@ impl Replay {
                 (execution.close(Stop::failed(message)), Some(divergence))
             }
             stop => {
-                let ending = execution.close(stop);
-                match execution.host().tape.check_ending(&ending) {
-                    Err(Stop::Diverged(divergence)) => (ending, Some(divergence)),
-                    _ => (ending, None),
+                let mut ending = execution.close(stop);
+                let tape = &execution.host().tape;
+                if let Err(Stop::Diverged(divergence)) = tape.check_ending(&ending) {
+                    (ending, Some(divergence))
+                } else {
+                    // Some were about the run's policy and tools, which a replay does not have.
+                    if let Some(recorded) = tape.recorded_ending().filter(|_| is_same_program) {
+                        ending.warnings.clone_from(&recorded.warnings);
+                    }
+                    (ending, None)
                 }
             }
         };

@@ -35,7 +35,7 @@ const COMBINATORS: [&str; 7] =
 
 /// How big a JSON value is.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Size {
+pub(crate) struct Size {
     /// Its values, with a long text counting as several.
     pub(super) weight: usize,
     /// Its levels; a scalar has one.
@@ -43,22 +43,28 @@ pub(super) struct Size {
 }
 
 impl Size {
-    pub(super) fn of(value: &Value) -> Self {
+    pub(crate) fn of(value: &Value) -> Self {
         Self::visiting(value, |_, _| {})
     }
 
     /// Measures `value`, and shows `field` every key in it with its value.
     fn visiting(value: &Value, mut field: impl FnMut(&str, &Value)) -> Self {
-        let mut size = Self::default();
-        let mut pending = vec![(value, 1)];
-        while let Some((value, depth)) = pending.pop() {
-            size.weight += 1 + value.as_str().map_or(0, |text| text.len() / 64);
-            size.depth = size.depth.max(depth);
-            pending.extend(value.as_array().into_iter().flatten().map(|item| (item, depth + 1)));
-            for (key, value) in value.as_object().into_iter().flatten() {
+        let weight = |value: &Value| 1 + value.as_str().map_or(0, |text| text.len() / 64);
+        let mut size = Self { weight: weight(value), depth: 1 };
+        // Only containers wait here, so that flat arguments cost no allocation.
+        let (mut next, mut pending) = (Some((value, 1)), Vec::new());
+        while let Some((parent, depth)) = next.take().or_else(|| pending.pop()) {
+            let fields = parent.as_object().into_iter().flatten().map(|(key, value)| {
                 field(key, value);
-                size.weight += key.len() / 64;
-                pending.push((value, depth + 1));
+                (key.len(), value)
+            });
+            let items = parent.as_array().into_iter().flatten().map(|item| (0, item));
+            for (key_length, child) in fields.chain(items) {
+                size.weight += key_length / 64 + weight(child);
+                size.depth = size.depth.max(depth + 1);
+                if child.is_array() || child.is_object() {
+                    pending.push((child, depth + 1));
+                }
             }
         }
         size

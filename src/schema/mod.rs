@@ -12,7 +12,8 @@ use std::sync::{Arc, OnceLock};
 use jsonschema::{Draft, PatternOptions, Validator};
 use serde_json::Value;
 
-use self::effort::{Effort, Size};
+use self::effort::Effort;
+pub(crate) use self::effort::Size;
 
 /// Steps of backtracking for one match, and bytes for one compiled pattern.
 const MAX_BACKTRACKING: usize = 100_000;
@@ -33,8 +34,9 @@ struct Compiled {
 
 /// What becomes of a key that the schema neither names nor forbids.
 #[derive(Clone, Copy, PartialEq)]
-enum StrayKeys {
+pub(crate) enum StrayKeys {
     Pass,
+    /// For a tool's arguments, unless the schema invites them: the tool would ignore them in silence.
     Refuse,
 }
 
@@ -54,13 +56,12 @@ impl Schema {
 
     /// Checks a value against the schema as written. The error says what to change.
     pub(crate) fn validate(&self, value: &Value) -> Result<(), String> {
-        self.check(value, StrayKeys::Pass)
+        self.check(value, Size::of(value), StrayKeys::Pass)
     }
 
-    /// Checks a tool's arguments: as [`validate`](Self::validate), and refuses keys that the schema
-    /// does not name, unless it invites them. A tool would ignore them in silence.
+    /// Checks a tool's arguments: as [`validate`](Self::validate), and refuses stray keys.
     pub(crate) fn validate_arguments(&self, args: &Value) -> Result<(), String> {
-        self.check(args, StrayKeys::Refuse)
+        self.check(args, Size::of(args), StrayKeys::Refuse)
     }
 
     /// Checks what can be known of arguments from their keys alone: none stray, none missing.
@@ -73,17 +74,18 @@ impl Schema {
         if mistakes.is_empty() { Ok(()) } else { Err(explain::summary(mistakes)) }
     }
 
-    /// Whether checking `value` is sure to be over at once. Any other check can block for seconds.
-    pub(crate) fn is_quick(&self, value: &Value) -> bool {
-        let is_light = |compiled: &Compiled| compiled.effort.is_light(Size::of(value));
+    /// Whether checking a value of this size is sure to be over at once. Any other check can block
+    /// for seconds.
+    pub(crate) fn is_quick(&self, size: Size) -> bool {
+        let is_light = |compiled: &Compiled| compiled.effort.is_light(size);
         self.compiled.get().is_some_and(|compiled| compiled.as_ref().map_or(true, is_light))
     }
 
-    fn check(&self, value: &Value, stray: StrayKeys) -> Result<(), String> {
+    /// As [`validate`](Self::validate), for a value that has been measured.
+    pub(crate) fn check(&self, value: &Value, size: Size, stray: StrayKeys) -> Result<(), String> {
         let compiled = self.compiled().as_ref();
         let Compiled { validator, effort } =
             compiled.map_err(|fault| format!("the schema is invalid: {fault}"))?;
-        let size = Size::of(value);
         if effort.is_light(size) {
             return check(&self.source, validator, value, stray);
         }

@@ -71,6 +71,10 @@ impl ToolError {
         Self::new(ToolErrorKind::Failed, message)
     }
 
+    pub(crate) fn wrong_arguments(tool: &str, fault: impl fmt::Display) -> Self {
+        Self::new(ToolErrorKind::InvalidArgs, format!("wrong arguments for `{tool}`: {fault}"))
+    }
+
     /// Has no answer yet, and has done nothing: suspends the run. A resume makes the call again.
     pub fn suspend() -> Self {
         Self { suspends: true, ..Self::new(ToolErrorKind::Unavailable, "there is no answer yet") }

@@ -1,38 +1,53 @@
 //! Patterns that were meant to hold a tool back, and match none. They fail open, so they are told.
 
+use futures_util::future::join_all;
+
 use super::Tools;
+use crate::policy::Pattern;
 use crate::text::nearest;
 use crate::{Diagnostic, Policy};
 
 impl Tools {
-    /// A warning for each `deny` or `ask` pattern that matches no tool, but nearly does. Only the
-    /// servers that are `wanted` are asked, and a pattern that reaches another is passed over.
-    pub(crate) async fn misspelt_patterns(
-        &self,
-        policy: &Policy,
-        wanted: impl Fn(&str) -> bool,
-    ) -> Vec<Diagnostic> {
-        let mut warnings = Vec::new();
-        'patterns: for (list, pattern) in policy.restraints() {
-            let mut names: Vec<String> = self.local().map(|tool| tool.name.to_string()).collect();
-            for (server, source) in self.sources() {
-                if pattern.reaches(&format!("{server}.")) {
-                    let listed = if wanted(server) { source.tools().await.ok() } else { None };
-                    let Some(tools) = listed else { continue 'patterns };
-                    names.extend(tools.keys().map(ToString::to_string));
-                } else if let Some((_, tool)) = pattern.as_str().split_once('.') {
-                    names.push(format!("{server}.{tool}"));
-                }
-            }
-            if names.iter().any(|name| pattern.matches(name)) {
-                continue;
-            }
-            if let Some(meant) = nearest(pattern.as_str(), names.iter().map(String::as_str)) {
-                let message = format!("{list} '{}' matches no tool", pattern.as_str());
-                warnings
-                    .push(Diagnostic::new(message).with_help(format!("did you mean '{meant}'?")));
+    /// A warning for each `deny` or `ask` pattern that matches no tool, but nearly does. It neither
+    /// waits nor starts a server: a pattern that reaches one which is not up is passed over.
+    pub(crate) fn misspelt_patterns(&self, policy: &Policy) -> Vec<Diagnostic> {
+        // A fallback takes any name, and a record knows only the tools that were called.
+        if self.has_fallback() || self.recorded().is_some() {
+            return Vec::new();
+        }
+        let warning = |(list, pattern): (&str, &Pattern)| {
+            let help = format!("did you mean '{}'?", self.meant_by(pattern)?);
+            let message = format!("{list} '{}' matches no tool", pattern.as_str());
+            Some(Diagnostic::new(message).with_help(help))
+        };
+        policy.restraints().filter_map(warning).collect()
+    }
+
+    /// Starts the servers that `policy` both allows and restrains, so that its patterns can be judged.
+    pub(crate) async fn start_restrained(&self, policy: &Policy) {
+        let restrained = self.sources().filter(|(server, _)| {
+            let prefix = format!("{server}.");
+            policy.reaches(&prefix) && policy.restraints().any(|(_, it)| it.reaches(&prefix))
+        });
+        join_all(restrained.map(|(_, source)| source.tools())).await;
+    }
+
+    fn meant_by(&self, pattern: &Pattern) -> Option<String> {
+        let (mut listed, mut on_other_servers) = (Vec::new(), Vec::new());
+        for (server, source) in self.sources() {
+            if pattern.reaches(&format!("{server}.")) {
+                listed.push(source.known_tools()?);
+            } else if let Some((_, tool)) = pattern.as_str().split_once('.') {
+                on_other_servers.push(format!("{server}.{tool}"));
             }
         }
-        warnings
+        let names = || {
+            let tools = self.local().chain(listed.iter().flat_map(|tools| tools.values()));
+            tools.map(|tool| &*tool.name).chain(on_other_servers.iter().map(String::as_str))
+        };
+        if names().any(|name| pattern.matches(name)) {
+            return None;
+        }
+        nearest(pattern.as_str(), names()).map(str::to_owned)
     }
 }

@@ -9,6 +9,7 @@ pub(crate) mod http;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod misspelt;
+mod permit;
 pub(crate) mod recorded;
 mod registry;
 #[cfg(any(feature = "mcp", feature = "model"))]

@@ -12,6 +12,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::builtins::{self, is_built_in};
+use super::permit::Permit;
 use super::recorded::Recorded;
 use super::{Call, Tool, ToolError, ToolErrorKind};
 use crate::policy::Access;
@@ -26,10 +27,11 @@ pub(crate) trait Source: Send + Sync {
     /// Its tools. The gate asks before every call, so a source that is up answers from memory.
     fn tools(&self) -> BoxFuture<'_, Result<Arc<ToolMap>, ToolError>>;
 
+    /// Its tools, if it can tell them without starting or waiting.
+    fn known_tools(&self) -> Option<Arc<ToolMap>>;
+
     /// The files that starting it would execute, as far as they can be told.
-    fn programs(&self) -> Vec<PathBuf> {
-        Vec::new()
-    }
+    fn programs(&self) -> Vec<PathBuf>;
 
     /// Ends whatever it started. Using it again starts it again.
     fn close(&self) -> BoxFuture<'_, ()>;
@@ -230,7 +232,8 @@ impl Tools {
         name.split_once('.').and_then(|(server, _)| self.0.sources.get(server)).map(|s| &**s)
     }
 
-    /// Finds a tool, connecting to its server if need be. Hints name only what `policy` allows.
+    /// Finds a tool, connecting to its server if need be. A name that `policy` does not list starts
+    /// no server, and hints name only what it allows.
     pub(crate) async fn find(
         &self,
         name: &str,
@@ -243,6 +246,7 @@ impl Tools {
         if let Some(tool) = own {
             return Ok(Cow::Borrowed(tool));
         }
+        policy.lists(name).map_err(|why| self.denied(name, &why, policy))?;
         let hint = match (self.source_of(name), &self.0.fallback) {
             (Some(source), _) => {
                 let tools = source.tools().await?;
@@ -250,7 +254,7 @@ impl Tools {
                     return Ok(Cow::Owned(tool.clone()));
                 }
                 let names = tools.keys().map(|name| &**name);
-                suggest(name, names.filter(|name| policy.access(name, false).is_ok()))
+                suggest(name, names.filter(|name| policy.lists(name).is_ok()))
             }
             (None, Some(fallback)) => return Ok(Cow::Borrowed(fallback)),
             (None, None) => self.hint(name, policy).or_else(|| self.missing_server(name)),
@@ -266,7 +270,7 @@ impl Tools {
     pub(crate) fn hint(&self, name: &str, policy: &Policy) -> Option<String> {
         let literal = policy.allowed_patterns().filter(|pattern| !pattern.contains('*'));
         let known = self.local().map(|tool| &*tool.name).chain(literal);
-        suggest(name, known.filter(|&n| n != name && policy.access(n, is_built_in(n)).is_ok()))
+        suggest(name, known.filter(|&n| n != name && policy.lists(n).is_ok()))
     }
 
     fn missing_server(&self, name: &str) -> Option<String> {
@@ -297,13 +301,12 @@ fn suggest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<Strin
 
 /// A tool as `policy` presents it, unless that refuses it.
 pub(crate) fn describe(tool: &Tool, policy: &Policy) -> Option<ToolInfo> {
-    let effect = policy.effect(&tool.name, tool.effect, tool.server.as_deref());
-    let listed = policy.access(&tool.name, is_built_in(&tool.name)).ok()?;
+    let Permit { effect, access } = policy.permit(&tool.name, tool).ok()?;
     Some(ToolInfo {
         name: tool.name.to_string(),
         description: tool.description.to_string(),
         effect,
-        needs_approval: policy.access_with(listed, effect).ok()? == Access::NeedsApproval,
+        needs_approval: access == Access::NeedsApproval,
         input_schema: tool.schema.as_ref().map(|schema| schema.source().clone()),
         output_schema: tool.output_schema.as_deref().cloned(),
     })

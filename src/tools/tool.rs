@@ -10,8 +10,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::ToolError;
 use super::recorded::Playback;
-use super::{ToolError, ToolErrorKind};
 use crate::schema::Schema;
 use crate::{Cancel, Effect};
 
@@ -72,10 +72,7 @@ impl Tool {
     {
         Self::from_handler(name, move |call| match serde_json::from_value(call.args) {
             Ok(args) => function(args).map(|result| result.and_then(to_value)).boxed(),
-            Err(error) => {
-                let message = format!("wrong arguments for `{}`: {error}", call.tool);
-                ready(Err(ToolError::new(ToolErrorKind::InvalidArgs, message))).boxed()
-            }
+            Err(error) => ready(Err(ToolError::wrong_arguments(&call.tool, error))).boxed(),
         })
     }
 

@@ -307,3 +307,21 @@ fn a_misspelt_restraint_is_told_and_an_untrusted_hint_excuses_no_retry() {
     }
     assert_eq!(with("run")["output"]["maybe_applied"], true);
 }
+
+#[tokio::test]
+async fn a_misspelt_restraint_is_told_by_the_run_itself_and_stays_on_record() {
+    let policy = Policy::new().allow("*").deny("shop.pya").deny("shop.hang");
+    let run = |tools| rhai(r#"tool("shop.pay", 1)"#).tools(tools).policy(policy.clone());
+    let report = run(Shop::new().tools()).await.unwrap();
+    let warnings: Vec<_> = report.warnings.iter().map(ToString::to_string).collect();
+    assert_eq!(warnings, ["deny 'shop.pya' matches no tool (did you mean 'shop.pay'?)"]);
+    assert_eq!(report.record().report().unwrap().warnings, report.warnings);
+    let replayed = runtime().replay(report.record()).await.unwrap();
+    assert_eq!((replayed.divergence, replayed.warnings), (None, report.warnings));
+
+    let narrowed = run(Shop::new().tools()).policy(policy.narrow(&Policy::new().allow("*")));
+    assert_eq!(narrowed.await.unwrap().warnings.len(), 1);
+    // Behind a fallback, any name may be a tool.
+    let open = Shop::new().tools().fallback(|call| async move { Ok(call.args) });
+    assert_eq!(run(open).await.unwrap().warnings, []);
+}

@@ -8,13 +8,15 @@ use serde_json::{Map, Value};
 
 use super::Gate;
 use super::request::Request;
+use crate::policy::Access;
 use crate::policy::units::show_duration;
-use crate::policy::{Access, Denial};
+use crate::schema::{Size, StrayKeys};
 use crate::text::clip;
 use crate::tools::builtins::is_built_in;
+use crate::tools::permit::Permit;
 use crate::tools::tool::Handler;
 use crate::tools::{Tool, ToolError, ToolErrorKind};
-use crate::{Effect, Policy, Tools};
+use crate::{Effect, Policy};
 
 /// A call that has passed the checks.
 #[derive(Clone)]
@@ -29,12 +31,8 @@ pub(super) struct Cleared {
 impl Gate {
     pub(super) async fn check(&mut self, request: &mut Request) -> Result<Cleared, ToolError> {
         let (name, policy, tools) = (&*request.tool, &self.policy, &self.tools);
-        let mut args =
-            request.args.as_mut().map(Value::take).map_err(|fault| invalid(fault.clone()))?;
-        let built_in = is_built_in(name);
-        let listed =
-            policy.access(name, built_in).map_err(|why| denied(name, &why, tools, policy))?;
-
+        let malformed = |fault: &mut String| ToolError::new(ToolErrorKind::InvalidArgs, &*fault);
+        let mut args = request.args.as_mut().map(Value::take).map_err(malformed)?;
         let timeout = policy.call_timeout(name);
         let found = match timeout.filter(|_| tools.source_of(name).is_some()) {
             None => tools.find(name, policy).await,
@@ -56,21 +54,25 @@ impl Gate {
             }
             Err(error) => return Err(error.clone()),
         };
-        let effect = policy.effect(name, tool.effect, tool.server.as_deref());
-        let access =
-            policy.access_with(listed, effect).map_err(|why| denied(name, &why, tools, policy))?;
+        let Permit { effect, access } =
+            policy.permit(name, tool).map_err(|why| tools.denied(name, &why, policy))?;
 
         if args.is_null() && tool.schema.is_some() {
             args = Value::Object(Map::new());
         }
-        let of_rules = policy.rules_for(name).filter_map(|(_, _, rule)| rule.schema.as_ref());
-        if tool.schema.iter().chain(of_rules).all(|schema| schema.is_quick(&args)) {
-            check_arguments(name, tool, &args, policy)?;
-        } else {
-            args = check_elsewhere(Arc::clone(&request.tool), tool.clone(), args, policy.clone())
-                .await?;
+        match effort(name, tool, &args, policy) {
+            Effort::None => {}
+            Effort::Quick(size) => check_arguments(name, tool, &args, size, policy)?,
+            Effort::Unbounded(size) => {
+                // On another thread, so that a costly schema cannot hold the run past its deadline.
+                let (name, tool, policy) =
+                    (Arc::clone(&request.tool), Tool::clone(tool), policy.clone());
+                let check =
+                    move || check_arguments(&name, &tool, &args, size, &policy).map(|()| args);
+                args = tokio::task::spawn_blocking(check).await??;
+            }
         }
-        let cleared = match self.dry_run && !built_in {
+        let cleared = match self.dry_run && !is_built_in(name) {
             true => {
                 Cleared { handler: nothing().handler, args, effect, access: Access::Free, timeout }
             }
@@ -112,21 +114,28 @@ impl Gate {
     }
 }
 
-/// Checks on another thread, so that a costly schema cannot hold the run past its deadline.
-async fn check_elsewhere(
-    name: Arc<str>,
-    tool: Tool,
-    args: Value,
-    policy: Policy,
-) -> Result<Value, ToolError> {
-    let check = move || check_arguments(&name, &tool, &args, &policy).map(|()| args);
-    tokio::task::spawn_blocking(check).await?
+/// What checking a call's arguments will take. They are measured once, for all of their schemas.
+enum Effort {
+    None,
+    Quick(Size),
+    Unbounded(Size),
+}
+
+fn effort(name: &str, tool: &Tool, args: &Value, policy: &Policy) -> Effort {
+    let of_rules = policy.rules_for(name).filter_map(|(_, _, rule)| rule.schema.as_ref());
+    let mut schemas = tool.schema.iter().chain(of_rules).peekable();
+    match schemas.peek().map(|_| Size::of(args)) {
+        None => Effort::None,
+        Some(size) if schemas.all(|schema| schema.is_quick(size)) => Effort::Quick(size),
+        Some(size) => Effort::Unbounded(size),
+    }
 }
 
 fn check_arguments(
     name: &str,
     tool: &Tool,
     args: &Value,
+    size: Size,
     policy: &Policy,
 ) -> Result<(), ToolError> {
     if let Some(schema) = &tool.schema {
@@ -134,11 +143,13 @@ fn check_arguments(
             let message = format!("`{name}` cannot be called, as its schema is invalid: {fault}");
             return Err(ToolError::new(ToolErrorKind::Unavailable, message));
         }
-        let wrong = |fault: String| invalid(format!("wrong arguments for `{name}`: {fault}"));
-        schema.validate_arguments(args).map_err(wrong)?;
+        let checked = schema.check(args, size, StrayKeys::Refuse);
+        checked.map_err(|fault| ToolError::wrong_arguments(name, fault))?;
     }
     for (_, pattern, rule) in policy.rules_for(name) {
-        if let Some(Err(fault)) = rule.schema.as_ref().map(|schema| schema.validate(args)) {
+        if let Some(schema) = &rule.schema
+            && let Err(fault) = schema.check(args, size, StrayKeys::Pass)
+        {
             let (pattern, fault) = (pattern.as_str(), clip(&fault, 1000));
             let message = format!(
                 "`{name}` is not allowed with these arguments: {fault}; \
@@ -148,17 +159,6 @@ fn check_arguments(
         }
     }
     Ok(())
-}
-
-/// The error for a tool that the policy refuses, with a hint if the name looks misspelt.
-pub(crate) fn denied(name: &str, why: &Denial, tools: &Tools, policy: &Policy) -> ToolError {
-    let hint = matches!(why, Denial::NotAllowed { .. }).then(|| tools.hint(name, policy)).flatten();
-    let hint = hint.map(|hint| format!("; or {hint}")).unwrap_or_default();
-    ToolError::new(ToolErrorKind::Denied, format!("`{name}` {why}{hint}"))
-}
-
-fn invalid(message: String) -> ToolError {
-    ToolError::new(ToolErrorKind::InvalidArgs, message)
 }
 
 fn not_ready(name: &str, limit: Duration) -> ToolError {

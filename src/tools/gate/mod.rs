@@ -4,6 +4,7 @@
 
 mod approval;
 mod check;
+mod flight;
 mod inject;
 mod request;
 mod send;
@@ -16,9 +17,7 @@ use tracing::Span;
 
 pub(crate) use self::approval::{Approvals, Approver};
 use self::check::Cleared;
-pub(crate) use self::check::denied;
 use self::request::{Message, Replies, Request, encode};
-use super::builtins::is_built_in;
 use super::faults::Injector;
 use super::recorded::Playback;
 use super::{ToolError, ToolErrorKind};
@@ -194,9 +193,7 @@ impl Gate {
     /// Whether a resume was not given a tool that the run has used, as opposed to denying it.
     fn has_lost(&self, call: &Passing, error: &ToolError) -> bool {
         let tool = &call.request.tool;
-        let unlisted = || {
-            matches!(self.policy.access(tool, is_built_in(tool)), Err(Denial::NotAllowed { .. }))
-        };
+        let unlisted = || matches!(self.policy.lists(tool), Err(Denial::NotAllowed { .. }));
         let absent = matches!(error.kind, ToolErrorKind::UnknownTool | ToolErrorKind::Unavailable);
         self.inherited.contains(tool) && (absent || unlisted())
     }

@@ -3,14 +3,15 @@
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
+use std::pin::pin;
 use std::sync::Arc;
 
-use futures_util::stream::FuturesUnordered;
-use futures_util::{FutureExt, StreamExt};
+use futures_util::FutureExt;
 use tracing::Instrument;
 
 use super::approval::ask_entry;
 use super::check::Cleared;
+use super::flight::Flight;
 use super::inject::{self, Detour};
 use super::request::{Replies, encode};
 use super::{Gate, Passing};
@@ -65,15 +66,13 @@ impl Gate {
         &self,
         tape: &mut Tape,
         mut injector: Option<&mut Injector>,
-        mut calls: Vec<(Passing, Cleared)>,
+        calls: Vec<(Passing, Cleared)>,
         replies: &mut Replies,
     ) -> Result<(), Stop> {
-        if calls.len() == 1 && injector.is_none() {
-            return self.send_alone(tape, calls.remove(0), replies).await;
-        }
         let lanes = self.policy.limits.concurrency.ceiling().map_or(u64::MAX, u64::from);
-        let (mut queue, mut flying) = (calls.into_iter(), FuturesUnordered::new());
-        let mut brakes = Brakes::default();
+        let seat = pin!(None);
+        let mut flying = Flight::new(calls.len(), seat);
+        let (mut queue, mut brakes) = (calls.into_iter(), Brakes::default());
         // On a virtual clock: calls that have their answers, by when those are due.
         let mut due = BTreeMap::new();
         injector.iter_mut().for_each(|injector| injector.begin_message());
@@ -108,27 +107,9 @@ impl Gate {
             let mut landed = Some(first);
             while let Some(call) = landed {
                 self.land(tape, injector.as_deref_mut(), call, replies, &mut brakes)?;
-                landed =
-                    (!flying.is_empty()).then(|| flying.next().now_or_never()).flatten().flatten();
+                landed = flying.next_if_ready();
             }
         }
-    }
-
-    /// The same stages for the commonest message. A set of futures would cost it an allocation, and
-    /// a spare turn of the scheduler whenever its tool has to wait.
-    async fn send_alone(
-        &self,
-        tape: &mut Tape,
-        (call, cleared): (Passing, Cleared),
-        replies: &mut Replies,
-    ) -> Result<(), Stop> {
-        self.record_intent(tape, &call, cleared.effect)?;
-        if cleared.effect == Effect::Write && !self.dry_run {
-            tape.sync().await?;
-        }
-        let (landed, mut brakes) = (self.deliver(call, cleared, None).await, Brakes::default());
-        self.land(tape, None, landed, replies, &mut brakes)?;
-        brakes.release()
     }
 
     fn record_intent(&self, tape: &mut Tape, call: &Passing, effect: Effect) -> Result<(), Stop> {

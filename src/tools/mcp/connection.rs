@@ -154,6 +154,12 @@ impl Connection {
         Arc::clone(&listed.0)
     }
 
+    /// The tools, unless they are being listed or have changed since.
+    pub(super) fn known_tools(&self) -> Option<Arc<ToolMap>> {
+        let listed = self.listed.try_lock().ok()?;
+        (listed.1 == self.client.changes.load(Ordering::Relaxed)).then(|| Arc::clone(&listed.0))
+    }
+
     /// Sends a call once, and never again. Dropping the future tells the server to cancel it.
     pub(super) async fn call(
         &self,
@@ -163,10 +169,12 @@ impl Connection {
         effect: Effect,
     ) -> Result<Value, ToolError> {
         self.shared.busy.fetch_or(effect == Effect::Write, Ordering::Relaxed);
-        let request = CallToolRequest::new(CallToolRequestParams::new(tool).with_arguments(args));
+        let mut request =
+            CallToolRequest::new(CallToolRequestParams::new(tool).with_arguments(args));
         let mut meta = RequestMetaObject::new();
         meta.insert(CALL_ID_KEY.into(), id.into());
-        let options = PeerRequestOptions::no_options().with_meta(meta);
+        request.extensions.insert(meta);
+        let options = PeerRequestOptions::no_options();
         let Ok(sent) = self.peer.send_request_with_option(request.into(), options).await else {
             return Err(reply::unavailable(&self.settings, "stopped before the call was sent"));
         };

@@ -4,6 +4,7 @@ mod config;
 mod connection;
 mod handshake;
 mod listing;
+mod outbox;
 mod post;
 mod process;
 mod remote;

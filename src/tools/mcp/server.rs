@@ -48,12 +48,23 @@ impl Server {
     }
 
     pub(super) async fn connection(&self) -> Result<Arc<Connection>, ToolError> {
+        if let Some(connection) = self.open().filter(|connection| connection.is_usable()) {
+            return Ok(connection);
+        }
         let mut attempt = self.attempt();
         let settled = attempt.wait_for(|attempt| !matches!(attempt, Attempt::Pending)).await;
         match settled.as_deref() {
             Ok(Attempt::Open(connection)) => Ok(Arc::clone(connection)),
             Ok(Attempt::Failed { error, .. }) => Err(error.clone().retry_after(RETRY_AFTER)),
             _ => Err(reply::unavailable(&self.settings, "was closed while it started")),
+        }
+    }
+
+    /// The latest connection, if the latest attempt gave one.
+    fn open(&self) -> Option<Arc<Connection>> {
+        match &*self.state().latest.as_ref()?.borrow() {
+            Attempt::Open(connection) => Some(Arc::clone(connection)),
+            Attempt::Pending | Attempt::Failed { .. } => None,
         }
     }
 
@@ -87,6 +98,10 @@ fn still_stands(attempt: &watch::Receiver<Attempt>) -> bool {
 impl Source for Server {
     fn tools(&self) -> BoxFuture<'_, Result<Arc<ToolMap>, ToolError>> {
         async { Ok(self.connection().await?.tools().await) }.boxed()
+    }
+
+    fn known_tools(&self) -> Option<Arc<ToolMap>> {
+        self.open()?.known_tools()
     }
 
     fn programs(&self) -> Vec<PathBuf> {

@@ -3,37 +3,33 @@
 //! rmcp's own transport reads each result into its types, which drops what they do not know.
 //! This one hands results over as they were written, and skips what is not the protocol.
 
+use std::borrow::Cow;
 use std::io;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientRequest, CustomResult, ErrorData, RequestId, ServerJsonRpcMessage,
-    ServerResult,
+    CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, CustomResult, ErrorData, RequestId,
+    ServerJsonRpcMessage, ServerResult,
 };
 use rmcp::service::RoleClient;
 use rmcp::transport::Transport;
-use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
-use tokio::sync::mpsc;
 
 use super::MAX_REPLY_BYTES;
+use super::outbox::Outbox;
 use super::process::Log;
 use crate::json;
-
-/// Bytes that may wait for a server that does not read its input.
-const MAX_BACKLOG: usize = 256 << 20;
 
 /// Why the transport hung up on a server, if it did.
 pub(super) type Violation = Arc<OnceLock<String>>;
 
 pub(super) struct Pipes {
-    /// A queue, so that a cancellation cannot overtake its call.
-    outgoing: Option<mpsc::UnboundedSender<Vec<u8>>>,
-    backlog: Arc<AtomicUsize>,
+    /// `None` once it is closed.
+    outbox: Option<Outbox>,
     stdout: BufReader<ChildStdout>,
     /// Outlives one `receive`, since rmcp drops that future whenever it has something to send.
     line: Vec<u8>,
@@ -59,12 +55,8 @@ impl Pipes {
         log: Log,
         violation: Violation,
     ) -> Self {
-        let (outgoing, queue) = mpsc::unbounded_channel();
-        let backlog = Arc::new(AtomicUsize::new(0));
-        tokio::spawn(write_lines(stdin, queue, backlog.clone()));
         Self {
-            outgoing: Some(outgoing),
-            backlog,
+            outbox: Some(Outbox::new(stdin)),
             stdout: BufReader::with_capacity(64 * 1024, stdout),
             line: Vec::new(),
             in_handshake: true,
@@ -73,21 +65,15 @@ impl Pipes {
         }
     }
 
-    fn enqueue(&mut self, message: &ClientJsonRpcMessage) -> io::Result<()> {
-        if let ClientJsonRpcMessage::Request(sent) = message {
+    fn write(&mut self, message: ClientJsonRpcMessage) -> io::Result<()> {
+        if let ClientJsonRpcMessage::Request(sent) = &message {
             self.in_handshake = matches!(
                 sent.request,
                 ClientRequest::InitializeRequest(_) | ClientRequest::DiscoverRequest(_)
             );
         }
-        if self.backlog.load(Ordering::Relaxed) > MAX_BACKLOG {
-            return Err(io::Error::other("it has stopped reading its input"));
-        }
-        let mut line = serde_json::to_vec(message)?;
-        line.push(b'\n');
-        self.backlog.fetch_add(line.len(), Ordering::Relaxed);
-        let queued = self.outgoing.as_ref().and_then(|queue| queue.send(line).ok());
-        queued.ok_or_else(|| io::Error::other("it has closed its input"))
+        let outbox = self.outbox.as_mut().ok_or_else(|| io::Error::other("it was closed"))?;
+        outbox.send(encode(message)?)
     }
 
     /// The next line, or `None` at the end of the output.
@@ -102,7 +88,8 @@ impl Pipes {
 
     /// The message on a line, or `None` if it holds nothing for the client.
     fn decode(&self, line: &[u8]) -> Result<Option<ServerJsonRpcMessage>, String> {
-        let text = String::from_utf8_lossy(line);
+        // The strict check is several times quicker.
+        let text = str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::from);
         let text = text.trim_start_matches('\u{feff}').trim();
         let message = match text.starts_with('{').then(|| serde_json::from_str(text)) {
             Some(Ok(envelope)) => self.route(envelope, text),
@@ -165,16 +152,28 @@ fn failure(id: RequestId, cause: String) -> ServerJsonRpcMessage {
     ServerJsonRpcMessage::error(ErrorData::internal_error(cause, None), Some(id))
 }
 
-async fn write_lines(
-    mut stdin: ChildStdin,
-    mut queue: mpsc::UnboundedReceiver<Vec<u8>>,
-    backlog: Arc<AtomicUsize>,
-) {
-    while let Some(line) = queue.recv().await
-        && stdin.write_all(&line).await.is_ok()
-    {
-        backlog.fetch_sub(line.len(), Ordering::Relaxed);
+/// A message as a line. A call is written here, since rmcp would first copy its arguments.
+fn encode(mut message: ClientJsonRpcMessage) -> serde_json::Result<Vec<u8>> {
+    #[derive(Serialize)]
+    struct Call<'a> {
+        jsonrpc: &'a str,
+        id: &'a RequestId,
+        method: &'a str,
+        params: &'a CallToolRequestParams,
     }
+    let mut line = Vec::with_capacity(256);
+    if let ClientJsonRpcMessage::Request(sent) = &mut message
+        && let ClientRequest::CallToolRequest(call) = &mut sent.request
+    {
+        call.params.meta = call.extensions.remove();
+        let call =
+            Call { jsonrpc: "2.0", id: &sent.id, method: "tools/call", params: &call.params };
+        serde_json::to_writer(&mut line, &call)?;
+    } else {
+        serde_json::to_writer(&mut line, &message)?;
+    }
+    line.push(b'\n');
+    Ok(line)
 }
 
 impl Transport<RoleClient> for Pipes {
@@ -184,7 +183,7 @@ impl Transport<RoleClient> for Pipes {
         &mut self,
         message: ClientJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        std::future::ready(self.enqueue(&message))
+        std::future::ready(self.write(message))
     }
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
@@ -205,7 +204,7 @@ impl Transport<RoleClient> for Pipes {
     }
 
     async fn close(&mut self) -> io::Result<()> {
-        self.outgoing = None;
+        self.outbox = None;
         Ok(())
     }
 }

@@ -149,3 +149,12 @@ async fn a_read_only_hint_counts_only_from_a_trusted_server() {
         );
     }
 }
+
+#[tokio::test]
+async fn calls_larger_than_the_pipe_and_small_ones_between_them_arrive_whole() {
+    let args = [300_000, 1, 70_000, 2].map(|length| json!({ "text": "x".repeat(length) }));
+    let batch: Value = args.iter().map(|args| json!({"tool": "s.echo", "args": args})).collect();
+    let script = support::rhai("tools(input).map(|reply| reply.ok)").input(batch);
+    let report = script.tools(mock_tools()).policy(allow_all()).await.unwrap();
+    assert!(report.output == json!(args), "{:?}", report.calls);
+}
