@@ -58,8 +58,7 @@ mod run;
 mod sandbox;
 pub mod scenario;
 mod schema;
-#[cfg(feature = "serve")]
-#[cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+#[cfg(feature = "cli")]
 mod serve;
 mod text;
 mod tools;

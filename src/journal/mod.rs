@@ -29,6 +29,6 @@ pub use store::Store;
 pub use tally::{CallSummary, Event, Injection};
 pub(crate) use tally::{EVENT, Listener, METRIC, Tally};
 pub(crate) use tape::{Afterwards, Tape};
-#[cfg(feature = "serve")]
+#[cfg(feature = "cli")]
 pub(crate) use writer::size_on_disk;
 pub(crate) use writer::{Held, Sink};

@@ -32,7 +32,7 @@ pub(crate) struct SharedMemory {
 
 impl SharedMemory {
     /// Shares `total` so that each of `guests` is sure of its part of one half.
-    #[cfg(feature = "serve")]
+    #[cfg(feature = "cli")]
     pub fn new(total: u64, guests: u64) -> Self {
         Self { total, small: total / 2 / guests.max(1), used: AtomicU64::new(0) }
     }

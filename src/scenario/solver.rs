@@ -14,7 +14,7 @@ pub(super) struct Party {
     pub tools: Tools,
 }
 
-#[cfg(feature = "serve")]
+#[cfg(feature = "cli")]
 impl Scenario {
     /// The policies of this scenario and of a solver that is not a strategy, each kept from the other's files.
     pub(crate) fn kept_apart(

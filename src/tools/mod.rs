@@ -17,7 +17,7 @@ mod registry;
 pub(crate) mod secrets;
 mod tool;
 
-#[cfg(feature = "serve")]
+#[cfg(feature = "cli")]
 pub(crate) use builtins::is_built_in;
 pub use error::{ToolError, ToolErrorKind};
 pub use faults::Fault;
