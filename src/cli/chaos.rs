@@ -4,10 +4,10 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::flags::{PolicyFlags, Settings};
 use super::input::{self, InputFlags};
+use super::waiting::progress_bar;
 use super::{Context, Exit, chaos_report, console, prompt, signals};
 use crate::chaos::{Campaign, Results, Verdict};
 use crate::policy::units::parse_count;
@@ -69,7 +69,7 @@ impl ChaosArgs {
     pub fn execute(self, context: &Context) -> Result<Exit> {
         let views = self.views(context)?;
         let (store, settings) = (Store::from_env()?, self.policy.settings()?);
-        let (cancel, bar) = (signals::cancel()?, progress_bar(self.trials));
+        let (cancel, bar) = (signals::cancel()?, progress_bar(self.trials, "trials"));
         let ticking = bar.clone();
         let campaign = self.campaign(context, &store, &settings)?;
         let campaign = campaign.cancel_on(&cancel).watch(move |_| ticking.inc(1));
@@ -171,11 +171,4 @@ impl ChaosArgs {
             None => Ok(views),
         }
     }
-}
-
-/// It shows only on a terminal, and only once the baseline, which may prompt, is over.
-fn progress_bar(trials: u64) -> ProgressBar {
-    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} trials, {eta} left");
-    ProgressBar::with_draw_target(Some(trials), ProgressDrawTarget::stderr())
-        .with_style(style.expect("the template is well formed"))
 }

@@ -1,7 +1,6 @@
 //! `strategy check`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use clap::Args;
 use serde_json::json;
@@ -9,8 +8,8 @@ use serde_json::json;
 use super::diagnostic::{self, Source};
 use super::flags::{PolicyFlags, Settings};
 use super::layout::counted;
-use super::{Context, Exit, console, input, live};
-use crate::progress::Watcher;
+use super::{Context, Exit, console, input};
+
 use crate::text::inert;
 use crate::{Findings, Result, Strategy};
 
@@ -30,8 +29,7 @@ impl CheckArgs {
         let Settings { policy, tools, .. } = self.policy.settings()?;
         let strategy = input::strategy(&self.file)?;
         let runtime = context.builder().build()?;
-        let watcher: Watcher = Arc::new(live::note_compiling);
-        let checking = runtime.check_watched(&strategy, &policy, &tools, Some(&watcher));
+        let checking = runtime.check(&strategy, &policy, &tools);
         let Some(findings) = context.block_on_with(&tools, checking)? else {
             return Ok(Exit::Cancelled);
         };

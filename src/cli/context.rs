@@ -22,7 +22,8 @@ impl Context {
     /// The user's cache, this command as the compile helper, no store and no pool. A pool takes
     /// longer to lay out than one run saves, so only a command that runs many should set one.
     pub fn builder(&self) -> RuntimeBuilder {
-        let builder = Runtime::builder().pool(0).compile_helper(&self.itself);
+        let mut builder = Runtime::builder().pool(0).compile_helper(&self.itself);
+        builder.on_compile = Some(super::waiting::note_compiling);
         builder.trace_content(super::telemetry::captures_content())
     }
 

@@ -13,7 +13,7 @@ use serde_json::json;
 use super::flags::{PolicyFlags, Settings};
 use super::layout::{self, counted};
 use super::scaffold::{TARGET, has_target, rustc};
-use super::{Context, Exit, console, live};
+use super::{Context, Exit, console};
 use crate::folders::create_private;
 use crate::text::{clip, inert};
 use crate::tools::{Source, describe};
@@ -89,8 +89,8 @@ fn render(probes: &[Probe]) -> String {
 /// Runs a script with the policy's directories, which also leaves the interpreter in the cache.
 async fn sandbox(runtime: &Runtime, policy: &Policy) -> Finding {
     let mut policy = policy.clone();
-    policy.limits = Limits::default();
-    let run = runtime.run(&Strategy::rhai("1 + 1")).policy(policy).watch(live::note_compiling);
+    policy.limits = Limits { compile_timeout: policy.limits.compile_timeout, ..Limits::default() };
+    let run = runtime.run(&Strategy::rhai("1 + 1")).policy(policy);
     let report = run.await.map_err(|error| error.to_string())?;
     match report.error {
         None if report.outcome == Outcome::Ok && report.output == 2 => Ok("runs Rhai".into()),
@@ -111,16 +111,29 @@ fn store() -> Finding {
     }
 }
 
+/// Asked after the sandbox has run a script, which fills the cache if anything can.
 fn cache(runtime: &Runtime) -> Finding {
-    let slow = |cause: String| format!("{cause}, so every run compiles afresh");
+    let slow =
+        |cause: &str, remedy: &str| format!("{cause}, so every run compiles afresh; {remedy}");
     let cache = runtime.0.sandbox.cache.as_ref();
-    let cache =
-        cache.ok_or_else(|| slow("there is no home folder".into()) + "; set STRATEGY_CACHE")?;
+    let cache = cache.ok_or_else(|| slow("there is no home folder", "set STRATEGY_CACHE"))?;
     let shown = cache.folder().display();
-    try_writing(cache.folder()).map_err(|cause| slow(cause) + "; set STRATEGY_CACHE")?;
-    match cache.is_private() {
-        true => Ok(shown.to_string()),
-        false => Err(slow(format!("others can write in {shown}")) + "; chmod 700 it"),
+    if !cache.is_private() {
+        return Err(slow(
+            &format!("another user can write in {shown}"),
+            "chown it, and chmod go-w it",
+        ));
+    }
+    match (cache.holds(&Strategy::rhai("").module.hash), try_writing(cache.folder())) {
+        (true, Ok(())) => Ok(shown.to_string()),
+        (true, Err(_)) => Ok(format!("{shown} has the interpreter, and is read-only")),
+        (false, Ok(())) => {
+            Err(slow(&format!("the interpreter did not stay in {shown}"), "make room"))
+        }
+        (false, Err(cause)) => Err(slow(
+            &format!("{cause}, and the interpreter cannot be read from there"),
+            "set STRATEGY_CACHE, or warm it with this release and chmod -R a+rX it",
+        )),
     }
 }
 

@@ -36,7 +36,7 @@ impl Live {
                 show_lines(&mut lock(&unfinished)[0], bytes)
             }
             Progress::Stderr(bytes) if !json => show_lines(&mut lock(&unfinished)[1], bytes),
-            _ => note_compiling(progress),
+            _ => {}
         }
     }
 
@@ -54,13 +54,6 @@ impl Live {
         let printed = if seen_already { Ok(()) } else { print_output(&report.output) };
         console::err(report::render_with_flags(report, flags));
         printed.map(|()| report.outcome.into())
-    }
-}
-
-/// A watcher that only explains the pause of a first run.
-pub(crate) fn note_compiling(progress: Progress<'_>) {
-    if matches!(progress, Progress::Compiling) && io::stderr().is_terminal() {
-        console::err("compiling; later runs start from the cache\n");
     }
 }
 

@@ -33,6 +33,7 @@ mod serve;
 mod signals;
 mod telemetry;
 mod tools;
+mod waiting;
 
 use std::ffi::OsString;
 use std::path::PathBuf;

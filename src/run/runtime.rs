@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Replay, Resume, Run};
-use crate::sandbox::{Sandbox, SharedMemory};
+use crate::sandbox::{Executable, Sandbox, SharedMemory};
 use crate::{Journal, Result, Store, Strategy, folders};
 
 /// Runs strategies. Make one for the process and clone it: it serves any number of threads.
@@ -28,6 +28,7 @@ pub struct RuntimeBuilder {
     pool: u32,
     compile_helper: Option<PathBuf>,
     pub(crate) memory: Option<Arc<SharedMemory>>,
+    pub(crate) on_compile: Option<fn(Executable<'_>)>,
     trace_content: bool,
 }
 
@@ -46,6 +47,7 @@ impl Runtime {
             pool: 256,
             compile_helper: None,
             memory: None,
+            on_compile: None,
             trace_content: false,
         }
     }
@@ -118,7 +120,7 @@ impl RuntimeBuilder {
     /// Makes the runtime.
     pub fn build(self) -> Result<Runtime> {
         let mut sandbox = Sandbox::new(self.pool, self.cache, self.compile_helper)?;
-        sandbox.memory = self.memory;
+        (sandbox.memory, sandbox.on_compile) = (self.memory, self.on_compile);
         Ok(Runtime(Arc::new(Shared {
             sandbox: Arc::new(sandbox),
             store: self.store,

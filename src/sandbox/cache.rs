@@ -1,5 +1,5 @@
-//! Compiled code on disk. Whoever can write it can run native code, so only a private folder is
-//! used. The cache never fails a run: whatever goes wrong is a miss.
+//! Compiled code on disk. Whoever can write it can run native code, so it is used only if nobody
+//! but this user or root can. The cache never fails a run: whatever goes wrong is a miss.
 
 use std::fs::{self, File, Metadata};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -45,9 +45,15 @@ impl Cache {
         &self.folder
     }
 
-    /// Whether nobody else can write in the folder, if it exists.
+    /// Whether nobody but this user or root can write in the folder, if it exists.
     pub(crate) fn is_private(&self) -> bool {
-        self.folder.metadata().map_or(true, |folder| is_ours_alone(&folder))
+        self.folder.metadata().map_or(true, |folder| is_trusted(&folder))
+    }
+
+    /// Whether a run of this module would start from here.
+    #[cfg(feature = "cli")]
+    pub(crate) fn holds(&self, module_hash: &str) -> bool {
+        self.open(module_hash).is_some()
     }
 
     /// A module's entry, if it is there and sound.
@@ -58,8 +64,7 @@ impl Cache {
         }
         let file = File::open(path).ok()?;
         let mut sum = [0; 4];
-        let length =
-            file.metadata().ok().filter(is_ours_alone)?.len().checked_sub(sum.len() as u64)?;
+        let length = file.metadata().ok().filter(is_trusted)?.len().checked_sub(sum.len() as u64)?;
         file.read_exact_at(&mut sum, length).ok()?;
         let code = BufReader::with_capacity(64 << 10, (&file).take(length));
         (checksum(module_hash, code).ok()? == sum).then_some(Entry { file, length })
@@ -100,13 +105,15 @@ impl Cache {
     }
 }
 
-fn is_ours_alone(metadata: &Metadata) -> bool {
-    let group_may_write = metadata.mode() & 0o020 != 0;
+fn is_trusted(file: &Metadata) -> bool {
+    trusts(rustix::process::geteuid().as_raw(), (file.uid(), file.gid()), file.mode())
+}
+
+/// Root can run code as `user` anyway, and owns what the build of a container image leaves.
+fn trusts(user: u32, (owner, group): (u32, u32), mode: u32) -> bool {
     // Many systems give each user a group of their own, and a umask that lets it write.
-    let own_group = metadata.gid() == metadata.uid();
-    metadata.uid() == rustix::process::geteuid().as_raw()
-        && metadata.mode() & 0o002 == 0
-        && (own_group || !group_may_write)
+    let strangers = if owner == user && group == user { 0o002 } else { 0o022 };
+    (owner == user || owner == 0) && mode & strangers == 0
 }
 
 /// Catches damage, and an entry under another's name. It is no defence against a forger.
@@ -119,4 +126,31 @@ fn checksum(module_hash: &str, mut code: impl BufRead) -> io::Result<[u8; 4]> {
         code.consume(length);
     }
     Ok(hasher.finalize().to_le_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::trusts;
+
+    #[test]
+    fn code_is_trusted_only_if_nobody_but_the_user_or_root_can_write_it() {
+        for (owner_and_group, mode, trusted) in [
+            ((1000, 1000), 0o775, true),
+            ((1000, 100), 0o755, true),
+            ((0, 0), 0o755, true),
+            ((1000, 1000), 0o757, false),
+            ((1000, 100), 0o775, false),
+            ((0, 0), 0o775, false),
+            ((0, 1000), 0o775, false),
+            ((0, 0), 0o1777, false),
+            ((1001, 1001), 0o555, false),
+        ] {
+            assert_eq!(
+                trusts(1000, owner_and_group, mode),
+                trusted,
+                "{owner_and_group:?} {mode:o}"
+            );
+        }
+        assert!(!trusts(0, (1000, 1000), 0o700));
+    }
 }

@@ -43,11 +43,31 @@ fn config() -> Config {
     config.wasm_memory64(false);
     config.wasm_backtrace_max_frames(NonZeroUsize::new(8));
     config.native_unwind_info(false).generate_address_map(false);
+    leave_out_avx512(&mut config);
     if address_space_is_limited() {
         // Checks in the code take the place of 4 GiB of guard pages.
         config.memory_reservation(0).memory_reservation_for_growth(64 << 20).memory_guard_size(0);
     }
     config
+}
+
+/// Cached code serves only a processor with the very same features. Without these, which 128-bit
+/// vectors gain little from, that is every x86-64 with AVX2, so an image's cache travels.
+#[allow(unsafe_code)]
+fn leave_out_avx512(config: &mut Config) {
+    const FLAGS: [&str; 7] = [
+        "has_avx512bitalg",
+        "has_avx512dq",
+        "has_avx512f",
+        "has_avx512vbmi",
+        "has_avx512vl",
+        "has_avx512vnni",
+        "has_avx_vnni",
+    ];
+    for flag in FLAGS.into_iter().filter(|_| cfg!(target_arch = "x86_64")) {
+        // SAFETY: this only keeps the compiler from instructions that the processor may have.
+        unsafe { config.cranelift_flag_set(flag, "false") };
+    }
 }
 
 fn address_space_is_limited() -> bool {

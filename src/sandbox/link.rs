@@ -26,7 +26,7 @@ impl Target {
     #[allow(unsafe_code)]
     pub fn load(&self, code: &[u8]) -> wasmtime::Result<Module> {
         // SAFETY: `code` comes from our compiler, by way of a pipe or of the checksummed cache in a
-        // folder that only this user can write. A guest's bytes never get here.
+        // folder that only this user or root can write. A guest's bytes never get here.
         unsafe { Module::deserialize(&self.engine, code) }
     }
 

@@ -40,6 +40,8 @@ pub(crate) struct Sandbox {
     pub cache: Option<Cache>,
     pub helper: Option<PathBuf>,
     pub memory: Option<Arc<SharedMemory>>,
+    /// Told of each module that is about to be compiled, whoever asked for it.
+    pub on_compile: Option<fn(Executable<'_>)>,
     loaded: Mutex<Loaded>,
 }
 
@@ -81,6 +83,7 @@ impl Sandbox {
             plain,
             helper,
             memory: None,
+            on_compile: None,
             loaded: Mutex::default(),
         })
     }
@@ -93,8 +96,7 @@ impl Sandbox {
         watcher: Option<&Watcher>,
     ) -> Result<Seat> {
         let cell = self.cell(&executable.module.hash);
-        let code =
-            cell.get_or_try_init(|| Box::pin(self.prepare(executable.module, watcher))).await?;
+        let code = cell.get_or_try_init(|| Box::pin(self.prepare(executable, watcher))).await?;
         let slot = self.pool.as_ref().and_then(|(_, slots)| slots.clone().try_acquire_owned().ok());
         let (linked, slot) = match (&code.pooled, slot) {
             (Some(pooled), slot @ Some(_)) => (Arc::clone(pooled), slot),
@@ -121,7 +123,8 @@ impl Sandbox {
         cell
     }
 
-    async fn prepare(&self, module: &Module, watcher: Option<&Watcher>) -> Result<Code> {
+    async fn prepare(&self, executable: Executable<'_>, watcher: Option<&Watcher>) -> Result<Code> {
+        let module = executable.module;
         compile::sniff(&module.bytes)?;
         let cached = self.cache.as_ref().and_then(|cache| cache.open(&module.hash));
         match cached.and_then(|entry| self.load_entry(&entry)) {
@@ -130,6 +133,7 @@ impl Sandbox {
             None => {}
         }
         watcher.inspect(|watcher| watcher(Progress::Compiling));
+        self.on_compile.inspect(|tell| tell(executable));
         let span = tracing::info_span!("compile", module.bytes = module.bytes.len());
         let native = match &self.helper {
             Some(helper) => compile::in_helper(helper, module).instrument(span).await?,

@@ -4,13 +4,14 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
-use indicatif::{ProgressBar, ProgressStyle};
+
 use serde_json::Value;
 
 use super::view::{self, Again};
 use crate::cli::context::closing;
 use crate::cli::flags::{PolicyFlags, Settings, pattern, solver_terms};
 use crate::cli::layout::quoted;
+use crate::cli::waiting::progress_bar;
 use crate::cli::{Context, Exit, input, prompt, signals};
 use crate::scenario::{Case, Environment, Exam, Results, Scenario, parse_args, random_seed};
 use crate::{Error, Result, Store, text};
@@ -95,7 +96,7 @@ impl RunArgs {
                 case.answer.clone_from(&answer);
             }
             let episodes = context.block_on_all_cores(closing(&all_tools, async {
-                let bar = progress_bar(cases.len());
+                let bar = progress_bar(cases.len() as u64, "cases");
                 let exam = checked(exam).await?;
                 let episodes = exam.run_all(cases, jobs, |_| bar.inc(1)).await;
                 bar.finish_and_clear();
@@ -147,10 +148,4 @@ impl RunArgs {
 async fn checked(exam: Exam) -> Result<Exam> {
     exam.check().await?;
     Ok(exam.cancel_on(&signals::cancel()?))
-}
-
-/// A bar on stderr, which shows only on a terminal.
-fn progress_bar(cases: usize) -> ProgressBar {
-    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} cases, {eta} left");
-    ProgressBar::new(cases as u64).with_style(style.expect("the template is valid"))
 }

@@ -34,7 +34,7 @@ fn a_servers_text_is_inert_in_every_listing() {
     }
 }
 
-fn probe<'a>(found: &'a Value, name: &str) -> (&'a str, &'a str) {
+pub fn probe<'a>(found: &'a Value, name: &str) -> (&'a str, &'a str) {
     let probe = found["checks"].as_array().unwrap().iter().find(|p| p["name"] == name).unwrap();
     (probe["status"].as_str().unwrap(), probe["detail"].as_str().unwrap())
 }

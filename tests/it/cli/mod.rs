@@ -1,5 +1,6 @@
 //! The `strategy` command, through its binary.
 
+mod first_run;
 mod inspect;
 mod process;
 mod records;

@@ -10,7 +10,7 @@ mod shop;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Once};
 
 use serde_json::Value;
 use strategy_runtime::{Policy, Report, Run, Runtime, RuntimeBuilder, Store, Strategy};
@@ -118,6 +118,23 @@ impl Home {
     }
 
     pub fn command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
+        // Otherwise whichever test came first would find the note on compiling in its stderr.
+        static WARM: Once = Once::new();
+        WARM.call_once(|| {
+            let home = Self::new();
+            home.write("a.rhai", "1");
+            assert!(
+                home.cold_command(["check", "a.rhai", "--compile-timeout", "none"])
+                    .output()
+                    .unwrap()
+                    .status
+                    .success()
+            );
+        });
+        self.cold_command(args)
+    }
+
+    fn cold_command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
         let mut command = Command::new(STRATEGY);
         command.args(args).current_dir(self.path("")).stdin(Stdio::null());
         command.env("STRATEGY_HOME", self.store().path()).env("STRATEGY_CACHE", cache());
