@@ -132,6 +132,13 @@ impl Mission {
         self
     }
 
+    /// Holds every `policy` that a planner writes for a child, at any depth, to `vet`.
+    #[cfg(feature = "cli")]
+    pub(crate) fn vet_policies(mut self, vet: super::spec::Vet) -> Self {
+        self.setting.vet = Some(vet);
+        self
+    }
+
     async fn execute(mut self) -> Result<Status> {
         let store = self.setting.runtime.store().cloned().ok_or_else(|| {
             Error::invalid("a mission needs a store for its record")

@@ -93,15 +93,29 @@ impl Capacity {
         {
             return Ok(Turn([own, turn]));
         }
-        let again = "nothing was run; try again in a moment";
-        let _place = self.queue.try_acquire().map_err(|_| busy("the queue is full", again))?;
-        let both = async {
+        self.queue_for(async {
             let own = Arc::clone(own).acquire_owned().await.ok()?;
             Some(Turn([own, Arc::clone(&self.turns).acquire_owned().await.ok()?]))
-        };
-        let turn = tokio::time::timeout(PATIENCE, both).await.ok().flatten();
+        })
+        .await
+    }
+
+    /// Waits for one of the `readers`, and for no turn.
+    pub async fn admit_reader(&self, readers: &Arc<Semaphore>) -> Result<OwnedSemaphorePermit> {
+        match Arc::clone(readers).try_acquire_owned() {
+            Ok(reader) => Ok(reader),
+            Err(_) => {
+                self.queue_for(async { Arc::clone(readers).acquire_owned().await.ok() }).await
+            }
+        }
+    }
+
+    async fn queue_for<T>(&self, wanted: impl Future<Output = Option<T>>) -> Result<T> {
+        let again = "nothing was run; try again in a moment";
+        let _place = self.queue.try_acquire().map_err(|_| busy("the queue is full", again))?;
+        let got = tokio::time::timeout(PATIENCE, wanted).await.ok().flatten();
         self.refuse_if_closed()?;
-        turn.ok_or_else(|| busy("no turn came free in time", again))
+        got.ok_or_else(|| busy("no turn came free in time", again))
     }
 
     pub fn close(&self) {

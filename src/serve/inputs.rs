@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::callers::Kind;
 use super::cut::size_within;
 use super::request::Request;
-use super::runs;
+use super::results;
 use crate::text::clip;
 use crate::{Error, Result};
 
@@ -29,7 +29,7 @@ pub(super) fn with_results(
     let mut room = ceiling.map_or(usize::MAX, |bytes| bytes as usize);
     for (key, wanted) in results {
         let (_, kept) = request.find(&wanted)?;
-        let mut result = runs::load(&request.server, &kept)?;
+        let mut result = results::load(&request.server, &kept)?;
         let value = match kept.kind {
             Kind::Run if result["outcome"] != "ok" => {
                 let message = format!("`{wanted}` has no output: it is {}", result["outcome"]);

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use super::callers::Kind;
 use super::request::Request;
 use super::resources::PRIMER;
-use super::{Scenarios, Server, runs, tools};
+use super::{Scenarios, Server, results, tools};
 use crate::text::clip;
 use crate::view::markdown::fence;
 use crate::{Error, Result};
@@ -65,14 +65,14 @@ async fn write(request: &Request, task: &str) -> Result<String> {
 
 async fn repair(request: &Request, run: &str) -> Result<String> {
     let (_, kept) = request.find(run)?;
-    let prompt = request.blocking_job(move |request| {
+    let prompt = request.look_up(move |request| {
         let no_script = || Error::invalid("this is not the run of a script");
         if kept.kind != Kind::Run {
             return Err(no_script());
         }
         let journal = request.server.shelf.journal(&kept.id)?;
         let script = journal.start.program.script.as_deref().ok_or_else(no_script)?;
-        let report = runs::present(request, &kept, runs::load(&request.server, &kept)?);
+        let report = results::present(request, &kept, results::load(&request.server, &kept)?);
         Ok(format!(
             "Repair this Rhai script, and run it with run_script. Calls whose status is `ok` or \
              `unknown` may have had their effects: do not repeat them blindly.\n\n{}\n\

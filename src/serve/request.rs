@@ -6,7 +6,7 @@ use std::time::Duration;
 use rmcp::RoleServer;
 use rmcp::model::{ProgressNotificationParam, ProgressToken};
 use rmcp::service::RequestContext;
-use tokio::sync::watch;
+use tokio::sync::{OwnedSemaphorePermit, watch};
 use tracing::Instrument;
 
 use super::Server;
@@ -85,16 +85,34 @@ impl Request {
         self.read(work).await
     }
 
+    /// Reads one of the caller's results. It takes no turn, since the caller's missions may hold them
+    /// all for an hour; if it must wait for a reader, that counts against the queue.
+    pub async fn look_up<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let reader = self.server.capacity.admit_reader(&self.server.readers).await?;
+        self.read_as(reader, work).await
+    }
+
     /// Reads files or parses much, on a thread of its own. Few do so at once: parsed JSON can be
     /// many times its size, and a tiny request can name a large result.
     pub async fn read<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (place, request) =
-            (Arc::clone(&self.server.readers).acquire_owned().await, self.clone());
+        let reader = Arc::clone(&self.server.readers).acquire_owned().await;
+        self.read_as(reader.expect("the readers are never closed"), work).await
+    }
+
+    async fn read_as<T: Send + 'static>(
+        &self,
+        reader: OwnedSemaphorePermit,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let request = self.clone();
         let read = move || {
-            let _place = place;
+            let _reader = reader;
             work(&request)
         };
         self.server.guests.spawn_blocking(read).await.map_err(lost)?

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::callers::{Kept, Kind};
 use super::request::Request;
-use super::{Scenarios, runs};
+use super::{Scenarios, results};
 use crate::Result;
 
 pub(super) const PRIMER: &str = include_str!("../../docs/primer.md");
@@ -56,8 +56,8 @@ pub(super) async fn read(request: &Request, uri: &str) -> Result<Option<Value>> 
         request.find(handle).ok().filter(|(_, kept)| folder(kept.kind) == kind)
     });
     let Some((_, kept)) = found else { return Ok(None) };
-    let result = request.blocking_job(move |request| {
-        Ok(runs::present(request, &kept, runs::load(&request.server, &kept)?))
+    let result = request.look_up(move |request| {
+        Ok(results::present(request, &kept, results::load(&request.server, &kept)?))
     });
     Ok(Some(content(JSON, &result.await?.to_string())))
 }

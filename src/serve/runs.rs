@@ -1,22 +1,21 @@
-//! Running a strategy for a client, and presenting what came of it.
+//! Running a strategy for a client.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::approval::{self, Answers};
 use super::callers::{Caller, Kept, Kind, Suspension};
-use super::cut::{self, below, size_within};
-use super::inputs::with_results;
-use super::request::Request;
-use super::tools::Reply;
-use super::{Server, busy, to_json};
-use crate::document::{Fault, Node};
-use crate::{Diagnostic, Error, Outcome, Policy, Progress, Report, Result, Strategy, Waiting};
 
-const MAX_NARROWING_BYTES: usize = 4096;
-const LEAST_SIDE_BYTES: usize = 2048;
+use super::busy;
+use super::inputs::with_results;
+use super::narrowing::narrowed;
+use super::request::Request;
+use super::results::{present, without_journal};
+use super::tools::Reply;
+
+use crate::{Diagnostic, Error, Outcome, Progress, Report, Result, Strategy, Waiting};
 
 /// A run that a client asks for.
 pub(super) struct Order {
@@ -127,25 +126,6 @@ pub(super) async fn resume(request: &Request, run: &str, answers: Answers) -> Re
     job.await
 }
 
-/// The operator's policy, narrowed by a client's.
-fn narrowed(ceiling: &Policy, narrowing: Option<&Value>) -> Result<Policy> {
-    let Some(narrowing) = narrowing else { return Ok(ceiling.clone()) };
-    let table = Node::new(narrowing);
-    check_narrowing(&table)?;
-    Ok(ceiling.narrowed_by(&table, "".as_ref())?)
-}
-
-/// A client's policy has only limits, the mode and the lists of tools: paths would let it probe the
-/// host, and schemas would let it spend our time.
-pub(super) fn check_narrowing(table: &Node<'_>) -> Result<(), Fault> {
-    if size_within(table.value(), MAX_NARROWING_BYTES).is_none() {
-        let fault = table.fault("a client's `policy` may hold at most 4 KiB");
-        return Err(fault.with_help("use `*` patterns"));
-    }
-    table.only(&["limits", "mode", "tools"])?;
-    table.get("tools").map_or(Ok(()), |tools| tools.only(&["allow", "ask", "deny"]))
-}
-
 fn watcher(request: &Request) -> impl Fn(Progress<'_>) + Send + Sync + 'static {
     let request = request.clone();
     move |progress| match progress {
@@ -177,42 +157,4 @@ fn stopped(request: &Request, owner: Arc<Caller>, kept: Kept, mut report: Report
     let (waiting, failed) = (approval::askable(&report.waiting), report.outcome != Outcome::Ok);
     let value = present(request, &kept, without_journal(report));
     Stopped { owner, kept, waiting, reply: Reply::Done { value, failed } }
-}
-
-fn without_journal(mut report: Report) -> Value {
-    let output = report.output.take();
-    let mut value = to_json(&report);
-    value["output"] = output;
-    value.as_object_mut().and_then(|fields| fields.remove("journal"));
-    value
-}
-
-/// A whole result, from the store.
-pub(super) fn load(server: &Server, kept: &Kept) -> Result<Value> {
-    match kept.kind {
-        Kind::Run => Ok(without_journal(server.shelf.journal(&kept.id)?.report()?)),
-        Kind::Campaign => server.shelf.results(&kept.id),
-        Kind::Mission => Ok(to_json(&server.shelf.mission(&kept.id)?)),
-    }
-}
-
-/// A result as a client gets it: with every field, each cut to size, and with its handle.
-pub(super) fn present(request: &Request, kept: &Kept, mut result: Value) -> Value {
-    let main = request.server.options.caps.result;
-    let mut cuts = Vec::new();
-    for (key, value) in result.as_object_mut().into_iter().flatten() {
-        let is_main = matches!(key.as_str(), "output" | "failures");
-        let budget = if is_main { main } else { (main / 8).max(LEAST_SIDE_BYTES) };
-        *value = cut::page(value.take(), &below("", key), 0, budget, &mut cuts);
-    }
-    result["handle"] = json!(kept.handle);
-    if !cuts.is_empty() {
-        result["cut"] = to_json(&cuts);
-    }
-    if let Some(session) = &request.caller.session
-        && request.caller.update(&kept.handle, |_| ()).is_some()
-    {
-        result["session"] = json!(session);
-    }
-    result
 }

@@ -113,7 +113,7 @@ impl Family {
     }
 
     fn origin(&self) -> Origin<'_> {
-        Origin { folder: self.start.folder.as_deref(), ..Origin::default() }
+        Origin { folder: self.start.folder.as_deref(), vet: self.setting.vet, ..Origin::default() }
     }
 
     fn named_alone(&self, call: &Call) -> Result<Child, ToolError> {

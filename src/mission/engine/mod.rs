@@ -28,7 +28,7 @@ use self::judge::Judge;
 use super::children::Family;
 use super::evidence::Collector;
 use super::record::{Ledger, Line, Place, Request, Start, Stopped};
-use super::spec::Scope;
+use super::spec::{Scope, Vet};
 use super::{Reason, Status, Update, lock};
 use crate::tools::gate::Approver;
 use crate::{Cancel, Error, Journal, OnUnknown, Policy, Result, Runtime, Strategy, Tools};
@@ -49,6 +49,8 @@ pub(super) struct Setting {
     pub on_unknown: OnUnknown,
     /// Whether the model may be shown other missions, which it may if the operator chose it.
     pub may_recall: bool,
+    /// What the policies of its descendants are held to.
+    pub vet: Option<Vet>,
 }
 
 impl Setting {
@@ -61,6 +63,7 @@ impl Setting {
             watcher: None,
             on_unknown: OnUnknown::default(),
             may_recall: true,
+            vet: None,
         }
     }
 }

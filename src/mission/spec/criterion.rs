@@ -151,7 +151,7 @@ fn predicate(table: &Node<'_>, origin: Origin<'_>) -> Result<Test, Fault> {
 }
 
 fn validator(table: &Node<'_>, origin: Origin<'_>) -> Result<Test, Fault> {
-    let policy = optional(table, "policy", Scope::read)?;
+    let policy = Scope::read(table, origin)?;
     Ok(Test::Validator { program: judge(table, origin)?, policy })
 }
 

@@ -13,7 +13,12 @@ pub(in crate::mission) struct Origin<'a> {
     pub folder: Option<&'a Path>,
     pub file: Option<&'a Path>,
     pub toml: Option<&'a str>,
+    pub vet: Option<Vet>,
 }
+
+/// Refuses a `policy` table that a stranger may not write. It is asked before the table is read,
+/// since reading compiles its schemas and looks for its directories.
+pub(crate) type Vet = fn(&Node<'_>) -> Result<(), Fault>;
 
 /// The value of a key that must be there.
 pub(in crate::mission) fn need<'a>(table: &Node<'a>, key: &str) -> Result<Node<'a>, Fault> {

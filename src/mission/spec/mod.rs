@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub(super) use self::criterion::{Criterion, Direction, Op, Test};
-pub(super) use self::fields::{Origin, need};
+pub(super) use self::fields::{Origin, Vet, need};
 pub(super) use self::program::Program;
 pub(super) use self::read::MAX_ATTEMPTS;
 pub(super) use self::scope::Scope;
@@ -103,13 +103,26 @@ impl Spec {
             return Err(error.with_help(help).in_file(path));
         }
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-        Self::parse(&read_text(path)?, Some(folder.unwrap_or(Path::new("."))), Some(path))
+        Self::parse(&read_text(path)?, Some(folder.unwrap_or(Path::new("."))), Some(path), None)
     }
 
     /// Reads the text of a mission file. It can name files beneath `folder`; with none, its scripts
     /// must be inline.
     pub fn from_toml(text: &str, folder: Option<&Path>) -> Result<Self> {
-        Self::parse(&normalise(text), folder, None)
+        Self::parse(&normalise(text), folder, None, None)
+    }
+
+    /// Reads a stranger's mission, which names no file and whose model is shown no other mission.
+    #[cfg(feature = "cli")]
+    pub(crate) fn from_stranger(text: &str, vet: Vet) -> Result<Self> {
+        let mut spec = Self::parse(&normalise(text), None, None, Some(vet))?;
+        spec.terms.model.iter_mut().for_each(|model| model.memory = false);
+        Ok(spec)
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn has_model(&self) -> bool {
+        self.terms.model.is_some()
     }
 
     /// Replaces the file's `input`.
@@ -118,10 +131,15 @@ impl Spec {
         self
     }
 
-    fn parse(text: &str, folder: Option<&Path>, file: Option<&Path>) -> Result<Self> {
+    fn parse(
+        text: &str,
+        folder: Option<&Path>,
+        file: Option<&Path>,
+        vet: Option<Vet>,
+    ) -> Result<Self> {
         let real = |folder: &Path| folder.canonicalize().map_err(|e| Error::unreadable(folder, &e));
         let folder = folder.map(real).transpose()?;
-        let origin = Origin { folder: folder.as_deref(), file, toml: Some(text) };
+        let origin = Origin { folder: folder.as_deref(), file, toml: Some(text), vet };
         let terms = parse_toml(text, |table| Terms::read(table, origin));
         let terms = terms.map_err(|error| file.into_iter().fold(error, Error::in_file))?;
         Ok(Self { terms, folder, file: file.map(PathBuf::from) })

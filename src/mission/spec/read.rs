@@ -34,7 +34,7 @@ impl Terms {
             interval_ms: optional(table, "interval", milliseconds)?.unwrap_or_default(),
             budget,
             criteria: criteria(table, origin)?,
-            policy: optional(table, "policy", Scope::read)?,
+            policy: Scope::read(table, origin)?,
             model: optional(table, "model", Reviser::read)?,
         };
         if terms.strategy.is_none() && terms.model.is_none() {
@@ -58,7 +58,7 @@ impl Terms {
             input: table.get("input").map_or(old.input, |input| input.value().clone()),
             strategy: Program::read(table, "script", origin)?.or(old.strategy),
             budget: old.budget.changed_by(table)?,
-            policy: optional(table, "policy", Scope::read)?.or(old.policy),
+            policy: Scope::read(table, origin)?.or(old.policy),
             ..old
         })
     }

@@ -5,6 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Origin;
 use crate::document::{Fault, Node};
 use crate::policy::split_dir;
 use crate::{Error, Policy, Result};
@@ -14,14 +15,17 @@ use crate::{Error, Policy, Result};
 pub(in crate::mission) struct Scope(Value);
 
 impl Scope {
-    pub(super) fn read(table: &Node<'_>) -> Result<Self, Fault> {
+    /// The `policy` of a mission or a criterion, if it has one.
+    pub(super) fn read(owner: &Node<'_>, origin: Origin<'_>) -> Result<Option<Self>, Fault> {
+        let Some(table) = &owner.get("policy") else { return Ok(None) };
+        origin.vet.map_or(Ok(()), |vet| vet(table))?;
         if let Some(grant) = table.get("env").or_else(|| table.get("mcp")) {
             let help =
                 "pass it to `strategy mission run` as a flag, or in the file given to --policy";
             return Err(grant.fault("a mission can only narrow what it is given").with_help(help));
         }
         Policy::new().narrowed_by(table, Path::new(""))?;
-        Ok(Self(table.value().clone()))
+        Ok(Some(Self(table.value().clone())))
     }
 
     /// What both `wider` and `scope` permit. Its paths start from `folder`.

@@ -14,7 +14,7 @@ use crate::chaos::{Campaign, Results};
 use crate::compare::{Samples, Slo, Thresholds};
 use crate::serve::callers::{Kept, Kind, random_bytes};
 use crate::serve::request::Request;
-use crate::serve::{cut, runs, to_json};
+use crate::serve::{cut, results, to_json};
 use crate::{Error, Fault, Result, Strategy};
 
 const TRIALS: u64 = 200;
@@ -141,7 +141,7 @@ async fn run_chaos(request: Request, mut args: RunChaos) -> Result<Reply> {
         request.keep(kept.clone());
         // They are for `compare` and `gate`, which read them from the store.
         value.as_object_mut().and_then(|fields| fields.remove("samples"));
-        Ok(Reply::Done { value: runs::present(&request, &kept, value), failed: !results.passed })
+        Ok(Reply::Done { value: results::present(&request, &kept, value), failed: !results.passed })
     });
     job.await
 }
@@ -205,14 +205,14 @@ fn samples(request: &Request, results: &[String]) -> Result<Samples> {
                 "`{wanted}` is a mission, not a run or a campaign"
             )));
         }
-        all.extend(Samples::from_json(&runs::load(&request.server, &kept)?)?)?;
+        all.extend(Samples::from_json(&results::load(&request.server, &kept)?)?)?;
     }
     Ok(all)
 }
 
 async fn get_report(request: Request, args: GetReport) -> Result<Reply> {
     let (_, kept) = request.find(&args.result)?;
-    let job = request.blocking_job(move |request| {
+    let job = request.look_up(move |request| {
         let text = document(request, &kept, args.format.unwrap_or(Format::Markdown))?;
         let (budget, mut cuts) = (request.server.options.caps.result, Vec::new());
         let text = cut::page(text.into(), "", args.offset.unwrap_or(0), budget, &mut cuts);
@@ -225,7 +225,7 @@ async fn get_report(request: Request, args: GetReport) -> Result<Reply> {
 fn document(request: &Request, kept: &Kept, format: Format) -> Result<String> {
     match kept.kind {
         Kind::Campaign => {
-            let results: Results = serde_json::from_value(runs::load(&request.server, kept)?)
+            let results: Results = serde_json::from_value(results::load(&request.server, kept)?)
                 .map_err(|cause| Error::host(format!("the results are damaged: {cause}")))?;
             Ok(match format {
                 Format::Markdown => results.to_markdown(),

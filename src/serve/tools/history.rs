@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::shapes::{self, InSession};
 use super::{Entry, Reach, Reply};
 use crate::serve::request::Request;
-use crate::serve::{cut, runs};
+use crate::serve::{cut, results};
 use crate::text::clip;
 use crate::{Error, Result};
 
@@ -37,10 +37,10 @@ async fn get(request: Request, args: Arguments) -> Result<Reply> {
     let Some(run) = args.run else { return Ok(Reply::ok(history(&request))) };
     let (_, kept) = request.find(&run)?;
     let (path, offset) = (args.path.unwrap_or_default(), args.offset.unwrap_or_default());
-    let page = request.blocking_job(move |request| {
-        let mut result = runs::load(&request.server, &kept)?;
+    let page = request.look_up(move |request| {
+        let mut result = results::load(&request.server, &kept)?;
         if path.is_empty() && offset == 0 {
-            let mut value = runs::present(request, &kept, result);
+            let mut value = results::present(request, &kept, result);
             let cuts = value.as_object_mut().and_then(|fields| fields.remove("cut"));
             return Ok(json!({ "value": value, "cut": cuts.unwrap_or(json!([])) }));
         }

@@ -12,12 +12,12 @@ use tokio::task::JoinHandle;
 
 use super::shapes::{self, InSession};
 use super::{Entry, Reach, Reply};
-use crate::document::parse_toml;
+
 use crate::mission::{self, Mission, Spec, State, Status, Update};
 use crate::serve::callers::{Caller, Kept, Kind};
 use crate::serve::request::{Request, lost};
-use crate::serve::{busy, runs, to_json};
-use crate::text::normalise;
+use crate::serve::{busy, narrowing, results, to_json};
+
 use crate::{Cancel, Error, Result};
 
 const WAIT_SECONDS: u64 = 30;
@@ -105,7 +105,7 @@ async fn start(request: Request, args: Start) -> Result<Reply> {
 
 async fn get(request: Request, args: Get) -> Result<Reply> {
     let (owner, kept) = find(&request, &args.mission)?;
-    let job = request.blocking_job(move |request| {
+    let job = request.look_up(move |request| {
         let status = request.server.shelf.mission(&kept.id)?;
         Ok(Reply::ok(present(request, &owner, &kept, &status)))
     });
@@ -133,25 +133,14 @@ async fn control(request: Request, args: Control) -> Result<Reply> {
 /// A client's `[model]` must not choose where the host connects or whose key it spends, nor bring
 /// other callers' missions into a prompt.
 fn read(request: &Request, text: &str) -> Result<Spec> {
-    // Before the mission is read, since that compiles the schemas in its policies.
-    parse_toml(&normalise(text), |mission| {
-        let criteria = mission.list("criteria");
-        let mut policies = criteria.iter().chain([mission]).filter_map(|table| table.get("policy"));
-        policies.try_for_each(|policy| runs::check_narrowing(&policy))
-    })?;
-    let spec = Spec::from_toml(text, None)?;
-    let mut table: toml::Table = normalise(text).parse().unwrap_or_default();
-    let Some(model) = table.get_mut("model").and_then(toml::Value::as_table_mut) else {
-        return Ok(spec);
-    };
-    if !request.server.options.tools.has_own("model.complete") {
+    let spec = Spec::from_stranger(text, narrowing::check)?;
+    if spec.has_model() && !request.server.options.tools.has_own("model.complete") {
         return Err(Error::invalid("[model] needs the server's own model, and it has none")
             .with_help(
                 "the operator can give it one, under [model] in the file given to --policy",
             ));
     }
-    model.insert("memory".into(), false.into());
-    Spec::from_toml(&table.to_string(), None)
+    Ok(spec)
 }
 
 fn find(request: &Request, wanted: &str) -> Result<(Arc<Caller>, Kept)> {
@@ -170,6 +159,7 @@ async fn launch(request: &Request, mission: Mission) -> Result<Launched> {
     let (pause, (announce, mut started)) = (server.halt.child(), watch::channel(None));
     let mission = (mission.policy(server.options.policy.clone()))
         .tools(server.options.tools.clone())
+        .vet_policies(narrowing::check)
         .cancel_on(&pause)
         .watch(watcher(request.clone(), announce, pause.clone()));
     let (gone, most, evict) =
@@ -237,5 +227,5 @@ fn reply(request: &Request, owner: &Caller, kept: &Kept, status: &Status) -> Rep
 
 fn present(request: &Request, owner: &Caller, kept: &Kept, status: &Status) -> Value {
     owner.update(&kept.handle, |kept| kept.outcome = status.state.as_str());
-    runs::present(request, kept, to_json(status))
+    results::present(request, kept, to_json(status))
 }

@@ -147,3 +147,57 @@ fn a_missions_policies_are_held_to_what_a_scripts_may_be() {
         assert_eq!(client.call("start_mission", narrow)["status"], "completed");
     }
 }
+
+#[test]
+fn the_policies_of_its_descendants_are_held_to_the_same() {
+    let home = Home::new();
+    let mut client = Piped::start(&home, &["--toolsets", "missions", "--allow", "mission.*"]);
+    // It tries each way to pass a policy on, and then has a child do the same.
+    let planner = r#"
+        let judge = #{ id: "a", kind: "validator", script: "true" };
+        let child = #{ objective: "x", script: "1", budget: #{ attempts: 1 }, criteria: [judge] };
+        let policy = input.input.policy;
+        let errors = [
+            try_tool("mission.spawn", child + #{ policy: policy }),
+            try_tool("mission.spawn", child + #{ criteria: [judge + #{ policy: policy }] }),
+            try_tool("mission.revise", #{ id: tool("mission.spawn", child).id, policy: policy }),
+        ].map(|reply| reply.error?.message);
+        if "planner" in input.input {
+            let deeper = #{ script: input.input.planner, input: #{ policy: policy }, budget: #{ attempts: 8 } };
+            errors += tool("mission.await", tool("mission.spawn", child + deeper)).output;
+        }
+        errors"#;
+    let criteria = "criteria = [{ id = 'p', kind = 'predicate', script = 'true' }]";
+    let mission =
+        format!("objective = 'x'\nscript = '''{planner}'''\nbudget.attempts = 20\n{criteria}");
+    let mut errors = |policy: Value| {
+        let input = json!({ "planner": planner, "policy": policy });
+        let start = json!({ "mission": mission, "input": input, "wait_seconds": 100 });
+        let status = client.call("start_mission", start);
+        <[Value; 6]>::try_from(status["output"].as_array().cloned().unwrap_or_default())
+            .unwrap_or_else(|_| panic!("{status}"))
+    };
+    for (policy, why) in [
+        (json!({ "tools": { "rules": { "echo": { "schema": {} } } } }), "no such key"),
+        (json!({ "dir": ".::/here" }), "no such key"),
+        (json!({ "tools": { "deny": vec!["m.echo"; 500] } }), "at most 4 KiB"),
+    ] {
+        errors(policy).iter().for_each(|error| assert_says(error, why));
+    }
+    assert!(errors(json!({ "tools": { "deny": "m.*" } })).iter().all(Value::is_null));
+}
+
+#[test]
+fn a_caller_whose_mission_holds_every_turn_still_reads_its_results() {
+    let home = Home::new();
+    let mut client =
+        Piped::start(&home, &["--toolsets", "all", "--max-running", "1", "--max-queued", "0"]);
+    let run = client.run("7")["handle"].take();
+    let mission = client.call("start_mission", dormant())["handle"].take();
+    assert_says(client.fail("run_script", json!({ "script": "1" })), "busy");
+
+    assert_eq!(client.call("get_mission", json!({ "mission": mission }))["status"], "running");
+    assert_says(client.call("get_report", json!({ "result": mission })), "Never");
+    assert_eq!(client.call("get_run", json!({ "run": run }))["value"]["output"], 7);
+    assert_eq!(client.read(&format!("strategy://runs/{}", run.as_str().unwrap()))["output"], 7);
+}

@@ -4,6 +4,7 @@ mod approval;
 mod capacity;
 mod clients;
 mod code_mode;
+mod connections;
 mod http;
 mod missions;
 mod reference;
