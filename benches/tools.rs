@@ -6,14 +6,14 @@ mod servers;
 mod support;
 
 use std::process::Stdio;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode, criterion_group, criterion_main};
 use rmcp::ServiceExt;
 use rmcp::model::CallToolRequestParams;
 use serde_json::{Value, json};
 use strategy_runtime::{Store, Strategy, Tool, Tools};
-use support::{builder, scratch, succeed, tokio, unlimited, wanted};
+use support::{builder, in_turns, scratch, succeed, tokio, unlimited, wanted};
 
 /// 200 calls of 100 ms in 50 lanes: ideally 400 ms.
 fn fan_out(criterion: &mut Criterion) {
@@ -43,8 +43,6 @@ fn fan_out(criterion: &mut Criterion) {
 /// Two servers take turns, since each one's speed drifts with its JIT and with the core that it is on.
 fn stdio_server(_: &mut Criterion) {
     const CALLS: u32 = 200;
-    const WARM_ROUNDS: usize = 100;
-    const ROUNDS: usize = 201;
     if !wanted("stdio") {
         return;
     }
@@ -71,18 +69,9 @@ fn stdio_server(_: &mut Criterion) {
         r#"for i in 0..{CALLS} {{ tool("real.echo", #{{ message: "hello" }}) }}"#
     ));
     let run = || succeed(runtime.run(&strategy).tools(tools.clone()).policy(unlimited()));
-    let round = |_| {
-        let started = Instant::now();
-        tokio.block_on(bare());
-        let between = Instant::now();
-        tokio.block_on(run());
-        [between - started, between.elapsed()]
-    };
-    let rounds = (0..WARM_ROUNDS + ROUNDS).map(round).collect::<Vec<_>>().split_off(WARM_ROUNDS);
-    let [bare, sandbox] = [0, 1].map(|side| {
-        let mut times: Vec<_> = rounds.iter().map(|round| round[side] / CALLS).collect();
-        *times.select_nth_unstable(ROUNDS / 2).1
-    });
+    let sides =
+        in_turns(401, [&mut || tokio.block_on(bare()), &mut || drop(tokio.block_on(run()))]);
+    let [bare, sandbox] = sides.map(|time| time / CALLS);
     let ratio = sandbox.div_duration_f64(bare);
     println!("stdio: {sandbox:.0?} a call, {bare:.0?} through bare rmcp: {ratio:.2}x");
     tokio.block_on(tools.close());

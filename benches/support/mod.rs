@@ -2,7 +2,7 @@
 #![allow(dead_code)]
 
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use criterion::Criterion;
 use strategy_runtime::{Limit, Outcome, Policy, Report, Run, Runtime, RuntimeBuilder};
@@ -37,6 +37,20 @@ pub async fn succeed(run: Run) -> Report {
     let report = run.await.unwrap();
     assert_eq!(report.outcome, Outcome::Ok, "{:?}", report.error);
     report
+}
+
+/// Each side's median time. They take turns, to share the machine's noise, and a quarter as many
+/// rounds again come first, to warm them up.
+pub fn in_turns<const N: usize>(rounds: usize, sides: [&mut dyn FnMut(); N]) -> [Duration; N] {
+    let mut sides = sides.map(|side| (side, Vec::new()));
+    for _ in 0..rounds + rounds / 4 {
+        for (side, times) in &mut sides {
+            let started = Instant::now();
+            side();
+            times.push(started.elapsed());
+        }
+    }
+    sides.map(|(_, mut times)| *times[rounds / 4..].select_nth_unstable(rounds / 2).1)
 }
 
 /// Whether a figure that is not a timing is wanted: always, unless a filter names others.

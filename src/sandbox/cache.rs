@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use wasmtime::Engine;
 
+use super::nans;
 use crate::folders::write_by_rename;
 
 /// Past this, the oldest entries go: strangers' modules must not fill the disk.
@@ -37,7 +38,7 @@ impl Entry {
 impl Cache {
     pub(super) fn new(folder: PathBuf, engine: &Engine) -> Self {
         let mut hasher = DefaultHasher::new();
-        engine.precompile_compatibility_hash().hash(&mut hasher);
+        (engine.precompile_compatibility_hash(), nans::VERSION).hash(&mut hasher);
         Self { folder, flavour: hasher.finish() }
     }
 

@@ -7,6 +7,7 @@ use std::process::Stdio;
 use tokio::io::AsyncWriteExt;
 use wasmtime::Engine;
 
+use super::nans;
 use crate::journal::{MAX_MODULE_BYTES, Module};
 use crate::text::clip;
 use crate::{Error, Result};
@@ -81,7 +82,12 @@ pub(super) async fn in_helper(helper: &Path, module: &Module) -> Result<Vec<u8>>
 }
 
 pub(super) fn precompile(engine: &Engine, module: &[u8]) -> Result<Vec<u8>, String> {
-    engine.precompile_module(module).map_err(|cause| clip(&format!("{cause:#}"), 2000).into_owned())
+    let compile = || {
+        let binary = wat::parse_bytes(module)?;
+        wasmtime::Module::validate(engine, &binary)?;
+        engine.precompile_module(&nans::canonicalise(&binary)?)
+    };
+    compile().map_err(|cause| clip(&format!("{cause:#}"), 2000).into_owned())
 }
 
 /// Words the compiler's complaint for the module's author.

@@ -37,8 +37,8 @@ fn config() -> Config {
     let mut config = Config::new();
     config.consume_fuel(true);
     config.max_wasm_stack(GUEST_STACK).async_stack_size(GUEST_STACK + HOST_STACK);
-    // A record must replay on another processor.
-    config.cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
+    // A record must replay on another processor. `nans` sees to the rest.
+    config.relaxed_simd_deterministic(true);
     // The ABI's pointers are 32 bits wide.
     config.wasm_memory64(false);
     config.wasm_backtrace_max_frames(NonZeroUsize::new(8));

@@ -10,6 +10,7 @@ mod helper;
 mod instance;
 mod link;
 mod meter;
+mod nans;
 mod wasi;
 
 use std::collections::HashMap;
