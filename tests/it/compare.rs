@@ -172,7 +172,7 @@ fn real_runs_are_read_by_id_from_a_listing_and_from_a_store() {
     assert_eq!((found.code, &found.json()["paired"]), (Some(1), &json!(true)));
 
     home.write("listed.json", home.strategy(&["runs", "--json"]).stdout);
-    home.write("appended.jsonl", cheap.stdout + &dear.stdout);
+    home.write("appended.jsonl", [cheap.stdout, dear.stdout].concat());
     home.write("slo.toml", "[metrics.tokens]\nmin = 15\nmax = 15\n");
     for results in ["listed.json", "appended.jsonl", home.store().path().to_str().unwrap()] {
         let gated = home.strategy(&["gate", results, "--slo", "slo.toml", "--json"]);

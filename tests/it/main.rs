@@ -12,6 +12,7 @@ mod examples;
 mod faults;
 mod files;
 mod fixtures;
+mod fuel;
 mod gate;
 mod limits;
 mod mcp;

@@ -1,5 +1,6 @@
 //! The Rhai interpreter: each case is a script and what must come of it.
 
+mod differential;
 mod docs;
 mod errors;
 mod files;

@@ -64,7 +64,7 @@ fn a_line_that_cannot_be_read_is_answered_with_its_id_and_the_cause() {
         let params = format!(r#"{{"name":"run_script","arguments":{{"input":{input}}}}}"#);
         format!(r#"{{"jsonrpc":"2.0","method":"tools/call","params":{params},"id":7}}"#)
     };
-    let deep = "[".repeat(200) + &"]".repeat(200);
+    let deep = ["[".repeat(200), "]".repeat(200)].concat();
     let large = json!({ "id": 8, "text": "}\"\\".repeat(30_000) }).to_string();
     for (line, id, code, cause) in [
         ("{bad".into(), None, -32700, "not JSON"),
