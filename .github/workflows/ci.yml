@@ -1,0 +1,31 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  ci:
+    runs-on: ubuntu-24.04
+    # The tests install Debian's packages; Ubuntu's Chromium is a snap, which cannot read their files.
+    container: rust:1.95.0-bookworm
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
+      - name: Trust the checkout, which belongs to the runner's user
+        run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - name: scripts/test, and every other check
+        run: .ci/run
