@@ -18,7 +18,7 @@ fn with_cache(home: &Home, cache: &str, line: &str) -> Ran {
 #[test]
 fn every_command_that_compiles_a_large_module_says_so_once_on_a_pipe() {
     let home = Home::new();
-    home.write("a.wat", wat("", "") + &" ".repeat(300 << 10));
+    home.write("a.wat", wat("", "") + " ".repeat(300 << 10).as_str());
     home.write("env.toml", "name = 'e'\nscenarios.s.strategy = 'a.wat'");
     let criteria = "criteria = [{ id = 'e', kind = 'event', event_name = 'e' }]";
     home.write("mission.toml", format!("objective = 'x'\nstrategy = 'a.wat'\n{criteria}"));
