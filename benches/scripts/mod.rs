@@ -12,7 +12,7 @@ pub fn all(scale: u64) -> [Script; 5] {
         ("integer loops", include_str!("integers.rhai"), json!(200 * scale)),
         ("strings", include_str!("strings.rhai"), json!(1000 * scale)),
         ("maps with closures", include_str!("closures.rhai"), json!(1000 * scale)),
-        ("JSON", include_str!("json.rhai"), json!(orders(400 * scale))),
+        ("JSON", include_str!("json.rhai"), json!(orders(440 * scale))),
     ]
 }
 

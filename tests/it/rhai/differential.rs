@@ -93,8 +93,9 @@ async fn an_expression_means_the_same_in_a_loop_in_a_function_and_in_stock_rhai(
 
     for (n, expression) in expressions.iter().enumerate() {
         assert_eq!((&in_loop[n], &in_function[n]), (&walked[n], &walked[n]), "{expression}");
-        // Only here does ordering unlike types throw.
-        if walked[n] != "throws" || !expression.contains(['<', '>']) {
+        // Ordering differs from stock Rhai's for unlike types, infinities and NaN.
+        let unbounded = ["nan", "huge", "/", "%"].iter().any(|part| expression.contains(part));
+        if !(expression.contains(['<', '>']) && (unbounded || walked[n] == "throws")) {
             assert_eq!(walked[n], in_stock[n].to_string(), "{expression}");
         }
     }

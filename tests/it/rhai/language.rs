@@ -73,6 +73,7 @@ async fn ordering_unlike_types_throws_and_equality_does_not() {
     cases(
         r#"
         "250" > 100 =!> cannot order string "250" and i64 100
+        let nan = 0.0 / 0.0; [1.0 / 0.0 > 1, -1.0 / 0.0 < 0, 0 <= nan, 0 >= nan] ==> [true, true, false, false]
         let row = #{}; row.typo > 3 =!> cannot order () and i64 3
         [#{ n: "1" }].filter(|r| r.n <= 1) =!> cannot order
         fn f(a, b) { switch 1 { 1 if a >= b => 1, _ => 2 } } f((), ()) =!> cannot order
