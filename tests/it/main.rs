@@ -14,6 +14,7 @@ mod files;
 mod fixtures;
 mod fuel;
 mod gate;
+mod hardening;
 mod limits;
 mod mcp;
 mod mission;

@@ -1,0 +1,22 @@
+//! Each case makes an input from a string of bytes, gives it to the public API, and checks what
+//! comes back. The property tests draw those bytes from a seed, and `fuzz/` has libFuzzer do it.
+//!
+//! A case returns a word for the way that it went, so that a test can tell that its inputs get past
+//! the first check.
+
+pub mod abi_calls;
+pub mod abi_requests;
+mod dice;
+pub mod faults;
+mod imports;
+pub mod journals;
+pub mod modules;
+pub mod patterns;
+pub mod policies;
+mod relay;
+pub mod scripts;
+pub mod units;
+mod world;
+
+pub use dice::Dice;
+pub use world::wait;

@@ -1,0 +1,5 @@
+//! Generated and oversized input. docs/testing.md says how to run more of it.
+
+mod cases;
+mod properties;
+mod scale;

@@ -1,0 +1,139 @@
+//! The cases, on bytes drawn from a seed. `STRATEGY_TEST_SEED` picks another seed, and
+//! `STRATEGY_TEST_ROUNDS` multiplies the number of cases.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use proptest::collection::vec;
+use proptest::num::u8::ANY;
+use proptest::test_runner::{Config, RngSeed, TestError, TestRunner};
+
+use super::cases::{self, Dice};
+use crate::support::{Home, guests};
+
+fn setting(name: &str) -> u32 {
+    std::env::var(name).map_or(1, |text| text.parse().expect(name))
+}
+
+/// Checks `count` strings of up to `length` bytes. Each of `shares` is a way for a case to go, and
+/// the least percentage of them that must go that way.
+fn hold(count: u32, length: usize, shares: &[(&str, u32)], case: impl Fn(&[u8]) -> &'static str) {
+    let count = count * setting("STRATEGY_TEST_ROUNDS");
+    let config = Config {
+        cases: count,
+        rng_seed: RngSeed::Fixed(setting("STRATEGY_TEST_SEED").into()),
+        // Taking a byte out changes every later choice. `cargo fuzz tmin` does better.
+        max_shrink_iters: 0,
+        failure_persistence: None,
+        ..Config::default()
+    };
+    let seen = RefCell::new(BTreeMap::<_, u32>::new());
+    let result = TestRunner::new(config).run(&vec(ANY, length / 2..length), |bytes| {
+        let way = case(&bytes);
+        *seen.borrow_mut().entry(way).or_default() += 1;
+        Ok(())
+    });
+    if let Err(TestError::Fail(cause, bytes)) = &result {
+        panic!("{cause}\nfrom the bytes {}", hex::encode(bytes));
+    }
+    result.unwrap();
+    let seen = seen.into_inner();
+    println!("{seen:?}");
+    for (way, percent) in shares {
+        assert!(seen.get(way).unwrap_or(&0) * 100 >= percent * count, "{way}: {seen:?}");
+    }
+}
+
+fn rolled(case: fn(&mut Dice<'_>) -> &'static str) -> impl Fn(&[u8]) -> &'static str {
+    move |bytes| case(&mut Dice::new(bytes))
+}
+
+#[test]
+fn any_request_gets_one_reply_and_only_a_sound_one_is_sent() {
+    hold(600, 300, &[("answered", 15), ("refused", 25)], rolled(cases::abi_requests::check));
+}
+
+#[test]
+fn no_call_of_any_import_reaches_outside_the_guests_memory_or_grants() {
+    hold(500, 600, &[("finished", 15), ("wild pointer", 10)], rolled(cases::abi_calls::check));
+}
+
+#[test]
+fn patterns_decide_as_a_reference_matcher_does() {
+    hold(600, 160, &[("some sent", 25), ("none sent", 10)], rolled(cases::patterns::check));
+}
+
+#[test]
+fn a_policy_file_means_what_it_says_or_is_refused_with_its_place() {
+    let shares = [("read", 30), ("refused", 25), ("garbled and read", 1)];
+    hold(600, 160, &shares, rolled(cases::policies::check));
+}
+
+#[test]
+fn a_fault_spec_round_trips_and_is_safe_to_inject() {
+    hold(400, 100, &[("struck", 35), ("refused", 10)], rolled(cases::faults::check));
+}
+
+#[test]
+fn an_amount_is_exact_or_refused() {
+    let shares = [("read", 20), ("out of range", 5), ("garbled and read", 5)];
+    hold(5000, 60, &shares, rolled(cases::units::check));
+}
+
+#[test]
+fn damage_to_a_journal_is_found_and_a_forgery_does_no_harm() {
+    let shares = [("damaged", 10), ("sound", 5), ("replayed", 5), ("resumed", 10)];
+    hold(400, 100, &shares, rolled(cases::journals::check));
+}
+
+#[test]
+fn every_command_reads_a_forged_journal_or_refuses_it() {
+    let home = Home::new();
+    hold(40, 100, &[("shown", 40), ("refused", 10)], |bytes| {
+        home.write("run.jsonl", cases::journals::forge(&mut Dice::new(bytes)));
+        let views: [&[&str]; 5] = [
+            &["verify"],
+            &["show"],
+            &["show", "--json"],
+            &["show", "--markdown"],
+            &["show", "--html", "page.html"],
+        ];
+        let codes = views.map(|view| {
+            let ran = home.strategy(&[view, &["run.jsonl"]].concat());
+            assert!(matches!(ran.code, Some(0..=2)), "{view:?}: {ran:?}");
+            assert!(
+                !format!("{}{}", ran.stdout, ran.stderr).contains('\u{1b}'),
+                "{view:?}: {ran:?}"
+            );
+            ran.code == Some(0)
+        });
+        assert!(!codes[0] || codes == [true; 5], "{codes:?}");
+        if codes[0] { "shown" } else { "refused" }
+    });
+}
+
+#[test]
+fn a_generated_script_replays_and_resumes_to_the_same_run() {
+    let shares =
+        [("resumed after a limit", 20), ("resumed after a crash", 8), ("stopped by a limit", 5)];
+    hold(150, 300, &shares, rolled(cases::scripts::check));
+}
+
+#[test]
+fn a_generated_module_ends_within_its_limits_and_replays() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    guests::cargo(&root.join("fuzz/smith"), &["build", "--locked"]);
+    let smith = guests::target_folder().join("debug/smith");
+    let shares = [("finished", 20), ("stopped", 15), ("failed", 3)];
+    hold(100, 4000, &shares, |bytes| {
+        let mut command = Command::new(&smith);
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(bytes).unwrap();
+        let made = child.wait_with_output().unwrap();
+        assert!(made.status.success());
+        cases::modules::check(made.stdout, &mut Dice::new(bytes))
+    });
+}
