@@ -166,7 +166,7 @@ fn measures(sets: &[Samples; 2], thresholds: &Thresholds) -> Result<Vec<Measure>
     let mut reported: Vec<_> =
         names.into_iter().map(|n| Measure::Reported(n.clone(), Statistic::Mean)).collect();
     // Strategies name their metrics, and a flood of names must not hide those that are judged.
-    reported.sort_by_key(|measure| thresholds.of(measure).is_none());
+    reported.sort_by_cached_key(|measure| thresholds.of(measure).is_none());
     if reported.get(MAX_REPORTED_METRICS).is_some_and(|next| thresholds.of(next).is_some()) {
         return Err(Error::invalid(format!(
             "more than {MAX_REPORTED_METRICS} metrics cannot be compared"

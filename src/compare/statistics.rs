@@ -37,6 +37,12 @@ impl Statistic {
         after: &[Option<f64>],
         paired: bool,
     ) -> Option<[f64; 2]> {
+        // Otherwise a figure that few results have would cost as much as one that all of them do.
+        let present = |own: &[Option<f64>], other: &[Option<f64>]| -> Vec<_> {
+            let counts = |at: &usize| own[*at].is_some() || paired && other[*at].is_some();
+            (0..own.len()).filter(counts).map(|at| own[at]).collect()
+        };
+        let (before, after) = (&present(before, after), &present(after, before));
         let enough = |values: &[Option<f64>]| values.iter().flatten().nth(1).is_some();
         if !enough(before) || !enough(after) {
             return None;
@@ -77,6 +83,16 @@ mod tests {
     fn percentiles_are_by_nearest_rank() {
         let of = |percent| Statistic::Percentile(percent).of((1..=20).rev().map(f64::from));
         assert_eq!((of(50), of(95)), (Some(10.0), Some(19.0)));
+    }
+
+    #[test]
+    fn results_that_lack_a_figure_are_never_drawn() {
+        let dense = [[1.0, 5.0, 9.0], [2.0, 8.0, 30.0]].map(|values| values.map(Some));
+        let [before, after] = dense.map(|values| [&[None; 5000][..], &values].concat());
+        for paired in [true, false] {
+            let expected = Statistic::Total.interval(&dense[0], &dense[1], paired).unwrap();
+            assert_eq!(Statistic::Total.interval(&before, &after, paired), Some(expected));
+        }
     }
 
     #[test]

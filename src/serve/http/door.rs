@@ -18,6 +18,7 @@ use sha2::{Digest, Sha256};
 use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
 
 use super::Settings;
+use crate::json::parsed_size;
 use crate::policy::units::show_size;
 use crate::serve::Server;
 use crate::serve::handler::Handler;
@@ -29,6 +30,8 @@ const SESSION_IDLE: Duration = Duration::from_secs(30 * 60);
 const SMALL_BODY: usize = 64 << 10;
 /// Larger bodies share room for this many of the largest.
 const LARGE_BODIES: usize = 16;
+/// How many times its length a body may take once parsed, before it counts as longer.
+const SWELLING: usize = 16;
 /// JSON-RPC leaves the codes from here down to the server.
 const SERVER_ERROR: i32 = -32000;
 
@@ -147,6 +150,15 @@ impl Door {
             return Err(too_large(most, "a request"));
         }
         let (mut bytes, mut room, mut covered) = (Vec::new(), Vec::new(), SMALL_BODY);
+        let mut cover = |size: usize| {
+            if size > covered {
+                let kib = (size - covered).div_ceil(1024);
+                let more = Arc::clone(&self.room).try_acquire_many_owned(kib as u32);
+                room.push(more.map_err(|_| busy("too many large requests are under way"))?);
+                covered += kib * 1024;
+            }
+            Ok(())
+        };
         let mut chunks = Body::new(body).into_data_stream();
         while let Some(chunk) = chunks.next().await {
             let broken = |_| Refusal(StatusCode::BAD_REQUEST, "the body was cut short".into());
@@ -154,13 +166,10 @@ impl Door {
             if bytes.len() > most {
                 return Err(too_large(most, "a request"));
             }
-            if bytes.len() > covered {
-                let kib = (bytes.len() - covered).div_ceil(1024);
-                let more = Arc::clone(&self.room).try_acquire_many_owned(kib as u32);
-                room.push(more.map_err(|_| busy("too many large requests are under way"))?);
-                covered += kib * 1024;
-            }
+            cover(bytes.len())?;
         }
+        // Parsed, a body of tiny objects takes a hundred times its length.
+        cover((parsed_size(&bytes) as usize / SWELLING).min(LARGE_BODIES * most))?;
         Ok((bytes, room))
     }
 }

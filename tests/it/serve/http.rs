@@ -96,6 +96,26 @@ fn bodies_and_sessions_are_capped() {
 }
 
 #[test]
+fn a_body_that_swells_when_parsed_takes_room_to_match() {
+    let home = Home::new();
+    let server = Listening::start(
+        &home,
+        &["--max-body", "128KiB", "--timeout", "none", "--toolsets", "health"],
+    );
+    let request = |script: &str, input: Value| {
+        let call =
+            json!({ "name": "run_script", "arguments": { "script": script, "input": input } });
+        server.connect(NEWEST).prepare("tools/call", call)
+    };
+    let swelling = || json!(vec![json!({}); 30_000]);
+    let (holder, mut observer) = (request("sleep(10000)", swelling()), server.connect(NEWEST));
+    std::thread::spawn(|| holder.send());
+    eventually("it runs", || observer.call("health", json!({}))["running"] == 1);
+    assert_eq!(request("1", swelling()).send().unwrap().status(), 503);
+    assert_eq!(request("1", "x".repeat(90_000).into()).send().unwrap().status(), 200);
+}
+
+#[test]
 fn a_caller_reaches_no_other_callers_runs() {
     let home = Home::new();
     let server = Listening::start(&home, &["--toolsets", "chaos"]);
