@@ -180,6 +180,11 @@ impl Step {
         self.tool.as_deref().unwrap_or(kind)
     }
 
+    /// Whether it lasts, and is not just a moment.
+    pub fn is_timed(&self) -> bool {
+        matches!(self.kind, StepKind::Call | StepKind::File | StepKind::Sleep)
+    }
+
     /// The error that a call got.
     pub fn error(&self) -> Option<ToolError> {
         let failed = self.kind == StepKind::Call && self.status != Some(CallStatus::Ok);

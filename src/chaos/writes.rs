@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use crate::run::duplicated;
 use crate::tools::faults::{Applied, Kind};
 use crate::tools::recorded::Recording;
+use crate::view::counted;
 use crate::{Fault, Report};
 
 /// Writes that share an idempotency key count once.
@@ -75,8 +76,8 @@ impl Mismatch {
         match self {
             Self::Repeated(write, times) => duplicated(write, *times),
             Self::Count { tool, times, wanted } => {
-                let plural = if *times == 1 { "" } else { "s" };
-                format!("`{tool}` was applied {times} time{plural}, and {wanted} in the baseline")
+                let times = counted(*times, "time");
+                format!("`{tool}` was applied {times}, and {wanted} in the baseline")
             }
         }
     }

@@ -100,8 +100,7 @@ fn print_table<const N: usize>(
     as_markdown: bool,
 ) -> Result<()> {
     let table = if as_markdown {
-        let row = |cells: [String; N]| markdown::row(&cells.map(|cell| markdown::text(&cell)));
-        markdown::header(&titles) + &rows.map(row).collect::<String>()
+        markdown::table(titles, rows.map(|cells| cells.map(|cell| markdown::text(&cell))))
     } else {
         layout::table("  ", &[titles.map(String::from)].into_iter().chain(rows).collect::<Vec<_>>())
     };

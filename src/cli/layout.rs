@@ -9,6 +9,7 @@ use unicode_width::UnicodeWidthChar;
 use super::console;
 pub(crate) use crate::text::quoted;
 use crate::text::{inert, is_active};
+pub(crate) use crate::view::counted;
 
 pub(super) const TAB: &str = "    ";
 
@@ -105,11 +106,6 @@ pub(crate) fn table<const N: usize>(indent: &str, rows: &[[String; N]]) -> Strin
         format!("{indent}{}\n", padded.collect::<Vec<_>>().join("  ").trim_end())
     };
     rows.iter().map(line).collect()
-}
-
-/// `1 call` or `3 calls`.
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 #[cfg(test)]

@@ -1,16 +1,16 @@
 //! A run's report as text: the verdict, the use beside each limit, then what to do.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use super::diagnostic::{self, Source, labelled};
-use super::layout::{self, counted, marked, quoted};
+use super::gauges::gauges;
+use super::layout::{self, counted, marked};
+use super::next_steps::next_steps;
 use super::prompt;
-use crate::policy::units::{show_count, show_duration, show_size};
+use crate::policy::units::show_size;
 use crate::text::{clip, inert};
-use crate::{
-    CallStatus, CallSummary, Injection, Limit, Outcome, Report, Store, WaitReason, Waiting,
-};
+use crate::view::Gauge;
+use crate::{CallStatus, CallSummary, Injection, Outcome, Report, WaitReason, Waiting};
 
 const INDENT: &str = "  ";
 /// How many of each kind of thing are listed. The rest are counted.
@@ -85,36 +85,22 @@ fn verdict(report: &Report) -> String {
 }
 
 fn usage(report: &Report) -> String {
-    fn amounts<T>(used: T, limit: Limit<T>, show: fn(T) -> String) -> [String; 2] {
-        [show(used), limit.ceiling().map_or_else(|| "none".into(), show)]
-    }
     let (used, limits) = (&report.usage, &report.limits);
-    let time = Duration::try_from_secs_f64(used.wall_ms / 1e3).unwrap_or_default();
-    let mut rows = vec![
-        ("fuel", amounts(used.fuel, limits.fuel, show_count), Outcome::OutOfFuel),
-        ("time", amounts(time, limits.timeout, show_duration), Outcome::Timeout),
-        ("memory", amounts(used.memory_bytes, limits.memory, show_size), Outcome::MemoryLimit),
-        ("calls", amounts(used.calls, limits.max_calls, show_count), Outcome::CallLimit),
-    ];
-    if used.disk_bytes > 0 || report.outcome == Outcome::DiskLimit {
-        let disk = amounts(used.disk_bytes, limits.max_disk, show_size);
-        rows.push(("disk", disk, Outcome::DiskLimit));
-    }
+    let [time, calls, fuel, memory, disk, journal] = gauges(report);
     let half_full = limits.max_journal.exceeded_by(used.journal_bytes.saturating_mul(2)).is_some();
-    if half_full || report.outcome == Outcome::JournalLimit {
-        let journal = amounts(used.journal_bytes, limits.max_journal, show_size);
-        rows.push(("journal", journal, Outcome::JournalLimit));
-    }
+    let mut rows = vec![fuel, time, memory, calls];
+    rows.extend(Some(disk).filter(|disk| disk.reached || used.disk_bytes > 0));
+    rows.extend(Some(journal).filter(|journal| journal.reached || half_full));
 
-    let widest = |side: usize| rows.iter().map(|row| row.1[side].len()).max().unwrap_or(0);
-    let (left, right) = (widest(0), widest(1));
-    // A compiler that took too long is a timeout too, but not this one.
-    let time_is_up = limits.timeout.ceiling().is_some_and(|limit| time >= limit / 2);
-    let line = |(name, [used, limit], stop): &(&str, [String; 2], Outcome)| {
-        let reached = report.outcome == *stop && (*stop != Outcome::Timeout || time_is_up);
+    let limit = |gauge: &Gauge| gauge.limit.clone().unwrap_or_else(|| "none".into());
+    let left = rows.iter().map(|gauge| gauge.used.len()).max().unwrap_or(0);
+    let right = rows.iter().map(|gauge| limit(gauge).len()).max().unwrap_or(0);
+    let line = |gauge: &Gauge| {
+        let Gauge { name, used, reached, .. } = gauge;
         let mut notes = if *name == "calls" { statuses(&report.calls) } else { Vec::new() };
         notes.extend(reached.then(|| "limit reached".into()));
-        let line = format!("{name:7} {used:>left$} / {limit:right$}   {}", notes.join(", "));
+        let line =
+            format!("{name:7} {used:>left$} / {:right$}   {}", limit(gauge), notes.join(", "));
         format!("{INDENT}{}\n", line.trim_end())
     };
     let mut shown: String = rows.iter().map(line).collect();
@@ -215,50 +201,4 @@ fn waiting(request: &Waiting) -> String {
         text += &format!("{INDENT}these arguments are cut short; --json has all {size}\n");
     }
     text
-}
-
-fn next_steps(report: &Report, flags: Option<&str>) -> String {
-    let stopped = matches!(report.outcome, Outcome::Cancelled | Outcome::Interrupted);
-    if report.dry_run || !(stopped || report.outcome == Outcome::Suspended) {
-        return String::new();
-    }
-    // A resume that lacked the flags for a call under way has said so, and must not be repeated.
-    if report.outcome == Outcome::Suspended && report.error.is_some() {
-        return String::new();
-    }
-    let is_ours = Store::from_env().is_ok_and(|store| store.holds(report.record()));
-    let run = match &report.journal {
-        Some(path) if !is_ours => quoted(&path.display().to_string()),
-        Some(_) => quoted(&report.run_id),
-        None => return String::new(),
-    };
-    let count = |reason| report.waiting.iter().filter(|request| request.reason == reason).count();
-    let mut steps = Vec::new();
-    match count(WaitReason::Approval) {
-        0 => {}
-        _ if !is_ours => steps.push(("next", "answer the prompt on a terminal:".into())),
-        asked => {
-            let which = if asked > 1 { " --all" } else { "" };
-            steps.push(("next", format!("strategy approve {run}{which}")));
-            steps.push(("or", format!("strategy reject {run}{which} --reason WHY")));
-        }
-    }
-    let (flags_are_known, flags) = (flags.is_some(), flags.unwrap_or_default());
-    let label = if steps.is_empty() { "next" } else { "then" };
-    let scenario = crate::scenario::recorded_name(report.record());
-    if let Some(name) = scenario.filter(|_| count(WaitReason::Answer) > 0) {
-        let name = quoted(&clip(name, 130));
-        let command = format!("strategy scenario run ENV_FILE {name} --resume {run}{flags}");
-        steps.push((label, command + " --answer TEXT"));
-    } else if count(WaitReason::Unknown) > 0 {
-        steps.push((label, format!("strategy resume {run}{flags} --retry-unknown")));
-        steps.push(("or", format!("strategy resume {run}{flags} --fail-unknown")));
-    } else {
-        steps.push((label, format!("strategy resume {run}{flags}")));
-    }
-    if !flags_are_known {
-        steps.push(("with", "the --mcp and policy flags that the run was started with".into()));
-    }
-    // Never wrapped, so that each can be copied whole.
-    steps.iter().map(|(label, command)| format!("{INDENT}{label:>4}: {command}\n")).collect()
 }

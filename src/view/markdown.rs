@@ -48,6 +48,15 @@ pub(crate) fn fence(language: &'static str, untrusted: &str) -> String {
     format!("{ticks}{language}\n{}\n{ticks}\n", lines.join("\n"))
 }
 
+/// A table, or nothing if it has no rows.
+pub(crate) fn table<const N: usize>(
+    titles: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let rows: String = rows.into_iter().map(|cells| row(&cells)).collect();
+    if rows.is_empty() { rows } else { header(&titles) + &rows }
+}
+
 /// A table's first two lines.
 pub(crate) fn header(titles: &[&str]) -> String {
     format!("{}|{}\n", row(titles), "---|".repeat(titles.len()))

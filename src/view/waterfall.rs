@@ -71,7 +71,7 @@ impl Waterfall {
 
     fn row(&self, step: &Step) -> Html {
         let share = |ms: f64| (100.0 * ms / self.span_ms.max(0.001)).clamp(0.0, 100.0);
-        let timed = matches!(step.kind, StepKind::Call | StepKind::File | StepKind::Sleep);
+        let timed = step.is_timed();
         let summary = html!(
             r#"<span>{}</span><b>{}</b><em>{}</em><code>{}</code><span class="lane"><i style="left:{}%;width:{}%"></i></span><span class="number">{}</span>"#,
             step.seq.map(|seq| seq.to_string()).unwrap_or_default(),

@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 
 use super::verdict::Verdicts;
 use super::{Failure, Results, Verdict};
+use crate::view::counted;
 
 /// The matrix with a row for each fault and a column for each tool.
 pub(crate) struct Grid<'a> {
@@ -66,7 +67,7 @@ impl Results {
 
     /// Such as `2 distinct failures in 500 trials`.
     pub(crate) fn headline(&self) -> String {
-        let trials = format!("{} trial{}", self.trials, if self.trials == 1 { "" } else { "s" });
+        let trials = counted(self.trials as usize, "trial");
         let more = if self.more_failures > 0 { " or more" } else { "" };
         let trials = match self.verdicts[Verdict::Inconclusive] {
             0 => trials,

@@ -1,11 +1,11 @@
 //! A recorded run as one offline page.
 
-use super::gauge::{Gauge, gauges};
 use super::output::Output;
 use crate::audit::{Overview, Timeline};
+use crate::cli::gauges::gauges;
 use crate::cli::report::verdict_words;
 use crate::text::clip;
-use crate::view::{Html, Page, Waterfall, html, pretty};
+use crate::view::{Gauge, Html, Page, Waterfall, counted, html, pretty};
 use crate::{Diagnostic, Journal, Outcome, Report, Result, WaitReason, Waiting};
 
 /// The most that is shown of one value, log or script.
@@ -22,7 +22,7 @@ pub(super) fn write(journal: &Journal, to: &mut Output<'_>) -> Result<()> {
 <h2>Timeline <span class="muted">{}</span><label><input type="checkbox" id="problems"> only problems</label></h2>"#,
         heading(journal, report),
         problems(report),
-        gauges(report).iter().map(card).collect::<Html>(),
+        gauges(report).iter().map(Gauge::card).collect::<Html>(),
         waste(&overview),
         values(journal, report),
         overview.statuses()
@@ -101,25 +101,6 @@ fn waiting(request: &Waiting) -> Html {
     )
 }
 
-fn card(gauge: &Gauge) -> Html {
-    let tone = match gauge.share {
-        _ if gauge.reached => "bad",
-        0.8.. => "warn",
-        _ => "info",
-    };
-    let share = if gauge.reached { 1.0 } else { gauge.share };
-    let bar = (share > 0.0).then(|| html!(r#"<i style="width:{}%"></i>"#, (share * 100.0).round()));
-    html!(
-        r#"<div class="card {}"><h3>{}{}</h3><span class="figure">{}</span> <span class="muted">/ {}</span><div class="meter">{}</div></div>"#,
-        tone,
-        gauge.name,
-        if gauge.reached { ": limit reached" } else { "" },
-        gauge.used,
-        gauge.limit,
-        bar.unwrap_or_default()
-    )
-}
-
 fn waste(overview: &Overview) -> Html {
     if overview.waste.is_empty() {
         return Html::default();
@@ -144,7 +125,7 @@ fn values(journal: &Journal, report: &Report) -> Html {
         ("Script", script.collect()),
     ];
     let folded = folded.iter().filter(|(_, text)| !text.is_empty()).map(|(title, text)| {
-        let lines = crate::cli::layout::counted(text.lines().count(), "line");
+        let lines = counted(text.lines().count(), "line");
         html!(
             "<details class=\"card\"><summary><b>{}</b> <span class=\"muted\">{}</span></summary><pre>\n{}</pre></details>",
             title,

@@ -1,10 +1,10 @@
 //! A recorded run as Markdown, for a ticket or a job's summary.
 
-use super::gauge::gauges;
 use super::output::Output;
 use crate::audit::{Overview, Timeline};
+use crate::cli::gauges::gauges;
 use crate::text::clip;
-use crate::view::markdown::{cell, code, fence, header, row, text};
+use crate::view::markdown::{cell, code, fence, header, row, table, text};
 use crate::view::{pretty, show_ms};
 use crate::{CallStatus, Journal, Report, Result};
 
@@ -78,9 +78,9 @@ fn sections(journal: &Journal, overview: &Overview) -> [(&'static str, String); 
 
 fn usage(report: &Report) -> String {
     let rows = gauges(report).map(|gauge| {
-        let limit =
-            if gauge.reached { format!("**{}, reached**", gauge.limit) } else { gauge.limit };
-        row(&[gauge.name, &gauge.used, &limit])
+        let limit = gauge.limit_in_words();
+        let limit = if gauge.reached { format!("**{limit}, reached**") } else { limit.into() };
+        [gauge.name.into(), gauge.used, limit]
     });
-    header(&["", "Used", "Limit"]) + &rows.concat()
+    table(["", "Used", "Limit"], rows)
 }

@@ -1,7 +1,7 @@
 //! The commands that read the record: `runs`, `show`, `verify`, `export` and `prune`.
 
 mod export;
-mod gauge;
+
 mod html;
 mod json;
 mod markdown;

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::output::Output;
-use crate::audit::{Overview, Step, StepKind, Timeline};
+use crate::audit::{Overview, Step, Timeline};
 use crate::cli::diagnostic::labelled;
 use crate::cli::{layout, report};
 use crate::text::{clip, inert};
@@ -51,7 +51,7 @@ fn steps(mut timeline: Timeline, width: usize, live: bool, to: &mut Output<'_>) 
             return Ok(());
         }
         let Some(step) = timeline.next_step()? else { return Ok(()) };
-        let timed = matches!(step.kind, StepKind::Call | StepKind::File | StepKind::Sleep);
+        let timed = step.is_timed();
         let took = if timed { show_ms(step.duration_ms) } else { String::new() };
         let seq = step.seq.map(|seq| seq.to_string()).unwrap_or_default();
         let (status, brief) = (step.status.map_or("", CallStatus::as_str), step.brief(BRIEF_WIDTH));

@@ -57,7 +57,10 @@ fn sections(status: &Status, attempts: &[[String; 4]], flags: &str) -> String {
     let files = status.files.iter().take(LISTED);
     let files = files.map(|file| ["wrote".into(), file.path.clone(), file.sha256.clone()]);
     let budget = status.gauges().into_iter().map(|gauge| {
-        [gauge.name.into(), gauge.used + &gauge.most.map(|m| format!(" / {m}")).unwrap_or_default()]
+        [
+            gauge.name.into(),
+            gauge.used + &gauge.limit.map(|m| format!(" / {m}")).unwrap_or_default(),
+        ]
     });
     let labelled = |label, text: &String| diagnostic::labelled("  ", label, &inert(text));
     let with_flags = |next: &String| match flags.trim() {

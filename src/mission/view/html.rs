@@ -1,11 +1,11 @@
 //! The report as one page that runs no script and loads nothing.
 
 use super::markdown::shown_output;
-use super::{Gauge, plot};
+use super::plot;
 use crate::Outcome;
 use crate::mission::{Finding, Reason, RevisionOutcome, State, Status, Verdict};
 use crate::text::clip;
-use crate::view::{Html, Page, html, show_ms};
+use crate::view::{Gauge, Html, Page, html, show_ms};
 
 const CSS: &str = "
 .charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(360px, 100%), 1fr)); gap: 12px; }
@@ -50,7 +50,7 @@ impl Status {
         let criteria = self.criteria.iter().map(criterion).collect();
         section("Criteria", sheet(&["Criterion", "Status", "Why", "Evidence"], criteria));
         section("Metrics by attempt", self.charts());
-        let gauges: Html = self.gauges().iter().map(gauge).collect();
+        let gauges: Html = self.gauges().iter().map(Gauge::card).collect();
         section("Budget", html!(r#"<div class="cards">{}</div>"#, gauges));
         section("Attempts", self.attempts_sheet());
         section("Children", self.children_sheet());
@@ -164,24 +164,6 @@ fn criterion(finding: &Finding) -> Html {
         html!("{}", finding.detail),
         evidence,
     ])
-}
-
-fn gauge(gauge: &Gauge) -> Html {
-    let meter = gauge.share.iter().map(|&share| {
-        let tone = if share < 1.0 { "info" } else { "warn" };
-        html!(
-            r#"<div class="meter {}"><i style="width:{}%"></i></div>"#,
-            tone,
-            (share * 100.0).round()
-        )
-    });
-    html!(
-        r#"<div class="card"><h3>{}</h3><span class="figure">{}</span> <span class="muted">{}</span>{}</div>"#,
-        gauge.name,
-        gauge.used,
-        gauge.most.as_ref().map(|most| format!("of {most}")).unwrap_or_default(),
-        meter.collect::<Html>()
-    )
 }
 
 fn list(items: &[String]) -> Html {

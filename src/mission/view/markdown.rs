@@ -3,14 +3,14 @@
 use super::plot;
 use crate::mission::Status;
 use crate::text::clip;
-use crate::view::markdown::{cell, code, fence, header, row, text};
+use crate::view::markdown::{cell, code, fence, table, text};
 use crate::view::pretty;
 
 impl Status {
     /// The report as Markdown. Text from strategies, tools and models makes no markup in it.
     pub fn to_markdown(&self) -> String {
         let gauges = self.gauges().into_iter().map(|gauge| {
-            let most = gauge.most.map(|most| format!(" of {most}")).unwrap_or_default();
+            let most = gauge.limit.map(|most| format!(" of {most}")).unwrap_or_default();
             format!("{} {}{most}", gauge.name, gauge.used)
         });
         let mut page = format!(
@@ -103,10 +103,4 @@ impl Status {
 
 pub(super) fn shown_output(status: &Status) -> String {
     pretty(&status.output.to_string(), 8000)
-}
-
-/// A table, or nothing if it has no rows.
-fn table<const N: usize>(titles: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
-    let rows: String = rows.map(|cells| row(&cells)).collect();
-    if rows.is_empty() { rows } else { header(&titles) + &rows }
 }

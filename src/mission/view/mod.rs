@@ -9,24 +9,15 @@ use std::time::Duration;
 use super::{Attempt, Child, RevisionOutcome, Status, Verdict};
 use crate::policy::units::{show_count, show_duration};
 use crate::text::clip;
+use crate::view::{Gauge, counted};
 
 /// The most attempts that a report lists: the first few, and the latest.
 const LISTED: usize = 100;
 
-/// One part of the budget, as the views show it.
-pub(crate) struct Gauge {
-    pub name: &'static str,
-    pub used: String,
-    pub most: Option<String>,
-    /// How much of it is spent, from 0 to 1.
-    pub share: Option<f64>,
-}
-
 impl Status {
     /// Its state and reason in a few words.
     pub(crate) fn headline(&self) -> String {
-        let count = self.attempts.len();
-        let attempts = format!("{count} attempt{}", if count == 1 { "" } else { "s" });
+        let attempts = counted(self.attempts.len(), "attempt");
         let dry = if self.dry_run { ", in a dry run that changed nothing" } else { "" };
         match self.reason {
             Some(reason) => format!("{} after {attempts}{dry}", reason.in_words()),
@@ -36,12 +27,8 @@ impl Status {
 
     pub(crate) fn gauges(&self) -> Vec<Gauge> {
         let (used, budget) = (self.used, self.budget);
-        let gauge = |name, used: u64, most: Option<u64>, show: fn(u64) -> String| Gauge {
-            name,
-            used: show(used),
-            most: most.map(show),
-            share: most.map(|most| (used as f64 / most.max(1) as f64).min(1.0)),
-        };
+        let gauge =
+            |name, used, most, show: fn(u64) -> String| Gauge::new(name, Some(used), most, show);
         let time = |ms| show_duration(Duration::from_millis(ms));
         let mut gauges = vec![
             gauge("attempts", used.attempts, Some(budget.attempts), show_count),

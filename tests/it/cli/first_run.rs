@@ -87,3 +87,14 @@ fn doctor_warms_a_cache_that_serves_an_image_read_only() {
     let ran = in_container("run a.rhai --compile-timeout 1ms");
     assert!(ran.code == Some(3) && ran.stderr.starts_with("compiling"), "{ran:?}");
 }
+
+#[test]
+fn no_view_blames_the_runs_own_timeout_for_a_slow_compiler() {
+    let home = Home::new();
+    home.write("a.rhai", "1");
+    assert_eq!(with_cache(&home, "cache", "run a.rhai --compile-timeout 1ms").code, Some(3));
+    for view in ["", "--markdown", "--html -"] {
+        let shown = with_cache(&home, "cache", &format!("show last {view}")).stdout;
+        assert!(shown.contains("timeout") && !shown.contains("reached"), "{shown}");
+    }
+}

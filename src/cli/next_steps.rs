@@ -1,0 +1,51 @@
+//! The commands that take a suspended or interrupted run further.
+
+use crate::text::{clip, quoted};
+use crate::{Outcome, Report, Store, WaitReason};
+
+/// `flags` are those that the run was started with, if that is known.
+pub(super) fn next_steps(report: &Report, flags: Option<&str>) -> String {
+    let stopped = matches!(report.outcome, Outcome::Cancelled | Outcome::Interrupted);
+    if report.dry_run || !(stopped || report.outcome == Outcome::Suspended) {
+        return String::new();
+    }
+    // A resume that lacked the flags for a call under way has said so, and must not be repeated.
+    if report.outcome == Outcome::Suspended && report.error.is_some() {
+        return String::new();
+    }
+    let is_ours = Store::from_env().is_ok_and(|store| store.holds(report.record()));
+    let run = match &report.journal {
+        Some(path) if !is_ours => quoted(&path.display().to_string()),
+        Some(_) => quoted(&report.run_id),
+        None => return String::new(),
+    };
+    let count = |reason| report.waiting.iter().filter(|request| request.reason == reason).count();
+    let mut steps = Vec::new();
+    match count(WaitReason::Approval) {
+        0 => {}
+        _ if !is_ours => steps.push(("next", "answer the prompt on a terminal:".into())),
+        asked => {
+            let which = if asked > 1 { " --all" } else { "" };
+            steps.push(("next", format!("strategy approve {run}{which}")));
+            steps.push(("or", format!("strategy reject {run}{which} --reason WHY")));
+        }
+    }
+    let (flags_are_known, flags) = (flags.is_some(), flags.unwrap_or_default());
+    let label = if steps.is_empty() { "next" } else { "then" };
+    let scenario = crate::scenario::recorded_name(report.record());
+    if let Some(name) = scenario.filter(|_| count(WaitReason::Answer) > 0) {
+        let name = quoted(&clip(name, 130));
+        let command = format!("strategy scenario run ENV_FILE {name} --resume {run}{flags}");
+        steps.push((label, command + " --answer TEXT"));
+    } else if count(WaitReason::Unknown) > 0 {
+        steps.push((label, format!("strategy resume {run}{flags} --retry-unknown")));
+        steps.push(("or", format!("strategy resume {run}{flags} --fail-unknown")));
+    } else {
+        steps.push((label, format!("strategy resume {run}{flags}")));
+    }
+    if !flags_are_known {
+        steps.push(("with", "the --mcp and policy flags that the run was started with".into()));
+    }
+    // Never wrapped, so that each can be copied whole.
+    steps.iter().map(|(label, command)| format!("  {label:>4}: {command}\n")).collect()
+}
