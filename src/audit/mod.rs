@@ -3,6 +3,7 @@
 // Waste and following a live run are for the command alone.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+mod begun;
 mod calls;
 mod ledger;
 mod list;

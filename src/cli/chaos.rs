@@ -156,11 +156,8 @@ impl ChaosArgs {
         ];
         let views = all.into_iter().filter_map(|(path, view)| Some((path.as_deref()?, view)));
         let views: Vec<_> = views.collect();
-        let on_stdout = views.iter().filter(|(path, _)| input::is_stdin(path)).count();
-        if on_stdout + usize::from(context.json) > 1 {
-            return Err(Error::invalid("only one report can go to stdout")
-                .with_help("name a file for the others"));
-        }
+        let on_stdout = views.iter().map(|(path, _)| input::is_stdin(path));
+        console::one_on_stdout(on_stdout.chain([context.json]))?;
         let has_no_folder = |path: &Path| {
             path.parent().is_some_and(|folder| folder != Path::new("") && !folder.is_dir())
         };

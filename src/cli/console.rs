@@ -57,6 +57,15 @@ pub(crate) fn json(value: &impl Serialize) -> Result<()> {
     out(layout::json(value, io::stdout().is_terminal()) + "\n")
 }
 
+/// Refuses to print more than one of the reports that are `wanted` there.
+pub(crate) fn one_on_stdout(wanted: impl IntoIterator<Item = bool>) -> Result<()> {
+    match wanted.into_iter().filter(|&wanted| wanted).count() {
+        0 | 1 => Ok(()),
+        _ => Err(Error::invalid("only one report can go to stdout")
+            .with_help("leave the others out, or name a file for them")),
+    }
+}
+
 /// What a write to stdout means for the command. A reader that has left, as `head` does, is no fault.
 pub(crate) fn written(result: io::Result<()>) -> Result<()> {
     match result {

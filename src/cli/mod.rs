@@ -20,6 +20,7 @@ mod flags;
 mod gauges;
 mod input;
 mod layout;
+mod limit_flags;
 mod live;
 mod manual;
 mod mission;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::Args;
 
 use super::diagnostic::{self, Source, labelled};
-use super::flags::LimitFlags;
+use super::limit_flags::LimitFlags;
 use super::{Context, Exit, console, diff, input, live, report, signals};
 use crate::text::{clip, inert};
 use crate::{Diagnostic, Limit, Limits, Outcome, Report, Result, Store, Strategy};

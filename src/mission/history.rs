@@ -6,8 +6,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::criteria::{Momentum, Tracker};
+use super::criteria::Tracker;
 use super::evidence::{MAX_FILES, Shown, weight};
+use super::momentum::Momentum;
 use super::record::{Line, Start, Stopped, Tried};
 use super::{
     Attempt, Budget, Child, EvidenceKind, Finding, Reason, Revision, RevisionOutcome, Used, Verdict,

@@ -49,6 +49,7 @@ mod evidence;
 mod history;
 mod lessons;
 mod memory;
+mod momentum;
 mod record;
 mod retention;
 mod revision;

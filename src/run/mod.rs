@@ -1,5 +1,6 @@
 //! One run, whether new, resumed or replayed, and its report.
 
+mod beside;
 mod check;
 mod execution;
 mod fresh;

@@ -1,6 +1,6 @@
 //! The environment file, which declares scenarios. It grants nothing, and reads only its own folder.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -98,8 +98,11 @@ impl Environment {
             check_name(name).map_err(|cause| table.fault(cause))?;
             check_keys(table, &SCENARIO_KEYS)?;
             let missing = || table.fault("it needs a `strategy`, the file that asks and grades");
-            let (path, strategy) =
-                read_strategy(&table.get("strategy").ok_or_else(missing)?, folder)?;
+            let (path, strategy) = Strategy::beside(
+                &table.get("strategy").ok_or_else(missing)?,
+                folder,
+                "environment",
+            )?;
             files.push(path);
             strategies.push(strategy);
         }
@@ -194,32 +197,4 @@ fn check_name(name: &str) -> Result<(), String> {
 
 fn description(table: &Node<'_>) -> Result<String, Fault> {
     table.get("description").map_or(Ok(""), |text| text.text()).map(String::from)
-}
-
-fn read_strategy(name: &Node<'_>, folder: &Path) -> Result<(PathBuf, Strategy), Fault> {
-    let outside = || {
-        name.fault("it leads out of the environment's folder")
-            .with_help("keep the strategy beside the environment file, or in a folder below it")
-    };
-    let text = name.text()?;
-    let stays = |part| matches!(part, Component::Normal(_) | Component::CurDir);
-    if !Path::new(text).components().all(stays) {
-        return Err(outside());
-    }
-    let shown = clip(text, 200);
-    let path = folder.join(text).canonicalize().map_err(|cause| {
-        let fault = name.fault(format!("cannot read `{shown}`: {cause}"));
-        fault.with_help("the path is relative to the environment file, with `/` between folders")
-    })?;
-    if !path.starts_with(folder) {
-        return Err(outside());
-    }
-    // Reading a FIFO would never end.
-    if !path.is_file() {
-        return Err(name.fault(format!("`{shown}` is not a file")));
-    }
-    match Strategy::from_file(&path) {
-        Ok(strategy) => Ok((path, strategy)),
-        Err(error) => Err(name.fault(format!("`{shown}`: {}", error.diagnostic()))),
-    }
 }

@@ -30,12 +30,7 @@ impl Question {
         ids.retain(|id| Ulid::from_string(id).is_ok_and(|id| id.0 & ENDING == self.0));
         ids.sort_unstable();
         for id in ids.iter().rev() {
-            // A run that was killed within its first line had done nothing.
-            let is_begun = || std::fs::read(store.journal_path(id)).map(|all| all.contains(&b'\n'));
-            let journal = match store.find(id) {
-                Err(_) if matches!(is_begun(), Ok(false)) => continue,
-                opened => opened?,
-            };
+            let Some(journal) = store.begun(id)? else { continue };
             if is_run_of(&journal, solver) {
                 let report = journal.report()?;
                 let stands = report.outcome != Outcome::Failed || has_written(&journal)?;

@@ -6,8 +6,8 @@ use clap::Args;
 
 use super::{html, json, markdown, output, text};
 use crate::audit::Timeline;
-use crate::cli::{Context, Exit};
-use crate::{Error, Result, Store};
+use crate::cli::{Context, Exit, console};
+use crate::{Result, Store};
 
 #[derive(Args)]
 pub(in crate::cli) struct ShowArgs {
@@ -27,11 +27,7 @@ pub(in crate::cli) struct ShowArgs {
 impl ShowArgs {
     pub fn execute(self, context: &Context) -> Result<Exit> {
         let html_on_stdout = self.html.as_ref().is_some_and(|file| file.as_os_str() == "-");
-        if [context.json, self.markdown, html_on_stdout].into_iter().filter(|on| *on).count() > 1 {
-            return Err(Error::invalid(
-                "stdout can take only one of --json, --markdown and --html -",
-            ));
-        }
+        console::one_on_stdout([context.json, self.markdown, html_on_stdout])?;
         let journal = Store::from_env()?.find(&self.run)?;
         let as_text = !context.json && !self.markdown && self.html.is_none();
         if self.follow && !as_text {

@@ -89,6 +89,7 @@ impl DriveFlags {
         Settings { policy, tools, .. }: Settings,
         flags: &PolicyFlags,
     ) -> Result<Exit> {
+        self.report.check(context)?;
         let json = context.json;
         let mission = (mission.policy(policy).tools(tools.clone()))
             .trust_model(self.trust_model)

@@ -78,6 +78,7 @@ impl MissionArgs {
             Action::Resume(args) => return args.execute(context),
             Action::List(args) => return args.execute(context, &store),
             Action::Status { mission, report } => {
+                report.check(context)?;
                 let status = mission::status(&store, &mission)?;
                 report.show(context, &status, || console::out(text::report(&status, "")))?;
                 return Ok(Exit::Ok);
@@ -94,6 +95,14 @@ impl MissionArgs {
 }
 
 impl ReportFlags {
+    fn check(&self, context: &Context) -> Result<()> {
+        console::one_on_stdout([context.json, self.markdown, self.is_page_on_stdout()])
+    }
+
+    fn is_page_on_stdout(&self) -> bool {
+        self.html.as_deref().is_some_and(super::input::is_stdin)
+    }
+
     /// Prints the form that was asked for, or else does `plain`, and writes the page.
     fn show(
         &self,
@@ -101,7 +110,7 @@ impl ReportFlags {
         status: &Status,
         plain: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        let page_on_stdout = self.html.as_deref().is_some_and(super::input::is_stdin);
+        let page_on_stdout = self.is_page_on_stdout();
         let written = self.html.iter().filter(|_| !page_on_stdout).try_for_each(|file| {
             std::fs::write(file, status.to_html()).map_err(|cause| {
                 let help = format!(

@@ -24,8 +24,7 @@ impl Family {
         let (tags, store) = (self.descendants()?, &self.place.store);
         for id in store.ids()? {
             let is_theirs = tag_of_run(&id).is_some_and(|(tag, _)| tags.contains(&tag));
-            // A run that was killed within its first line does not open, and had called nothing.
-            if is_theirs && let Ok(journal) = store.find(&id) {
+            if is_theirs && let Some(journal) = store.begun(&id)? {
                 count(&journal, policy)?;
             }
         }

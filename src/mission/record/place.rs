@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufRead, BufReader};
+use std::io;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -91,15 +91,10 @@ impl Place {
         for id in self.store.ids()? {
             let ours = tag_of_run(&id).filter(|run| run.0 == tag && run.1 >= first);
             let Some((_, attempt)) = ours else { continue };
-            let path = self.store.journal_path(&id);
-            let unreadable = |cause| Error::unreadable(&path, &cause);
-            let mut first_line = Vec::new();
-            let mut file = BufReader::new(File::open(&path).map_err(unreadable)?);
-            file.read_until(b'\n', &mut first_line).map_err(unreadable)?;
-            // A run that was killed within its first line had done nothing.
-            if first_line.ends_with(b"\n") {
-                runs.insert(attempt, Journal::open(&path)?);
+            if let Some(journal) = self.store.begun(&id)? {
+                runs.insert(attempt, journal);
             } else {
+                let path = self.store.journal_path(&id);
                 fs::remove_file(&path).map_err(|cause| Error::unwritable(&path, &cause))?;
             }
         }

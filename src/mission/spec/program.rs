@@ -2,7 +2,7 @@
 //! nothing which an attempt writes can change how it is judged.
 
 use std::io::Write;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -53,10 +53,12 @@ impl Program {
                 (strategy, (origin.file.map(PathBuf::from), lines_before))
             }
             (Some(file), None) => {
-                let path = confined(&file, origin.folder)?;
-                let unusable =
-                    |error: Error| file.fault(format!("in that file: {}", error.diagnostic()));
-                (Strategy::from_file(&path).map_err(unusable)?, (Some(path), 0))
+                let folder = origin.folder.ok_or_else(|| {
+                    file.fault("this mission has no folder")
+                        .with_help("give the Rhai inline, as `script`")
+                })?;
+                let (path, strategy) = Strategy::beside(&file, folder, "mission")?;
+                (strategy, (Some(path), 0))
             }
         };
         let code = match strategy.script() {
@@ -126,28 +128,4 @@ fn lines_before(script: &Node<'_>, toml: &str) -> u32 {
     let opening = toml.lines().nth(line as usize - 1).and_then(|text| text.split_once('='));
     let starts_below = opening.is_some_and(|(_, value)| matches!(value.trim(), "'''" | "\"\"\""));
     line - u32::from(!starts_below)
-}
-
-/// The real path of the file that `node` names, which must lie beneath `folder`.
-fn confined(node: &Node<'_>, folder: Option<&Path>) -> Result<PathBuf, Fault> {
-    let folder = folder.ok_or_else(|| {
-        node.fault("this mission has no folder").with_help("give the Rhai inline, as `script`")
-    })?;
-    let outside = || {
-        node.fault("it is outside the mission's folder")
-            .with_help("copy it beside the mission file")
-    };
-    // Refused by its spelling, so that the answer does not tell which outside files exist.
-    let path = folder.join(words(node)?);
-    if !path.starts_with(folder) || path.components().any(|part| part == Component::ParentDir) {
-        return Err(outside());
-    }
-    match path.canonicalize() {
-        Ok(path) if !path.starts_with(folder) => Err(outside()),
-        Ok(path) if path.is_file() => Ok(path),
-        Ok(_) => Err(node.fault("it is not a file")),
-        Err(cause) => Err(node
-            .fault(format!("cannot read it: {cause}"))
-            .with_help("a path starts from the mission file's folder, and is written with `/`")),
-    }
 }

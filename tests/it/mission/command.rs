@@ -150,3 +150,14 @@ fn a_dry_run_does_not_read_as_a_real_completion() {
     assert!(shown["warning"].as_str().unwrap().starts_with("DRY RUN"));
     assert_eq!(home.strategy(&["mission", "run", "m.toml", "--json"]).json().get("warning"), None);
 }
+
+#[test]
+fn two_reports_on_stdout_are_refused_before_anything_runs() {
+    let home = Home::new();
+    home.write("m.toml", super::file("1", super::FAST));
+    for other in ["--json", "--markdown"] {
+        let ran = home.strategy(&["mission", "run", "m.toml", "--html", "-", other]);
+        assert!(ran.code == Some(2) && format!("{ran:?}").contains("only one report"), "{ran:?}");
+    }
+    assert!(home.store().find("last").is_err());
+}

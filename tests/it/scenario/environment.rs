@@ -60,7 +60,7 @@ fn an_environment_reads_no_script_outside_its_folder() {
     symlink("..", home.path("quiz/up")).unwrap();
     for path in ["../private.rhai", outside.to_str().unwrap(), "link.rhai", "up/private.rhai"] {
         home.write("quiz/env.toml", ENV.replace("double.rhai", path));
-        assert_refused(&home, &run(&home, &[]), "leads out of the environment's folder");
+        assert_refused(&home, &run(&home, &[]), "outside the environment's folder");
     }
 }
 
