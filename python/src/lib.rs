@@ -19,13 +19,17 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 
-pyo3::import_exception!(strategy_runtime._errors, Error);
-
 /// The library's error as the package's.
 fn raise(error: strategy_runtime::Error) -> PyErr {
     let kind = serde_json::json!(error.kind()).as_str().map(String::from);
     let (file, found) = (error.file().map(PathBuf::from), error.diagnostic());
-    Error::new_err((error.to_string(), kind, file, found.line, found.help.clone()))
+    let parts = (error.to_string(), kind, file, found.line, found.help.clone());
+    Python::attach(|py| {
+        let made = py
+            .import("strategy_runtime._errors")
+            .and_then(|errors| errors.call_method1("from_native", parts));
+        made.map_or_else(|failure| failure, PyErr::from_value)
+    })
 }
 
 /// Runs the `strategy` command.

@@ -5,9 +5,10 @@
 (True, 3, ['add'])
 """
 
+from . import _native
 from ._errors import Error, Suspend, ToolError
 from ._journal import Journal, Report, Store
-from ._native import VERSION, Cancel
+from ._native import Cancel
 from ._records import Call, Diagnostic, Findings, Outcome, Record, Usage, Waiting
 from ._runtime import (
     Runtime,
@@ -25,7 +26,7 @@ from ._serving import call_id
 from ._strategy import Strategy
 from ._tools import Tool, Tools
 
-__version__ = VERSION
+__version__ = _native.VERSION
 __all__ = [
     "Call",
     "Cancel",

@@ -10,9 +10,15 @@ class Error(Exception):
     `kind` is `invalid`, `damaged`, `busy`, `baseline` or `host`, and more may come.
     """
 
+    kind: str
+    file: Path | None
+    line: int | None
+    help: str | None
+
     def __init__(
         self,
         message: str,
+        *,
         kind: str = "invalid",
         file: Path | None = None,
         line: int | None = None,
@@ -22,8 +28,19 @@ class Error(Exception):
         self.kind, self.file, self.line, self.help = kind, file, line, help
 
 
+def from_native(
+    message: str, kind: str, file: Path | None, line: int | None, help: str | None
+) -> Error:
+    return Error(message, kind=kind, file=file, line=line, help=help)
+
+
 class ToolError(Exception):
     """Raise it in a tool to choose exactly the error that the guest gets."""
+
+    kind: str
+    maybe_applied: bool
+    retry_after: float | None
+    data: Any
 
     def __init__(
         self,
@@ -36,8 +53,8 @@ class ToolError(Exception):
     ) -> None:
         super().__init__(message)
         self.kind, self.maybe_applied = kind, maybe_applied
-        self.retry_after_ms = None if retry_after is None else round(retry_after * 1000)
-        self.data = data
+        self.retry_after, self.data = retry_after, data
+        self._retry_after_ms = None if retry_after is None else round(retry_after * 1000)
 
 
 class Suspend(Exception):

@@ -154,7 +154,7 @@ class Store:
             return run.record if isinstance(run, Report) else run
         return Journal._of(self._native.find(run)) if isinstance(run, str) else Journal(run)
 
-    def runs(self, limit: int | None = None) -> list[Record]:
+    def runs(self, *, limit: int | None = None) -> list[Record]:
         """Its runs in brief, the newest first."""
         return list(map(Record, self._native.runs(limit)))
 

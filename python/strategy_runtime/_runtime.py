@@ -32,6 +32,8 @@ class Runtime:
     `compile_helper` is the `strategy` command to use, or `False` to compile in this process.
     """
 
+    store: Store | None
+
     def __init__(
         self,
         *,
@@ -47,9 +49,9 @@ class Runtime:
         if self.store:
             self._native = self._native.with_store(self.store._native)
 
-    def compile(self, source: Source, name: str | None = None) -> Strategy:
+    def compile(self, source: Source, *, name: str | None = None) -> Strategy:
         """Compiles a strategy now, and raises `Error` if it could not start."""
-        strategy = Strategy(source, name)
+        strategy = Strategy(source, name=name)
         for error in self.check(strategy, dispatch=lambda name, args: None, allow="*").errors:
             raise Error(f"{strategy.name}: {error}", line=error.line, help=error.help)
         return strategy
@@ -77,13 +79,13 @@ class Runtime:
         return await self._resume(run, on_unknown, options).perform_async()
 
     def replay(
-        self, run: Recorded, strategy: Source | None = None, **options: Unpack[ReplayOptions]
+        self, run: Recorded, *, strategy: Source | None = None, **options: Unpack[ReplayOptions]
     ) -> Report:
         """Re-executes a run, or a changed `strategy`, from the record alone: see `divergence`."""
         return self._replay(run, strategy, options).perform()
 
     async def replay_async(
-        self, run: Recorded, strategy: Source | None = None, **options: Unpack[ReplayOptions]
+        self, run: Recorded, *, strategy: Source | None = None, **options: Unpack[ReplayOptions]
     ) -> Report:
         """As `replay`."""
         return await self._replay(run, strategy, options).perform_async()
@@ -198,17 +200,17 @@ async def resume_async(
 
 
 def replay(
-    run: Recorded, strategy: Source | None = None, **options: Unpack[ReplayOptions]
+    run: Recorded, *, strategy: Source | None = None, **options: Unpack[ReplayOptions]
 ) -> Report:
     """`Runtime.replay` on the process's runtime."""
-    return shared().replay(run, strategy, **options)
+    return shared().replay(run, strategy=strategy, **options)
 
 
 async def replay_async(
-    run: Recorded, strategy: Source | None = None, **options: Unpack[ReplayOptions]
+    run: Recorded, *, strategy: Source | None = None, **options: Unpack[ReplayOptions]
 ) -> Report:
     """As `replay`."""
-    return await shared().replay_async(run, strategy, **options)
+    return await shared().replay_async(run, strategy=strategy, **options)
 
 
 def check(strategy: Source, **options: Unpack[Options]) -> Findings:

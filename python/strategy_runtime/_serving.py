@@ -77,6 +77,7 @@ class Server:
         finished: concurrent.futures.Future[None] = concurrent.futures.Future()
 
         async def settle() -> None:
+            _threads.tool_loop.set(loop)
             try:
                 result = await pending
                 request.answer(decision(result) if name is None else result, False)
@@ -111,7 +112,8 @@ def _describe(name: str | None, error: BaseException) -> dict[str, Any] | None:
     if isinstance(error, Suspend):
         return None
     if isinstance(error, ToolError):
-        return vars(error) | {"message": str(error)}
+        fields = {name: getattr(error, name) for name in ("kind", "maybe_applied", "data")}
+        return fields | {"message": str(error), "retry_after_ms": error._retry_after_ms}
     _log.info("the tool %r raised", name, exc_info=error)
     message = "".join(traceback.format_exception_only(error)).strip()
     # Nothing says how far the tool got.

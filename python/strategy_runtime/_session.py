@@ -39,6 +39,8 @@ class Session:
     def __init__(
         self, options: Mapping[str, Any], loop: asyncio.AbstractEventLoop | None = None
     ) -> None:
+        if loop is None:
+            _threads.refuse_to_block_tools()
         tools, approver = tools_of(options), options.get("approver")
         self._server = Server(tools, approver, loop)
         self.setup = _native.Setup(
@@ -114,5 +116,5 @@ class Plan(Generic[T]):
 
     def _finish(self, result: Any) -> T:
         if result is None:
-            raise Error("it was cancelled", "host")
+            raise Error("it was cancelled", kind="host")
         return self.wrap(result)

@@ -1,5 +1,6 @@
 """`Strategy`: a program to run."""
 
+import functools
 import os
 import re
 from typing import Any, Self
@@ -15,7 +16,7 @@ class Strategy:
     Making one parses nothing. A runtime compiles it on first use, and keeps the code.
     """
 
-    def __init__(self, source: "Source", name: str | None = None) -> None:
+    def __init__(self, source: "Source", *, name: str | None = None) -> None:
         native = native_strategy(source)
         self._native: _native.Strategy = native if name is None else native.named(name)
 
@@ -37,7 +38,8 @@ class Strategy:
 
     def __reduce__(self) -> tuple[Any, ...]:
         script = self.script
-        return Strategy, (self._native.module() if script is None else script, self.name)
+        source = self._native.module() if script is None else script
+        return functools.partial(Strategy, name=self.name), (source,)
 
     def __repr__(self) -> str:
         return f"Strategy(name={self.name!r})"

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import contextvars
 import os
 import threading
 from collections.abc import Callable
@@ -12,6 +13,9 @@ from . import _native
 # How soon a thread that waits for a job notices Ctrl-C.
 _TICK_SECONDS = 0.05
 _IDLE_SECONDS = 30.0
+
+tool_loop: contextvars.ContextVar[asyncio.AbstractEventLoop] = contextvars.ContextVar("tool_loop")
+"""Inside an async tool or approver, the loop that it runs on."""
 
 
 class _Workers:
@@ -81,6 +85,16 @@ def tell(loop: asyncio.AbstractEventLoop, action: Callable[[], object]) -> None:
     """Has `loop` do `action`, unless it has closed."""
     with contextlib.suppress(RuntimeError):
         loop.call_soon_threadsafe(action)
+
+
+def refuse_to_block_tools() -> None:
+    """Waiting on a tool's loop would stall every async tool there, the awaited run's own too."""
+    loop = tool_loop.get(None)
+    if loop is not None and loop is asyncio._get_running_loop():
+        raise RuntimeError(
+            "a plain call would block the loop that this async tool runs on; "
+            "await its _async form, such as run_async, or pass it to asyncio.to_thread"
+        )
 
 
 def wait(job: _native.Job, stop: Callable[[], None] = lambda: None) -> Any:

@@ -12,7 +12,6 @@ from ._errors import ToolError
 from ._schema import Parameters, Schema, fixed_names, parameters_of
 
 Function = Callable[..., Any]
-Functions = Mapping[str, "Function | Tool"] | Sequence["Function | Tool"]
 Dispatcher = Callable[[str, Any], Any]
 McpConfig = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -35,16 +34,16 @@ class Tool:
     ) -> None:
         if not callable(function):
             raise TypeError(f"a tool is a function, not {type(function).__name__}")
-        self.function, self.effect = function, effect
+        self._function, self._effect = function, effect
         documented = getattr(function, "func", function)
-        self.description = description or inspect.cleandoc(documented.__doc__ or "")
+        self._description = description or inspect.cleandoc(documented.__doc__ or "")
         self._fixed = fixed_names(function)
         self._parameters = _read(function) if schema is None else Parameters(schema)
 
     def _call(self, args: Any) -> Any:
         _, revive, positional = self._parameters
         if type(args) is not dict:
-            return self.function(*args) if type(args) is list else self.function(args)
+            return self._function(*args) if type(args) is list else self._function(args)
         if self._fixed and (taken := self._fixed.intersection(args)):
             raise ToolError(f"unknown argument `{min(taken)}`", kind="invalid_args")
         if revive:
@@ -53,8 +52,12 @@ class Tool:
             except (TypeError, ValueError) as error:
                 raise ToolError(f"wrong arguments: {error}", kind="invalid_args") from error
         if positional:
-            return self.function(*[args.pop(it.name, it.default) for it in positional], **args)
-        return self.function(**args)
+            leading = [args.pop(it.name, it.default) for it in positional]
+            return self._function(*leading, **args)
+        return self._function(**args)
+
+
+Functions = Mapping[str, Function | Tool] | Sequence[Function | Tool]
 
 
 def _read(function: Function) -> Parameters:
@@ -92,7 +95,7 @@ class Tools:
 
     def _connect(self) -> None:
         functions = [
-            (name, tool.description, tool._parameters.schema, tool.effect)
+            (name, tool._description, tool._parameters.schema, tool._effect)
             for name, tool in self._functions.items()
         ]
         dispatches = self._dispatch is not None
@@ -142,9 +145,9 @@ def _by_name(functions: Functions) -> dict[str, Tool]:
     for name, function in given:
         tool = function if isinstance(function, Tool) else Tool(function)
         if name is None:
-            name = getattr(tool.function, "__name__", "")
+            name = getattr(tool._function, "__name__", "")
             if not name.isidentifier() or name in tools:
-                raise TypeError(f"{tool.function!r} has no name of its own; pass tools as a dict")
+                raise TypeError(f"{tool._function!r} has no name of its own; pass tools as a dict")
         # The name is also the pattern that allows it, and must allow nothing else.
         if "*" in name:
             raise ValueError(f"a tool's name cannot hold a *: {name!r}")

@@ -129,7 +129,11 @@ def test_a_campaign_equals_one_machines(spread, tmp_path):
 
 def test_cases_equal_one_machines_despite_a_killed_worker(spread, tmp_path):
     square = square_that_kills_its_worker(tmp_path, 8000)
-    solver = sr.Tool(lambda prompt: square(int(prompt.split()[3])) * 0, effect="read")
+
+    def solve(prompt):
+        return square(int(prompt.split()[3])) * 0
+
+    solver = sr.Tool(solve, effect="read")
     refund = scenario.Scenario(SHOP / "env.toml", "refund")
     cases = [{"order_id": n % 4 + 1} for n in range(16)]
     there = spread.run_cases(refund, cases, seed=5, solver=solver, store=tmp_path / "store")
@@ -143,7 +147,7 @@ def test_cases_equal_one_machines_despite_a_killed_worker(spread, tmp_path):
     assert there.cases[0].journal.is_relative_to(tmp_path / "store")
 
     (tmp_path / "killed").unlink()
-    writing = spread.run_cases(refund, cases[:4], solver=solver.function)
+    writing = spread.run_cases(refund, cases[:4], solver=solve)
     assert [it.outcome for it in writing.cases] == ["ok", "ok", "interrupted", "ok"]
 
 

@@ -37,7 +37,7 @@ def test_a_replay_calls_nothing_and_finds_a_change(tools, done):
     report = sr.run(PAY, tools=tools)
     again = sr.replay(report)
     assert (again.divergence, again.output, done) == (None, report.output, ["log", 5])
-    changed = asyncio.run(sr.replay_async(report, PAY.replace("5", "6")))
+    changed = asyncio.run(sr.replay_async(report, strategy=PAY.replace("5", "6")))
     assert changed.divergence.replayed != changed.divergence.recorded
     assert [call.args for call in report.record.calls()] == [{}, {"cents": 5}]
 

@@ -47,7 +47,7 @@ def test_strategies_come_from_text_bytes_and_paths(tmp_path):
     (tmp_path / "a.rhai").write_text("6 * 7", encoding="utf-16")
     runtime = sr.Runtime(pool=2)
     assert runtime.run(runtime.compile(tmp_path / "a.rhai")).strategy == "a.rhai"
-    assert runtime.run(runtime.compile('tool("echo", 1)', "one")).strategy == "one"
+    assert runtime.run(runtime.compile('tool("echo", 1)', name="one")).strategy == "one"
     assert runtime.run(tmp_path / "a.rhai").output == 42
     assert runtime.run(runtime.compile(HELLO_WAT)).output == "hi"
     with pytest.raises(sr.Error, match="line 2") as raised:

@@ -129,3 +129,28 @@ def test_a_forked_child_can_run():
             print(pool.map(work, [1, 2]), work(3))
     """)
     assert finish(child)[:2] == (0, "[2, 3] 4\n")
+
+
+@pytest.mark.parametrize("outer", [sr.run, lambda *a, **k: asyncio.run(sr.run_async(*a, **k))])
+def test_a_plain_run_inside_an_async_tool_is_refused_with_the_ways_that_work(outer):
+    async def one():
+        return 1
+
+    script, options = 'tool("one")', {"tools": [one]}
+
+    async def plain():
+        return sr.run(script, **options).output
+
+    async def awaited():
+        return (await sr.run_async(script, **options)).output
+
+    async def threaded():
+        return (await asyncio.to_thread(sr.run, script, **options)).output
+
+    def blocking():
+        return sr.run(script, **options).output
+
+    calls = '[try_tool("plain"), tool("awaited"), tool("threaded"), tool("blocking")]'
+    refused, *outputs = outer(calls, tools=[plain, awaited, threaded, blocking]).output
+    assert "run_async" in refused["error"]["message"]
+    assert outputs == [1, 1, 1]
