@@ -51,7 +51,7 @@ pub(crate) fn parse_toml<T>(
         let offset = cause.span().map(|span| span.start);
         let error = Error::invalid(format!("this is not valid TOML: {}", cause.message()));
         let error = likely_slip(text, offset).into_iter().fold(error, Error::with_help);
-        placed(error, text, offset)
+        error.at_offset(text, offset)
     })?;
     let read = to_json(table.into(), &mut Vec::new()).and_then(|top| read(&Node::new(&top)));
     read.map_err(|fault| fault.in_toml(text))
@@ -102,12 +102,6 @@ fn to_json(value: toml::Value, path: &mut Vec<Step>) -> Result<Value, Fault> {
             Value::Object(table.into_iter().map(entry).collect::<Result<_, Fault>>()?)
         }
     })
-}
-
-fn placed(error: Error, text: &str, offset: Option<usize>) -> Error {
-    let Some(before) = offset.and_then(|offset| text.get(..offset)) else { return error };
-    let column = before.chars().rev().take_while(|&c| c != '\n').count();
-    error.at(1 + before.matches('\n').count(), 1 + column)
 }
 
 impl<'a> Node<'a> {
@@ -162,6 +156,11 @@ impl<'a> Node<'a> {
 
     pub fn switch(&self) -> Result<bool, Fault> {
         self.value.as_bool().ok_or_else(|| self.expected("true or false"))
+    }
+
+    /// Whether the switch under `key` is there, and on.
+    pub fn is_on(&self, key: &str) -> Result<bool, Fault> {
+        self.get(key).map_or(Ok(false), |switch| switch.switch())
     }
 
     /// A string, or a number or a boolean as text.
@@ -220,7 +219,7 @@ impl Fault {
     /// The error, on its line of the TOML `text` that the document was read from.
     pub fn in_toml(self, text: &str) -> Error {
         let offset = self.offset_in(text);
-        placed(self.into(), text, offset)
+        Error::from(self).at_offset(text, offset)
     }
 
     fn offset_in(&self, text: &str) -> Option<usize> {

@@ -89,9 +89,13 @@ impl Error {
         Self::new(ErrorKind::Host, Diagnostic::new(message))
     }
 
+    pub(crate) fn cannot_read(cause: &io::Error) -> Self {
+        Self::invalid(format!("cannot read it: {cause}"))
+    }
+
     /// A file that the user named cannot be read.
     pub(crate) fn unreadable(path: &Path, cause: &io::Error) -> Self {
-        Self::invalid(format!("cannot read it: {cause}")).in_file(path)
+        Self::cannot_read(cause).in_file(path)
     }
 
     /// A file of the host's own cannot be written.
@@ -114,6 +118,13 @@ impl Error {
         self.0.diagnostic.line = u32::try_from(line).ok();
         self.0.diagnostic.column = u32::try_from(column).ok().filter(|&column| column > 0);
         self
+    }
+
+    /// Places the error at a byte of `text`.
+    pub(crate) fn at_offset(self, text: &str, offset: Option<usize>) -> Self {
+        let Some(before) = offset.and_then(|offset| text.get(..offset)) else { return self };
+        let column = before.chars().rev().take_while(|&c| c != '\n').count();
+        self.at(1 + before.matches('\n').count(), 1 + column)
     }
 
     /// Whose problem it is.

@@ -1,8 +1,8 @@
 //! Where the host keeps its own files, and how it writes them.
 
-use std::fs::{DirBuilder, File};
+use std::fs::{DirBuilder, File, OpenOptions};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
@@ -32,15 +32,27 @@ pub(crate) fn create_private(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
+/// Opens a file that is for this user alone, and creates its folder if that is what it lacks.
+pub(crate) fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    options.mode(0o600).open(path).or_else(|_| {
+        create_private(folder_of(path))?;
+        options.open(path)
+    })
+}
+
 /// Writes a private file that others see whole or not at all.
 pub(crate) fn write_by_rename(
     path: &Path,
     write: impl FnOnce(&mut File) -> io::Result<()>,
 ) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(Path::new("."));
+    let folder = folder_of(path);
     create_private(folder)?;
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;
     write(draft.as_file_mut())?;
     draft.persist(path)?;
     Ok(())
+}
+
+fn folder_of(file: &Path) -> &Path {
+    file.parent().unwrap_or(Path::new("."))
 }

@@ -39,7 +39,6 @@ pub mod chaos;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
-mod clock;
 pub mod compare;
 mod document;
 mod error;
@@ -48,23 +47,27 @@ mod folders;
 mod host;
 mod journal;
 mod json;
+#[cfg(feature = "cli")]
+mod launch;
 pub mod mission;
 #[cfg(feature = "model")]
 pub mod model;
 mod outcome;
 mod policy;
 mod progress;
+mod random;
 mod run;
 mod sandbox;
 pub mod scenario;
 mod schema;
 #[cfg(feature = "cli")]
 mod serve;
+mod sync;
 mod text;
 mod tools;
 mod view;
 
-pub use audit::{Pruned, RecordedCall, Retention, RunFilter, RunSummary};
+pub use audit::{Pruned, Retention, RunFilter, RunSummary};
 pub use cancel::Cancel;
 pub use error::{Diagnostic, Error, ErrorKind, Result};
 pub use journal::{
@@ -72,8 +75,9 @@ pub use journal::{
 };
 pub use outcome::{Divergence, Outcome, WaitReason, Waiting};
 pub use policy::{Effect, Limit, Limits, Mode, Policy, ToolRule};
-pub use progress::Progress;
+pub(crate) use progress::Progress;
 pub use run::{Findings, Replay, Report, Resume, Run, Runtime, RuntimeBuilder, Strategy};
 pub use tools::{
-    Call, Catalogue, Fault, OnUnknown, Tool, ToolError, ToolErrorKind, ToolInfo, Tools,
+    Call, Catalogue, Fault, OnUnknown, RecordedCall, Tool, ToolError, ToolErrorKind, ToolInfo,
+    Tools,
 };

@@ -1,4 +1,4 @@
-//! What a host can watch while a run goes on.
+//! What a front end can watch while a run goes on.
 
 use std::sync::Arc;
 
@@ -7,13 +7,11 @@ use crate::CallSummary;
 pub(crate) type Watcher = Arc<dyn Fn(Progress<'_>) + Send + Sync>;
 
 /// Something that a run has just done. All of it is in the report afterwards.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Progress<'a> {
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "only the front ends watch"))]
+pub(crate) enum Progress<'a> {
     /// The module is not in the cache, and is being compiled.
     Compiling,
-    /// The run has this id, and its guest is about to start.
-    Started(&'a str),
     /// The guest wrote this to stdout, within `max_log`.
     Stdout(&'a [u8]),
     /// The guest wrote this to stderr, within `max_log`.

@@ -116,7 +116,7 @@ impl fmt::Display for ToolError {
 impl std::error::Error for ToolError {}
 
 /// The class of a [`ToolError`].
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ToolErrorKind {

@@ -42,11 +42,14 @@ thread_local! {
 #[must_use = "mock tools answer only inside `run`"]
 pub struct Mock {
     tools: BTreeMap<String, Tool>,
-    record: MockRun<()>,
+    calls: Vec<Call>,
+    metrics: BTreeMap<String, f64>,
+    events: Vec<Event>,
+    sleeps: Vec<Duration>,
 }
 
 /// What a strategy did under a [`Mock`].
-#[derive(Debug, Default)]
+#[derive(Debug)]
 #[non_exhaustive]
 pub struct MockRun<T> {
     /// What it returned.
@@ -102,8 +105,7 @@ impl Mock {
     pub fn run<T>(self, strategy: impl FnOnce() -> T) -> MockRun<T> {
         let _outer = Restore(ACTIVE.replace(Some(self)));
         let output = strategy();
-        let MockRun { calls, metrics, events, sleeps, .. } =
-            ACTIVE.take().unwrap_or_default().record;
+        let Self { calls, metrics, events, sleeps, .. } = ACTIVE.take().unwrap_or_default();
         MockRun { output, calls, metrics, events, sleeps }
     }
 
@@ -121,17 +123,17 @@ impl Mock {
             value: f64,
         }
         let call: Call = arguments(request.get())?;
-        self.record.calls.push(call.clone());
+        self.calls.push(call.clone());
         let args = call.args.to_string();
         if let Some(tool) = self.tools.get_mut(&call.tool) {
             return tool(&args);
         }
         match call.tool.as_str() {
             "echo" => return value(call.args),
-            "report.event" => self.record.events.push(arguments(&args)?),
+            "report.event" => self.events.push(arguments(&args)?),
             "report.metric" => {
                 let Metric { name, value } = arguments(&args)?;
-                self.record.metrics.insert(name, value);
+                self.metrics.insert(name, value);
             }
             _ => {
                 let help = "no mock tool has this name: add one with `Mock::tool`";
@@ -177,5 +179,5 @@ pub(crate) fn dispatch(message: &[u8]) -> Vec<u8> {
 
 /// Returns whether a mock was there to record it.
 pub(crate) fn record_sleep(duration: Duration) -> bool {
-    ACTIVE.with_borrow_mut(|mock| mock.as_mut().map(|m| m.record.sleeps.push(duration)).is_some())
+    ACTIVE.with_borrow_mut(|mock| mock.as_mut().map(|m| m.sleeps.push(duration)).is_some())
 }

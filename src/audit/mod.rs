@@ -4,8 +4,6 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod begun;
-mod calls;
-mod ledger;
 mod list;
 mod overview;
 mod prune;
@@ -13,7 +11,6 @@ mod step;
 mod timeline;
 mod waste;
 
-pub use calls::RecordedCall;
 pub use list::{RunFilter, RunSummary};
 pub(crate) use overview::Overview;
 pub use prune::{Pruned, Retention};

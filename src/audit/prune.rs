@@ -8,8 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 
-use super::ledger::{Booked, Ledger};
-use crate::journal::{Entry, Held};
+use crate::journal::{Booked, Entry, Held, Ledger};
 use crate::{CallStatus, Effect, Error, Journal, Outcome, Result, Store};
 
 /// Which runs [`Store::prune`] removes: those that every rule given here lets go.

@@ -7,12 +7,11 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::calls::decode_reply;
-use super::ledger::Booked;
 use crate::files::{Action, FileOp, FileReply};
-use crate::journal::Entry;
+use crate::journal::{Booked, Entry};
 use crate::policy::units::{show_duration, show_size};
 use crate::text::clip;
+use crate::tools::decode_reply;
 use crate::{CallStatus, Effect, ToolError, WaitReason, json};
 
 /// Something that a run did, or that was done to it. Its texts are untrusted.

@@ -4,8 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 
 use super::Step;
-use super::ledger::Ledger;
-use crate::journal::{Entry, FileIntent, Reader};
+use crate::journal::{Entry, FileIntent, Ledger, Reader};
 use crate::{CallStatus, Journal, Result};
 
 const POLL: Duration = Duration::from_millis(100);

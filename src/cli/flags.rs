@@ -8,7 +8,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use super::layout::quoted;
 use super::limit_flags::{LimitFlags, flag};
 
-use crate::policy::{Launch, check_pattern, check_variable, split_dir};
+use crate::launch::Launch;
+use crate::policy::{check_pattern, check_variable, split_dir};
 use crate::{Error, Limits, Mode, Policy, Result, Tools};
 
 #[derive(Args, Clone, Debug, Default)]

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::console;
 use super::flags::Settings;
-use crate::policy::Input;
+use crate::launch::Input;
 use crate::text::{self, MAX_TEXT_BYTES};
 use crate::{Error, Limits, Result, Strategy, json};
 

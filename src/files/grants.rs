@@ -10,7 +10,7 @@ use cap_std::fs::{Dir, MetadataExt as _};
 
 use super::MAX_PATH;
 use super::errno::Rule;
-use super::root::{Identity, Root, is_kernel};
+use super::root::{Identity, MAX_LINKS, Root, is_kernel};
 use crate::error::{Error, Result};
 use crate::policy::Grant;
 
@@ -120,7 +120,7 @@ impl<'a> Opened<'a> {
     }
 
     fn check_beside(&self, other: &Self) -> Result<()> {
-        let shown = shown(other.grant);
+        let shown = other.grant.path();
         if same_guest_path(&self.grant.guest, &other.grant.guest) {
             let why = format!("the guest path {:?} is taken by {shown:?}", self.grant.guest);
             return Err(refusal(self.grant, why, "give each its own, as in `HOST::/other`"));
@@ -171,7 +171,6 @@ impl<'a> Opened<'a> {
 
 /// Resolves an absolute path as far as it exists, noting the directory of each symlink on the way.
 fn resolve(path: &Path, links: &mut Vec<PathBuf>) -> PathBuf {
-    const MAX_LINKS: usize = 40;
     let mut resolved = PathBuf::new();
     for component in path.components() {
         if component == Component::ParentDir {
@@ -194,12 +193,8 @@ fn identity(path: &Path) -> Option<Identity> {
     path.metadata().ok().map(|meta| (meta.dev(), meta.ino()))
 }
 
-fn shown(grant: &Grant) -> PathBuf {
-    grant.subpath.as_ref().map_or_else(|| grant.host.clone(), |subpath| grant.host.join(subpath))
-}
-
 fn refusal(grant: &Grant, why: impl fmt::Display, help: impl Into<String>) -> Error {
     let flag = if grant.writable { "--dir-rw" } else { "--dir" };
-    let message = format!("cannot grant {:?} ({flag}): {why}", shown(grant));
+    let message = format!("cannot grant {:?} ({flag}): {why}", grant.path());
     Error::invalid(message).with_help(help)
 }

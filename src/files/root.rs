@@ -15,7 +15,7 @@ use super::join;
 use super::op::Kind;
 
 /// Symlinks followed in one lookup, as on Linux.
-const MAX_LINKS: usize = 40;
+pub(super) const MAX_LINKS: usize = 40;
 /// Names looked at in one lookup, so that none takes long.
 const MAX_STEPS: usize = 1024;
 

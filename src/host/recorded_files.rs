@@ -3,7 +3,7 @@
 //! A trial must make the recorded changes in the recorded order, though it may write other bytes.
 //! Between two changes it may repeat or skip whatever the record looked at there.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
@@ -47,7 +47,8 @@ pub(crate) struct FilePlayback {
     recording: Arc<FileRecording>,
     changes_made: usize,
     /// The files to which it wrote other bytes than the record did.
-    rewritten: Vec<String>,
+    rewritten: HashSet<String>,
+    first_rewritten: Option<String>,
     /// The first operation that had no answer.
     pub missed: Option<String>,
 }
@@ -97,14 +98,20 @@ fn signature(op: &FileOp) -> String {
 
 impl FilePlayback {
     pub fn new(recording: Arc<FileRecording>) -> Self {
-        Self { recording, changes_made: 0, rewritten: Vec::new(), missed: None }
+        Self {
+            recording,
+            changes_made: 0,
+            rewritten: HashSet::new(),
+            first_rewritten: None,
+            missed: None,
+        }
     }
 
     /// A file that this run would have left otherwise than the recorded one did.
     pub fn difference(&self) -> Option<String> {
         let skipped = self.recording.index().changes.get(self.changes_made);
         let skipped = skipped.map(|&step| &self.recording.steps[step].op.path);
-        self.rewritten.first().or(skipped).map(|path| clip(path, 200).into_owned())
+        self.first_rewritten.as_ref().or(skipped).map(|path| clip(path, 200).into_owned())
     }
 
     fn answer(&mut self, op: &FileOp) -> Option<(Option<Intent>, FileReply)> {
@@ -124,12 +131,17 @@ impl FilePlayback {
             && op.action != step.op.action
         {
             (*at, *len) = (offset.unwrap_or(*at), data.0.len() as u32);
-            self.rewritten.push(op.path.clone());
+            self.note_rewritten(&op.path);
         }
         if let Some(to) = op.to.as_ref().filter(|_| self.rewritten.contains(&op.path)) {
-            self.rewritten.push(to.clone());
+            self.note_rewritten(to);
         }
         Some((step.intent.clone(), reply))
+    }
+
+    fn note_rewritten(&mut self, path: &str) {
+        self.first_rewritten.get_or_insert_with(|| path.into());
+        self.rewritten.insert(path.into());
     }
 }
 

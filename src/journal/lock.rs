@@ -2,11 +2,10 @@
 
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use super::Store;
-use crate::folders::create_private;
+use crate::folders::open_private;
 use crate::{Error, Result};
 
 /// A file whose lock ends when this is dropped.
@@ -30,10 +29,7 @@ impl Store {
     }
 
     fn open_lock(&self) -> io::Result<File> {
-        let path = self.lock_path();
-        let open =
-            || OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(&path);
-        open().or_else(|_| create_private(self.path()).and_then(|()| open()))
+        open_private(&self.lock_path(), OpenOptions::new().read(true).append(true).create(true))
     }
 }
 

@@ -1,9 +1,11 @@
 //! The record of a run: its lines, and how they are written, read, verified and kept.
 
 mod chain;
+mod clock;
 mod decisions;
 mod entry;
 mod handle;
+mod ledger;
 mod lock;
 mod module;
 mod past;
@@ -14,6 +16,7 @@ mod tape;
 mod writer;
 
 pub(crate) use chain::Head;
+pub(crate) use clock::Clock;
 pub use decisions::Decision;
 pub(crate) use entry::{
     Answered, Ask, Decided, Ending, Entry, FORMAT, Faulted, FileIntent, FileResult, FileStep,
@@ -21,6 +24,7 @@ pub(crate) use entry::{
 };
 pub use entry::{CallStatus, Usage};
 pub use handle::{Journal, Verified};
+pub(crate) use ledger::{Booked, Ledger};
 pub(crate) use lock::is_held;
 pub(crate) use module::{MAX_MODULE_BYTES, Module};
 pub(crate) use past::Recalled;

@@ -1,6 +1,6 @@
 //! Streaming a journal, and checking its chain on the way. A journal is untrusted input.
 
-use std::io::{self, BufRead, Read};
+use std::io::{BufRead, Read};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -90,7 +90,7 @@ impl Reader {
             hash: Option<String>,
         }
         let foreign = |what: &str| Error::invalid(format!("this is not a journal: {what}"));
-        match self.input.fill_buf().map_err(unreadable)? {
+        match self.input.fill_buf().map_err(|cause| Error::cannot_read(&cause))? {
             [] => return Err(foreign("it is empty")),
             [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [b'{', 0, ..] => {
                 return Err(foreign("it is UTF-16 text").with_help("convert it back to UTF-8"));
@@ -155,7 +155,9 @@ impl Reader {
             return Ok(false);
         }
         let mut capped = self.input.by_ref().take(MAX_LINE_BYTES);
-        let length = capped.read_until(b'\n', &mut self.buffer).map_err(unreadable)?;
+        let length = capped
+            .read_until(b'\n', &mut self.buffer)
+            .map_err(|cause| Error::cannot_read(&cause))?;
         if length as u64 == MAX_LINE_BYTES {
             return Err(damaged(self.position.line + 1, "it is longer than 1 GiB"));
         }
@@ -165,10 +167,6 @@ impl Reader {
     fn locate(&self, error: Error) -> Error {
         self.path.iter().fold(error, Error::in_file)
     }
-}
-
-fn unreadable(cause: io::Error) -> Error {
-    Error::invalid(format!("cannot read it: {cause}"))
 }
 
 fn damaged(line: u64, cause: &str) -> Error {

@@ -10,13 +10,12 @@
 
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use super::{Held, Journal, Module};
-use crate::folders::{self, create_private, write_by_rename};
+use crate::folders::{self, open_private, write_by_rename};
 use crate::{Error, Result};
 
 /// A folder of runs, private to its user. Nothing is created until a run is kept in it.
@@ -26,14 +25,6 @@ pub struct Store {
     /// A server's count of the bytes that it keeps here. With it, new runs are marked as served.
     pub(crate) served_bytes: Option<Arc<AtomicU64>>,
 }
-
-impl PartialEq for Store {
-    fn eq(&self, other: &Self) -> bool {
-        self.root == other.root
-    }
-}
-
-impl Eq for Store {}
 
 impl Store {
     /// The store in `folder`.
@@ -59,7 +50,7 @@ impl Store {
 
     /// Opens a run by its id, a unique prefix of that, `last`, or the path of any journal.
     pub fn find(&self, run: &str) -> Result<Journal> {
-        if !run.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        if !is_plain(run) {
             return Journal::open(run);
         }
         let prefix = run.to_ascii_uppercase();
@@ -130,8 +121,7 @@ impl Store {
 
     /// Whether it has a run of this id, which may come from a stranger's journal.
     pub(crate) fn has(&self, run_id: &str) -> bool {
-        run_id.bytes().all(|byte| byte.is_ascii_alphanumeric())
-            && self.journal_path(run_id).is_file()
+        is_plain(run_id) && self.journal_path(run_id).is_file()
     }
 
     /// Creates a run's journal, and keeps its module beside it.
@@ -146,15 +136,12 @@ impl Store {
         let kept = self.module_path(&module.hash);
         self.keep(&kept, module).map_err(|cause| unwritable(&kept, cause))?;
         let path = self.journal_path(run_id);
-        let create = || OpenOptions::new().append(true).create_new(true).mode(0o600).open(&path);
-        let file = create().or_else(|_| create_private(&self.runs()).and_then(|()| create()));
+        let file = open_private(&path, OpenOptions::new().append(true).create_new(true));
         let mut held = Held::lock(file.map_err(|cause| unwritable(&path, cause))?, path)?;
         held.starting = Some(starting);
         if self.served_bytes.is_some() {
             let mark = self.served().join(run_id);
-            let create = || fs::File::create(&mark);
-            let marked =
-                create().or_else(|_| create_private(&self.served()).and_then(|()| create()));
+            let marked = open_private(&mark, OpenOptions::new().append(true).create(true));
             marked.map_err(|cause| unwritable(&mark, cause))?;
             held.served_bytes = self.served_bytes.clone();
         }
@@ -165,7 +152,7 @@ impl Store {
     #[cfg(feature = "cli")]
     pub(crate) fn import(&self, journal: &Journal) -> Result<Journal> {
         let id = journal.run_id();
-        if id.is_empty() || !id.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        if id.is_empty() || !is_plain(id) {
             return Err(Error::invalid("this journal's run id cannot name a file"));
         }
         let path = self.journal_path(id);
@@ -189,4 +176,9 @@ impl Store {
             file.sync_data()
         })
     }
+}
+
+/// Whether `id` could be a run's, and so cannot lead out of the store as part of a path.
+fn is_plain(id: &str) -> bool {
+    id.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }

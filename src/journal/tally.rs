@@ -16,7 +16,7 @@ pub(crate) const METRIC: &str = "report.metric";
 pub(crate) const EVENT: &str = "report.event";
 
 /// One call in a report. Its arguments and its result are in the journal.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct CallSummary {
     /// Its number, from 1. A batch is numbered in array order.
@@ -30,7 +30,7 @@ pub struct CallSummary {
     /// How long it took, or how long it had been out when the run ended.
     pub duration_ms: f64,
     /// The start of its error's message.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
 }
 

@@ -238,7 +238,10 @@ fn refuse_loosened(before: &Granted, now: &Granted) -> Result<()> {
     let ruled = before.rules.iter().filter(|old| !now.rules.contains(old));
     let lost: Vec<String> = (denied.map(|pattern| format!("--deny '{pattern}'")))
         .chain(asked.map(|pattern| format!("--ask '{pattern}'")))
-        .chain((now.mode > before.mode).then(|| format!("--mode {}", before.mode.as_str())))
+        .chain(
+            (now.mode.stricter(before.mode) != now.mode)
+                .then(|| format!("--mode {}", before.mode.as_str())),
+        )
         .chain(ruled.map(|pattern| format!("the policy's rule for '{pattern}'")))
         .collect();
     if lost.is_empty() {

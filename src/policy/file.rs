@@ -14,25 +14,6 @@ const LAUNCH_KEYS: [&str; 6] = ["mcp", "model", "input", "input_file", "seed", "
 const TOOLS_KEYS: [&str; 5] = ["allow", "ask", "deny", "trust", "rules"];
 const RULE_KEYS: [&str; 5] = ["max_calls", "timeout", "schema", "effect", "idempotency_key"];
 
-/// What a policy file says that is not a permission. The command line acts on it.
-#[derive(Clone, Debug, Default)]
-#[cfg_attr(not(feature = "cli"), allow(dead_code))]
-pub(crate) struct Launch {
-    pub mcp: Vec<PathBuf>,
-    #[cfg(feature = "model")]
-    pub model: Option<crate::model::ModelSettings>,
-    pub input: Option<Input>,
-    pub seed: Option<u64>,
-    pub dry_run: bool,
-}
-
-#[derive(Clone, Debug)]
-#[cfg_attr(not(feature = "cli"), allow(dead_code))]
-pub(crate) enum Input {
-    Value(Value),
-    File(PathBuf),
-}
-
 impl Policy {
     /// Reads a policy in TOML. Its paths are relative to the file, which no grant can reach.
     ///
@@ -40,20 +21,27 @@ impl Policy {
     /// no effect here. `dry_run = true` is refused, since passing over it would make real calls.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let (policy, launch) = Self::new().with_file(path)?;
-        launch.refuse_dry_run().map_err(|error| error.in_file(path))?;
-        Ok(policy)
+        let dry_run = |root: &Node<'_>, _: &Path| root.is_on("dry_run");
+        match Self::new().with_file_and(path, dry_run)? {
+            (_, true) => Err(no_dry_run().in_file(path)),
+            (policy, false) => Ok(policy),
+        }
     }
 
-    /// This policy with a file's terms on top, and the rest of what that file says.
-    pub(crate) fn with_file(self, path: &Path) -> Result<(Self, Launch)> {
+    /// This policy with a file's terms on top, and what `rest` reads from the file's other keys. It
+    /// is given the file's top table and its folder.
+    pub(crate) fn with_file_and<T>(
+        self,
+        path: &Path,
+        rest: impl FnOnce(&Node<'_>, &Path) -> Result<T, Fault>,
+    ) -> Result<(Self, T)> {
         let file = std::path::absolute(path).map_err(|cause| Error::unreadable(path, &cause))?;
         let folder = file.parent().unwrap_or(&file);
-        let (policy, launch) = document::read_toml(path, |root| {
+        let (policy, rest) = document::read_toml(path, |root| {
             check_top(root, &[&POLICY_KEYS[..], &LAUNCH_KEYS].concat())?;
-            Ok((self.with_terms(root, folder)?, Launch::read(root, folder)?))
+            Ok((self.with_terms(root, folder)?, rest(root, folder)?))
         })?;
-        Ok((policy.with_source(file), launch))
+        Ok((policy.with_source(file), rest))
     }
 
     /// This policy with a table in a policy file's shape on top, as flags go on top of a file.
@@ -194,38 +182,10 @@ fn read_rule(pattern: &str, table: &Node<'_>) -> Result<ToolRule, Fault> {
     Ok(rule)
 }
 
-impl Launch {
-    fn read(table: &Node<'_>, folder: &Path) -> Result<Self, Fault> {
-        let path = |node: &Node<'_>| node.text().map(|path| folder.join(path));
-        let input = match (table.get("input"), table.get("input_file")) {
-            (Some(_), Some(file)) => return Err(file.fault("`input` is given too; keep one")),
-            (Some(value), None) => Some(Input::Value(value.value().clone())),
-            (None, Some(file)) => Some(Input::File(path(&file)?)),
-            (None, None) => None,
-        };
-        let whole =
-            |text: &str| text.parse().map_err(|_| format!("`{text}` is not a whole number"));
-        Ok(Self {
-            mcp: table.list("mcp").iter().map(path).collect::<Result<_, _>>()?,
-            #[cfg(feature = "model")]
-            model: table
-                .get("model")
-                .as_ref()
-                .map(crate::model::ModelSettings::read)
-                .transpose()?,
-            input,
-            seed: table.get("seed").map(|seed| seed.amount(whole)).transpose()?,
-            dry_run: table.get("dry_run").map_or(Ok(false), |dry_run| dry_run.switch())?,
-        })
-    }
-
-    pub fn refuse_dry_run(&self) -> Result<()> {
-        if !self.dry_run {
-            return Ok(());
-        }
-        Err(Error::invalid("the policy has `dry_run = true`, and this would make real calls")
-            .with_help("take it out of the file; `strategy run --dry-run` does the same"))
-    }
+/// The error for a file with `dry_run = true`, given to something that cannot do a dry run.
+pub(crate) fn no_dry_run() -> Error {
+    Error::invalid("the policy has `dry_run = true`, and this would make real calls")
+        .with_help("take it out of the file; `strategy run --dry-run` does the same")
 }
 
 /// Reads `HOST[::GUEST]`.

@@ -50,7 +50,11 @@ impl Grant {
 
     /// Its directory, absolute and free of symlinks, if that exists.
     pub fn resolve(&self) -> Option<PathBuf> {
-        let path = self.subpath.iter().fold(self.host.clone(), |host, below| host.join(below));
-        path.canonicalize().ok()
+        self.path().canonicalize().ok()
+    }
+
+    /// Its directory, as it was named.
+    pub fn path(&self) -> PathBuf {
+        self.subpath.iter().fold(self.host.clone(), |host, below| host.join(below))
     }
 }

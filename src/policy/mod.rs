@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 #[cfg(feature = "cli")]
-pub(crate) use file::{Input, Launch};
+pub(crate) use file::no_dry_run;
 pub(crate) use file::{check_pattern, check_variable, split_dir};
 pub(crate) use grant::Grant;
 pub use limits::{Limit, Limits};
@@ -137,7 +137,7 @@ impl Policy {
         };
         Self {
             limits: self.limits.narrow(&child.limits),
-            mode: self.mode.min(child.mode),
+            mode: self.mode.stricter(child.mode),
             terms: Arc::new(terms),
         }
     }

@@ -24,8 +24,8 @@ pub enum Effect {
     Write,
 }
 
-/// What happens to writes, both to tools and to directories. Stricter modes order first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// What happens to writes, both to tools and to directories.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Mode {
@@ -39,7 +39,12 @@ pub enum Mode {
 }
 
 impl Mode {
+    /// The strictest first.
     pub(crate) const ALL: [Self; 3] = [Self::Plan, Self::Ask, Self::Auto];
+
+    pub(crate) fn stricter(self, other: Self) -> Self {
+        Self::ALL.into_iter().find(|mode| [self, other].contains(mode)).unwrap_or(self)
+    }
 
     pub(crate) fn as_str(self) -> &'static str {
         match self {

@@ -1,9 +1,10 @@
 //! What one policy passes on to the runs that work for it: its restrictions, and its quotas.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::{Pattern, Policy};
+use crate::sync::lock;
 
 /// A call, by its run and its number there.
 pub(crate) type CallId = (Arc<str>, u64);
@@ -20,7 +21,7 @@ impl SharedQuota {
     }
 
     fn calls(&self) -> MutexGuard<'_, BTreeSet<CallId>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 
@@ -28,7 +29,7 @@ impl Policy {
     /// This policy, with the `deny`, `ask` and mode of `other` on top. It gains no tool by them.
     #[cfg(feature = "cli")]
     pub(crate) fn restricted_like(self, other: &Self) -> Self {
-        let mode = self.mode.min(other.mode);
+        let mode = self.mode.stricter(other.mode);
         self.mode(mode).edit(|terms| {
             terms.own.deny.extend(other.denied_patterns().cloned());
             terms.own.ask_if_allowed.extend(other.asked_patterns().cloned());

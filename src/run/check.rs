@@ -9,13 +9,12 @@ use super::setup::Setup;
 use crate::host::{Host, LiteralCall};
 use crate::journal::{Sink, Tape};
 use crate::outcome::Stop;
-use crate::progress::Watcher;
 use crate::{
     Diagnostic, ErrorKind, Policy, Result, Runtime, Strategy, ToolError, ToolErrorKind, Tools,
 };
 
 /// What [`Runtime::check`] found.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Findings {
     /// What would fail.
@@ -36,21 +35,10 @@ impl Runtime {
         policy: &Policy,
         tools: &Tools,
     ) -> Result<Findings> {
-        self.check_watched(strategy, policy, tools, None).await
-    }
-
-    /// As [`check`](Self::check), telling `watcher` if it has to compile.
-    pub(crate) async fn check_watched(
-        &self,
-        strategy: &Strategy,
-        policy: &Policy,
-        tools: &Tools,
-        watcher: Option<&Watcher>,
-    ) -> Result<Findings> {
         tools.validate()?;
         let mut setup = Setup::default();
         setup.policy.limits = policy.limits;
-        let seat = match self.seat(strategy, &policy.limits, &setup.cancel, watcher).await {
+        let seat = match self.seat(strategy, &policy.limits, &setup.cancel, None).await {
             Err(error) if error.kind() == ErrorKind::Invalid => {
                 return Ok(Findings {
                     errors: vec![error.diagnostic().clone()],

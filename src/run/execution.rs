@@ -10,14 +10,13 @@ use tokio::time::Sleep;
 use tracing::Span;
 use tracing::field::Empty;
 
-use crate::clock::Clock;
 use crate::host::Host;
-use crate::journal::{Ending, Entry, Start};
+use crate::journal::{Clock, Ending, Entry, Start};
 use crate::outcome::Stop;
 use crate::policy::units::show_duration;
 use crate::progress::Watcher;
 use crate::sandbox::{Instance, Seat};
-use crate::{Cancel, Limits, Outcome, Progress, Runtime, Strategy, Usage};
+use crate::{Cancel, Limits, Outcome, Runtime, Strategy, Usage};
 
 /// A guest and its host. Dropped while its journal is open, it records the run as cancelled.
 pub(super) enum Execution {
@@ -69,10 +68,6 @@ impl Execution {
     pub async fn run(&mut self, entry: &str) -> Stop {
         let host = self.host();
         let (clock, cancel) = (Arc::clone(&host.tape.clock), host.gate.cancel.clone());
-        host.gate
-            .watcher
-            .as_ref()
-            .inspect(|watcher| watcher(Progress::Started(&host.start.run_id)));
         match self {
             Self::Seated(instance) => supervise(pin!(instance.run(entry)), &clock, &cancel)
                 .await

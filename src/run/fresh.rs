@@ -13,8 +13,9 @@ use super::setup::{Setup, awaitable, setup_methods};
 use super::staging::{Aftermath, Staging, warn_of_duplicates};
 use crate::host::Host;
 use crate::journal::{FORMAT, Mount, Sink, Start, Tape};
-use crate::policy::Grant;
-use crate::{Error, Fault, Journal, Limits, Mode, Report, Result, Runtime, Strategy, json};
+use crate::policy::{Grant, check_variable};
+use crate::text::clip;
+use crate::{Error, Fault, Journal, Limits, Mode, Report, Result, Runtime, Strategy, json, random};
 
 /// One execution, not yet started. Await it for its report; drop that future to stop it.
 ///
@@ -144,8 +145,14 @@ impl Run {
             )));
         }
         let policy = &self.setup.policy;
-        let (started, (id_bits, seed_bits)) = (Timestamp::now(), random_bits()?);
-        let id = self.id.clone().unwrap_or_else(|| timed_id(started, id_bits >> 58));
+        for (name, value) in policy.variables() {
+            check_variable(name, value)
+                .map_err(|fault| Error::invalid(format!("{:?}: {fault}", clip(name, 80))))?;
+        }
+        // One draw for both, as each is a system call: 70 bits for the id, and 53 for the seed,
+        // so that it survives any JSON reader.
+        let (started, bits) = (Timestamp::now(), u128::from_le_bytes(random::bytes()?));
+        let id = self.id.clone().unwrap_or_else(|| timed_id(started, bits >> 58));
         let may_write = !self.dry_run && policy.mode != Mode::Plan;
         let mount = |grant: &Grant| Mount {
             guest: grant.guest.clone(),
@@ -159,8 +166,7 @@ impl Run {
             input: json::raw(&self.input),
             args: self.args.clone(),
             env: policy.variables().clone(),
-            // 53 bits, so that the seed survives any JSON reader.
-            seed: self.seed.unwrap_or(seed_bits >> 11),
+            seed: self.seed.unwrap_or(bits as u64 & ((1 << 53) - 1)),
             dirs: policy.grants().iter().map(mount).collect(),
             limits: policy.limits,
             dry_run: self.dry_run,
@@ -179,12 +185,4 @@ pub(crate) fn timed_id(time: Timestamp, ending: u128) -> String {
     // The microseconds lead the rest, so that quick runs still sort in order.
     let micros = u128::from(time.subsec_microsecond().unsigned_abs() % 1000);
     Ulid::from_parts(time.as_millisecond().unsigned_abs(), micros << 70 | ending).to_string()
-}
-
-fn random_bits() -> Result<(u128, u64)> {
-    let mut bytes = [[0; 8]; 3];
-    getrandom::fill(bytes.as_flattened_mut())
-        .map_err(|cause| Error::host(format!("the system gave no random bytes: {cause}")))?;
-    let [high, low, seed] = bytes.map(u64::from_le_bytes);
-    Ok((u128::from(high) << 64 | u128::from(low), seed))
 }

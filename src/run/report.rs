@@ -18,7 +18,7 @@ use crate::{
 #[non_exhaustive]
 pub struct Report {
     /// The version of this shape, which is 1.
-    pub format: u32,
+    format: u32,
     /// The run's id. Ids sort by the time at which their runs started.
     pub run_id: String,
     /// The strategy's name.

@@ -80,7 +80,8 @@ macro_rules! setup_methods {
         }
 
         /// Tells `watcher` what the run does as it happens. It must not block.
-        pub fn watch(
+        #[cfg(feature = "cli")]
+        pub(crate) fn watch(
             mut self,
             watcher: impl Fn($crate::Progress<'_>) + Send + Sync + 'static,
         ) -> Self {

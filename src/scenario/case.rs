@@ -120,8 +120,7 @@ pub(crate) fn parse_args(text: &str) -> Result<Value, String> {
 
 /// A seed from the operating system.
 pub(crate) fn random_seed() -> Result<u64> {
-    let failed = |cause| Error::host(format!("the system gave no random bytes: {cause}"));
-    getrandom::u64().map(fit_json).map_err(failed)
+    crate::random::seed()
 }
 
 /// The seed of the `number`th thing of its `kind`, from which `seed` cannot be worked back.

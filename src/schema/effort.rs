@@ -3,13 +3,14 @@
 //! Nothing can interrupt the validator. So a check that is sure to be cheap runs in place, and any
 //! other on a thread with as much stack as it could need, which is abandoned if it takes too long.
 
-use std::sync::{Mutex, PoisonError, mpsc};
+use std::sync::{Mutex, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use serde_json::Value;
 
 use crate::json::MAX_DEPTH;
+use crate::sync::lock;
 
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 const MAX_SCHEMA_WEIGHT: usize = 200_000;
@@ -132,7 +133,7 @@ impl Effort {
     ) -> Result<T, &'static str> {
         const TOO_SLOW: &str = "takes too long";
         const TOO_DEEP: &str = "takes too much memory";
-        let abandoned = || self.abandoned.lock().unwrap_or_else(PoisonError::into_inner);
+        let abandoned = || lock(&self.abandoned);
         abandoned().retain(|thread| !thread.is_finished());
         if !abandoned().is_empty() {
             return Err(TOO_SLOW);

@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 
 use super::Tools;
-use crate::policy::Pattern;
+use crate::policy::{Pattern, check_pattern};
 use crate::text::nearest;
 use crate::{Diagnostic, Policy};
 
@@ -16,7 +16,7 @@ impl Tools {
             return Vec::new();
         }
         let warning = |(list, pattern): (&str, &Pattern)| {
-            let help = format!("did you mean '{}'?", self.meant_by(pattern)?);
+            let help = self.remedy(pattern)?;
             let message = format!("{list} '{}' matches no tool", pattern.as_str());
             Some(Diagnostic::new(message).with_help(help))
         };
@@ -32,7 +32,8 @@ impl Tools {
         join_all(restrained.map(|(_, source)| source.tools())).await;
     }
 
-    fn meant_by(&self, pattern: &Pattern) -> Option<String> {
+    /// What to write in place of a pattern that matches nothing, if it looks like a slip.
+    fn remedy(&self, pattern: &Pattern) -> Option<String> {
         let (mut listed, mut on_other_servers) = (Vec::new(), Vec::new());
         for (server, source) in self.sources() {
             if pattern.reaches(&format!("{server}.")) {
@@ -48,6 +49,9 @@ impl Tools {
         if names().any(|name| pattern.matches(name)) {
             return None;
         }
-        nearest(pattern.as_str(), names()).map(str::to_owned)
+        // Flags and files refuse such a pattern, but the library's builder cannot.
+        check_pattern(pattern.as_str()).err().or_else(|| {
+            nearest(pattern.as_str(), names()).map(|meant| format!("did you mean '{meant}'?"))
+        })
     }
 }

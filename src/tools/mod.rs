@@ -1,31 +1,36 @@
 //! Tools, and the one gate that every call to them passes.
 
 pub(crate) mod builtins;
+mod catalogue;
 mod error;
 pub(crate) mod faults;
 pub(crate) mod gate;
 #[cfg(any(feature = "mcp", feature = "model"))]
 pub(crate) mod http;
+mod lookup;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod misspelt;
 mod permit;
 pub(crate) mod recorded;
 mod registry;
+mod reply;
 #[cfg(any(feature = "mcp", feature = "model"))]
-#[cfg_attr(not(feature = "mcp"), allow(dead_code))]
 pub(crate) mod secrets;
 mod tool;
 
 #[cfg(feature = "cli")]
 pub(crate) use builtins::is_built_in;
+#[cfg(feature = "cli")]
+pub(crate) use catalogue::describe;
+pub use catalogue::{Catalogue, ToolInfo};
 pub use error::{ToolError, ToolErrorKind};
 pub use faults::Fault;
 pub use gate::OnUnknown;
-#[cfg(feature = "cli")]
-pub(crate) use registry::describe;
-pub use registry::{Catalogue, ToolInfo, Tools};
+pub use recorded::RecordedCall;
+pub use registry::Tools;
 #[cfg(feature = "mcp")]
 pub(crate) use registry::{Source, ToolMap};
+pub(crate) use reply::decode_reply;
 pub(crate) use tool::Answer;
 pub use tool::{Call, Tool};

@@ -1,7 +1,7 @@
 //! What a policy makes of a tool. The gate, `check` and the catalogue all ask here.
 
+use super::Tool;
 use super::builtins::is_built_in;
-use super::{Tool, ToolError, ToolErrorKind, Tools};
 use crate::policy::{Access, Denial};
 use crate::{Effect, Policy};
 
@@ -23,14 +23,5 @@ impl Policy {
         let listed = self.lists(name)?;
         let effect = self.effect(name, tool.effect, tool.server.as_deref());
         Ok(Permit { effect, access: self.access_with(listed, effect)? })
-    }
-}
-
-impl Tools {
-    /// The error for a tool that the policy refuses, with a hint if the name looks misspelt.
-    pub(crate) fn denied(&self, name: &str, why: &Denial, policy: &Policy) -> ToolError {
-        let hint = matches!(why, Denial::NotAllowed { .. }).then(|| self.hint(name, policy));
-        let hint = hint.flatten().map(|hint| format!("; or {hint}")).unwrap_or_default();
-        ToolError::new(ToolErrorKind::Denied, format!("`{name}` {why}{hint}"))
     }
 }

@@ -54,6 +54,7 @@ impl Secrets {
     }
 
     /// Takes note of `--token X`, `--token=X`, `TOKEN=X`, `Authorization: X` and URLs.
+    #[cfg(feature = "mcp")]
     pub(crate) fn add_arguments(&mut self, args: &[String]) {
         let mut flag = "";
         for arg in args {
@@ -134,14 +135,17 @@ impl Secrets {
     }
 
     /// Forgets what came from the names that an entry declares public.
+    #[cfg(feature = "mcp")]
     pub(crate) fn exempt(&mut self, names: &[String]) {
         self.0.retain(|secret| !names.iter().any(|name| name.eq_ignore_ascii_case(&secret.name)));
     }
 
+    #[cfg(feature = "mcp")]
     pub(crate) fn merge(&mut self, other: Self) {
         self.0.extend(other.0);
     }
 
+    #[cfg(feature = "mcp")]
     pub(crate) fn longest(&self) -> usize {
         self.0.iter().map(|secret| secret.text.len()).max().unwrap_or(0)
     }
@@ -171,6 +175,7 @@ impl Secrets {
     }
 
     /// Redacts every string, key and number in `value`.
+    #[cfg(feature = "mcp")]
     pub(crate) fn redact_json(&self, value: &mut Value) {
         if self.0.is_empty() {
             return;
@@ -255,6 +260,7 @@ mod tests {
     }
 
     #[test]
+    #[cfg(feature = "mcp")]
     fn credentials_among_arguments_are_redacted() {
         let args =
             ["--token", "aaaa", "--api-key=bbbb", "Authorization: Bearer cccc", "plain-word"];

@@ -31,7 +31,7 @@ pub struct Call {
     pub(crate) run_id: Arc<str>,
     pub(crate) seq: u64,
     /// The tool's effect under the policy, whatever the tool claims.
-    #[cfg_attr(not(feature = "mcp"), allow(dead_code))]
+    #[cfg(feature = "mcp")]
     pub(crate) effect: Effect,
     /// Whether the guest wants an MCP result untouched.
     pub(crate) raw: bool,

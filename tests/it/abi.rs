@@ -105,3 +105,12 @@ async fn the_clock_shows_a_sleep() {
     let slept = rhai("let before = now(); sleep(0.02); now() - before").await.unwrap().output;
     assert!(slept.as_f64().unwrap() >= 0.0199, "{slept}");
 }
+
+#[tokio::test]
+async fn a_variable_that_would_reach_the_guest_as_another_is_refused() {
+    for (name, value) in [("A=B", "c"), ("", "c"), ("A", "b\0c")] {
+        let policy = strategy_runtime::Policy::new().env(name, value);
+        let error = crate::support::rhai("1").policy(policy).await.unwrap_err();
+        assert!(error.to_string().contains("a variable needs a name"), "{error}");
+    }
+}

@@ -1,5 +1,7 @@
 //! The documents name only tests and pages that exist.
 
+mod architecture;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 

@@ -325,3 +325,11 @@ async fn a_misspelt_restraint_is_told_by_the_run_itself_and_stays_on_record() {
     let open = Shop::new().tools().fallback(|call| async move { Ok(call.args) });
     assert_eq!(run(open).await.unwrap().warnings, []);
 }
+
+#[tokio::test]
+async fn a_list_given_to_the_library_as_one_pattern_is_told() {
+    let policy = Policy::new().allow("*").deny("shop.pay,shop.hang");
+    let report = rhai("1").tools(Shop::new().tools()).policy(policy).await.unwrap();
+    let [warning] = &report.warnings[..] else { panic!("{:?}", report.warnings) };
+    assert!(warning.to_string().contains("give each one apart"), "{warning}");
+}

@@ -3,7 +3,7 @@
 use wasmtime::Linker;
 
 use super::layout::{self, ANY_SYNC, APPEND, NONBLOCK, RIGHT_TO_READ, RIGHT_TO_WRITE};
-use super::{MODULE, Wasi, perform, stat};
+use super::{MODULE, Wasi, perform, seekable, stat};
 use crate::files::{Action, Cursor, Errno, Kind};
 use crate::host::{Host, Standard};
 use crate::sandbox::Guest;
@@ -232,9 +232,7 @@ async fn fd_seek(
     whence: u32,
     result: u32,
 ) -> Wasi {
-    if host.standard(fd).is_some() {
-        return Err(Errno::Spipe.into());
-    }
+    seekable(host, fd)?;
     let current = host.files.table()?.file(fd)?.offset;
     let origin = match whence {
         0 => 0,

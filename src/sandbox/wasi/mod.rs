@@ -78,6 +78,11 @@ async fn stat(host: &mut Host, fd: u32, name: Option<String>, follow: bool) -> W
     }
 }
 
+/// A standard stream has no offset.
+fn seekable(host: &Host, fd: u32) -> Wasi {
+    host.standard(fd).map_or(Ok(()), |_| Err(Errno::Spipe.into()))
+}
+
 fn unexpected() -> Fault {
     Stop::host_error("a file operation got the reply to another").into()
 }

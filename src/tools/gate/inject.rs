@@ -7,7 +7,6 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::check::Cleared;
-use super::request::encode;
 use super::send::Landed;
 use super::{Gate, Passing};
 use crate::journal::{Entry, Faulted, Tape};
@@ -15,6 +14,7 @@ use crate::outcome::Stop;
 use crate::policy::Access;
 use crate::tools::builtins::is_built_in;
 use crate::tools::faults::{Injector, Strike, Tampering, Target, timed_out};
+use crate::tools::reply::encode;
 use crate::tools::{Answer, ToolError};
 use crate::{Effect, json};
 

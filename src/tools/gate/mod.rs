@@ -17,9 +17,10 @@ use tracing::Span;
 
 pub(crate) use self::approval::{Approvals, Approver};
 use self::check::Cleared;
-use self::request::{Message, Replies, Request, encode};
+use self::request::{Message, Replies, Request};
 use super::faults::Injector;
 use super::recorded::Playback;
+use super::reply::encode;
 use super::{ToolError, ToolErrorKind};
 use crate::journal::{Answered, Entry, Recalled, Refusal, Tape};
 use crate::outcome::Stop;

@@ -3,14 +3,12 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::journal::CallStatus;
 use crate::outcome::Stop;
 use crate::text::clip;
-use crate::tools::{Answer, ToolError, ToolErrorKind};
 use crate::{Limits, json};
 
 const MAX_NAME_BYTES: usize = 256;
@@ -89,34 +87,6 @@ impl Request {
 
 fn even_null<'de, D: Deserializer<'de>>(from: D) -> Result<Option<&'de RawValue>, D::Error> {
     <&RawValue>::deserialize(from).map(Some)
-}
-
-/// Writes an answer as the guest will read it, and says what it makes of the call.
-pub(super) fn encode(answer: &Answer) -> (CallStatus, Box<RawValue>) {
-    #[derive(Serialize)]
-    #[serde(rename_all = "snake_case")]
-    enum Reply<'a> {
-        Ok(&'a Value),
-        Error(&'a ToolError),
-    }
-    let value = answer.as_ref().map_or_else(|error| error.data.as_deref(), Some);
-    if value.is_some_and(json::is_too_deep) {
-        let message = format!("the result nests deeper than {} levels", json::MAX_DEPTH);
-        return encode(&Err(ToolError::failed(message).maybe_applied()));
-    }
-    match answer {
-        Ok(value) => (CallStatus::Ok, json::raw(&Reply::Ok(value))),
-        Err(error) => {
-            let status = match error.kind {
-                ToolErrorKind::Timeout | ToolErrorKind::Unavailable if error.maybe_applied => {
-                    CallStatus::Unknown
-                }
-                ToolErrorKind::Denied => CallStatus::Denied,
-                _ => CallStatus::Failed,
-            };
-            (status, json::raw(&Reply::Error(error)))
-        }
-    }
 }
 
 /// The replies to one message, as they come in.

@@ -13,11 +13,12 @@ use super::approval::ask_entry;
 use super::check::Cleared;
 use super::flight::Flight;
 use super::inject::{self, Detour};
-use super::request::{Replies, encode};
+use super::request::Replies;
 use super::{Gate, Passing};
 use crate::journal::{Answered, EVENT, Entry, Intent, METRIC, Tape};
 use crate::outcome::Stop;
 use crate::tools::faults::{Injector, timed_out};
+use crate::tools::reply::encode;
 use crate::tools::{Answer, Call, ToolError};
 use crate::{Effect, Outcome, WaitReason, Waiting};
 
@@ -143,10 +144,11 @@ impl Gate {
     }
 
     pub(super) async fn call_tool(&self, call: &Passing, cleared: Cleared) -> Answer {
-        let Cleared { handler, args, effect, timeout, .. } = cleared;
+        let Cleared { handler, args, timeout, .. } = cleared;
         let tool = &call.request.tool;
         let sent = Call {
-            effect,
+            #[cfg(feature = "mcp")]
+            effect: cleared.effect,
             tool: Arc::clone(tool),
             args,
             cancel: self.cancel.clone(),

@@ -10,6 +10,7 @@ use jsonc_parser::ast::{Object, ObjectProp, Value};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
 
+use super::program::Program;
 use super::remote::Remote;
 use super::variables::Variables;
 use crate::text::inert;
@@ -63,13 +64,6 @@ pub(super) enum Endpoint {
     Remote(Remote),
 }
 
-pub(super) struct Program {
-    pub(super) command: PathBuf,
-    pub(super) args: Vec<String>,
-    pub(super) env: Vec<(String, String)>,
-    pub(super) cwd: Option<PathBuf>,
-}
-
 /// Reads every enabled entry. A `cwd` is relative to `folder`; names in `taken` are refused.
 pub(super) fn parse(text: &str, folder: &Path, taken: &[&str]) -> Result<Vec<Settings>> {
     // With its other liberties, a forgotten comma or quote would change an entry in silence.
@@ -120,9 +114,7 @@ struct File<'a> {
 
 impl<'a> File<'a> {
     fn mistake(self, place: &impl Ranged, message: impl AsRef<str>) -> Error {
-        let before = &self.text[..place.start()];
-        let column = before.chars().rev().take_while(|&c| c != '\n').count();
-        Error::invalid(inert(message.as_ref())).at(before.matches('\n').count() + 1, column + 1)
+        Error::invalid(inert(message.as_ref())).at_offset(self.text, Some(place.start()))
     }
 
     fn wrong_type(self, field: &ObjectProp, expected: &str) -> Error {

@@ -12,8 +12,10 @@ use rmcp::service::{
     RunningService,
 };
 
-use super::config::{Endpoint, Program, Settings};
-use super::process::{Log, Process};
+use super::config::{Endpoint, Settings};
+use super::log::Log;
+use super::process::Process;
+use super::program::Program;
 use super::remote::Failure;
 use super::stdio::{Pipes, Violation};
 

@@ -1,20 +1,16 @@
 //! A server's process: its environment, its process group, and its end.
 
-use std::collections::VecDeque;
 use std::io;
-use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
-use tokio::io::AsyncReadExt;
-use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
-use super::config::Program;
-use crate::tools::secrets::Secrets;
+use super::log::Log;
+use super::program::Program;
 
 /// All that a server inherits from the host's environment.
 const BASE_ENVIRONMENT: [&str; 10] =
@@ -35,30 +31,6 @@ pub(super) struct Process {
     watchdog: Option<Child>,
     group: Option<Pid>,
     stderr_reader: JoinHandle<()>,
-}
-
-impl Program {
-    /// Its command, and the scripts among its arguments. What those load in turn is not known.
-    pub(super) fn files(&self) -> Vec<PathBuf> {
-        const SCRIPTS: [&str; 11] =
-            ["cjs", "jar", "js", "mjs", "php", "pl", "py", "pyz", "rb", "sh", "ts"];
-        let own_path =
-            self.env.iter().find(|(name, _)| name == "PATH").map(|(_, path)| path.into());
-        let path = own_path.or_else(|| std::env::var_os("PATH")).unwrap_or_default();
-        // Every folder counts, since a command planted in an earlier one would be found first.
-        let commands: Vec<PathBuf> = match self.command.components().count() {
-            1 => std::env::split_paths(&path).map(|folder| folder.join(&self.command)).collect(),
-            _ => vec![self.command.clone()],
-        };
-        // An argument may be a whole command line, as with `sh -c`.
-        let words = self.args.iter().flat_map(|arg| arg.split_whitespace().chain([arg.as_str()]));
-        let is_script =
-            |file: &PathBuf| file.extension().is_some_and(|own| SCRIPTS.iter().any(|e| own == *e));
-        let folder = self.cwd.clone().unwrap_or_default();
-        let scripts =
-            words.map(|word| folder.join(word)).filter(|file| is_script(file) && file.is_file());
-        commands.into_iter().map(|command| folder.join(command)).chain(scripts).collect()
-    }
 }
 
 impl Process {
@@ -86,7 +58,7 @@ impl Process {
             unreachable!("all three streams are piped");
         };
         let group = watchdog_id.or_else(|| pid_of(&server));
-        let stderr_reader = tokio::spawn(drain(stderr, log));
+        let stderr_reader = tokio::spawn(log.drain(stderr));
         Ok((Self { server, watchdog, group, stderr_reader }, stdin, stdout))
     }
 
@@ -153,39 +125,4 @@ fn spawn_watchdog() -> io::Result<Child> {
 
 fn pid_of(child: &Child) -> Option<Pid> {
     Pid::from_raw(child.id()?.try_into().ok()?)
-}
-
-/// Keeps reading, since a server blocks once the pipe is full.
-async fn drain(mut stderr: ChildStderr, log: Log) {
-    let mut chunk = vec![0; Log::KEPT];
-    while let Ok(length @ 1..) = stderr.read(&mut chunk).await {
-        log.append(&chunk[..length]);
-    }
-}
-
-/// The end of what a server wrote outside the protocol, to explain a failure with.
-#[derive(Clone, Default)]
-pub(super) struct Log(Arc<Mutex<VecDeque<u8>>>);
-
-impl Log {
-    const KEPT: usize = 32 * 1024;
-    const SHOWN: usize = 1000;
-
-    pub(super) fn append(&self, bytes: &[u8]) {
-        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        kept.extend(&bytes[bytes.len().saturating_sub(Self::KEPT)..]);
-        let excess = kept.len().saturating_sub(Self::KEPT);
-        kept.drain(..excess);
-    }
-
-    /// The last few lines, without secrets. They go before the text is cut, as half a secret
-    /// would not be recognised.
-    pub(super) fn tail(&self, secrets: &Secrets) -> String {
-        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let may_start_midway = if kept.len() == Self::KEPT { secrets.longest() } else { 0 };
-        let mut text = String::from_utf8_lossy(kept.make_contiguous()).into_owned();
-        secrets.redact(&mut text);
-        let start = text.len().saturating_sub(Self::SHOWN).max(may_start_midway);
-        text[text.ceil_char_boundary(start)..].trim().to_owned()
-    }
 }

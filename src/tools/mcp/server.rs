@@ -1,7 +1,7 @@
 //! One configured server: started when first needed, shared by all runs, and restarted after a crash.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
@@ -10,9 +10,11 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use super::config::{Program, Settings};
+use super::config::Settings;
 use super::connection::{self, Connection};
+use super::program::Program;
 use super::reply;
+use crate::sync::lock;
 use crate::tools::{Source, ToolError, ToolMap};
 
 /// How long a failed start stands, so that a guest's retry loop cannot spawn without pause.
@@ -82,7 +84,7 @@ impl Server {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 }
 

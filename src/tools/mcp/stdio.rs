@@ -20,8 +20,8 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 
 use super::MAX_REPLY_BYTES;
+use super::log::Log;
 use super::outbox::Outbox;
-use super::process::Log;
 use crate::json;
 
 /// Why the transport hung up on a server, if it did.

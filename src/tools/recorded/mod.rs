@@ -1,5 +1,6 @@
 //! Tools that answer from the record of a run.
 
+mod calls;
 mod playback;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -9,9 +10,11 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::calls::RecordedCall;
 pub(crate) use self::playback::Playback;
 use super::builtins::is_built_in;
 use super::faults::Applied;
+use super::reply::Reply;
 use super::{Call, Tool, ToolError, Tools};
 use crate::journal::{Entry, Faulted};
 use crate::text::clip;
@@ -38,13 +41,6 @@ struct Exchange {
     raw: bool,
     reply: Reply,
     latency_us: u64,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Reply {
-    Ok(Value),
-    Error(ToolError),
 }
 
 #[derive(Debug, Default)]

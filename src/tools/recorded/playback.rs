@@ -1,10 +1,11 @@
 //! One run's way through a recording.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use super::{Recorded, Repeat, Reply, Request};
+use crate::sync::lock;
 use crate::tools::{Answer, ToolError};
 
 /// One run's place in a recording.
@@ -79,6 +80,6 @@ impl Playback {
     }
 
     fn place(&self) -> MutexGuard<'_, Place> {
-        self.place.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.place)
     }
 }

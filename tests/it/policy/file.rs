@@ -100,8 +100,6 @@ fn a_mistake_is_refused_with_its_line_and_remedy() {
         ("[tools.rules.a]\nefect = 'read'", 2, "did you mean `effect`?"),
         ("[tools.rules.a]\nschema = { type = 'text' }", 2, "not a valid JSON Schema"),
         ("tools = 1", 1, "it must be a table"),
-        ("seed = -1", 1, "whole number"),
-        ("input = 1\ninput_file = 'a'", 2, "keep one"),
         ("mode = 'ask'\nmode = 'auto'", 2, "not valid TOML"),
         ("mode = “ask”", 1, "curly quotes"),
         ("mode\u{A0}= 'ask'", 1, "U+00A0"),
@@ -112,6 +110,19 @@ fn a_mistake_is_refused_with_its_line_and_remedy() {
         let error = Policy::from_file(&path).unwrap_err();
         assert!(error.to_string().contains(said), "{policy}: {error}");
         assert_eq!((error.file(), error.diagnostic().line), (Some(&*path), Some(line)), "{policy}");
+    }
+}
+
+#[test]
+fn a_mistake_in_a_key_for_the_command_line_is_refused_by_the_command() {
+    let home = home_with("1");
+    for (policy, place, said) in [
+        ("seed = -1", "p.toml:1:", "whole number"),
+        ("input = 1\ninput_file = 'a'", "p.toml:2:", "keep one"),
+    ] {
+        Policy::from_file(home.write("p.toml", policy)).unwrap();
+        let stderr = exits(&home, 2, "run a.rhai --policy p.toml").stderr;
+        assert!(stderr.contains(place) && stderr.contains(said), "{stderr}");
     }
 }
 

@@ -71,7 +71,7 @@ async fn the_stricter_mode_holds() {
             Some(tool) if tool.needs_approval => Mode::Ask,
             Some(_) => Mode::Auto,
         };
-        assert_eq!(seen, parent.min(child));
+        assert_eq!(Some(&seen), MODES.iter().find(|&&mode| mode == parent || mode == child));
     }
 }
 

@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
-use super::ledger::{Booked, Ledger};
-use crate::journal::Reader;
+use crate::journal::{Booked, Ledger, Reader};
+use crate::tools::reply::decode_reply;
 use crate::{CallStatus, Effect, Error, Journal, Result, ToolError};
 
 /// One call as its run's journal has it.
@@ -89,17 +87,4 @@ impl Iterator for Calls {
         }
         Some(item)
     }
-}
-
-pub(super) fn decode_reply(reply: &RawValue) -> serde_json::Result<Result<Value, ToolError>> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "snake_case")]
-    enum Reply {
-        Ok(Value),
-        Error(ToolError),
-    }
-    Ok(match serde_json::from_str(reply.get())? {
-        Reply::Ok(value) => Ok(value),
-        Reply::Error(error) => Err(error),
-    })
 }

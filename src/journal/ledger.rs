@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use serde_json::value::RawValue;
 
-use crate::journal::Entry;
+use super::Entry;
 use crate::{CallStatus, Effect};
 
 /// One call, with its arguments and its reply as the journal spells them.
 #[derive(Clone)]
-pub(super) struct Booked {
+pub(crate) struct Booked {
     pub seq: u64,
     pub tool: Arc<str>,
     pub args: Box<RawValue>,
@@ -32,7 +32,7 @@ impl Booked {
 
 /// The calls that are not handed out yet. In a journal that a run wrote, that is one batch at most.
 #[derive(Default)]
-pub(super) struct Ledger {
+pub(crate) struct Ledger {
     open: BTreeMap<u64, Booked>,
     /// The number of the last call handed out.
     handed: u64,

@@ -2,11 +2,12 @@
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use crate::outcome::Stop;
 use crate::policy::units::show_duration;
+use crate::sync::lock;
 use crate::{Limit, Limits, Outcome};
 
 /// Shared by the host, which pauses and restarts it, and the driver, which holds the guest to it.
@@ -131,7 +132,7 @@ impl Clock {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.real.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.real)
     }
 }
 

@@ -1,0 +1,79 @@
+//! Finding the tool that a name means, or saying what was probably meant.
+
+use std::borrow::Cow;
+
+use super::{Tool, ToolError, ToolErrorKind, Tools};
+use crate::Policy;
+use crate::policy::Denial;
+use crate::text::nearest;
+
+impl Tools {
+    /// Finds a tool, connecting to its server if need be. A name that `policy` does not list starts
+    /// no server, and hints name only what it allows.
+    pub(crate) async fn find(
+        &self,
+        name: &str,
+        policy: &Policy,
+    ) -> Result<Cow<'_, Tool>, ToolError> {
+        if let Some(tool) = self.local_named(name) {
+            return Ok(Cow::Borrowed(tool));
+        }
+        policy.lists(name).map_err(|why| self.denied(name, &why, policy))?;
+        let hint = match (self.source_of(name), self.fallback_tool()) {
+            (Some(source), _) => {
+                let tools = source.tools().await?;
+                if let Some(tool) = tools.get(name) {
+                    return Ok(Cow::Owned(tool.clone()));
+                }
+                let names = tools.keys().map(|name| &**name);
+                suggest(name, names.filter(|name| policy.lists(name).is_ok()))
+            }
+            (None, Some(fallback)) => return Ok(Cow::Borrowed(fallback)),
+            (None, None) => self.hint(name, policy).or_else(|| self.missing_server(name)),
+        };
+        let hint = hint.unwrap_or_else(|| "`strategy tools` lists what there is".into());
+        Err(ToolError::new(
+            ToolErrorKind::UnknownTool,
+            format!("there is no tool `{name}`; {hint}"),
+        ))
+    }
+
+    /// The error for a tool that the policy refuses, with a hint if the name looks misspelt.
+    pub(crate) fn denied(&self, name: &str, why: &Denial, policy: &Policy) -> ToolError {
+        let hint = matches!(why, Denial::NotAllowed { .. }).then(|| self.hint(name, policy));
+        let hint = hint.flatten().map(|hint| format!("; or {hint}")).unwrap_or_default();
+        ToolError::new(ToolErrorKind::Denied, format!("`{name}` {why}{hint}"))
+    }
+
+    /// A "did you mean" for a name, from what can be known without starting a server.
+    fn hint(&self, name: &str, policy: &Policy) -> Option<String> {
+        let literal = policy.allowed_patterns().filter(|pattern| !pattern.contains('*'));
+        let known = self.local().map(|tool| &*tool.name).chain(literal);
+        suggest(name, known.filter(|&n| n != name && policy.lists(n).is_ok()))
+    }
+
+    fn missing_server(&self, name: &str) -> Option<String> {
+        let (server, tool) = name.split_once('.')?;
+        if name == "scenario.ask" {
+            return Some("only a scenario has it, under `strategy scenario run`".into());
+        }
+        if name == "model.complete" {
+            return Some("it needs a [model] table in the file given to --policy".into());
+        }
+        Some(match nearest(server, self.sources().map(|(name, _)| name)) {
+            Some(meant) => format!("did you mean `{meant}.{tool}`?"),
+            None => {
+                format!("no MCP server is named `{server}`: name one in the file given to --mcp")
+            }
+        })
+    }
+}
+
+fn suggest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<String> {
+    // Servers often repeat their name, as in `git.git_log`, and authors leave it out.
+    let known: Vec<&str> = known.collect();
+    let bare = name.split_once('.').map_or(name, |(_, tool)| tool);
+    let extended = || known.iter().copied().find(|known| !bare.is_empty() && known.ends_with(bare));
+    let meant = extended().or_else(|| nearest(name, known.iter().copied()))?;
+    Some(format!("did you mean `{meant}`?"))
+}

@@ -1,0 +1,44 @@
+//! The end of what a server wrote outside the protocol, to explain a failure with.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+
+use tokio::io::AsyncReadExt;
+use tokio::process::ChildStderr;
+
+use crate::sync::lock;
+use crate::tools::secrets::Secrets;
+
+#[derive(Clone, Default)]
+pub(super) struct Log(Arc<Mutex<VecDeque<u8>>>);
+
+impl Log {
+    const KEPT: usize = 32 * 1024;
+    const SHOWN: usize = 1000;
+
+    /// Keeps reading, since a server blocks once the pipe is full.
+    pub(super) async fn drain(self, mut stderr: ChildStderr) {
+        let mut chunk = vec![0; Self::KEPT];
+        while let Ok(length @ 1..) = stderr.read(&mut chunk).await {
+            self.append(&chunk[..length]);
+        }
+    }
+
+    pub(super) fn append(&self, bytes: &[u8]) {
+        let mut kept = lock(&self.0);
+        kept.extend(&bytes[bytes.len().saturating_sub(Self::KEPT)..]);
+        let excess = kept.len().saturating_sub(Self::KEPT);
+        kept.drain(..excess);
+    }
+
+    /// The last few lines, without secrets. They go before the text is cut, as half a secret
+    /// would not be recognised.
+    pub(super) fn tail(&self, secrets: &Secrets) -> String {
+        let mut kept = lock(&self.0);
+        let may_start_midway = if kept.len() == Self::KEPT { secrets.longest() } else { 0 };
+        let mut text = String::from_utf8_lossy(kept.make_contiguous()).into_owned();
+        secrets.redact(&mut text);
+        let start = text.len().saturating_sub(Self::SHOWN).max(may_start_midway);
+        text[text.ceil_char_boundary(start)..].trim().to_owned()
+    }
+}

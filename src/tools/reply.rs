@@ -1,0 +1,45 @@
+//! A tool's answer as a guest reads it, and as journals and schedules keep it.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::{Answer, ToolError, ToolErrorKind};
+use crate::{CallStatus, json};
+
+/// `{"ok": …}` or `{"error": …}`.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Reply<V = Value, E = ToolError> {
+    Ok(V),
+    Error(E),
+}
+
+/// Writes an answer as the guest will read it, and says what it makes of the call.
+pub(super) fn encode(answer: &Answer) -> (CallStatus, Box<RawValue>) {
+    let value = answer.as_ref().map_or_else(|error| error.data.as_deref(), Some);
+    if value.is_some_and(json::is_too_deep) {
+        let message = format!("the result nests deeper than {} levels", json::MAX_DEPTH);
+        return encode(&Err(ToolError::failed(message).maybe_applied()));
+    }
+    match answer {
+        Ok(value) => (CallStatus::Ok, json::raw(&Reply::<_, ()>::Ok(value))),
+        Err(error) => {
+            let status = match error.kind {
+                ToolErrorKind::Timeout | ToolErrorKind::Unavailable if error.maybe_applied => {
+                    CallStatus::Unknown
+                }
+                ToolErrorKind::Denied => CallStatus::Denied,
+                _ => CallStatus::Failed,
+            };
+            (status, json::raw(&Reply::<(), _>::Error(error)))
+        }
+    }
+}
+
+pub(crate) fn decode_reply(reply: &RawValue) -> serde_json::Result<Answer> {
+    Ok(match serde_json::from_str(reply.get())? {
+        Reply::Ok(value) => Ok(value),
+        Reply::Error(error) => Err(error),
+    })
+}
