@@ -14,19 +14,35 @@ use wasmtime::{Caller, Config, Engine, InstancePre, Linker, Module};
 
 const CALLS: u64 = 2000;
 
-/// Integer hashing over memory, then a float recurrence: NaNs are canonicalised only in ours.
+/// Takes the step 10 million times.
 const COMPUTE: &str = r#"(module (memory (export "memory") 1)
-  (func (export "_start") (local $i i32) (local $hash i32) (local $x f64)
-    (loop $next
-      (local.set $hash (i32.mul (i32.const 16777619)
-        (i32.xor (local.get $hash) (i32.load (i32.and (local.get $hash) (i32.const 0xfffc))))))
-      (i32.store (i32.and (local.get $i) (i32.const 0xfffc)) (i32.add (local.get $hash) (local.get $i)))
-      (br_if $next (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 1))) (i32.const INTEGERS))))
-    (local.set $i (i32.const 0))
-    (loop $next
-      (local.set $x (f64.add (f64.mul (local.get $x) (f64.const 0.999)) (f64.convert_i32_u (local.get $i))))
-      (br_if $next (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 1))) (i32.const FLOATS))))
+  (func (export "_start") (local $i i32) (local $n i32) (local $x f64)
+    (loop $next STEP
+      (br_if $next (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 1))) (i32.const 10000000))))
     (f64.store (i32.const 0) (local.get $x))))"#;
+
+/// A hash over memory; a recurrence in a local; and springs in memory, where the sandbox must check
+/// every other result for NaN.
+const STEPS: [(&str, &str); 3] = [
+    (
+        "integers",
+        "(local.set $n (i32.mul (i32.const 16777619)
+           (i32.xor (local.get $n) (i32.load (i32.and (local.get $n) (i32.const 0xfffc))))))
+         (i32.store (i32.and (local.get $i) (i32.const 0xfffc)) (i32.add (local.get $n) (local.get $i)))",
+    ),
+    (
+        "floats",
+        "(local.set $x (f64.add (f64.mul (local.get $x) (f64.const 0.999)) (f64.convert_i32_u (local.get $i))))",
+    ),
+    (
+        "stored floats",
+        "(local.set $n (i32.and (i32.shl (local.get $i) (i32.const 4)) (i32.const 0x3ff0)))
+         (f64.store (local.get $n) (local.tee $x
+           (f64.add (f64.load (local.get $n)) (f64.mul (f64.load offset=8 (local.get $n)) (f64.const 0.01)))))
+         (f64.store offset=8 (local.get $n)
+           (f64.sub (f64.load offset=8 (local.get $n)) (f64.mul (local.get $x) (f64.const 0.01))))",
+    ),
+];
 
 /// wasmtime with fuel on, and a `dispatch` that only parses the request and writes a reply.
 struct Bare(InstancePre<BareState>);
@@ -153,8 +169,8 @@ fn tool_call(criterion: &mut Criterion) {
 
 fn compute(criterion: &mut Criterion) {
     let (tokio, runtime) = (tokio(), builder().build().unwrap());
-    for (name, integers, floats) in [("integers", "10000000", "1"), ("floats", "1", "10000000")] {
-        let module = COMPUTE.replace("INTEGERS", integers).replace("FLOATS", floats);
+    for (name, step) in STEPS {
+        let module = COMPUTE.replace("STEP", step);
         let (bare, strategy) = (Bare::new(module.as_bytes()).unwrap(), Strategy::wasm(module));
         let mut group = criterion.benchmark_group(format!("compute {name}"));
         group.bench_function("bare", |b| b.iter(|| bare.run("")));

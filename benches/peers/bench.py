@@ -95,24 +95,21 @@ class Host:
         self.seconds(work, 1)  # This one compiles.
         return partial(self.seconds, work, max(1, int(TURN_SECONDS / self.seconds(work, 1))))
 
-    def private_bytes(self) -> int:
-        """The anonymous memory and page tables of the host and of all that it started."""
-        total = 0
-        for status in Path("/proc").glob("[0-9]*/status"):
-            try:
-                fields = dict(line.split(":", 1) for line in status.read_text().splitlines())
-            except OSError:
-                continue
-            if int(fields["NSsid"].split()[-1]) == self.process.pid:
-                total += sum(int(fields.get(name, "0").split()[0]) for name in ("RssAnon", "VmPTE"))
-        return total * 1024
+
+def private_bytes(process: int) -> int:
+    """The anonymous memory and page tables of a process, and of all that it started."""
+    folder = Path(f"/proc/{process}")
+    fields = dict(line.split(":", 1) for line in (folder / "status").read_text().splitlines())
+    kib = sum(int(fields[name].split()[0]) for name in ("RssAnon", "VmPTE"))
+    children = " ".join(file.read_text() for file in folder.glob("task/*/children")).split()
+    return kib * 1024 + sum(private_bytes(int(child)) for child in children)
 
 
 @contextmanager
 def host(sandbox: Sandbox, folder: Path) -> Iterator[Host]:
     pipe, variables = subprocess.PIPE, environment(folder)
     with subprocess.Popen(
-        sandbox.host, stdin=pipe, stdout=pipe, text=True, env=variables, start_new_session=True
+        sandbox.host, stdin=pipe, stdout=pipe, text=True, env=variables, process_group=0
     ) as process:
         try:
             yield Host(sandbox, process)
@@ -129,9 +126,9 @@ def in_turns(turns: list[Callable[[], float]], rounds: int) -> list[float]:
 def bytes_waiting(sandbox: Sandbox, folder: Path, runs: int) -> float:
     with host(sandbox, folder) as it:
         it.ask("waiting", hold=1)
-        before = it.private_bytes()
+        before = private_bytes(it.process.pid)
         it.ask("waiting", hold=runs)
-        return (it.private_bytes() - before) / runs
+        return (private_bytes(it.process.pid) - before) / runs
 
 
 def whole_process(sandbox: Sandbox, folder: Path, cold: bool) -> float:

@@ -19,6 +19,7 @@ LOOP = asyncio.new_event_loop()
 
 calls: list[None] = []
 lanes = asyncio.Semaphore(LANES)
+never = asyncio.Event()
 
 
 def add(a: int, b: int) -> int:
@@ -35,7 +36,7 @@ async def slow(n: int) -> int:
 
 async def hold() -> None:
     calls.append(None)
-    await asyncio.Event().wait()
+    await never.wait()
 
 
 def on_loop(work: Coroutine[Any, Any, Any]) -> Any:
