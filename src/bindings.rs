@@ -31,9 +31,7 @@ pub fn policy(file: Option<&Path>, table: &Value) -> Result<(Policy, Option<Tool
     if launch.mcp.is_empty() && launch.model.is_none() {
         return Ok((policy, None));
     }
-    let tools = launch.mcp.iter().try_fold(Tools::new(), Tools::mcp_file)?;
-    let model = launch.model.map(|model| model.connect()).transpose()?;
-    Ok((policy, Some(model.into_iter().fold(tools, Tools::with))))
+    Ok((policy, Some(launch.tools(Tools::new(), &[])?)))
 }
 
 /// Both sets of tools. Closing either one closes only its own servers.

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::document::{Fault, Node};
 use crate::model::ModelSettings;
 use crate::policy::no_dry_run;
-use crate::{Policy, Result};
+use crate::{Policy, Result, Tools};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Launch {
@@ -51,7 +51,25 @@ impl Launch {
         })
     }
 
+    /// `tools`, with its model and its servers, and the servers of `more` files. A file that is named
+    /// twice counts once.
+    pub fn tools(&self, mut tools: Tools, more: &[PathBuf]) -> Result<Tools> {
+        for file in self.mcp.iter().chain(more) {
+            if !tools.files().iter().any(|earlier| is_same_file(earlier, file)) {
+                tools = tools.mcp_file(file)?;
+            }
+        }
+        match &self.model {
+            Some(model) => Ok(tools.with(model.clone().connect()?)),
+            None => Ok(tools),
+        }
+    }
+
     pub fn refuse_dry_run(&self) -> Result<()> {
         if self.dry_run { Err(no_dry_run()) } else { Ok(()) }
     }
+}
+
+fn is_same_file(a: &Path, b: &Path) -> bool {
+    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }

@@ -1,19 +1,20 @@
 //! Reading what runs did, without running anything. Everything here streams its journal.
 
-// Waste and following a live run are for the command alone.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
-
 mod begun;
 mod list;
+#[cfg(feature = "cli")]
 mod overview;
 mod prune;
 mod step;
 mod timeline;
+#[cfg(feature = "cli")]
 mod waste;
 
 pub use list::{RunFilter, RunSummary};
+#[cfg(feature = "cli")]
 pub(crate) use overview::Overview;
 pub use prune::{Pruned, Retention};
+#[cfg(feature = "cli")]
 pub(crate) use prune::{SpareReason, Spared};
 pub(crate) use step::{Step, StepKind};
 pub(crate) use timeline::Timeline;

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::run::duplicated;
+use crate::text::counted;
 use crate::tools::faults::{Applied, Kind};
 use crate::tools::recorded::Recording;
-use crate::view::counted;
 use crate::{Fault, Report};
 
 /// Writes that share an idempotency key count once.

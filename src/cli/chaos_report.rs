@@ -1,10 +1,10 @@
 //! A campaign's results as text: the verdict, the counts, the matrix, then each failure.
 
 use super::diagnostic::labelled;
-use super::layout::{self, counted};
+use super::layout;
 use crate::chaos::views::Worst;
 use crate::chaos::{Failure, Results, Verdict};
-use crate::text::{clip, inert};
+use crate::text::{clip, counted, inert};
 
 const INDENT: &str = "  ";
 const LISTED: usize = 10;

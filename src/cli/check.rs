@@ -7,10 +7,9 @@ use serde_json::json;
 
 use super::diagnostic::{self, Source};
 use super::flags::{PolicyFlags, Settings};
-use super::layout::counted;
 use super::{Context, Exit, console, input};
 
-use crate::text::inert;
+use crate::text::{counted, inert};
 use crate::{Findings, Result, Strategy};
 
 #[derive(Args)]

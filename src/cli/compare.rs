@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::{Context, Exit, console, layout};
 use crate::compare::{Change, Objective, Row, Samples, Slo, Thresholds, parse_share};
-use crate::text::clip;
+use crate::text::{clip, counted};
 use crate::view::markdown;
 use crate::{Result, Store};
 
@@ -84,7 +84,7 @@ impl GateArgs {
             let verdict = if found.passed { "passed" } else { "failed" };
             let (met, all) =
                 (found.objectives.len() - found.breaches.len(), found.objectives.len());
-            let over = layout::counted(found.count as usize, "result");
+            let over = counted(found.count as usize, "result");
             let heading = format!("{verdict}  {met} of {all} objectives met, over {over}");
             let rows = found.objectives.iter().map(objective_cells);
             print_table(&heading, ["objective", "limit", "actual", ""], rows, self.markdown)?;
@@ -132,7 +132,7 @@ fn objective_cells(objective: &Objective) -> [String; 4] {
         (_, None, _) => "breached: no data".into(),
         (_, _, 0) => "breached".into(),
         (_, _, missing) => {
-            format!("breached: missing from {}", layout::counted(missing as usize, "result"))
+            format!("breached: missing from {}", counted(missing as usize, "result"))
         }
     };
     // Rounded, a figure that just fails would look like its limit.

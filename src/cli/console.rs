@@ -7,13 +7,14 @@ use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Sender, channel};
-use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
 use rustix::io::Errno;
 use serde::Serialize;
 
 use super::layout;
+use crate::sync::lock;
 use crate::{Error, Result};
 
 /// How long stderr may take nothing before we stop waiting for it.
@@ -85,7 +86,7 @@ pub(crate) fn err(text: impl Into<String>) {
         queue
     });
     let text = text.into();
-    backlog().bytes += text.len();
+    lock(&BACKLOG).bytes += text.len();
     if let Err(no_thread) = QUEUE.send(text) {
         write_stderr(no_thread.0.as_bytes());
     }
@@ -93,7 +94,7 @@ pub(crate) fn err(text: impl Into<String>) {
 
 /// Waits until stderr has taken what was queued, or has stalled.
 pub(crate) fn flush() {
-    let mut backlog = backlog();
+    let mut backlog = lock(&BACKLOG);
     while backlog.bytes > 0 && !backlog.stalled {
         let before = backlog.bytes;
         let waited = PROGRESS.wait_timeout_while(backlog, PATIENCE, |now| now.bytes == before);
@@ -123,10 +124,6 @@ pub(super) fn streams_are_one() -> bool {
     }
 }
 
-fn backlog() -> MutexGuard<'static, Backlog> {
-    BACKLOG.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 fn write_stderr(mut bytes: &[u8]) {
     while !bytes.is_empty() {
         // In small pieces, so that a slow reader can be told from one that has stalled.
@@ -134,7 +131,7 @@ fn write_stderr(mut bytes: &[u8]) {
         let taken = write_some(io::stderr(), piece).ok().filter(|&taken| taken > 0);
         let done = taken.unwrap_or(bytes.len());
         bytes = &bytes[done..];
-        let mut backlog = backlog();
+        let mut backlog = lock(&BACKLOG);
         *backlog = Backlog { bytes: backlog.bytes - done, stalled: false };
         PROGRESS.notify_all();
     }

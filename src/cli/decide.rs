@@ -3,7 +3,8 @@
 use clap::Args;
 use serde_json::json;
 
-use super::{Context, Exit, console, layout, prompt};
+use super::{Context, Exit, console, prompt};
+use crate::text::quoted;
 use crate::{Decision, Error, Outcome, Report, Result, Store, WaitReason, Waiting};
 
 #[derive(Args)]
@@ -59,7 +60,7 @@ impl ApproveArgs {
         console::err(match open.as_slice() {
             [] => format!(
                 "\nnext: strategy resume {}, with the run's --mcp and policy flags\n",
-                layout::quoted(&report.run_id)
+                quoted(&report.run_id)
             ),
             open => format!("\n{}", list("still waiting:", open)),
         });

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::layout::{self, counted, marked};
-use crate::text::{clip, inert};
+use super::layout::{self, marked};
+use crate::text::{clip, counted, inert};
 
 const LISTED: usize = 10;
 /// How much of a long value is shown, and how much of that comes before the first difference.

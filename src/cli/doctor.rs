@@ -11,11 +11,11 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::flags::{PolicyFlags, Settings};
-use super::layout::{self, counted};
+use super::layout;
 use super::scaffold::{TARGET, has_target, rustc};
 use super::{Context, Exit, console};
 use crate::folders::create_private;
-use crate::text::{clip, inert};
+use crate::text::{clip, counted, inert};
 use crate::tools::{Source, describe};
 use crate::{Limits, Outcome, Policy, Result, Runtime, Store, Strategy};
 

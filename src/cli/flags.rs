@@ -1,15 +1,15 @@
 //! The flags that say what a run may do, for every subcommand that takes them.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::layout::quoted;
 use super::limit_flags::{LimitFlags, flag};
 
 use crate::launch::Launch;
 use crate::policy::{check_pattern, check_variable, split_dir};
+use crate::text::quoted;
 use crate::{Error, Limits, Mode, Policy, Result, Tools};
 
 #[derive(Args, Clone, Debug, Default)]
@@ -73,7 +73,7 @@ impl PolicyFlags {
             // Letting the last one win would drop the first one's denials without a word.
             _ => return Err(Error::invalid("--policy is given twice").with_help("merge the files")),
         };
-        let tools = with_configured(Tools::new(), &launch, &self.mcp)?;
+        let tools = launch.tools(Tools::new(), &self.mcp)?;
         Ok(Settings { policy: self.over(policy)?, tools, launch })
     }
 
@@ -125,28 +125,6 @@ impl PolicyFlags {
     }
 }
 
-/// `tools`, with the model and the servers of a policy file, and the servers of `more` files. A file
-/// that is named twice counts once.
-pub(super) fn with_configured(
-    mut tools: Tools,
-    launch: &Launch,
-    more: &[PathBuf],
-) -> Result<Tools> {
-    for file in launch.mcp.iter().chain(more) {
-        if !tools.files().iter().any(|earlier| is_same_file(earlier, file)) {
-            tools = tools.mcp_file(file)?;
-        }
-    }
-    match &launch.model {
-        Some(model) => Ok(tools.with(model.clone().connect()?)),
-        None => Ok(tools),
-    }
-}
-
-fn is_same_file(a: &Path, b: &Path) -> bool {
-    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
-}
-
 pub(super) fn pattern(text: &str) -> Result<String, String> {
     check_pattern(text).map(|()| text.into())
 }
@@ -178,7 +156,7 @@ pub(super) fn solver_terms(
             let launch;
             (policy, launch) = policy.with_file(file)?;
             launch.refuse_dry_run().map_err(|error| error.in_file(file))?;
-            tools = with_configured(tools, &launch, &[])?;
+            tools = launch.tools(tools, &[])?;
         }
         _ => {
             let error = Error::invalid("--solver-policy is given twice");

@@ -7,9 +7,8 @@ use serde::Serialize;
 use unicode_width::UnicodeWidthChar;
 
 use super::console;
-pub(crate) use crate::text::quoted;
+
 use crate::text::{inert, is_active};
-pub(crate) use crate::view::counted;
 
 pub(super) const TAB: &str = "    ";
 

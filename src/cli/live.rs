@@ -1,11 +1,12 @@
 //! Showing a run as it goes, and its output and report when it ends.
 
 use std::io::{self, IsTerminal};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 
 use super::{Context, Exit, console, layout, report};
+use crate::sync::lock;
 use crate::{Progress, Report, Result, Strategy};
 
 const MARK: &str = "guest | ";
@@ -99,10 +100,6 @@ fn show_lines(unfinished: &mut Vec<u8>, bytes: &[u8]) {
     };
     show(&unfinished[..end]);
     unfinished.drain(..end);
-}
-
-fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn is_one_terminal() -> bool {

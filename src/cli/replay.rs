@@ -8,7 +8,7 @@ use clap::Args;
 use super::diagnostic::{self, Source, labelled};
 use super::limit_flags::LimitFlags;
 use super::{Context, Exit, console, diff, input, live, report, signals};
-use crate::text::{clip, inert};
+use crate::text::{clip, counted, inert};
 use crate::{Diagnostic, Limit, Limits, Outcome, Report, Result, Store, Strategy};
 
 #[derive(Args)]
@@ -64,7 +64,7 @@ fn render(report: &Report, changed: Option<&Strategy>) -> String {
     let (name, id) = (clip(source.name, 80), clip(&report.run_id, 40));
     let (name, id) = (inert(&name), inert(&id));
     let Some(divergence) = &report.divergence else {
-        let calls = super::layout::counted(report.calls.len(), "call");
+        let calls = counted(report.calls.len(), "call");
         let adopted = match report.outcome.is_final() {
             true => "",
             false => "  every step up to the stop was checked; the ending is the record's word\n",

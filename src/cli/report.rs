@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use super::diagnostic::{self, Source, labelled};
 use super::gauges::gauges;
-use super::layout::{self, counted, marked};
+use super::layout::{self, marked};
 use super::next_steps::next_steps;
 use super::prompt;
 use crate::policy::units::show_size;
-use crate::text::{clip, inert};
+use crate::text::{clip, counted, inert};
 use crate::view::Gauge;
 use crate::{CallStatus, CallSummary, Injection, Outcome, Report, WaitReason, Waiting};
 

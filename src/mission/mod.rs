@@ -57,8 +57,6 @@ mod spec;
 mod status;
 mod view;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use builder::{Mission, Update, resume, start};
 
 pub use control::{abort, list, pause, status};
@@ -72,7 +70,4 @@ pub use status::{Attempt, Pending, Reason, State, Status};
 use self::evidence::{Evidence, EvidenceKind};
 use self::spec::Budget;
 use self::status::{Child, Produced, Revision, RevisionOutcome, Used};
-
-fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use crate::sync::lock;

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use super::Scenario;
 use crate::document::Node;
 use crate::text::{decode, read_bytes};
-use crate::{Error, Result, json};
+use crate::{Error, Result, json, random};
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
 
@@ -35,7 +35,7 @@ pub struct Case {
 impl Scenario {
     /// A case of these arguments, checked and with their defaults, and a seed from the system.
     pub fn case(&self, args: Value) -> Result<Case> {
-        self.read_case(0, random_seed()?, args)
+        self.read_case(0, random::seed()?, args)
     }
 
     /// A case for each value: an object of arguments, or `{args, answer?, seed?}`. A case's own
@@ -118,18 +118,9 @@ pub(crate) fn parse_args(text: &str) -> Result<Value, String> {
     }
 }
 
-/// A seed from the operating system.
-pub(crate) fn random_seed() -> Result<u64> {
-    crate::random::seed()
-}
-
 /// The seed of the `number`th thing of its `kind`, from which `seed` cannot be worked back.
 pub(super) fn derive_seed(kind: &str, seed: u64, number: u64) -> u64 {
     let hash = Sha256::digest(format!("{kind}:{seed}:{number}"));
-    fit_json(hash.iter().take(8).fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
-}
-
-/// 53 bits survive any JSON reader.
-fn fit_json(bits: u64) -> u64 {
-    bits >> 11
+    // 53 bits survive any JSON reader.
+    hash.iter().take(8).fold(0, |bits, &byte| bits << 8 | u64::from(byte)) >> 11
 }

@@ -35,7 +35,7 @@ mod solver;
 pub(crate) use ask::{recorded_name, with_ask};
 pub use case::Case;
 #[cfg(feature = "cli")]
-pub(crate) use case::{parse_args, random_seed};
+pub(crate) use case::parse_args;
 pub use environment::{Environment, Scenario};
 pub use episode::Episode;
 #[cfg(feature = "cli")]

@@ -14,7 +14,7 @@ use tokio::sync::Semaphore;
 use super::lock;
 use super::scenarios::Sitting;
 use crate::text::clip;
-use crate::{Cancel, Error, Result};
+use crate::{Cancel, Error, Result, random};
 
 /// How many results a caller has without a name, and how many with one.
 pub(super) const HISTORY: usize = 100;
@@ -210,14 +210,7 @@ impl Table {
 }
 
 pub(super) fn secret() -> Result<String> {
-    random_bytes().map(|bytes| BASE64_URL_SAFE_NO_PAD.encode(bytes))
-}
-
-pub(super) fn random_bytes() -> Result<[u8; 16]> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes)
-        .map_err(|cause| Error::host(format!("the system gave no random bytes: {cause}")))?;
-    Ok(bytes)
+    random::bytes::<16>().map(|bytes| BASE64_URL_SAFE_NO_PAD.encode(bytes))
 }
 
 #[cfg(test)]

@@ -26,18 +26,13 @@ mod tools;
 mod upstream;
 mod workspace;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub(crate) use self::capacity::Caps;
 pub(crate) use self::scenarios::Scenarios;
 pub(crate) use self::server::{Options, Server};
 pub(crate) use self::tools::Toolset;
 pub(crate) use self::workspace::Workspace;
+use crate::sync::lock;
 use crate::{Diagnostic, Error, ErrorKind};
-
-fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Refuses work for which there is no room.
 fn busy(why: &str, help: &str) -> Error {

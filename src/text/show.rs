@@ -64,6 +64,11 @@ pub(crate) fn nearest<'a>(
     candidates.into_iter().filter_map(score).min().map(|(_, candidate)| candidate)
 }
 
+/// `1 call` or `3 calls`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

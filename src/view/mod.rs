@@ -10,8 +10,3 @@ pub(crate) use gauge::Gauge;
 pub(crate) use html::{Html, html};
 pub(crate) use page::Page;
 pub(crate) use waterfall::{Waterfall, pretty, show_ms};
-
-/// `1 call` or `3 calls`.
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use super::verdict::Verdicts;
 use super::{Failure, Results, Verdict};
-use crate::view::counted;
+use crate::text::counted;
 
 /// The matrix with a row for each fault and a column for each tool.
 pub(crate) struct Grid<'a> {

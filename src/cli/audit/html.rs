@@ -4,8 +4,8 @@ use super::output::Output;
 use crate::audit::{Overview, Timeline};
 use crate::cli::gauges::gauges;
 use crate::cli::report::verdict_words;
-use crate::text::clip;
-use crate::view::{Gauge, Html, Page, Waterfall, counted, html, pretty};
+use crate::text::{clip, counted};
+use crate::view::{Gauge, Html, Page, Waterfall, html, pretty};
 use crate::{Diagnostic, Journal, Outcome, Report, Result, WaitReason, Waiting};
 
 /// The most that is shown of one value, log or script.

@@ -6,9 +6,10 @@ use clap::Args;
 use serde::Serialize;
 
 use crate::audit::{SpareReason, Spared};
-use crate::cli::layout::{self, counted};
+use crate::cli::layout;
 use crate::cli::{Context, Exit, console};
 use crate::policy::units::{parse_duration, show_size};
+use crate::text::counted;
 use crate::{Pruned, Result, Retention, Store};
 
 #[derive(Args)]

@@ -4,9 +4,8 @@ use clap::Args;
 use serde::Serialize;
 
 use crate::cli::diagnostic::labelled;
-use crate::cli::layout::counted;
 use crate::cli::{Context, Exit, console, exit};
-use crate::text::{clip, inert};
+use crate::text::{clip, counted, inert};
 use crate::{Diagnostic, Error, ErrorKind, Journal, Result, Store, Verified};
 
 #[derive(Args)]

@@ -2,7 +2,7 @@
 
 use crate::cli::{diagnostic, layout};
 use crate::mission::{Attempt, Status, Update};
-use crate::text::{clip, inert};
+use crate::text::{clip, counted, inert};
 
 /// How many of the latest attempts `status` lists.
 const LISTED: usize = 10;
@@ -92,7 +92,7 @@ pub(super) fn list(missions: &[Status], with_lessons: bool) -> String {
         [
             status.mission_id.clone(),
             format!("{}{dry}", status.state.as_str()),
-            layout::counted(status.attempts.len(), "attempt"),
+            counted(status.attempts.len(), "attempt"),
             clip(&status.objective, 60).into(),
         ]
     };

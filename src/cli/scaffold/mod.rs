@@ -12,7 +12,7 @@ pub(super) use self::build::{TARGET, has_target, rustc};
 use super::context::Context;
 use super::exit::{self, Exit};
 use super::{console, layout};
-use crate::text::inert;
+use crate::text::{inert, quoted};
 use crate::{Error, Result};
 
 #[derive(Args)]
@@ -28,7 +28,7 @@ impl NewArgs {
         if context.json {
             console::json(&json!({ "path": path }))?;
         } else {
-            let word = layout::quoted(&path);
+            let word = quoted(&path);
             console::out(layout::block(&format!(
                 "created  {word}\n\n  test  (cd {word} && cargo test)\n  \
                  run   strategy run \"$(strategy build {word})\"\n"

@@ -10,11 +10,11 @@ use serde_json::Value;
 use super::view::{self, Again};
 use crate::cli::context::closing;
 use crate::cli::flags::{PolicyFlags, Settings, pattern, solver_terms};
-use crate::cli::layout::quoted;
 use crate::cli::waiting::progress_bar;
 use crate::cli::{Context, Exit, input, prompt, signals};
-use crate::scenario::{Case, Environment, Exam, Results, Scenario, parse_args, random_seed};
-use crate::{Error, Result, Store, text};
+use crate::scenario::{Case, Environment, Exam, Results, Scenario, parse_args};
+use crate::text::quoted;
+use crate::{Error, Result, Store, random, text};
 
 /// Cases mostly wait for tools and models, so a small machine still runs this many at once.
 const FEWEST_JOBS: usize = 8;
@@ -70,7 +70,7 @@ impl RunArgs {
         let scenario = environment.scenario(&self.name)?;
         let Settings { policy, tools, launch } = self.policy.settings()?;
         launch.refuse_dry_run()?;
-        let seed = self.seed.or(launch.seed).map_or_else(random_seed, Ok)?;
+        let seed = self.seed.or(launch.seed).map_or_else(random::seed, Ok)?;
         let answer = self.answers.answer.as_deref().map(Value::from);
 
         let cores = std::thread::available_parallelism().map_or(1, usize::from);

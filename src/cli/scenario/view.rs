@@ -4,10 +4,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::cli::diagnostic::labelled;
-use crate::cli::layout::{self, counted};
+use crate::cli::layout;
 use crate::cli::{Context, Exit, console, live, report};
 use crate::scenario::{Episode, Results, Role};
-use crate::text::{clip, inert};
+use crate::text::{clip, counted, inert};
 use crate::{Outcome, Report, Result, WaitReason};
 
 /// How many cases get a row of their own.

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use ulid::Ulid;
 
 use crate::mission::spec::MAX_ATTEMPTS;
-use crate::{Error, Journal, Result, Store};
+use crate::{Error, Journal, Result, Store, random};
 
 /// An id is 12 characters of time and 14 others. A mission's others are random. Those of its runs
 /// are the mission's last 9, and the attempt's number in 5.
@@ -109,9 +109,7 @@ pub(in crate::mission) fn tag_of_run(run_id: &str) -> Option<(u128, u64)> {
 }
 
 pub(in crate::mission) fn new_id() -> Result<String> {
-    let random = getrandom::u64()
-        .map_err(|cause| Error::host(format!("the system gave no random bytes: {cause}")))?;
-    Ok(id_ending_in(random.into()))
+    Ok(id_ending_in(u64::from_le_bytes(random::bytes()?).into()))
 }
 
 fn id_ending_in(ending: u128) -> String {

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use super::{Attempt, Child, RevisionOutcome, Status, Verdict};
 use crate::policy::units::{show_count, show_duration};
-use crate::text::clip;
-use crate::view::{Gauge, counted};
+use crate::text::{clip, counted};
+use crate::view::Gauge;
 
 /// The most attempts that a report lists: the first few, and the latest.
 const LISTED: usize = 100;

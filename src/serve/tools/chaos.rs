@@ -12,10 +12,10 @@ use super::shapes::{self, InSession};
 use super::{Entry, Reach, Reply, files};
 use crate::chaos::{Campaign, Results};
 use crate::compare::{Samples, Slo, Thresholds};
-use crate::serve::callers::{Kept, Kind, random_bytes};
+use crate::serve::callers::{Kept, Kind};
 use crate::serve::request::Request;
 use crate::serve::{cut, results, to_json};
-use crate::{Error, Fault, Result, Strategy};
+use crate::{Error, Fault, Result, Strategy, random};
 
 const TRIALS: u64 = 200;
 /// A campaign is many runs, each under the policy's timeout, so it needs a deadline of its own.
@@ -245,5 +245,5 @@ fn document(request: &Request, kept: &Kept, format: Format) -> Result<String> {
 /// An id that sorts by age among those of runs.
 fn new_id() -> Result<String> {
     let now = jiff::Timestamp::now().as_millisecond().unsigned_abs();
-    Ok(ulid::Ulid::from_parts(now, u128::from_le_bytes(random_bytes()?)).to_string())
+    Ok(ulid::Ulid::from_parts(now, u128::from_le_bytes(random::bytes()?)).to_string())
 }
