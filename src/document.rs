@@ -2,12 +2,18 @@
 
 use std::borrow::Cow;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::Value;
 use toml::de::{DeTable, DeValue};
+use toml_parser::lexer::TokenKind;
 
+use crate::json::MAX_DEPTH;
 use crate::text::{clip, is_active, nearest, read_text};
 use crate::{Error, Result};
+
+/// A table takes over a kilobyte while it is read, and as little as two bytes to write.
+const MAX_ITEMS: usize = 200_000;
 
 /// A value, and the way to it from the top of its document.
 #[derive(Clone)]
@@ -18,7 +24,8 @@ pub(crate) struct Node<'a> {
 
 #[derive(Clone, Debug)]
 enum Step {
-    Key(String),
+    /// Shared, since each value beneath it has the way from the top.
+    Key(Arc<str>),
     Index(usize),
 }
 
@@ -47,6 +54,7 @@ pub(crate) fn parse_toml<T>(
         // More likely a failed copy than a wish to drop every denial and limit.
         return Err(Error::invalid("the file is empty"));
     }
+    check_shape(text)?;
     let table: toml::Table = text.parse().map_err(|cause: toml::de::Error| {
         let offset = cause.span().map(|span| span.start);
         let error = Error::invalid(format!("this is not valid TOML: {}", cause.message()));
@@ -55,6 +63,45 @@ pub(crate) fn parse_toml<T>(
     })?;
     let read = to_json(table.into(), &mut Vec::new()).and_then(|top| read(&Node::new(&top)));
     read.map_err(|fault| fault.in_toml(text))
+}
+
+/// Refuses, before it is built, a document that would overflow the stack or fill the memory. The
+/// parser bounds brackets and the dots of a key, but not the two together.
+fn check_shape(text: &str) -> Result<()> {
+    use TokenKind::*;
+    // For each open bracket, its closer and how deep its content lies.
+    let mut open: Vec<(TokenKind, usize)> = Vec::new();
+    let (mut dots, mut items) = (0, 0);
+    for token in toml_parser::Source::new(text).lex() {
+        let level = open.last().map_or(0, |&(_, level)| level) + dots;
+        match token.kind() {
+            Dot => dots += 1,
+            Comma => dots = 0,
+            Newline if open.is_empty() => dots = 0,
+            kind @ (LeftCurlyBracket | LeftSquareBracket) => {
+                let is_table = kind == LeftCurlyBracket;
+                open.push((
+                    if is_table { RightCurlyBracket } else { RightSquareBracket },
+                    level + 1,
+                ));
+                (dots, items) = (0, items + 1);
+            }
+            kind @ (RightCurlyBracket | RightSquareBracket) => {
+                open.pop_if(|(closer, _)| *closer == kind);
+            }
+            Whitespace | Newline | Comment | Equals | Eof => {}
+            _ => items += 1,
+        }
+        let fault = if level > MAX_DEPTH {
+            format!("it nests deeper than {MAX_DEPTH} levels")
+        } else if items > MAX_ITEMS {
+            format!("it has more than {MAX_ITEMS} keys and values")
+        } else {
+            continue;
+        };
+        return Err(Error::invalid(fault).at_offset(text, Some(token.span().start())));
+    }
+    Ok(())
 }
 
 /// What a paste or an editor has probably done to the line at `offset`.
@@ -97,8 +144,10 @@ fn to_json(value: toml::Value, path: &mut Vec<Step>) -> Result<Value, Fault> {
             items.map(|(index, item)| below(Step::Index(index), item)).collect::<Result<_, _>>()?
         }
         toml::Value::Table(table) => {
-            let entry =
-                |(key, value): (String, _)| Ok((key.clone(), below(Step::Key(key), value)?));
+            let entry = |(key, value): (String, _)| {
+                let converted = below(Step::Key(key.as_str().into()), value)?;
+                Ok((key, converted))
+            };
             Value::Object(table.into_iter().map(entry).collect::<Result<_, Fault>>()?)
         }
     })
@@ -132,7 +181,10 @@ impl<'a> Node<'a> {
 
     pub fn entries(&self) -> Result<Vec<(&'a str, Self)>, Fault> {
         let table = self.value.as_object().ok_or_else(|| self.expected("a table"))?;
-        Ok(table.iter().map(|(key, v)| (&**key, self.below(Step::Key(key.clone()), v))).collect())
+        Ok(table
+            .iter()
+            .map(|(key, v)| (&**key, self.below(Step::Key(key.as_str().into()), v)))
+            .collect())
     }
 
     /// The entries of the table under `key`, if there is one.
@@ -228,7 +280,7 @@ impl Fault {
         for step in &self.path {
             let (span, below) = match (step, value) {
                 (Step::Key(wanted), DeValue::Table(table)) => {
-                    let (key, below) = table.iter().find(|(key, _)| key.get_ref() == wanted)?;
+                    let (key, below) = table.iter().find(|(key, _)| **key.get_ref() == **wanted)?;
                     (key.span(), below)
                 }
                 (Step::Index(index), DeValue::Array(items)) => {

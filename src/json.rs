@@ -9,6 +9,9 @@ use crate::text::clip;
 /// How deep an input, output, argument or result may nest.
 pub(crate) const MAX_DEPTH: usize = 100;
 
+/// The most that one text from a file or a server may take once parsed.
+pub(crate) const MAX_PARSED_BYTES: u64 = 2 << 30;
+
 /// Parses JSON that must reach the other side unchanged. The error completes "the value …".
 pub(crate) fn parse(bytes: &[u8]) -> Result<Value, String> {
     check(bytes)?;
@@ -54,6 +57,15 @@ pub(crate) fn parsed_size(bytes: &[u8]) -> u64 {
         at += if byte == b'"' { string_length(&bytes[at..]) } else { 1 };
     }
     size
+}
+
+/// Refuses JSON that would take more than `most` bytes once parsed. The error completes "the value …".
+pub(crate) fn check_parsed_size(bytes: &[u8], most: u64) -> Result<(), String> {
+    // No byte comes to a kilobyte, so most texts need no look.
+    if bytes.len() as u64 <= most >> 10 || parsed_size(bytes) <= most {
+        return Ok(());
+    }
+    Err(format!("has so many small values that it would take over {} MiB to hold", most >> 20))
 }
 
 fn string_length(text: &[u8]) -> usize {

@@ -97,7 +97,15 @@ fn read_file(file: &Path, limits: &Limits) -> Result<Value> {
         true => (read_stdin("input", cap), Path::new("stdin")),
         false => (text::read_bytes(file, cap), file),
     };
-    saved.and_then(|saved| parse(&text::decode(&saved)?)).map_err(|error| error.in_file(name))
+    let read = saved.and_then(|saved| {
+        let text = text::decode(&saved)?;
+        json::check_parsed_size(text.as_bytes(), cap.saturating_mul(16)).map_err(|fault| {
+            Error::invalid(format!("the input {fault}"))
+                .with_help("pass less, or raise --max-message")
+        })?;
+        parse(&text)
+    });
+    read.map_err(|error| error.in_file(name))
 }
 
 fn parse(text: &str) -> Result<Value> {

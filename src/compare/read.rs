@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::Samples;
 use crate::text::{decode, read_bytes};
-use crate::{Error, ErrorKind, Journal, Result, Store};
+use crate::{Error, ErrorKind, Journal, Result, Store, json};
 
 const MAX_RESULTS_BYTES: u64 = 256 << 20;
 
@@ -55,10 +56,13 @@ fn read_file(path: &Path, store: &Store) -> Result<Samples> {
 /// One JSON value or several in a row, as `>>` leaves them.
 fn read_json(path: &Path, store: &Store) -> Result<Samples> {
     let (text, mut samples) = (decode(&read_bytes(path, MAX_RESULTS_BYTES)?)?, Samples::default());
-    for value in serde_json::Deserializer::from_str(&text).into_iter::<Value>() {
+    for value in serde_json::Deserializer::from_str(&text).into_iter::<&RawValue>() {
         let value = value.map_err(|cause| {
             Error::invalid(format!("this is not JSON: {cause}")).at(cause.line(), cause.column())
         })?;
+        let value: Value = json::check_parsed_size(value.get().as_bytes(), json::MAX_PARSED_BYTES)
+            .and_then(|()| serde_json::from_str(value.get()).map_err(|e| format!("is wrong: {e}")))
+            .map_err(|fault| Error::invalid(format!("a value in it {fault}")))?;
         for item in value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice) {
             // `strategy runs` lists no metrics, so those come from the journal.
             let listed = item["run_id"].as_str().filter(|_| item.get("metrics").is_none());

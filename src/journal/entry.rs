@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::files::{self, FileOp, FileReply};
+use crate::json::{MAX_PARSED_BYTES, check_parsed_size};
 use crate::{Diagnostic, Effect, Limits, Outcome, WaitReason, Waiting};
 
 /// The format that this release writes, and the newest that it reads.
@@ -283,7 +284,12 @@ impl Entry {
     pub fn parse(line: &[u8]) -> Result<Self, String> {
         use serde_json::from_slice;
         let rest = line.strip_prefix(br#"{"type":""#).ok_or("it does not start with its type")?;
-        let parsed = match rest.split(|&byte| byte == b'"').next().unwrap_or_default() {
+        let kind = rest.split(|&byte| byte == b'"').next().unwrap_or_default();
+        // An input or a reply stays text here, and may be as large as a run's limits were raised to.
+        if !matches!(kind, b"start" | b"result") {
+            check_parsed_size(line, MAX_PARSED_BYTES).map_err(|fault| format!("it {fault}"))?;
+        }
+        let parsed = match kind {
             b"start" => from_slice(line).map(Self::Start),
             b"call" => from_slice(line).map(Self::Call),
             b"fault" => from_slice(line).map(Self::Fault),

@@ -63,7 +63,9 @@ fn scaled(text: &str, units: &[(&str, u64)]) -> Option<u64> {
     }
     let exact = number.parse::<f64>().ok()? * scale as f64;
     // Rounding `0.2` down to nothing would be a limit that nobody asked for.
-    (exact == 0.0 || (1.0..u64::MAX as f64).contains(&exact)).then(|| exact.round() as u64)
+    let is_zero = !number.split('e').next()?.contains(|digit| matches!(digit, '1'..='9'));
+    ((is_zero && exact == 0.0) || (1.0..u64::MAX as f64).contains(&exact))
+        .then(|| exact.round() as u64)
 }
 
 /// Shows a count as `950`, `14.8k` or `1.0T`.
@@ -127,7 +129,9 @@ mod tests {
 
     #[test]
     fn nonsense_and_overflow_are_refused() {
-        for text in ["", "-1", "nan", "inf", "1e30", "99999999999T", "5x", "1,000", "0.2", "é"] {
+        for text in
+            ["", "-1", "nan", "inf", "1e30", "99999999999T", "5x", "1,000", "0.2", "1e-400", "é"]
+        {
             assert!(parse_count(text).is_err(), "{text}");
         }
     }

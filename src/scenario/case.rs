@@ -52,6 +52,9 @@ impl Scenario {
     pub fn read_cases(&self, path: impl AsRef<Path>, seed: u64) -> Result<Vec<Case>> {
         let path = path.as_ref();
         let text = decode(&read_bytes(path, MAX_FILE_BYTES)?).map_err(|e| e.in_file(path))?;
+        json::check_parsed_size(text.as_bytes(), json::MAX_PARSED_BYTES).map_err(|fault| {
+            Error::invalid(format!("it {fault}")).with_help("split the file").in_file(path)
+        })?;
         let file: Arc<Path> = std::path::absolute(path).unwrap_or_else(|_| path.into()).into();
         // Files that were joined with `cat` have a byte order mark at each seam.
         let lines = text.lines().map(|line| line.trim_start_matches('\u{FEFF}').trim_end());

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
 use crate::{Error, Result};
@@ -13,18 +13,28 @@ pub(crate) const MAX_TEXT_BYTES: u64 = 16 << 20;
 /// Reads a whole file of at most `cap` bytes.
 pub(crate) fn read_bytes(path: &Path, cap: u64) -> Result<Vec<u8>> {
     let file = File::open(path).map_err(|cause| Error::unreadable(path, &cause))?;
-    read_capped(file, cap).map_err(|error| error.in_file(path))
+    let known_too_large = file.metadata().is_ok_and(|about| about.is_file() && about.len() > cap);
+    let read = if known_too_large { Err(too_large(cap)) } else { read_capped(file, cap) };
+    read.map_err(|error| error.in_file(path))
 }
 
 /// Reads to the end, which must come within `cap` bytes.
-pub(crate) fn read_capped(reader: impl Read, cap: u64) -> Result<Vec<u8>> {
+pub(crate) fn read_capped(mut reader: impl Read, cap: u64) -> Result<Vec<u8>> {
+    let unreadable = |cause: io::Error| Error::cannot_read(&cause);
     let mut bytes = Vec::new();
-    let read = reader.take(cap.saturating_add(1)).read_to_end(&mut bytes);
-    read.map_err(|cause| Error::cannot_read(&cause))?;
-    if bytes.len() as u64 > cap {
-        return Err(Error::invalid(format!("it is larger than the {cap} bytes allowed")));
+    // Left to double by itself, the buffer would take twice the cap.
+    while let Some(room) = cap.checked_sub(bytes.len() as u64) {
+        let step = (bytes.len().max(8 << 10) as u64).min(room.saturating_add(1));
+        bytes.try_reserve_exact(step as usize).map_err(|cause| unreadable(cause.into()))?;
+        if (reader.by_ref().take(step).read_to_end(&mut bytes).map_err(unreadable)? as u64) < step {
+            return Ok(bytes);
+        }
     }
-    Ok(bytes)
+    Err(too_large(cap))
+}
+
+fn too_large(cap: u64) -> Error {
+    Error::invalid(format!("it is larger than the {cap} bytes allowed"))
 }
 
 /// Reads a script or a configuration file through [`decode`].

@@ -1,6 +1,6 @@
 //! A tool's answer as a guest reads it, and as journals and schedules keep it.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -38,6 +38,8 @@ pub(super) fn encode(answer: &Answer) -> (CallStatus, Box<RawValue>) {
 }
 
 pub(crate) fn decode_reply(reply: &RawValue) -> serde_json::Result<Answer> {
+    json::check_parsed_size(reply.get().as_bytes(), json::MAX_PARSED_BYTES)
+        .map_err(|fault| de::Error::custom(format!("its reply {fault}")))?;
     Ok(match serde_json::from_str(reply.get())? {
         Reply::Ok(value) => Ok(value),
         Reply::Error(error) => Err(error),

@@ -91,7 +91,12 @@ def reply(args: Json, _request: Json) -> Json:
 
 
 def big(args: Json, _request: Json) -> Json:
-    """Returns a text of `bytes` bytes."""
+    """Returns a text of `bytes` bytes, or as many small `objects` in some `form`."""
+    if "objects" in args:
+        value = {"all": [{"": 0}] * args["objects"]}
+        if args["form"] == "structured":
+            return {"content": [], "structuredContent": value}
+        return {"content": [{"type": "text", "text": json.dumps(value)}]}
     return {"content": [{"type": "text", "text": "x" * args["bytes"]}]}
 
 

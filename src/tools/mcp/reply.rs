@@ -48,10 +48,12 @@ fn simplify(mut result: Value) -> Answer {
     let Some(json) = text.as_str().filter(|text| text.trim_start().starts_with(['{', '['])) else {
         return Ok(text);
     };
-    let Ok(parsed) = serde_json::from_str(json) else { return Ok(text) };
-    json::check(json.as_bytes()).map(|()| parsed).map_err(|fault| {
+    let refused = |fault| {
         ToolError::failed(format!("the result {fault}; a call with `raw` gets its text unparsed"))
-    })
+    };
+    json::check_parsed_size(json.as_bytes(), json::MAX_PARSED_BYTES).map_err(refused)?;
+    let Ok(parsed) = serde_json::from_str(json) else { return Ok(text) };
+    json::check(json.as_bytes()).map(|()| parsed).map_err(refused)
 }
 
 fn reported_failure(mut result: Value, raw: bool) -> ToolError {

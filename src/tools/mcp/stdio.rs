@@ -91,7 +91,12 @@ impl Pipes {
         // The strict check is several times quicker.
         let text = str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::from);
         let text = text.trim_start_matches('\u{feff}').trim();
-        let message = match text.starts_with('{').then(|| serde_json::from_str(text)) {
+        let parse = || {
+            json::check_parsed_size(line, json::MAX_PARSED_BYTES)
+                .map_err(|it| format!("it {it}"))?;
+            serde_json::from_str(text).map_err(|cause| cause.to_string())
+        };
+        let message = match text.starts_with('{').then(parse) {
             Some(Ok(envelope)) => self.route(envelope, text),
             Some(Err(cause)) if text.contains("\"jsonrpc\"") => return unreadable(text, &cause),
             _ => None,
@@ -135,10 +140,7 @@ impl Pipes {
 
 /// Some call waits for a reply that cannot be read. Fails that call if the id can be made out,
 /// and otherwise the connection.
-fn unreadable(
-    text: &str,
-    cause: &serde_json::Error,
-) -> Result<Option<ServerJsonRpcMessage>, String> {
+fn unreadable(text: &str, cause: &str) -> Result<Option<ServerJsonRpcMessage>, String> {
     match serde_json::from_str::<Envelope<IgnoredAny>>(text) {
         Ok(Envelope { id: Some(id), method: None, .. }) => {
             Ok(Some(failure(id, format!("the reply cannot be read: {cause}"))))

@@ -1,5 +1,6 @@
 //! Generated and oversized input. docs/testing.md says how to run more of it.
 
+mod bounds;
 mod cases;
 mod properties;
 mod scale;

@@ -27,6 +27,12 @@ pub fn check(dice: &mut Dice<'_>) -> &'static str {
     if dice.one_in(2) {
         let text = dice.garble_text(text, WORDS);
         let read = read(name, &text);
+        // Only a zero may mean nothing at all.
+        let mantissa = text.split(['e', 'E']).next().unwrap();
+        assert!(
+            read != Some(Some(0)) || !mantissa.contains(|c| ('1'..='9').contains(&c)),
+            "{text}"
+        );
         return if read.is_some() { "garbled and read" } else { "garbled and refused" };
     }
     let exact = digits * scale / divisor;
