@@ -179,11 +179,10 @@ impl Campaign {
             }
         };
         let (start, policy) = (&record.start, &self.setup.policy);
-        let recorded_input = || serde_json::from_str(start.input.get()).unwrap_or_default();
         let mut clean = Stored::blank();
         clean.strategy = Some(self.strategy.name().into());
         clean.seed = Some(start.seed);
-        clean.input = self.input.clone().unwrap_or_else(recorded_input);
+        clean.input = self.input.clone().map_or_else(|| start.parsed_input(), Ok)?;
         clean.args = self.args.clone().unwrap_or_else(|| start.args.clone());
         clean.env = start.env.clone().into_iter().chain(policy.variables().clone()).collect();
         clean.limits = Some(policy.limits);

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::files::{self, FileOp, FileReply};
-use crate::json::{MAX_PARSED_BYTES, check_parsed_size};
+use crate::json::{MAX_PARSED_BYTES, check_parsed_size, parse};
 use crate::{Diagnostic, Effect, Limits, Outcome, WaitReason, Waiting};
 
 /// The format that this release writes, and the newest that it reads.
@@ -257,6 +257,14 @@ impl CallStatus {
             Self::Pending => "pending",
             Self::Unknown => "unknown",
         }
+    }
+}
+
+impl Start {
+    pub fn parsed_input(&self) -> crate::Result<Value> {
+        let input = self.input.get().as_bytes();
+        let parsed = check_parsed_size(input, MAX_PARSED_BYTES).and_then(|()| parse(input));
+        parsed.map_err(|fault| crate::Error::invalid(format!("the recorded input {fault}")))
     }
 }
 

@@ -133,7 +133,7 @@ impl Exam {
                 .with_help("name the scenario that it was started from, or start again"));
         }
         self.check_solver()?;
-        let args = serde_json::from_str(journal.start.input.get()).unwrap_or_default();
+        let args = journal.start.parsed_input()?;
         let case = Case { index: 0, seed: journal.start.seed, args, answer, file: None };
         let mut report = journal.report()?;
         if open_question(&report).is_none() {

@@ -160,12 +160,13 @@ fn json_that_would_swell_past_its_limit_is_refused_unparsed() {
 fn a_journal_that_would_swell_past_its_limit_is_refused_unparsed() {
     let home = home();
     home.write("call.rhai", r#"tool("echo", 1)"#);
-    let report = home.strategy(&["run", "call.rhai", "--json"]).json();
+    let report = home.strategy(&["run", "call.rhai", "--input", "1", "--json"]).json();
     let original = std::fs::read_to_string(report["journal"].as_str().unwrap()).unwrap();
     for (field, commands) in [
-        ("output", ["show", "replay"]),
-        ("args", ["show", "replay"]),
-        ("ok", ["show --json", "run call.rhai --tools-from"]),
+        ("output", &["show", "replay"][..]),
+        ("args", &["show", "replay"]),
+        ("input", &["chaos call.rhai --tools-from"]),
+        ("ok", &["show --json", "run call.rhai --tools-from"]),
     ] {
         let swollen = format!(r#""{field}":{}"#, swelling());
         let forged = original.replace(&format!(r#""{field}":1"#), &swollen);
