@@ -38,6 +38,8 @@ pub enum Job {
     Escape,
     HungTool,
     BadModule,
+    /// Only in the warm-up. It waits first, so that each of those under way has a stack of its own.
+    FillStack,
 }
 
 /// How many of each thousand runs are of each kind.
@@ -183,7 +185,7 @@ impl Host {
                 ends(script("fn f(n) { f(n + 1) + 1 } f(0)", &[]), Outcome::StackOverflow).await;
             }
             Job::NativeRecursion => {
-                drop(ends(module("(call $start)"), Outcome::StackOverflow).await)
+                drop(ends(module("(call $deeper)"), Outcome::StackOverflow).await)
             }
             Job::LogFlood => {
                 let source = r#"let line = "x".repeat(999); for _n in 0..50 { print(line); }"#;
@@ -213,6 +215,10 @@ impl Host {
             Job::HungTool => {
                 let run = script(r#"tool("hang")"#, &[("timeout", "10ms")]);
                 ends(run.tools(self.hanging(&Cancel::new())), Outcome::Timeout).await;
+            }
+            Job::FillStack => {
+                let run = module(&format!("{ECHO} (call $deeper)"));
+                ends(run.inject("latency:ms=200".parse().unwrap()), Outcome::StackOverflow).await;
             }
             Job::BadModule => {
                 let error = module(&format!("(i64.const {n})")).await.unwrap_err();
@@ -259,9 +265,9 @@ pub fn mixed(n: u64) -> Job {
 /// Mostly the jobs that fill what is bounded: the loaded modules, and the pool's pages and stacks.
 pub fn filling(n: u64) -> Job {
     match n % 16 {
+        _ if n < 256 => Job::FillStack,
         0 => Job::NewModule,
         1..4 => Job::MemoryBomb,
-        4..8 => Job::NativeRecursion,
         _ => mixed(n),
     }
 }
@@ -282,6 +288,7 @@ fn wat(body: &str) -> String {
           (import "strategy_v1" "output" (func $output (param i32 i32)))
           (memory (export "memory") 1)
           (data (i32.const 0) "{{\"tool\":\"echo\",\"args\":7}}")
-          (func $start (export "_start") (local $n i32) {body}))"#
+          (func $deeper (call $deeper))
+          (func (export "_start") (local $n i32) {body}))"#
     )
 }

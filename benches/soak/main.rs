@@ -17,9 +17,10 @@ use tokio::task::JoinSet;
 const AT_ONCE: usize = 64;
 const WARM_UP: u64 = 4_000;
 const ROUNDS: u64 = 20;
-/// Each gauge, and how far it may rise. Over half a million runs, 8 MiB is 17 bytes a run.
+/// Each gauge, and how far it may rise. Over half a million runs, 8 MiB is 17 bytes a run. The
+/// modules that happen to be loaded hold a descriptor and some mappings each.
 const GAUGES: [(&str, u64); 4] =
-    [("memory KiB", 8 << 10), ("threads", 0), ("descriptors", 0), ("mappings", 64)];
+    [("memory KiB", 8 << 10), ("threads", 0), ("descriptors", 8), ("mappings", 64)];
 const IDLE_THREAD: Duration = Duration::from_millis(100);
 
 fn main() -> ExitCode {
