@@ -79,9 +79,9 @@ pub struct Host {
 }
 
 impl Host {
-    pub fn new() -> Self {
+    pub fn new(pool: u32) -> Self {
         let scratch = support::scratch();
-        let builder = || Runtime::builder().cache(Some(scratch.path().join("cache")));
+        let builder = || Runtime::builder().pool(pool).cache(Some(scratch.path().join("cache")));
         let double = Tool::new("double", |n: u64| async move {
             tokio::task::yield_now().await;
             Ok(2 * n)

@@ -15,6 +15,8 @@ use jobs::{Host, Job};
 use tokio::task::JoinSet;
 
 const AT_ONCE: usize = 64;
+/// A little too small, so that the warm-up reaches every slot and some runs go beyond the pool.
+const POOL: u32 = 60;
 const WARM_UP: u64 = 4_000;
 const ROUNDS: u64 = 20;
 /// Each gauge, and how far it may rise. Over half a million runs, 8 MiB is 17 bytes a run. The
@@ -30,7 +32,7 @@ fn main() -> ExitCode {
     let runs = std::env::var("SOAK_RUNS").map_or(1_000_000, |runs| runs.parse().expect("a count"));
     let mut tokio = tokio::runtime::Builder::new_multi_thread();
     let tokio = tokio.thread_keep_alive(IDLE_THREAD).enable_all().build().unwrap();
-    let (host, began) = (Arc::new(Host::new()), Instant::now());
+    let (host, began) = (Arc::new(Host::new(POOL)), Instant::now());
 
     tokio.block_on(work(&host, 0..WARM_UP, jobs::filling));
     println!("{:>12}{:>12}{}", "runs", "runs/s", row(GAUGES.map(|(name, _)| name)));
