@@ -87,7 +87,7 @@ pub fn check(dice: &mut Dice<'_>) -> &'static str {
 }
 
 fn request(dice: &mut Dice<'_>) -> String {
-    let (tool, nesting) = (dice.pick(TOOLS), dice.pick(&[0, 0, 0, 0, 0, 98, 100]));
+    let (tool, nesting) = (dice.pick(TOOLS), dice.pick(&[0, 0, 0, 0, 0, 97, 100]));
     let args = format!("{}{}{}", "[".repeat(nesting), value(dice, 3), "]".repeat(nesting));
     format!(r#"{{"tool":"{tool}", "args":{args}}}"#)
 }
