@@ -1,5 +1,6 @@
 //! A strategy that a stranger's file names, and that must lie in that file's folder.
 
+use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
 use crate::Strategy;
@@ -8,11 +9,12 @@ use crate::text::clip;
 
 impl Strategy {
     /// Reads the file that `name` gives, and finds its real path. `folder` is free of symlinks, and
-    /// is that of an `owner` such as a mission.
+    /// is that of an `owner` such as a mission. A file that is in `known` is not read again.
     pub(crate) fn beside(
         name: &Node<'_>,
         folder: &Path,
         owner: &str,
+        known: &HashMap<PathBuf, Self>,
     ) -> Result<(PathBuf, Self), Fault> {
         let outside = || {
             name.fault(format!("it is outside the {owner}'s folder"))
@@ -35,7 +37,7 @@ impl Strategy {
         if !path.is_file() {
             return Err(name.fault(format!("`{shown}` is not a file")));
         }
-        match Self::from_file(&path) {
+        match known.get(&path).cloned().map_or_else(|| Self::from_file(&path), Ok) {
             Ok(strategy) => Ok((path, strategy)),
             Err(error) => Err(name.fault(format!("`{shown}`: {}", error.diagnostic()))),
         }

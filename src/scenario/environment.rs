@@ -1,5 +1,6 @@
 //! The environment file, which declares scenarios. It grants nothing, and reads only its own folder.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -93,7 +94,8 @@ impl Environment {
             return Err(top.fault("the environment has no scenarios").with_help(help));
         }
 
-        let (mut files, mut strategies) = (vec![file.to_owned()], Vec::new());
+        // Any number of scenarios may name one large file.
+        let (mut known, mut strategies) = (HashMap::new(), Vec::new());
         for (name, table) in &tables {
             check_name(name).map_err(|cause| table.fault(cause))?;
             check_keys(table, &SCENARIO_KEYS)?;
@@ -102,11 +104,12 @@ impl Environment {
                 &table.get("strategy").ok_or_else(missing)?,
                 folder,
                 "environment",
+                &known,
             )?;
-            files.push(path);
+            known.insert(path, strategy.clone());
             strategies.push(strategy);
         }
-        let files: Arc<[PathBuf]> = files.into();
+        let files: Arc<[PathBuf]> = known.into_keys().chain([file.to_owned()]).collect();
         let variable = |name: &str| match check_variable(name, "") {
             Ok(()) => Ok(name.to_owned()),
             Err(_) => Err("it must be a variable's name alone".into()),

@@ -1,6 +1,7 @@
 //! A strategy that a mission names. It is read once, at the start, and kept with the record, so that
 //! nothing which an attempt writes can change how it is judged.
 
+use std::collections::HashMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -57,7 +58,7 @@ impl Program {
                     file.fault("this mission has no folder")
                         .with_help("give the Rhai inline, as `script`")
                 })?;
-                let (path, strategy) = Strategy::beside(&file, folder, "mission")?;
+                let (path, strategy) = Strategy::beside(&file, folder, "mission", &HashMap::new())?;
                 (strategy, (Some(path), 0))
             }
         };

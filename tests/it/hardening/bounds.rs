@@ -222,6 +222,15 @@ fn a_long_key_is_not_copied_for_each_value_beneath_it() {
 }
 
 #[test]
+fn a_large_strategy_is_not_read_for_each_scenario_that_names_it() {
+    let home = home();
+    sparse(&home, "large.rhai", "//", 8 * MIB);
+    let scenario = |n| format!("scenarios.s{n}.strategy = 'large.rhai'\n");
+    home.write("env.toml", format!("name = 'e'\n{}", (0..200).map(scenario).collect::<String>()));
+    assert_ends(capped(&home, "scenario list env.toml", 0), 0, "s199");
+}
+
+#[test]
 fn a_list_or_a_schema_past_its_limit_is_refused() {
     let home = home();
     let criteria: String = (0..101).map(|n| format!("{CRITERION}id = 'c{n}'\n")).collect();
