@@ -3,7 +3,7 @@
 mod scripts;
 mod support;
 
-use rhai::{Dynamic, Engine, Scope};
+use rhai::{Dynamic, Engine, Map, Scope};
 use serde_json::Value;
 use strategy_runtime::Strategy;
 use support::{builder, in_turns, succeed, tokio, wanted};
@@ -15,8 +15,16 @@ fn native(engine: &Engine, source: &str, input: &Value) -> i64 {
     engine.eval_with_scope(&mut scope, source).unwrap()
 }
 
+/// Stock Rhai reads JSON with its own parser, which is slow. An embedder would bring a real one.
+fn engine_with_serde_json() -> Engine {
+    let mut engine = Engine::new();
+    engine.register_fn("parse_json", |text: &str| serde_json::from_str::<Dynamic>(text).unwrap());
+    engine.register_fn("to_json", |map: &mut Map| serde_json::to_string(map).unwrap());
+    engine
+}
+
 fn main() {
-    let (tokio, runtime, engine) = (tokio(), builder().build().unwrap(), Engine::new());
+    let (tokio, runtime, engine) = (tokio(), builder().build().unwrap(), engine_with_serde_json());
     let mut ratios = Vec::new();
     for (name, source, input) in scripts::all(100).iter().filter(|script| wanted(script.0)) {
         let (strategy, expected) = (Strategy::rhai(source), native(&engine, source, input));

@@ -12,14 +12,14 @@ use crate::support::rhai;
 
 const TOLERANCE: f64 = 0.03;
 const EXPECTED: [(&str, u64); 8] = [
-    ("a fresh sandbox", 15_267),
-    ("100 calls", 1_198_817),
-    ("a batch of 100", 1_355_815),
-    ("recursion", 50_323_010),
-    ("integer loops", 40_552_074),
-    ("strings", 42_249_044),
-    ("maps with closures", 35_016_288),
-    ("JSON", 12_076_224),
+    ("a fresh sandbox", 15_409),
+    ("100 calls", 1_199_552),
+    ("a batch of 100", 1_356_683),
+    ("recursion", 4_873_616),
+    ("integer loops", 9_633_790),
+    ("strings", 41_628_479),
+    ("maps with closures", 35_681_991),
+    ("JSON", 13_302_324),
 ];
 
 async fn fuel(source: &str, input: Value) -> u64 {

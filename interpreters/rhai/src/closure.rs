@@ -1,7 +1,7 @@
 //! Closures and function bodies in the syntax tree. The parser lifts a closure into a function whose
 //! first parameters are the variables that it captures.
 
-use rhai::{Expr, FnPtr, Ident, ImmutableString, ScriptFuncDef, Stmt, StmtBlock};
+use rhai::{AST, Expr, FnPtr, Ident, ImmutableString, ScriptFuncDef, Stmt, StmtBlock};
 
 /// A closure where it is written.
 pub struct Closure<'a> {
@@ -26,6 +26,12 @@ impl<'a> Closure<'a> {
             }
             _ => None,
         }
+    }
+
+    /// The parameters that it was written with, and its body.
+    pub fn definition<'b>(&self, ast: &'b AST) -> Option<(&'b [ImmutableString], &'b StmtBlock)> {
+        let function = ast.iter_fn_def().find(|function| function.name == self.name)?;
+        Some((&function.params[self.captures.len()..], body(function)))
     }
 }
 

@@ -1,8 +1,9 @@
 //! The Rhai interpreter, as a guest of the sandbox. `interpreters/build` turns it into `rhai.wasm`.
 //!
 //! A script is parsed ([`script`]), searched for likely mistakes ([`lint`]), adjusted where stock
-//! Rhai would give a wrong answer in silence ([`rewrite`]) and run against the [`library`]. What
-//! goes wrong is put into words by [`explain`].
+//! Rhai would give a wrong answer in silence ([`rewrite`]) and run against the [`library`],
+//! with short cuts through plain arithmetic ([`formula`]). What goes wrong is put into words by
+//! [`explain`].
 #![cfg(target_os = "wasi")]
 
 mod allocator;
@@ -11,6 +12,7 @@ mod closure;
 mod diagnostic;
 mod engine;
 mod explain;
+mod formula;
 mod host;
 mod json;
 mod library;

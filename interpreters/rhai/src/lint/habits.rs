@@ -4,7 +4,7 @@ use rhai::{AST, ASTNode, Expr, FnCallExpr, Stmt};
 
 use super::tree::{self, as_call};
 use crate::chain::{self, Chain};
-use crate::closure::{self, Closure};
+use crate::closure::Closure;
 use crate::diagnostic::Diagnostic;
 
 const FOREIGN_TYPES: &str =
@@ -116,10 +116,10 @@ fn pair_closure(ast: &AST, call: &FnCallExpr) -> Option<Advice> {
     if !["map", "filter", "find", "any", "all"].contains(&call.name.as_str()) {
         return None;
     }
-    let closure = Closure::of(call.args.first()?)?;
-    let function = ast.iter_fn_def().find(|function| function.name == closure.name)?;
-    let [item, index] = &function.params[closure.captures.len()..] else { return None };
-    item_and_index(item, index, true, closure::body(function).statements())
+    let ([item, index], body) = Closure::of(call.args.first()?)?.definition(ast)? else {
+        return None;
+    };
+    item_and_index(item, index, true, body.statements())
 }
 
 /// Tells by their names and use that two variables are not meant as an item and its index.

@@ -4,12 +4,10 @@
 //! costs only where it applies, and leaves the fast built-in operators on.
 
 mod captures;
-mod formula;
 mod missed;
 mod nodes;
 
 use captures::Captures;
-use formula::Formula;
 pub use missed::missed_keys;
 use nodes::Node;
 pub use nodes::register;
@@ -18,11 +16,13 @@ use rhai::{AST, ASTNode, BinaryExpr, Expr, FnCallExpr, Module, Position, Stmt, S
 use crate::chain::{self, Chain};
 use crate::closure;
 use crate::engine::INPUT;
+use crate::formula::Functions;
 use crate::library::Comparison;
 
 pub fn script(ast: &AST) -> AST {
     let rewriter = Rewriter {
         captures: &Captures::of(ast),
+        functions: &Functions::of(ast),
         with_formulas: false,
         defines_contains: ast.iter_fn_def().any(|function| function.name == "contains"),
     };
@@ -42,6 +42,7 @@ pub fn script(ast: &AST) -> AST {
 #[derive(Clone, Copy)]
 struct Rewriter<'a> {
     captures: &'a Captures,
+    functions: &'a Functions<'a>,
     /// Formulas pay only in code that may run many times.
     with_formulas: bool,
     /// Whether the script gives `in` a meaning of its own.
@@ -58,6 +59,18 @@ impl Rewriter<'_> {
     }
 
     fn statement(&self, statement: &mut Stmt) {
+        let is_loop = matches!(statement, Stmt::While(..) | Stmt::For(..));
+        let formula = is_loop.then(|| self.functions.whole_loop(statement)).flatten();
+        self.parts(statement);
+        if let Some(formula) = formula {
+            let position = statement.position();
+            let slow = Expr::Stmt(StmtBlock::from(statement.take()).into());
+            *statement =
+                Stmt::Expr(Node::Loop(formula, true.into()).around([slow], position).into());
+        }
+    }
+
+    fn parts(&self, statement: &mut Stmt) {
         match statement {
             Stmt::While(flow, _) | Stmt::Do(flow, ..) => {
                 self.formulas(true).expr(&mut flow.expr);
@@ -122,7 +135,7 @@ impl Rewriter<'_> {
 
     fn expr(&self, expr: &mut Expr) {
         if self.with_formulas
-            && let Some(formula) = Formula::compile(expr).filter(Formula::pays)
+            && let Some(formula) = self.functions.expression(expr)
         {
             let position = expr.start_position();
             self.formulas(false).expr(expr);

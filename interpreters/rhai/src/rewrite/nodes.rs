@@ -2,14 +2,14 @@
 //!
 //! They are Rhai's custom syntax, under a key that no script can spell.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use rhai::Position;
 use rhai::{CustomExpr, Dynamic, Engine, EvalAltResult, EvalContext, Expr, Expression};
 
-use super::formula::Formula;
 use super::missed;
 use crate::diagnostic::Fallible;
+use crate::formula::Formula;
 use crate::json::limit_nesting;
 use crate::library::{Comparison, unordered};
 
@@ -31,6 +31,8 @@ pub enum Node {
     Attempt,
     /// Gives the formula's value, or failing that the operand's.
     Compute(Formula),
+    /// The same for a whole loop, with whether it is still worth trying: giving up wastes more.
+    Loop(Formula, Cell<bool>),
 }
 
 pub fn register(engine: &mut Engine) {
@@ -66,9 +68,14 @@ impl Node {
         operands: &[Expression],
         position: Position,
     ) -> Fallible<Dynamic> {
-        if let Self::Compute(formula) = self
-            && let Some(value) = formula.value(context.scope())
-        {
+        let computed = match self {
+            Self::Compute(formula) => formula.value(context),
+            Self::Loop(formula, worth_trying) if worth_trying.replace(false) => {
+                formula.value(context).inspect(|_| worth_trying.set(true))
+            }
+            _ => None,
+        };
+        if let Some(value) = computed {
             return Ok(value);
         }
         let first = context.eval_expression_tree(&operands[0]);
@@ -86,7 +93,7 @@ impl Node {
             }
             Self::Nest => first.inspect(|value| limit_nesting(value, position)),
             Self::Attempt => first.map_err(innermost),
-            Self::Compute(_) => first,
+            Self::Compute(_) | Self::Loop(..) => first,
         }
     }
 }
