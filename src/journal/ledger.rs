@@ -28,6 +28,20 @@ impl Booked {
     pub fn duration_us(&self, now_us: u64) -> u64 {
         self.answered_us.unwrap_or(now_us).saturating_sub(self.start_us)
     }
+
+    /// As a report lists it at `now_us`.
+    #[cfg(feature = "cli")]
+    pub fn summary(self, now_us: u64) -> super::CallSummary {
+        let failure = self.reply.as_deref().filter(|_| self.status != CallStatus::Ok);
+        super::CallSummary {
+            seq: self.seq,
+            status: self.status,
+            start_ms: self.start_us as f64 / 1e3,
+            duration_ms: self.duration_us(now_us) as f64 / 1e3,
+            error: failure.and_then(super::tally::error_message),
+            tool: self.tool,
+        }
+    }
 }
 
 /// The calls that are not handed out yet. In a journal that a run wrote, that is one batch at most.

@@ -35,7 +35,7 @@ pub struct CallSummary {
 }
 
 impl CallSummary {
-    pub(crate) const ERROR_CHARACTERS: usize = 400;
+    const ERROR_CHARACTERS: usize = 400;
 }
 
 /// Something that a strategy reported with `report.event`.
@@ -188,7 +188,7 @@ impl Tally {
     }
 }
 
-fn error_message(reply: &RawValue) -> Option<String> {
+pub(super) fn error_message(reply: &RawValue) -> Option<String> {
     #[derive(Deserialize)]
     struct Reply {
         error: Message,

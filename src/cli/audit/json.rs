@@ -10,8 +10,7 @@ use super::output::Output;
 use crate::audit::{Overview, Timeline};
 use crate::cli::layout;
 use crate::json::raw;
-use crate::text::clip;
-use crate::{CallSummary, Error, Journal, RecordedCall, Result};
+use crate::{Error, Journal, Result};
 
 pub(super) fn write(journal: &Journal, to: &mut Output<'_>) -> Result<()> {
     let overview = Overview::of(journal, |_| {})?;
@@ -24,7 +23,7 @@ pub(super) fn write(journal: &Journal, to: &mut Output<'_>) -> Result<()> {
     let object = layout::json(&fields, false);
     to.put(&object[..object.len() - 1])?;
 
-    list("calls", journal.calls()?.map(|call| call.map(summary)), to)?;
+    list("calls", journal.call_summaries()?, to)?;
     let mut timeline = Timeline::of(journal)?;
     list("timeline", std::iter::from_fn(|| timeline.next_step().transpose()), to)?;
     to.put("}\n")
@@ -41,11 +40,4 @@ fn list<T: Serialize>(
         to.put(layout::json(&item?, false))?;
     }
     to.put("]")
-}
-
-fn summary(call: RecordedCall) -> CallSummary {
-    let RecordedCall { seq, tool, status, start_ms, duration_ms, reply, .. } = call;
-    let error = reply.and_then(Result::err);
-    let error = error.map(|error| clip(&error.message, CallSummary::ERROR_CHARACTERS).into_owned());
-    CallSummary { seq, tool, status, start_ms, duration_ms, error }
 }

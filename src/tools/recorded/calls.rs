@@ -44,6 +44,18 @@ impl Journal {
     pub fn calls(&self) -> Result<impl Iterator<Item = Result<RecordedCall>> + Send + use<>> {
         Ok(Calls { reader: Some(self.reader()?), ledger: Ledger::default() })
     }
+
+    /// The same calls as a report lists them, which takes no parsing of arguments or results.
+    #[cfg(feature = "cli")]
+    pub(crate) fn call_summaries(
+        &self,
+    ) -> Result<impl Iterator<Item = Result<crate::CallSummary>>> {
+        let mut calls = Calls { reader: Some(self.reader()?), ledger: Ledger::default() };
+        Ok(std::iter::from_fn(move || {
+            let call = calls.advance().transpose()?;
+            Some(call.map(|call| call.summary(calls.ledger.now_us)))
+        }))
+    }
 }
 
 impl Calls {

@@ -166,7 +166,7 @@ fn a_journal_that_would_swell_past_its_limit_is_refused_unparsed() {
         ("output", &["show", "replay"][..]),
         ("args", &["show", "replay"]),
         ("input", &["chaos call.rhai --tools-from"]),
-        ("ok", &["show --json", "run call.rhai --tools-from"]),
+        ("ok", &["run call.rhai --tools-from"]),
     ] {
         let swollen = format!(r#""{field}":{}"#, swelling());
         let forged = original.replace(&format!(r#""{field}":1"#), &swollen);
@@ -178,6 +178,9 @@ fn a_journal_that_would_swell_past_its_limit_is_refused_unparsed() {
             assert_ends(capped(&home, &args, 0), 2, "has so many small values");
         }
     }
+    // A reply is shown as the text that it is.
+    let shown = Ran::from(capped(&home, "show --json forged.jsonl", 0).output().unwrap());
+    assert!(shown.code == Some(0) && shown.stdout.ends_with("]}\n"), "{}", shown.stderr);
 }
 
 #[test]
