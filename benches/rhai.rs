@@ -19,26 +19,41 @@ fn native(engine: &Engine, source: &str, input: &Value) -> i64 {
 fn engine_with_serde_json() -> Engine {
     let mut engine = Engine::new();
     engine.register_fn("parse_json", |text: &str| serde_json::from_str::<Dynamic>(text).unwrap());
-    engine.register_fn("to_json", |map: &mut Map| serde_json::to_string(map).unwrap());
+    engine.register_fn("to_json", |map: &mut Map| {
+        let borrowed = Dynamic::from_map(std::mem::take(map));
+        let text = serde_json::to_string(&borrowed).unwrap();
+        *map = borrowed.cast();
+        text
+    });
     engine
 }
 
 fn main() {
     let (tokio, runtime, engine) = (tokio(), builder().build().unwrap(), engine_with_serde_json());
-    let mut ratios = Vec::new();
-    for (name, source, input) in scripts::all(100).iter().filter(|script| wanted(script.0)) {
+    let ratio = |name: &str, source: &str, input: &Value| {
         let (strategy, expected) = (Strategy::rhai(source), native(&engine, source, input));
+        let mut sandboxed = || {
+            let report = tokio.block_on(succeed(runtime.run(&strategy).input(input.clone())));
+            assert_eq!(report.output, expected);
+        };
         let [native, sandbox] = in_turns(
-            9,
-            [&mut || assert_eq!(native(&engine, source, input), expected), &mut || {
-                let report = tokio.block_on(succeed(runtime.run(&strategy).input(input.clone())));
-                assert_eq!(report.output, expected);
-            }],
+            7,
+            [&mut || assert_eq!(native(&engine, source, input), expected), &mut sandboxed],
         );
         let ratio = sandbox.div_duration_f64(native);
         println!("{name}: {sandbox:.0?}, native {native:.0?}: {ratio:.2}x");
-        ratios.push(ratio);
+        ratio
+    };
+    let mut scripts = Vec::from(scripts::all(100));
+    scripts.retain(|script| wanted(script.0));
+    let product: f64 =
+        scripts.iter().map(|(name, source, input)| ratio(name, source, input)).product();
+    println!("geometric mean: {:.2}x", product.powf(1.0 / scripts.len() as f64));
+
+    // These two take the interpreter's short cut whole, unless a string keeps them from it.
+    for (name, source, input) in &scripts {
+        if ["recursion", "integer loops"].contains(name) {
+            ratio(&format!("{name}, with a string"), &source.replace("{\n", "{ \"\";\n"), input);
+        }
     }
-    let mean = ratios.iter().product::<f64>().powf(1.0 / ratios.len() as f64);
-    println!("geometric mean: {mean:.2}x");
 }

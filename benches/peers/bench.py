@@ -132,7 +132,10 @@ def bytes_waiting(sandbox: Sandbox, folder: Path, runs: int) -> float:
 
 
 def whole_process(sandbox: Sandbox, folder: Path, cold: bool) -> float:
-    """The seconds from start to exit. A cold process finds no cache and no store."""
+    """The seconds from start to exit. A cold process finds no cache and no store.
+
+    Some of the commands print nothing, so only the exit status is checked.
+    """
     source = sandbox.source("fresh").removeprefix("return ")
     file = folder / f"fresh.{sandbox.language.replace('python', 'py')}"
     file.write_text(source)

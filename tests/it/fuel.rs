@@ -11,15 +11,16 @@ use strategy_runtime::Outcome;
 use crate::support::rhai;
 
 const TOLERANCE: f64 = 0.03;
-const EXPECTED: [(&str, u64); 8] = [
+const EXPECTED: [(&str, u64); 9] = [
+    ("1,000 comparisons of strings", 4_568_382),
     ("a fresh sandbox", 15_409),
-    ("100 calls", 1_199_552),
-    ("a batch of 100", 1_356_683),
-    ("recursion", 4_873_616),
-    ("integer loops", 9_633_790),
-    ("strings", 41_628_479),
-    ("maps with closures", 35_681_991),
-    ("JSON", 13_302_324),
+    ("100 calls", 1_199_567),
+    ("a batch of 100", 1_356_720),
+    ("recursion", 4_880_042),
+    ("integer loops", 9_767_033),
+    ("strings", 41_624_197),
+    ("maps with closures", 35_758_573),
+    ("JSON", 13_311_494),
 ];
 
 async fn fuel(source: &str, input: Value) -> u64 {
@@ -32,7 +33,9 @@ async fn fuel(source: &str, input: Value) -> u64 {
 async fn the_interpreter_burns_the_fuel_that_it_is_known_to() {
     let calls = r#"for id in 0..input { tool("echo", #{ id: id, name: "widget" }) }"#;
     let batch = r#"tools((0..input).map(|id| #{ tool: "echo", args: #{ id: id } })).len()"#;
+    let join = r#"let row = #{ a: "x", b: "y" }; for n in 0..input { if row.a == row.b { n } }"#;
     let small = [
+        ("1,000 comparisons of strings", join, json!(1000)),
         ("a fresh sandbox", "1 + 1", Value::Null),
         ("100 calls", calls, json!(100)),
         ("a batch of 100", batch, json!(100)),

@@ -20,7 +20,7 @@ pub(super) const VERSION: u32 = 1;
 
 const NAN_32: u32 = 0x7fc0_0000;
 const NAN_64: u64 = 0x7ff8_0000_0000_0000;
-/// The locals that a function with checks gains, after its own.
+/// The locals that a function with checks gains, after its own. They count toward its 50,000.
 const SCRATCH: [ValType; 3] = [ValType::F32, ValType::F64, ValType::V128];
 
 /// A valid binary module, with its checks added.

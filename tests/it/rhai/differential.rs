@@ -124,9 +124,9 @@ impl Generator {
         let mut inner = || self.operand(within, depth.saturating_sub(1));
         let [x, y, z] = if depth == 0 { Default::default() } else { [inner(), inner(), inner()] };
         match self.0.next_u32() % 10 {
-            _ if depth == 0 && !within.a_function && self.one_in(8) => {
-                self.pick("list[0] list[1] row.n held fixed tagged list[c%2] row.missing").into()
-            }
+            _ if depth == 0 && !within.a_function && self.one_in(8) => self
+                .pick("list[0] list[1] row.n held fixed tagged both list[c%2] row.missing")
+                .into(),
             _ if depth == 0 => self.pick("a b c a b c 1 2 3 -5 7 0.5").into(),
             0 | 1 if within.functions > 0 => {
                 format!("f{}({x}, {y}, {z})", self.0.next_u32() % within.functions)
@@ -186,7 +186,7 @@ impl Generator {
             r#"{functions}
             let a = 11; let b = 4; let c = 9; let list = [3, 2.5]; let row = #{{ n: 4 }};
             let held = 5; let capture = || held; const fixed = 6; let tagged = 8; tagged.tag = 1;
-            let ending = "ends";
+            let both = 2; both.tag = 1; let capture_both = || both; let ending = "ends";
             try {{ for turn in 0..2 {{ SLOW {body} }} }} catch {{ ending = "throws"; }}
             [ending, `${{[a, b, c, capture.call(), tagged, a.tag, b.tag, c.tag, tagged.tag]}}`]"#
         )
@@ -213,6 +213,21 @@ async fn a_loop_or_a_function_leaves_the_same_values_with_the_short_cut_and_with
         ended += u32::from(short.output[0] == "ends");
     }
     assert!((500..1400).contains(&ended) && quicker > 100, "{ended} ended, {quicker} were quicker");
+}
+
+#[tokio::test]
+async fn odd_variables_mean_the_same_with_the_short_cut_and_without() {
+    let many: String = (0..100).map(|n| format!("let v{n} = {n}; ")).collect();
+    for script in [
+        "let t = 8; t.tag = 1; let c = || t; let a = 0; for i in 0..1 { SLOW a = t; } a.tag",
+        "let a = 1; let b = 2; switch 1 { 1 => let z = 0 } for i in 0..3 { SLOW z += 1 } [a, b]",
+        "let a = 1; let b = 2; switch 1 { 1 => let z = 0 } for i in 0..3 { SLOW b += 1 } [a, b]",
+        &format!("let a = 0; {many} for i in 0..3 {{ SLOW a += v1 + v99; v98 += 1 }} [a, v98]"),
+    ] {
+        let short = run(&script.replace("SLOW", "")).await;
+        let walked = run(&script.replace("SLOW", WALKED)).await;
+        assert_eq!((short.error, short.output), (None, walked.output), "{script}");
+    }
 }
 
 #[tokio::test]

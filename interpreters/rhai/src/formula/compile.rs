@@ -15,6 +15,8 @@ use crate::closure;
 
 /// How many functions may be waiting for those that they call to be compiled.
 const MAX_CALLERS: usize = 16;
+/// Rhai's scope can only be read from the top down, and past this depth its own way is quicker.
+const MAX_DEPTH: usize = 32;
 
 /// A function's name, and its number of parameters.
 type Signature = (ImmutableString, usize);
@@ -36,15 +38,15 @@ impl<'a> Functions<'a> {
     pub fn expression(&self, expr: &Expr) -> Option<Formula> {
         let mut compiler = Compiler::new(self);
         let term = compiler.expr(expr).filter(pays)?;
-        Some(Formula { routine: Routine { term, slots: compiler.slots }, copies: Vec::new() })
+        Some(Formula::new(Routine { term, slots: compiler.slots }, Vec::new(), 8))
     }
 
-    /// A whole loop as a formula.
+    /// A whole loop as a formula. It may give up late, and so gets no second try.
     pub fn whole_loop(&self, statement: &Stmt) -> Option<Formula> {
         let mut compiler =
             Compiler { copies: Some(Vec::new()), may_assign: true, ..Compiler::new(self) };
         let term = compiler.statement(statement)?;
-        Some(Formula { routine: Routine { term, slots: compiler.slots }, copies: compiler.copies? })
+        Some(Formula::new(Routine { term, slots: compiler.slots }, compiler.copies?, 1))
     }
 
     fn function(&self, signature: Signature, callers: usize) -> Option<Rc<Function>> {
@@ -123,7 +125,9 @@ impl<'a> Compiler<'a> {
 
     /// The depth of such a variable in the scope around the formula.
     fn outer(&self, offset: usize) -> Option<usize> {
-        offset.checked_sub(self.locals.len() + 1).filter(|_| self.callers == 0)
+        offset
+            .checked_sub(self.locals.len() + 1)
+            .filter(|&depth| self.callers == 0 && depth < MAX_DEPTH)
     }
 
     fn variable(&mut self, expr: &Expr, is_written: bool) -> Option<Term> {

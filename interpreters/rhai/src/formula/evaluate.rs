@@ -10,6 +10,11 @@ use crate::engine::MAX_CALL_DEPTH;
 impl Formula {
     /// Its value, once the variables that it writes are stored. `None` if it gave up.
     pub fn value(&self, context: &mut EvalContext) -> Option<Dynamic> {
+        self.tries_left.set(self.tries_left.get().checked_sub(1)?);
+        self.attempt(context).inspect(|_| self.tries_left.set(self.patience))
+    }
+
+    fn attempt(&self, context: &mut EvalContext) -> Option<Dynamic> {
         let mut machine = Machine {
             scope: context.scope(),
             slots: vec![Scalar::Unit; self.routine.slots],
@@ -22,17 +27,19 @@ impl Formula {
             return machine.read(place, |part| (!part.is_unit()).then(|| part.flatten_clone()));
         }
         for copied in &self.copies {
-            let (_, is_constant, value) = machine.scope.iter_raw().nth(copied.depth)?;
+            // By name, as it is written back: a `let` as an arm of a `switch` upsets Rhai's depths.
+            let mut variables = machine.scope.iter_raw().enumerate();
+            let (depth, (_, is_constant, value)) = variables.find(|(_, it)| copied.name == it.0)?;
             // A shared variable may have a second name, under which the copy would not show.
-            if copied.is_written && (is_constant || value.is_shared()) {
+            if depth != copied.depth || copied.is_written && (is_constant || value.is_shared()) {
                 return None;
             }
-            machine.slots[copied.slot] = Scalar::of(value)?;
+            machine.slots[copied.slot] = machine.descend(value, &[], &Scalar::of)?;
         }
         let value = machine.value(&self.routine.term)?;
         let slots = machine.slots;
         for copied in self.copies.iter().filter(|copied| copied.is_written) {
-            let variable = context.scope_mut().get_mut(&copied.name).expect("it is no constant");
+            let variable = context.scope_mut().get_mut(&copied.name).expect("it was checked");
             *variable = slots[copied.slot].into();
         }
         Some(value.into())

@@ -20,6 +20,15 @@ pub struct Formula {
     routine: Routine,
     /// The variables around a loop, which it works on copies of.
     copies: Vec<Copied>,
+    /// How many times running it may give up before it is tried no more, and how many are left.
+    patience: u8,
+    tries_left: Cell<u8>,
+}
+
+impl Formula {
+    fn new(routine: Routine, copies: Vec<Copied>, patience: u8) -> Self {
+        Self { routine, copies, patience, tries_left: patience.into() }
+    }
 }
 
 /// Code, and the number of slots that its variables need.

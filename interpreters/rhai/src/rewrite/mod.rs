@@ -29,7 +29,7 @@ pub fn script(ast: &AST) -> AST {
     let mut functions = Module::new();
     for function in ast.iter_fn_def() {
         let mut function = (**function).clone();
-        rewriter.formulas(true).block(closure::body_mut(&mut function));
+        rewriter.repeated().block(closure::body_mut(&mut function));
         functions.set_script_fn(function);
     }
     let statements = ast.statements().iter().cloned().map(|mut statement| {
@@ -50,8 +50,8 @@ struct Rewriter<'a> {
 }
 
 impl Rewriter<'_> {
-    fn formulas(self, with_formulas: bool) -> Self {
-        Self { with_formulas, ..self }
+    fn repeated(self) -> Self {
+        Self { with_formulas: true, ..self }
     }
 
     fn block(&self, block: &mut StmtBlock) {
@@ -61,20 +61,19 @@ impl Rewriter<'_> {
     fn statement(&self, statement: &mut Stmt) {
         let is_loop = matches!(statement, Stmt::While(..) | Stmt::For(..));
         let formula = is_loop.then(|| self.functions.whole_loop(statement)).flatten();
-        self.parts(statement);
+        self.inside_statement(statement);
         if let Some(formula) = formula {
             let position = statement.position();
             let slow = Expr::Stmt(StmtBlock::from(statement.take()).into());
-            *statement =
-                Stmt::Expr(Node::Loop(formula, true.into()).around([slow], position).into());
+            *statement = Stmt::Expr(Node::Compute(formula).around([slow], position).into());
         }
     }
 
-    fn parts(&self, statement: &mut Stmt) {
+    fn inside_statement(&self, statement: &mut Stmt) {
         match statement {
             Stmt::While(flow, _) | Stmt::Do(flow, ..) => {
-                self.formulas(true).expr(&mut flow.expr);
-                self.formulas(true).block(&mut flow.body);
+                self.repeated().expr(&mut flow.expr);
+                self.repeated().block(&mut flow.body);
             }
             Stmt::If(flow, _) => {
                 self.expr(&mut flow.expr);
@@ -83,7 +82,7 @@ impl Rewriter<'_> {
             }
             Stmt::For(parts, _) => {
                 self.expr(&mut parts.2.expr);
-                self.formulas(true).block(&mut parts.2.body);
+                self.repeated().block(&mut parts.2.body);
             }
             Stmt::Switch(parts, _) => {
                 self.expr(&mut parts.0);
@@ -134,14 +133,15 @@ impl Rewriter<'_> {
     }
 
     fn expr(&self, expr: &mut Expr) {
-        if self.with_formulas
-            && let Some(formula) = self.functions.expression(expr)
-        {
-            let position = expr.start_position();
-            self.formulas(false).expr(expr);
+        let formula = self.with_formulas.then(|| self.functions.expression(expr)).flatten();
+        let formula = formula.map(|formula| (formula, expr.start_position()));
+        self.inside_expr(expr);
+        if let Some((formula, position)) = formula {
             *expr = Node::Compute(formula).around([expr.take()], position);
-            return;
         }
+    }
+
+    fn inside_expr(&self, expr: &mut Expr) {
         match expr {
             Expr::FnCall(call, position) => {
                 let position = *position;

@@ -2,7 +2,7 @@
 //!
 //! They are Rhai's custom syntax, under a key that no script can spell.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 
 use rhai::Position;
 use rhai::{CustomExpr, Dynamic, Engine, EvalAltResult, EvalContext, Expr, Expression};
@@ -31,8 +31,6 @@ pub enum Node {
     Attempt,
     /// Gives the formula's value, or failing that the operand's.
     Compute(Formula),
-    /// The same for a whole loop, with whether it is still worth trying: giving up wastes more.
-    Loop(Formula, Cell<bool>),
 }
 
 pub fn register(engine: &mut Engine) {
@@ -68,14 +66,9 @@ impl Node {
         operands: &[Expression],
         position: Position,
     ) -> Fallible<Dynamic> {
-        let computed = match self {
-            Self::Compute(formula) => formula.value(context),
-            Self::Loop(formula, worth_trying) if worth_trying.replace(false) => {
-                formula.value(context).inspect(|_| worth_trying.set(true))
-            }
-            _ => None,
-        };
-        if let Some(value) = computed {
+        if let Self::Compute(formula) = self
+            && let Some(value) = formula.value(context)
+        {
             return Ok(value);
         }
         let first = context.eval_expression_tree(&operands[0]);
@@ -93,7 +86,7 @@ impl Node {
             }
             Self::Nest => first.inspect(|value| limit_nesting(value, position)),
             Self::Attempt => first.map_err(innermost),
-            Self::Compute(_) | Self::Loop(..) => first,
+            Self::Compute(_) => first,
         }
     }
 }
