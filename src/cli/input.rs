@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::console;
@@ -27,15 +28,15 @@ impl InputFlags {
     /// The input that a flag gives, or else the policy file.
     pub fn read(&self, settings: &Settings) -> Result<Value> {
         match (&self.input, &self.input_file, &settings.launch.input) {
-            (Some(typed), ..) => parse(&text::normalise(typed)).map_err(|error| {
-                let help = match Path::new(typed.trim_start_matches('@')).is_file() {
+            (Some(typed), ..) => {
+                let advice = match Path::new(typed.trim_start_matches('@')).is_file() {
                     true => "to read a file, use --input-file",
                     false => {
                         r#"quote it for the shell, as in --input '{"id": 7}' or --input '"text"'"#
                     }
                 };
-                error.with_help(help)
-            }),
+                parse(&text::normalise(typed), Some(advice))
+            }
             (None, Some(file), _) | (None, None, Some(Input::File(file))) => {
                 read_file(file, &settings.policy.limits)
             }
@@ -103,20 +104,38 @@ fn read_file(file: &Path, limits: &Limits) -> Result<Value> {
             Error::invalid(format!("the input {fault}"))
                 .with_help("pass less, or raise --max-message")
         })?;
-        parse(&text)
+        parse(&text, None)
     });
     read.map_err(|error| error.in_file(name))
 }
 
-fn parse(text: &str) -> Result<Value> {
+/// `advice` is the help for bad syntax that shows no likelier slip.
+fn parse(text: &str, advice: Option<&str>) -> Result<Value> {
     if text.trim().is_empty() {
         return Err(Error::invalid("the input is empty").with_help("for no input, write null"));
     }
     json::parse(text.as_bytes()).map_err(|fault| {
-        let error = Error::invalid(format!("the input {fault}"));
-        match fault.contains("trailing characters") {
-            true => error.with_help("it must be one JSON value: put several in an array"),
-            false => error,
+        let syntax = serde_json::from_str::<IgnoredAny>(text).err();
+        let help = syntax.and_then(|syntax| likely_slip(text, &syntax).or(advice));
+        help.into_iter().fold(Error::invalid(format!("the input {fault}")), Error::with_help)
+    })
+}
+
+/// What a paste or another language's habit has put where the parser stopped.
+fn likely_slip(text: &str, syntax: &serde_json::Error) -> Option<&'static str> {
+    let line = text.lines().nth(syntax.line().checked_sub(1)?)?;
+    let rest = line.get(syntax.column().checked_sub(1)?..).filter(|_| !syntax.is_eof())?;
+    let starts = |words: &[&str]| words.iter().any(|word| rest.starts_with(word));
+    Some(match rest.chars().next()? {
+        '`' if starts(&["```"]) => "take out the Markdown code fence",
+        '/' if starts(&["//", "/*"]) => "JSON has no comments",
+        '\'' | '“' | '”' | '‘' | '’' => "JSON takes straight double quotes",
+        c if !c.is_ascii() && c.is_whitespace() => "that is no plain space: type it again",
+        _ if starts(&["NaN", "Infinity"]) => "JSON has no NaN or Infinity: give a number, or null",
+        _ if starts(&["True", "False", "None"]) => "JSON has `true`, `false` and `null`",
+        '{' | '[' if syntax.to_string().starts_with("trailing characters") => {
+            "it must be one JSON value: put several in an array"
         }
+        _ => return None,
     })
 }

@@ -46,3 +46,40 @@ fn a_legacy_encoding_is_named_with_its_file_and_line() {
     let said = exits(&home, 2, "run a.rhai --input-file in.json").stderr;
     assert!(said.contains("in.json:2: byte 0xE9 is not UTF-8"), "{said}");
 }
+
+#[test]
+fn an_input_that_is_not_json_gets_the_help_that_fits_its_slip() {
+    let home = Home::new();
+    home.write("a.rhai", "input");
+    let help = |flag, value: &str| {
+        let ran = home.strategy(&["run", "a.rhai", "--json", flag, value]);
+        assert_eq!(ran.code, Some(2), "{value}: {ran:?}");
+        ran.json()["error"]["help"].as_str().map(String::from)
+    };
+    for (text, fix) in [
+        ("```json\n{}\n```", "code fence"),
+        ("{\r\n  // why\r\n}", "no comments"),
+        ("{} /* why */", "no comments"),
+        ("{'a': 1}", "straight double quotes"),
+        ("{\"é\": “b”}", "straight double quotes"),
+        ("{\"a\":\u{a0}1}", "no plain space"),
+        ("[1, NaN]", "no NaN"),
+        ("[-Infinity]", "no NaN"),
+        ("{\"a\": None}", "`null`"),
+        ("{}\n{}", "one JSON value"),
+        (" ", "write null"),
+    ] {
+        home.write("in.json", text);
+        for said in [help("--input", text), help("--input-file", "in.json")] {
+            assert!(said.as_ref().is_some_and(|said| said.contains(fix)), "{text}: {said:?}");
+        }
+    }
+    for unquoted in ["{a:1}", "Ada", "2024-03-01", "/data/a", "[\"it'"] {
+        assert!(help("--input", unquoted).unwrap().starts_with("quote it"), "{unquoted}");
+    }
+    assert!(help("--input", "@in.json").unwrap().contains("--input-file"));
+    // These are JSON, so no quoting would help.
+    for refused in ["18446744073709551617".into(), "[".repeat(101) + "]".repeat(101).as_str()] {
+        assert_eq!(help("--input", &refused), None);
+    }
+}
