@@ -9,6 +9,7 @@ use crate::Result;
 
 #[derive(Args)]
 pub(super) struct CompletionsArgs {
+    #[arg(ignore_case = true)]
     shell: Shell,
 }
 

@@ -71,7 +71,7 @@ fn the_primer_and_completions_are_printed() {
     let home = Home::new();
     assert_eq!(exits(&home, 0, "primer").stdout, include_str!("../../../docs/primer.md"));
     assert_eq!(exits(&home, 0, "primer --json").json()["text"], exits(&home, 0, "primer").stdout);
-    for shell in ["bash", "zsh", "fish"] {
+    for shell in ["bash", "zsh", "fish", "elvish", "PowerShell"] {
         assert!(exits(&home, 0, &format!("completions {shell}")).stdout.contains("retry-unknown"));
     }
 }
@@ -85,5 +85,31 @@ fn the_manual_has_every_flag_of_run() {
     assert!(flags.len() > 20, "{help}");
     for flag in flags.iter().map(|line| line.split(' ').next().unwrap()) {
         assert!(manual.contains(&format!("`--{flag}")), "docs/cli.md lacks --{flag}");
+    }
+}
+
+#[test]
+fn the_manual_has_every_field_of_the_report_and_every_outcome() {
+    let (_, from_report) =
+        include_str!("../../../docs/cli.md").split_once("## The report").unwrap();
+    let (section, _) = from_report.split_once("\n## ").unwrap();
+    let named: Vec<_> = section.split(|c: char| !c.is_ascii_lowercase() && c != '_').collect();
+
+    let home = home_with(r#"event("e", 1); try_tool("echo"); tool("m.write")"#);
+    let line = "run a.rhai --json --mcp mcp.json --ask m.* --inject tool_failure:tool=echo,nth=1";
+    let report = exits(&home, 4, line).json();
+    let lists = ["waiting", "events", "calls", "faults"].map(|list| &report[list][0]);
+    for part in [&report, &report["usage"], &report["limits"]].into_iter().chain(lists) {
+        for field in part.as_object().unwrap().keys() {
+            assert!(named.contains(&field.as_str()), "docs/cli.md lacks `{field}`");
+        }
+    }
+
+    let refusal = exits(&home, 2, "runs --outcome ?").stderr;
+    let (_, outcomes) = refusal.split_once("one of").unwrap();
+    let outcomes: Vec<_> = outcomes.split('`').skip(1).step_by(2).collect();
+    assert!(outcomes.contains(&"out_of_fuel"), "{refusal}");
+    for outcome in outcomes {
+        assert!(named.contains(&outcome), "docs/cli.md lacks `{outcome}`");
     }
 }
