@@ -39,6 +39,11 @@ pub fn both(tools: Tools, more: &Tools) -> Tools {
     tools.and(more)
 }
 
+/// The policy and the tools of a run that is answered from `record`, as under `--tools-from`.
+pub fn stand_in(record: &Journal, policy: &Policy, tools: &Tools) -> Result<(Policy, Tools)> {
+    chaos::stand_in(record, policy.clone(), tools)
+}
+
 /// The same tool, its schema still compiled, with another function behind it.
 pub fn answered_by(
     tool: &Tool,

@@ -63,7 +63,9 @@ impl Runtime {
             run = run.schedule(&Schedule::from_file(file).map_err(raise)?);
         }
         if let Some(journal) = tools_from {
-            run = run.tools(lib::Tools::from_record(&journal.0).map_err(raise)?);
+            let (policy, tools) =
+                bindings::stand_in(&journal.0, &setup.policy, &setup.tools).map_err(raise)?;
+            run = run.policy(policy).tools(tools);
         }
         run = options.inject.into_iter().flatten().fold(run, lib::Run::inject);
         if !input.is_none() {

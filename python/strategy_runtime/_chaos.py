@@ -1,7 +1,7 @@
 """The work behind `strategy_runtime.chaos`."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Unpack
+from typing import Any, ClassVar, TypedDict, Unpack
 
 from . import _native
 from ._journal import Recorded
@@ -12,18 +12,21 @@ from ._session import Plan, Session
 from ._strategy import Source, native_strategy
 
 
-class CampaignOptions(Options, total=False):
+class Trying(TypedDict, total=False):
     """The flags of `strategy chaos`, beside those that every run takes."""
 
     trials: int
     seed: int | None
     faults: Patterns
-    fail_on: Patterns
+    fail_on: Patterns | None
     check: Source | None
     live: bool
     threads: int | None
     args: Sequence[str]
     tools_from: Recorded | None
+
+
+class CampaignOptions(Options, Trying, total=False):
     runtime: Runtime | None
 
 
@@ -83,11 +86,18 @@ def _plan(strategy: Source, input: Any, options: Mapping[str, Any]) -> Plan[Resu
     return Plan(options, known, lambda it: _campaign(it, strategy, input, options).run(), Results)
 
 
+def _verdicts(given: Patterns | None) -> list[str] | None:
+    """As `--fail-on` reads them. `None` must stay so, as with an empty list no verdict fails."""
+    if given is None:
+        return None
+    return [name for it in several(given) for name in str(it).split(",") if name != "none"]
+
+
 def _campaign(
     session: Session, strategy: Source, input: Any, options: Mapping[str, Any]
 ) -> _native.Campaign:
     own = {name: options.get(name) for name in ("args", "seed", "trials", "live", "threads")}
-    own |= {name: several(options[name]) for name in ("faults", "fail_on") if name in options}
+    own |= {"faults": several(options.get("faults")), "fail_on": _verdicts(options.get("fail_on"))}
     runtime, check, record = runtime_of(options), options.get("check"), options.get("tools_from")
     return _native.Campaign(
         runtime._for(options),

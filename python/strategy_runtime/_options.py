@@ -34,8 +34,8 @@ class Limits(TypedDict, total=False):
     compile_timeout: Duration
 
 
-class Options(Limits, total=False):
-    """What exists, and what may be done with it."""
+class Portable(Limits, total=False):
+    """What exists, and what may be done with it. All of it can go to another process."""
 
     tools: Functions | Tools | None
     dispatch: Dispatcher | None
@@ -52,11 +52,14 @@ class Options(Limits, total=False):
     dir_rw: StrPath | Iterable[StrPath]
     env: Mapping[str, str]
     approver: Approver | None
-    cancel: Cancel | None
     store: StrPath | Store | None
 
 
-class RunOptions(Options, total=False):
+class Options(Portable, total=False):
+    cancel: Cancel | None
+
+
+class Starting(TypedDict, total=False):
     """What only a new run takes."""
 
     args: Sequence[str]
@@ -65,6 +68,10 @@ class RunOptions(Options, total=False):
     inject: Patterns
     schedule: StrPath | None
     tools_from: Journal | Report | StrPath | None
+
+
+class RunOptions(Options, Starting, total=False):
+    pass
 
 
 _LIMITS = Limits.__optional_keys__

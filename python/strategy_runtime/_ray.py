@@ -8,15 +8,13 @@ from typing import Any, ClassVar, TypedDict, Unpack
 from . import _chaos, _scenario
 from ._errors import Error
 from ._journal import Journal, Report, Store
-from ._options import RunOptions, StrPath, refuse_unknown, settled, several
+from ._options import Portable, Starting, StrPath, refuse_unknown, settled, several
 from ._records import Diagnostic, Outcome, Record
 from ._runtime import shared
 from ._session import Session, tools_of
 from ._spread import batches, cpus, gathered, spread
 from ._strategy import Source, Strategy
 
-# Neither means anything in another process.
-_LOCAL_ONLY = {"cancel", "runtime"}
 _LARGEST_BATCH = 1000
 
 
@@ -33,15 +31,15 @@ class Spreading(TypedDict, total=False):
     """A folder in which workers record runs as they go, so that a lost one can be resumed."""
 
 
-class MapOptions(RunOptions, Spreading, total=False):
+class MapOptions(Portable, Starting, Spreading, total=False):
     pass
 
 
-class ChaosOptions(_chaos.CampaignOptions, Spreading, total=False):
+class ChaosOptions(Portable, _chaos.Trying, Spreading, total=False):
     pass
 
 
-class CasesOptions(_scenario.ExamOptions, Spreading, total=False):
+class CasesOptions(Portable, _scenario.Solving, Spreading, total=False):
     pass
 
 
@@ -141,7 +139,7 @@ class _Job:
     """One call's options, parted into those for Ray, for the driver and for the runs."""
 
     def __init__(self, given: Mapping[str, Any], known: frozenset[str]) -> None:
-        refuse_unknown(given, known - _LOCAL_ONLY)
+        refuse_unknown(given, known)
         self.options = settled(given)
         self._how = {name: self.options.pop(name, None) for name in Spreading.__optional_keys__}
         store = self.options.pop("store", None)

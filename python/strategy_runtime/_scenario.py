@@ -4,7 +4,7 @@ import os
 import secrets
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Unpack
+from typing import Any, ClassVar, TypedDict, Unpack
 
 from . import _native
 from ._errors import Error
@@ -22,12 +22,15 @@ _RELAY = Strategy('tool("solve", [input.prompt])', name="solver.rhai")
 _SOLVER_OPTIONS = OPTIONS - {"approver", "cancel", "store"}
 
 
-class ExamOptions(Options, total=False):
+class Solving(TypedDict, total=False):
     """The other options are the scenario's alone. A solver has only its `solver_options`."""
 
     solver: Source | Callable[[str], Any] | Tool | None
     """A function of the prompt, plain or async, or a strategy whose input is `{prompt}`."""
     solver_options: Options
+
+
+class ExamOptions(Options, Solving, total=False):
     runtime: Runtime | None
 
 

@@ -13,9 +13,37 @@ CARELESS = 'for i in 0..3 { if "ok" in try_tool("pay") { return "paid" } } throw
 def test_a_fault_is_injected_into_one_run():
     report = sr.run(CARELESS, tools={"pay": lambda: 1}, inject="lost_reply:nth=1")
     assert ([fault.fault for fault in report.faults], len(report.calls)) == (["lost_reply"], 2)
-    assert sr.run(CARELESS, tools_from=report, allow="pay").output == "paid"
     with pytest.raises(ValueError, match="lost_reply"):
         sr.run("1", inject="lost_rpely")
+
+
+def test_a_record_stands_in_for_tools_and_keeps_the_servers_file_hidden(tmp_path):
+    report = sr.run(CARELESS, tools={"pay": lambda: 1})
+    assert sr.run(CARELESS, tools_from=report).output == "paid"
+    assert sr.run(CARELESS, tools_from=report, deny="pay").calls[0].status == "denied"
+
+    servers = tmp_path / "servers.json"
+    servers.write_text('{"mcpServers": {"shop": {"command": "shop"}}}')
+    read, options = 'read_file("/d/servers.json")', {"dir": f"{tmp_path}::/d", "tools_from": report}
+    assert sr.run(read, **options).ok
+    assert "no such file" in sr.run(read, mcp=servers, **options).error.message
+
+
+@pytest.mark.parametrize(
+    ("given", "failing"),
+    [
+        (None, {"silently_wrong", "duplicated_effect", "hung"}),
+        ("none", set()),
+        ([], set()),
+        ("hung", {"hung"}),
+        ("hung,duplicated_effect", {"hung", "duplicated_effect"}),
+    ],
+)
+def test_fail_on_is_read_as_the_flag_is_and_none_leaves_its_default(given, failing):
+    options = {"tools": {"pay": lambda: 1}, "faults": "lost_reply", "trials": 10, "seed": 7}
+    results = chaos.run(CARELESS, fail_on=given, **options)
+    assert set(results.fail_on) == failing
+    assert results.passed == ("duplicated_effect" not in failing)
 
 
 def test_a_campaign_calls_the_real_tool_once_and_its_failure_repeats(tmp_path):

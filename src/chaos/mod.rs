@@ -25,6 +25,8 @@ mod partial;
 mod results;
 mod schedule;
 mod shrink;
+#[cfg(feature = "cli")]
+mod stand_in;
 mod trials;
 mod untested;
 mod verdict;
@@ -36,6 +38,8 @@ pub use campaign::Campaign;
 pub(crate) use partial::Partial;
 pub use results::{Failure, Results};
 pub use schedule::Schedule;
+#[cfg(feature = "cli")]
+pub(crate) use stand_in::stand_in;
 #[cfg(feature = "cli")]
 pub(crate) use trials::Trials;
 pub use verdict::Verdict;

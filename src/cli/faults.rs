@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::flags::Settings;
 use super::{Context, Exit, console, layout};
-use crate::chaos::Schedule;
+use crate::chaos::{Schedule, stand_in};
 use crate::tools::faults::{CATALOGUE, COMMON, Parameter};
-use crate::{Fault, Result, Run, Store, Tools};
+use crate::{Fault, Result, Run, Store};
 
 #[derive(Args)]
 #[command(next_help_heading = "Faults and records")]
@@ -29,16 +29,11 @@ pub(super) struct FaultFlags {
 }
 
 impl FaultFlags {
-    /// Puts the recorded tools in place of any others. They carry no authority, so they are allowed.
+    /// Puts the recorded tools in place of any others.
     pub fn replace_tools(&self, settings: &mut Settings) -> Result<()> {
         let Some(run) = &self.tools_from else { return Ok(()) };
-        let recorded = Tools::from_record(&Store::from_env()?.find(run)?)?;
-        for tool in recorded.recorded().iter().flat_map(|it| it.recording.effects.keys()) {
-            settings.policy = std::mem::take(&mut settings.policy).allow(&**tool);
-        }
-        // The servers' files still hold credentials, so they stay out of the guest's reach.
-        let files = settings.tools.files().to_vec();
-        settings.tools = files.into_iter().fold(recorded, Tools::configured_from);
+        let (record, policy) = (Store::from_env()?.find(run)?, settings.policy.clone());
+        (settings.policy, settings.tools) = stand_in(&record, policy, &settings.tools)?;
         Ok(())
     }
 

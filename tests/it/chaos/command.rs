@@ -165,3 +165,19 @@ fn hostile_text_stays_text_in_the_terminal_the_page_and_the_xml() {
     let parsed = Command::new("python3").args(["-c", count]).arg(home.path("junit.xml")).status();
     assert!(parsed.unwrap().success());
 }
+
+#[test]
+fn a_record_that_stands_in_for_servers_is_allowed_and_keeps_their_file_hidden() {
+    let home = shop();
+    assert_eq!(home.strategy(&words(&format!("run pay.rhai {GRANTS}"))).code, Some(0));
+    let again = home.strategy(&words(r#"run pay.rhai --tools-from last --input {"name":"Ada"}"#));
+    assert_eq!((again.stdout.trim(), effects(&home)), ("paid Ada", 1), "{again:?}");
+
+    home.write("data/servers.json", r#"{"mcpServers": {"shop": {"command": "shop"}}}"#);
+    home.write("read.rhai", r#"read_file("/data/servers.json")"#);
+    let read = |more: &str| {
+        let command = format!("run read.rhai --tools-from last --dir data::/data --json{more}");
+        home.strategy(&words(&command)).json()["outcome"].clone()
+    };
+    assert_eq!([read(""), read(" --mcp data/servers.json")], ["ok", "failed"]);
+}
