@@ -153,7 +153,7 @@ impl Results {
             let hash = hex::encode(&Sha256::digest(&text)[..6]);
             let path = folder.join(format!("{}-{hash}.json", failure.verdict));
             let write = || {
-                std::fs::create_dir_all(folder)?;
+                crate::folders::create_private(folder)?;
                 let mut file = NamedTempFile::new_in(folder)?;
                 writeln!(file, "{text}")?;
                 file.persist(&path).map_err(|failed| failed.error)

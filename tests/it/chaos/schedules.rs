@@ -90,3 +90,15 @@ fn a_file_that_is_no_schedule_is_refused_with_the_cause() {
         assert!(error.contains(words) && error.contains("bad.json"), "{error}");
     }
 }
+
+#[tokio::test]
+async fn saved_schedules_and_their_new_folder_are_for_this_user_alone() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let home = Home::new();
+    let mut results = trying("lost_reply", "pay(|attempt| #{ amount: 40 })").await.unwrap();
+    results.save(home.path("failures")).unwrap();
+    let made = [home.path("failures"), results.failures[0].schedule.clone().unwrap()];
+    let modes = made.map(|path| path.metadata().unwrap().permissions().mode() & 0o777);
+    assert_eq!(modes, [0o700, 0o600]);
+}
