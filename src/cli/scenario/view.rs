@@ -8,10 +8,14 @@ use crate::cli::layout;
 use crate::cli::{Context, Exit, console, live, report};
 use crate::scenario::{Episode, Results, Role};
 use crate::text::{clip, counted, inert};
-use crate::{Outcome, Report, Result, WaitReason};
+use crate::{CallStatus, Outcome, Report, Result, WaitReason};
 
 /// How many cases get a row of their own.
 const LISTED: usize = 20;
+
+/// A denial advises `--allow`, which here would widen the scenario and leave the solver as it was.
+const SOLVER_GRANTS: &str =
+    "  note: --allow and --policy grant the scenario; use --solver-allow or --solver-policy\n";
 
 /// The command as it would be typed again.
 pub(super) struct Again {
@@ -76,6 +80,9 @@ fn story(title: &str, episode: &Episode, again: &Again) -> String {
     {
         let help = error.help.iter().map(|help| labelled("  ", "help", help));
         sections.push(labelled("  ", "error", &error.message) + &help.collect::<String>());
+    }
+    if solver_was_denied(episode) {
+        sections.push(SOLVER_GRANTS.into());
     }
     sections.push(next_steps(run, episode, again));
     sections.retain(|section| !section.is_empty());
@@ -143,6 +150,14 @@ fn waits_for(episode: &Episode, reason: WaitReason) -> bool {
     episode.report().is_some_and(|run| run.waiting.iter().any(|call| call.reason == reason))
 }
 
+fn solver_was_denied(episode: &Episode) -> bool {
+    let mut calls = episode.solver_reports().iter().flat_map(|run| &run.calls);
+    // Of many cases only the error is kept.
+    let error = episode.error.as_ref().filter(|_| episode.stopped_in == Some(Role::Solver));
+    calls.any(|call| call.status == CallStatus::Denied)
+        || error.is_some_and(|error| error.message.starts_with("denied:"))
+}
+
 fn as_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), String::from)
 }
@@ -195,6 +210,9 @@ fn summary(results: &Results, again: &Again) -> String {
     if cases.len() > LISTED {
         text +=
             &format!("  and {} more that did no worse; --json lists all\n", cases.len() - LISTED);
+    }
+    if cases.iter().any(solver_was_denied) {
+        text += &format!("\n{SOLVER_GRANTS}");
     }
     if cases.iter().any(|episode| episode.outcome == Outcome::Suspended) {
         text += &format!("\n  next: {} --resume RUN --answer TEXT\n", again.command);

@@ -183,3 +183,21 @@ fn a_cases_cost_includes_the_solvers_and_its_score_does_not() {
         json!([1.5, 7, null])
     );
 }
+
+#[test]
+fn a_denied_solver_is_pointed_to_its_own_flags() {
+    let home = quiz(DOUBLE);
+    home.write("cases.jsonl", "{}");
+    let cases = &["--cases", "cases.jsonl"][..];
+    for (solver, flags, is_pointed) in [
+        (r#"tool("shop.look")"#, &[][..], true),
+        (r#"tool("shop.look")"#, cases, true),
+        (r#"try_tool("shop.look"); 4"#, &[], true),
+        (r#"throw "no idea""#, &[], false),
+        (r#"throw "no idea""#, cases, false),
+    ] {
+        home.write("solver.rhai", solver);
+        let shown = screen(&run(&home, &[&["--solver", "solver.rhai"], flags].concat()));
+        assert_eq!(shown.contains("--solver-allow"), is_pointed, "{shown}");
+    }
+}
