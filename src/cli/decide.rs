@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{Context, Exit, console, prompt};
 use crate::text::quoted;
-use crate::{Decision, Error, Outcome, Report, Result, Store, WaitReason, Waiting};
+use crate::{Decision, Error, Outcome, Report, Result, Store, WaitReason, Waiting, mission};
 
 #[derive(Args)]
 pub(super) struct ApproveArgs {
@@ -58,10 +58,17 @@ impl ApproveArgs {
         }
         console::out(list(verb, &chosen))?;
         console::err(match open.as_slice() {
-            [] => format!(
-                "\nnext: strategy resume {}, with the run's --mcp and policy flags\n",
-                quoted(&report.run_id)
-            ),
+            // Resumed alone, a mission's run would lack its file's policy, its budget and its children.
+            [] => match mission::root_of(&store, &report.run_id) {
+                Some(id) => format!(
+                    "\nnext: strategy mission resume {}, with the mission's flags\n",
+                    quoted(&id)
+                ),
+                None => format!(
+                    "\nnext: strategy resume {}, with the run's --mcp and policy flags\n",
+                    quoted(&report.run_id)
+                ),
+            },
             open => format!("\n{}", list("still waiting:", open)),
         });
         Ok(Exit::Ok)

@@ -8,9 +8,10 @@ use jiff::Timestamp;
 use super::control::{find, refuse_finished};
 use super::engine::{Driver, Setting, Signals};
 use super::record::{FORMAT, Granted, Ledger, Place, Start, new_id};
+use super::revision::MODEL_TOOL;
 use super::spec::Terms;
 use super::{Attempt, Spec, Status};
-use crate::policy::Pattern;
+use crate::policy::{Denial, Pattern};
 use crate::{Cancel, Decision, Error, OnUnknown, Policy, Result, Runtime, Store, Tools, Waiting};
 
 /// Something that a mission has just done. All of it is in the status afterwards.
@@ -208,7 +209,10 @@ impl Mission {
         self.setting.tools = tools;
         if let Some(address) = address {
             self.setting.may_recall = self.trust_model;
-            self.setting.watcher.iter().for_each(|watcher| watcher(Update::Model(&address)));
+            let access = self.setting.policy.access(MODEL_TOOL, false);
+            if !matches!(access, Err(Denial::Denied { .. })) {
+                self.setting.watcher.iter().for_each(|watcher| watcher(Update::Model(&address)));
+            }
         }
         Ok(())
     }

@@ -20,6 +20,17 @@ pub fn list(store: &Store) -> Result<impl Iterator<Item = Result<Status>> + use<
     Ok(Place::all(store)?.into_iter().map(|place| place.status()))
 }
 
+/// The mission to resume so that a run goes on: the topmost above the one that made it, if any did.
+#[cfg(feature = "cli")]
+pub(crate) fn root_of(store: &Store, run_id: &str) -> Option<String> {
+    let (tag, _) = super::record::tag_of_run(run_id)?;
+    let places = Place::all(store).ok()?;
+    let own = places.iter().find(|place| place.tag() == tag)?.clone();
+    let above = |place: &Place| Some(place.beside(place.start().ok()?.parent.as_ref()?));
+    // Forged records could name each other as parents.
+    std::iter::successors(Some(own), above).take(places.len()).last().map(|root| root.id)
+}
+
 /// Asks a mission to stop once its current attempt has ended, so that no call is left unanswered.
 ///
 /// It waits up to 10 seconds. If the status is still `running`, the request stands.

@@ -77,15 +77,16 @@ fn course(status: &Status, index: usize) -> Option<String> {
 
 /// The commonest ways in which attempts went wrong.
 fn failures(attempts: &[Attempt]) -> Vec<String> {
-    let mut counts = BTreeMap::<(&str, &str), usize>::new();
+    let mut counts = BTreeMap::<(&str, Option<&str>), usize>::new();
     for attempt in attempts.iter().filter(|attempt| attempt.outcome != Outcome::Ok) {
-        let message = attempt.error.as_ref().map_or("no message", |error| &error.message);
+        let message = attempt.error.as_ref().map(|error| error.message.as_str());
         *counts.entry((attempt.outcome.as_str(), message)).or_default() += 1;
     }
     let mut counts: Vec<_> = counts.into_iter().collect();
     counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-    let lesson = |((outcome, message), count): ((&str, &str), usize)| {
-        format!("{count} of {} attempts ended as {outcome}: {}", attempts.len(), clip(message, 200))
+    let lesson = |((outcome, message), count): ((&str, Option<&str>), usize)| {
+        let why = message.map_or(".".into(), |message| format!(": {}", clip(message, 200)));
+        format!("{count} of {} attempts ended as {outcome}{why}", attempts.len())
     };
     counts.into_iter().take(3).map(lesson).collect()
 }

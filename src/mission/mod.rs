@@ -59,6 +59,8 @@ mod view;
 
 pub use builder::{Mission, Update, resume, start};
 
+#[cfg(feature = "cli")]
+pub(crate) use control::root_of;
 pub use control::{abort, list, pause, status};
 pub use criteria::{Finding, Verdict};
 pub use memory::search;

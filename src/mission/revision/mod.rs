@@ -14,7 +14,7 @@ use super::{Revision, RevisionOutcome, Update, lock};
 use crate::text::clip;
 use crate::{Limits, Report, Result, Strategy};
 
-const MODEL_TOOL: &str = "model.complete";
+pub(super) const MODEL_TOOL: &str = "model.complete";
 const MAX_SCRIPT_BYTES: usize = 64 << 10;
 const DEFAULT_REPLY_TOKENS: u64 = 4096;
 

@@ -161,3 +161,28 @@ fn two_reports_on_stdout_are_refused_before_anything_runs() {
     }
     assert!(home.store().find("last").is_err());
 }
+
+#[test]
+fn an_attempt_that_ended_with_no_error_gives_a_lesson_with_no_cause() {
+    let home = Home::new();
+    home.write("m.toml", file(r#"tool("echo")"#, FAST));
+    assert_eq!(home.strategy(&["mission", "run", "m.toml", "--ask", "echo"]).code, Some(4));
+    let lessons = home.strategy(&["mission", "abort", "last", "--json"]).json()["lessons"].clone();
+    assert_eq!(lessons[1], "1 of 1 attempts ended as suspended.", "{lessons}");
+}
+
+#[test]
+fn an_approval_points_to_the_mission_that_waits_and_not_to_its_run() {
+    let planner = r#"tool("mission.await", tool("mission.spawn", #{ objective: "x",
+        script: `tool("echo")`, criteria: [#{ id: "ok", kind: "predicate", script: "true" }] }))"#;
+    for script in [r#"tool("echo")"#, planner] {
+        let home = Home::new();
+        home.write("m.toml", file(script, FAST));
+        let run = ["mission", "run", "m.toml", "--allow", "mission.*", "--ask", "echo", "--json"];
+        let status = home.strategy(&run).json();
+        let [id, waiting] = [&status["mission_id"], &status["waiting"][0]["run_id"]];
+        let approved = home.strategy(&["approve", waiting.as_str().unwrap()]);
+        let next = format!("next: strategy mission resume {},", id.as_str().unwrap());
+        assert!(approved.stderr.contains(&next), "{approved:?}");
+    }
+}

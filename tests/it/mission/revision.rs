@@ -152,6 +152,8 @@ fn a_mission_file_cannot_have_a_key_sent_where_it_likes_and_no_key_is_recorded()
     };
     let refused = run("key_env = 'OPENAI_API_KEY'", &[]);
     assert!(refused.code == Some(2) && refused.stderr.contains("--trust-model"), "{refused:?}");
+    let denied = run("", &["--deny", "model.*"]);
+    assert!(denied.code == Some(1) && !denied.stderr.contains("sends prompts"), "{denied:?}");
     assert!(server.requests().is_empty());
 
     let ran = run("", &["--json"]);
