@@ -1,5 +1,8 @@
 //! The rules that all JSON crossing the sandbox's wall must meet.
 
+use std::sync::LazyLock;
+
+use rustix::process::{Resource, getrlimit};
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -9,7 +12,7 @@ use crate::text::clip;
 /// How deep an input, output, argument or result may nest.
 pub(crate) const MAX_DEPTH: usize = 100;
 
-/// The most that one text from a file or a server may take once parsed.
+/// The most that a file of cases, or a message from a server, may take once parsed.
 pub(crate) const MAX_PARSED_BYTES: u64 = 2 << 30;
 
 /// Parses JSON that must reach the other side unchanged. The error completes "the value …".
@@ -45,11 +48,16 @@ pub(crate) fn check(bytes: &[u8]) -> Result<(), String> {
 
 /// Roughly how much memory `bytes` take once parsed. Seven bytes of `{"":0},` take a hundredfold.
 pub(crate) fn parsed_size(bytes: &[u8]) -> u64 {
+    estimate(bytes, false)
+}
+
+fn estimate(bytes: &[u8], empty_is_free: bool) -> u64 {
     const VALUE: u64 = 48;
     const OBJECT: u64 = 640;
     let (mut size, mut at) = (bytes.len() as u64, 0);
     while let Some(&byte) = bytes.get(at) {
         size += match byte {
+            b'{' | b'[' if empty_is_free && matches!(bytes.get(at + 1), Some(b'}' | b']')) => 0,
             b'{' => OBJECT,
             b'[' | b',' | b':' => VALUE,
             _ => 0,
@@ -66,6 +74,32 @@ pub(crate) fn check_parsed_size(bytes: &[u8], most: u64) -> Result<(), String> {
         return Ok(());
     }
     Err(format!("has so many small values that it would take over {} MiB to hold", most >> 20))
+}
+
+/// As [`check_parsed_size`], for what a run wrote. Its limits may have been raised to anything, and
+/// a forger can say that they were, so this refuses only what the process could not hold anyway.
+pub(crate) fn check_fits_memory(bytes: &[u8]) -> Result<(), String> {
+    static MEMORY: LazyLock<u64> = LazyLock::new(most_memory);
+    // The estimate is never twice too high.
+    if bytes.len() < 256 << 10 || estimate(bytes, true) / 2 <= *MEMORY {
+        return Ok(());
+    }
+    let mib = *MEMORY >> 20;
+    Err(format!(
+        "has so many small values that it cannot fit the {mib} MiB that this process may use"
+    ))
+}
+
+/// The least of the machine's memory, with its swap, and the process's limits.
+fn most_memory() -> u64 {
+    let about = std::fs::read_to_string("/proc/meminfo").unwrap_or_default();
+    let bytes = |field| {
+        let line = about.lines().find_map(|line| line.strip_prefix(field))?;
+        Some(line.trim_end_matches("kB").trim().parse::<u64>().ok()? << 10)
+    };
+    let machine = bytes("MemTotal:").map(|total| total + bytes("SwapTotal:").unwrap_or(0));
+    let limits = [Resource::Data, Resource::As].map(|resource| getrlimit(resource).current);
+    limits.into_iter().chain([machine]).flatten().min().unwrap_or(u64::MAX)
 }
 
 fn string_length(text: &[u8]) -> usize {

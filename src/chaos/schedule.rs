@@ -98,7 +98,7 @@ impl Stored {
             let message = format!("this schedule has format {format}, newer than {FORMAT}");
             return Err(Error::invalid(message).with_help("upgrade strategy to read it"));
         }
-        json::check_parsed_size(text.as_bytes(), json::MAX_PARSED_BYTES)
+        json::check_fits_memory(text.as_bytes())
             .map_err(|fault| Error::invalid(format!("this schedule {fault}")))?;
         let schedule: Self = serde_json::from_str(text).map_err(|cause| {
             let place = format!(" at line {} column {}", cause.line(), cause.column());

@@ -60,7 +60,7 @@ fn read_json(path: &Path, store: &Store) -> Result<Samples> {
         let value = value.map_err(|cause| {
             Error::invalid(format!("this is not JSON: {cause}")).at(cause.line(), cause.column())
         })?;
-        let value: Value = json::check_parsed_size(value.get().as_bytes(), json::MAX_PARSED_BYTES)
+        let value: Value = json::check_fits_memory(value.get().as_bytes())
             .and_then(|()| serde_json::from_str(value.get()).map_err(|e| format!("is wrong: {e}")))
             .map_err(|fault| Error::invalid(format!("a value in it {fault}")))?;
         for item in value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice) {

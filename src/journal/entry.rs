@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::files::{self, FileOp, FileReply};
-use crate::json::{MAX_PARSED_BYTES, check_parsed_size, parse};
+use crate::json::{check_fits_memory, parse};
 use crate::{Diagnostic, Effect, Limits, Outcome, WaitReason, Waiting};
 
 /// The format that this release writes, and the newest that it reads.
@@ -263,7 +263,7 @@ impl CallStatus {
 impl Start {
     pub fn parsed_input(&self) -> crate::Result<Value> {
         let input = self.input.get().as_bytes();
-        let parsed = check_parsed_size(input, MAX_PARSED_BYTES).and_then(|()| parse(input));
+        let parsed = check_fits_memory(input).and_then(|()| parse(input));
         parsed.map_err(|fault| crate::Error::invalid(format!("the recorded input {fault}")))
     }
 }
@@ -293,10 +293,6 @@ impl Entry {
         use serde_json::from_slice;
         let rest = line.strip_prefix(br#"{"type":""#).ok_or("it does not start with its type")?;
         let kind = rest.split(|&byte| byte == b'"').next().unwrap_or_default();
-        // An input or a reply stays text here, and may be as large as a run's limits were raised to.
-        if !matches!(kind, b"start" | b"result") {
-            check_parsed_size(line, MAX_PARSED_BYTES).map_err(|fault| format!("it {fault}"))?;
-        }
         let parsed = match kind {
             b"start" => from_slice(line).map(Self::Start),
             b"call" => from_slice(line).map(Self::Call),

@@ -168,7 +168,9 @@ impl Journal {
 
     /// How the run ended, read from the last line alone and so without checking the chain.
     pub(crate) fn ending(&self) -> Result<Option<Box<Ending>>> {
-        let parse = |line: &[u8]| match Entry::parse(line) {
+        let parse = |line: &[u8]| match crate::json::check_fits_memory(line)
+            .and_then(|()| Entry::parse(line))
+        {
             Ok(Entry::End(ending)) => Some(ending),
             _ => None,
         };

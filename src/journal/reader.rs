@@ -136,6 +136,12 @@ impl Reader {
             self.position.torn = true;
             return Ok(None);
         };
+        // An input or a reply stays text, unless someone asks for its value.
+        if number > 1 && !self.line().starts_with(br#"{"type":"result""#) {
+            let too_large =
+                |fault| Error::invalid(format!("this line {fault}")).at(number as usize, 0);
+            crate::json::check_fits_memory(self.line()).map_err(too_large)?;
+        }
         let entry = Entry::parse(self.line()).map_err(|cause| damaged(number, &cause))?;
         self.position.head = head;
         self.advance();

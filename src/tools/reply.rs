@@ -38,7 +38,7 @@ pub(super) fn encode(answer: &Answer) -> (CallStatus, Box<RawValue>) {
 }
 
 pub(crate) fn decode_reply(reply: &RawValue) -> serde_json::Result<Answer> {
-    json::check_parsed_size(reply.get().as_bytes(), json::MAX_PARSED_BYTES)
+    json::check_fits_memory(reply.get().as_bytes())
         .map_err(|fault| de::Error::custom(format!("its reply {fault}")))?;
     Ok(match serde_json::from_str(reply.get())? {
         Reply::Ok(value) => Ok(value),

@@ -184,6 +184,22 @@ fn a_journal_that_would_swell_past_its_limit_is_refused_unparsed() {
 }
 
 #[test]
+fn what_a_run_wrote_under_raised_limits_can_be_read() {
+    let home = home();
+    // The limit on a message counts each object as 640 bytes, so this one comes to over 2 GiB.
+    let fill = "(drop (memory.grow (i32.const 160))) (local.set $n (i32.const 1))
+        (loop (i32.store (local.get $n) (i32.const 0x2c7d7b))
+          (br_if 0 (i32.lt_u (local.tee $n (i32.add (local.get $n) (i32.const 3))) (i32.const 9600000))))
+        (i32.store8 (i32.sub (local.get $n) (i32.const 1)) (i32.const 93))
+        (call $output (i32.const 0) (local.get $n))";
+    home.write("objects.wat", crate::support::wat("[", fill));
+    let ran =
+        home.strategy(&["run", "objects.wat", "--max-message", "256MiB", "--timeout", "none"]);
+    assert_eq!(ran.code, Some(0), "{}", ran.stderr);
+    assert_ends(capped(&home, "verify last", 0), 0, "intact");
+}
+
+#[test]
 fn a_reply_that_would_swell_past_its_limit_fails_its_call() {
     let home = home();
     home.write("servers.json", json!({ "mcpServers": { "s": mock(&[]) } }).to_string());

@@ -27,7 +27,7 @@ pub fn wait<F: IntoFuture>(work: F) -> F::Output {
 pub fn policy(limits: &[(&str, &str)]) -> Policy {
     let mut policy = Policy::new().allow("shop.*");
     // The first case may have to compile the interpreter, on a busy machine.
-    for (name, value) in [("compile_timeout", "none")].iter().chain(limits) {
+    for (name, value) in [("compile_timeout", "none"), ("timeout", "10m")].iter().chain(limits) {
         policy.limits.set(name, value).unwrap();
     }
     policy
