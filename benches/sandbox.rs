@@ -167,11 +167,21 @@ fn tool_call(criterion: &mut Criterion) {
     }
 }
 
+/// `bodies.c`, through the clang that `scripts/test` installs.
+fn bodies() -> Vec<u8> {
+    let folder = scratch();
+    let module = folder.path().join("bodies.wasm");
+    let mut clang = std::process::Command::new("clang");
+    clang.args(["--target=wasm32", "-O2", "-nostdlib", "benches/bodies.c", "-o"]).arg(&module);
+    assert!(clang.status().expect("clang is on PATH").success());
+    std::fs::read(module).unwrap()
+}
+
 fn compute(criterion: &mut Criterion) {
     let (tokio, runtime) = (tokio(), builder().build().unwrap());
-    for (name, step) in STEPS {
-        let module = COMPUTE.replace("STEP", step);
-        let (bare, strategy) = (Bare::new(module.as_bytes()).unwrap(), Strategy::wasm(module));
+    let loops = STEPS.map(|(name, step)| (name, COMPUTE.replace("STEP", step).into_bytes()));
+    for (name, module) in loops.into_iter().chain([("bodies", bodies())]) {
+        let (bare, strategy) = (Bare::new(&module).unwrap(), Strategy::wasm(module));
         let mut group = criterion.benchmark_group(format!("compute {name}"));
         group.bench_function("bare", |b| b.iter(|| bare.run("")));
         group.bench_function("sandbox", |b| {

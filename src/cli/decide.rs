@@ -58,7 +58,6 @@ impl ApproveArgs {
         }
         console::out(list(verb, &chosen))?;
         console::err(match open.as_slice() {
-            // Resumed alone, a mission's run would lack its file's policy, its budget and its children.
             [] => match mission::root_of(&store, &report.run_id) {
                 Some(id) => format!(
                     "\nnext: strategy mission resume {}, with the mission's flags\n",

@@ -6,7 +6,8 @@ use super::context::closing;
 use super::flags::{PolicyFlags, Settings};
 use super::live::Live;
 use super::{Context, Exit, prompt, signals};
-use crate::{Limits, OnUnknown, Result, Store, Strategy, scenario};
+use crate::text::quoted;
+use crate::{Error, Limits, OnUnknown, Result, Store, Strategy, mission, scenario};
 
 #[derive(Args)]
 pub(super) struct ResumeArgs {
@@ -42,6 +43,11 @@ impl ResumeArgs {
     pub fn execute(self, context: &Context) -> Result<Exit> {
         let store = Store::from_env()?;
         let journal = store.find(&self.run)?;
+        // Alone, it would lack its mission's policy, budget and children.
+        if let Some(id) = mission::root_of(&store, journal.run_id()) {
+            return Err(Error::invalid("this run is part of a mission, and goes on only with it")
+                .with_help(format!("run `strategy mission resume {}`", quoted(&id))));
+        }
         // A journal is untrusted: it keeps a limit that it had tightened, and lifts none.
         let limits = journal.report()?.limits.narrow(&Limits::default());
         let Settings { policy, tools, launch } = self.policy.settings_over(limits)?;

@@ -39,6 +39,8 @@ fn config() -> Config {
     config.max_wasm_stack(GUEST_STACK).async_stack_size(GUEST_STACK + HOST_STACK);
     // A record must replay on another processor. `nans` sees to the rest.
     config.relaxed_simd_deterministic(true);
+    // Only the hints that `nans` adds reach the compiler: it drops a module's own.
+    config.wasm_branch_hinting(true);
     // The ABI's pointers are 32 bits wide.
     config.wasm_memory64(false);
     config.wasm_backtrace_max_frames(NonZeroUsize::new(8));

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
-use wasmparser::{Parser, Payload};
+use wasmparser::{KnownCustom, Parser, Payload};
 use wasmtime::{Config, Engine, Instance, Module, Store};
 
 use super::{canonicalise, flow};
@@ -97,6 +97,7 @@ fn store(kind: &str, value: &str) -> String {
 fn memory_after(module: &[u8], every_result_checked: bool) -> Vec<u8> {
     let mut config = Config::new();
     config.relaxed_simd_deterministic(true).cranelift_nan_canonicalization(every_result_checked);
+    config.wasm_branch_hinting(true);
     let mut store = Store::new(&Engine::new(&config).unwrap(), ());
     let module = Module::new(store.engine(), module).unwrap();
     let instance = Instance::new(&mut store, &module, &[]).unwrap();
@@ -191,4 +192,28 @@ fn only_a_result_whose_bits_can_be_seen_is_checked() {
     assert_eq!(checks(&format!("{step} (br_if 1 (f64.gt (local.get $f640) (f64.const 9)))")), 0);
     assert_eq!(checks(&format!("{step} (block) {}", store("f64", "local.get $f640"))), 1);
     assert_eq!(checks(&store("v128", "local.get $v1280 f32x4.sqrt f32x4.sqrt f64x2.sqrt")), 2);
+}
+
+#[test]
+fn the_only_hints_left_are_those_of_the_checks() {
+    let module = r#"(module (import "a" "b" (func)) (import "a" "c" (global i32))
+        (func (@metadata.code.branch_hint "\00") (if (global.get 0) (then)))
+        (func (param f64) (result f64) (f64.sqrt (local.get 0))))"#;
+    let module = canonicalise(&wat::parse_str(module).unwrap()).unwrap();
+    let (mut hints, mut starts) = (Vec::new(), Vec::new());
+    for payload in Parser::new(0).parse_all(&module) {
+        match payload.unwrap() {
+            Payload::CodeSectionEntry(body) => starts.push(body.range().start),
+            Payload::CustomSection(section) => {
+                let KnownCustom::BranchHints(functions) = section.as_known() else { continue };
+                for function in functions.into_iter().map(Result::unwrap) {
+                    let offsets = function.hints.into_iter().map(|it| it.unwrap().func_offset);
+                    hints.extend(offsets.map(|offset| (function.func, offset as usize)));
+                }
+            }
+            _ => {}
+        }
+    }
+    let [(2, offset)] = hints[..] else { panic!("{hints:?}") };
+    assert_eq!(module[starts[1] + offset], 0x04, "the hint is for an `if`");
 }

@@ -184,5 +184,7 @@ fn an_approval_points_to_the_mission_that_waits_and_not_to_its_run() {
         let approved = home.strategy(&["approve", waiting.as_str().unwrap()]);
         let next = format!("next: strategy mission resume {},", id.as_str().unwrap());
         assert!(approved.stderr.contains(&next), "{approved:?}");
+        let alone = home.strategy(&["resume", waiting.as_str().unwrap()]);
+        assert!(alone.code == Some(2) && alone.stderr.contains(id.as_str().unwrap()), "{alone:?}");
     }
 }
