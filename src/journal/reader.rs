@@ -35,6 +35,8 @@ pub(crate) struct Reader {
     path: Option<PathBuf>,
     buffer: Vec<u8>,
     position: Position,
+    /// Whether only blank lines have followed the first, so that an export's module may come next.
+    before_module: bool,
 }
 
 impl Reader {
@@ -43,7 +45,8 @@ impl Reader {
         input: Box<dyn BufRead + Send>,
         path: Option<PathBuf>,
     ) -> Result<(Self, Arc<Start>)> {
-        let mut reader = Self { input, path, buffer: Vec::new(), position: Position::default() };
+        let (buffer, position) = Default::default();
+        let mut reader = Self { input, path, buffer, position, before_module: true };
         let start = reader.read_start().map_err(|error| reader.locate(error))?;
         Ok((reader, start))
     }
@@ -62,9 +65,11 @@ impl Reader {
         (self.input, self.position.torn) = (input, false);
     }
 
-    /// The module that an export carries on its second line.
+    /// The module that an export carries after its first line.
     pub fn carried_module(&mut self) -> Result<Option<Module>> {
-        self.fill().map_err(|error| self.locate(error))?;
+        while self.fill().map_err(|error| self.locate(error))? && self.line().is_empty() {
+            self.advance();
+        }
         let line = self.line();
         Ok(line.starts_with(module::LINE_START).then(|| Module::from_line(line)).flatten())
     }
@@ -73,7 +78,8 @@ impl Reader {
     pub fn check_carried_module(&mut self, hash: &str) -> Result<()> {
         let sound = self.carried_module()?.is_some_and(|module| *module.hash == *hash);
         if !sound && self.line().starts_with(module::LINE_START) {
-            return Err(self.locate(damaged(2, "it is not the module that the run used")));
+            let number = self.position.line + 1;
+            return Err(self.locate(damaged(number, "it is not the module that the run used")));
         }
         Ok(())
     }
@@ -116,9 +122,11 @@ impl Reader {
 
     fn read_entry(&mut self) -> Result<Option<Entry>> {
         while self.fill()? {
-            let carried = self.position.line == 1 && self.line().starts_with(module::LINE_START);
-            if !carried && !self.line().is_empty() {
-                return self.accept();
+            if !self.line().is_empty() {
+                let may_be_module = std::mem::take(&mut self.before_module);
+                if !(may_be_module && self.line().starts_with(module::LINE_START)) {
+                    return self.accept();
+                }
             }
             self.advance();
         }

@@ -16,8 +16,8 @@ impl Setup {
         }
         let granted = self.policy.grants();
         for mount in &start.dirs {
-            let grant = granted.iter().find(|grant| same_guest_path(&grant.guest, &mount.guest));
-            if grant.is_none_or(|grant| mount.writable && !grant.writable) {
+            let mut there = granted.iter().filter(|it| same_guest_path(&it.guest, &mount.guest));
+            if !there.any(|grant| grant.writable || !mount.writable) {
                 return Err(not_granted(mount));
             }
         }

@@ -38,7 +38,9 @@ impl Tools {
         for (server, source) in self.sources() {
             if pattern.reaches(&format!("{server}.")) {
                 listed.push(source.known_tools()?);
-            } else if let Some((_, tool)) = pattern.as_str().split_once('.') {
+            } else if let Some((named, tool)) = pattern.as_str().split_once('.')
+                && nearest(named, [server]).is_some()
+            {
                 on_other_servers.push(format!("{server}.{tool}"));
             }
         }

@@ -327,6 +327,15 @@ async fn a_misspelt_restraint_is_told_by_the_run_itself_and_stays_on_record() {
 }
 
 #[tokio::test]
+async fn a_restraint_is_taken_for_a_slip_only_if_a_servers_name_is_near() {
+    let tools = Tools::new().mcp_json(r#"{"mcpServers": {"crm": {"command": "false"}}}"#).unwrap();
+    for (pattern, warnings) in [("cmr.delete_all", 1), ("git.delete_all", 0)] {
+        let run = rhai("1").tools(tools.clone()).policy(Policy::new().deny(pattern));
+        assert_eq!(run.await.unwrap().warnings.len(), warnings, "{pattern}");
+    }
+}
+
+#[tokio::test]
 async fn a_list_given_to_the_library_as_one_pattern_is_told() {
     let policy = Policy::new().allow("*").deny("shop.pay,shop.hang");
     let report = rhai("1").tools(Shop::new().tools()).policy(policy).await.unwrap();

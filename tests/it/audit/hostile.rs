@@ -44,6 +44,22 @@ fn a_journal_saved_with_a_bom_and_crlf_reads_as_the_clean_one() {
 }
 
 #[test]
+fn an_export_with_blank_lines_still_carries_its_module() {
+    let lab = Lab::new();
+    lab.write("a.wat", crate::support::wat("", ""));
+    lab.expect(0, "run a.wat");
+    let export = lab.expect(0, "export last").stdout;
+    lab.expect(0, "prune --keep 0");
+    lab.write("spaced.jsonl", export.replace('\n', "\n\n"));
+    lab.expect(0, "verify spaced.jsonl");
+    lab.expect(0, "replay spaced.jsonl");
+    // Only one line may be outside the chain.
+    let lines: Vec<_> = export.lines().collect();
+    lab.write("twice.jsonl", [&lines[..2], &lines[1..]].concat().join("\n\n"));
+    lab.expect(1, "verify twice.jsonl");
+}
+
+#[test]
 fn a_journal_grants_no_tool_and_starts_no_server() {
     let lab = Lab::new();
     lab.run(

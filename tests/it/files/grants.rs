@@ -32,6 +32,7 @@ async fn a_grant_that_makes_no_sense_is_refused_before_the_run() {
         (Policy::new().dir(home.path("secret"), "/g"), "not a directory"),
         (Policy::new().dir(home.path("g"), ""), "not a usable guest path"),
         (readable(&home).dir(home.path("g/sub"), "./g/"), "is taken"),
+        (readable(&home).dir_rw(home.path("g/sub"), "./g/"), "is taken"),
         (writable(&home).dir(home.path("g/sub"), "/sub"), "would not be read-only"),
         (writable(&home).dir(home.path("alias"), "/sub"), "would not be read-only"),
         (readable(&home).dir_rw(home.path("g"), "/again"), "would not be read-only"),
