@@ -92,6 +92,17 @@ fn a_scripts_fuel_and_memory_grow_with_its_data() {
 }
 
 #[test]
+fn a_closure_costs_the_same_to_call_however_many_functions_there_are() {
+    let fuel_a_call = [10, 1000].map(|functions| {
+        let functions = repeated(functions, |n| format!("fn f{n}() {{ {n} }}\n"));
+        let script = format!("{functions} for n in 0..input {{ [n].map(|x, index| x); }}");
+        let [few, many] = [100, 1100].map(|calls| succeed(&script, calls, roomy()).usage.fuel);
+        (many - few) / 1000
+    });
+    assert!(fuel_a_call[1] < fuel_a_call[0] * 2, "{fuel_a_call:?}");
+}
+
+#[test]
 fn reading_a_policy_servers_or_cases_grows_with_the_file() {
     let home = Home::new();
     assert_linear("a policy", 100, |size| {

@@ -165,6 +165,7 @@ async fn a_run_warns_once_of_what_only_running_shows() {
     for (script, expected) in [
         (r#"["a", "b"].filter(|s| s)"#, "counts as false"),
         (r#"["1", "2"].map(|s| 0 + s)"#, "joins them"),
+        (r#"parse_csv("a;b\n1;2")"#, "has one column"),
     ] {
         assert_only(script, &run(script).await.warnings, expected);
     }

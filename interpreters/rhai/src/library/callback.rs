@@ -3,9 +3,17 @@
 //! Stock Rhai finds out how many parameters a closure has by failing to call it, for every item.
 //! This looks it up once.
 
-use rhai::{Dynamic, FnPtr, NativeCallContext};
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use rhai::{Dynamic, FnPtr, Identifier, NativeCallContext};
 
 use crate::diagnostic::{Diagnostic, Fallible, type_of};
+
+thread_local! {
+    /// By name and number of captured values, since Rhai searches all of a script's functions.
+    static PARAMETERS: RefCell<BTreeMap<(Identifier, usize), Option<usize>>> = RefCell::default();
+}
 
 pub struct Callback<'a> {
     context: &'a NativeCallContext<'a>,
@@ -16,11 +24,16 @@ pub struct Callback<'a> {
 
 impl<'a> Callback<'a> {
     pub fn new(context: &'a NativeCallContext<'a>, function: &'a FnPtr) -> Self {
+        let (name, captured) = (function.fn_name(), function.curry().len());
         let takes = |count: &usize| {
-            let (name, count) = (function.fn_name(), function.curry().len() + count);
-            context.iter_namespaces().any(|module| module.get_script_fn(name, count).is_some())
+            let mut modules = context.iter_namespaces();
+            modules.any(|module| module.get_script_fn(name, captured + count).is_some())
         };
-        Self { context, function, parameters: [1, 2, 0, 3].into_iter().find(takes) }
+        let parameters = PARAMETERS.with_borrow_mut(|known| {
+            let find = || [1, 2, 0, 3].into_iter().find(takes);
+            *known.entry((name.into(), captured)).or_insert_with(find)
+        });
+        Self { context, function, parameters }
     }
 
     pub fn takes_one(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rhai::{Array, Dynamic, Engine, ImmutableString, Map};
+use rhai::{Array, Dynamic, Engine, ImmutableString, Map, NativeCallContext as Context};
 
 use super::scalar_text;
 use crate::diagnostic::{Diagnostic, Fallible, type_of};
@@ -10,7 +10,9 @@ use crate::diagnostic::{Diagnostic, Fallible, type_of};
 pub fn register(engine: &mut Engine) {
     engine
         .register_fn("parse_csv", parse_csv)
-        .register_fn("parse_csv", |text: &str| parse_csv(text, Map::new()))
+        .register_fn("parse_csv", |context: Context, text: &str| {
+            parse_csv(context, text, Map::new())
+        })
         .register_fn("to_csv", to_csv)
         .register_fn("to_csv", |rows: &mut Array| {
             let maps = rows.iter().flat_map(Dynamic::as_map_ref);
@@ -20,8 +22,11 @@ pub fn register(engine: &mut Engine) {
         });
 }
 
-fn parse_csv(text: &str, options: Map) -> Fallible<Array> {
+fn parse_csv(context: Context, text: &str, options: Map) -> Fallible<Array> {
     let (mut has_header, mut delimiter) = (true, ',');
+    if !options.contains_key("delimiter") {
+        warn_of_another_delimiter(&context, text);
+    }
     for (option, value) in options {
         match (option.as_str(), value.as_bool(), value.to_string().parse()) {
             ("header", Ok(flag), _) => has_header = flag,
@@ -53,6 +58,19 @@ fn parse_csv(text: &str, options: Map) -> Fallible<Array> {
         rows.push(Dynamic::from_map(fields.collect()));
     }
     Ok(rows)
+}
+
+/// Spreadsheets in many countries save with semicolons, which would read as one column.
+fn warn_of_another_delimiter(context: &Context, text: &str) {
+    let first = text.lines().find(|line| !line.is_empty()).unwrap_or_default();
+    let Some(other) = first.matches([';', '\t', '|']).next().filter(|_| !first.contains(','))
+    else {
+        return;
+    };
+    Diagnostic::warn_once(context.call_position(), || {
+        Diagnostic::new(format!("this CSV has one column, and {other:?} in its first line"))
+            .help(format!("write `parse_csv(text, #{{ delimiter: {other:?} }})`"))
+    });
 }
 
 struct Reader<'a> {

@@ -26,14 +26,14 @@ pub fn in_body(
     for statement in body {
         tree::walk(statement.into(), &mut |path| {
             for call in calls(path) {
-                if ast.iter_fn_def().all(|function| function.name != call.name) {
-                    changes += 1;
-                    warnings.extend(
-                        call.on_temporary(path, body)
-                            .or_else(|| call.gives_nothing(path))
-                            .or_else(|| call.changes_original(path, body, captured)),
-                    );
-                }
+                changes += 1;
+                let is_stock = |_: &_| ast.iter_fn_def().all(|function| function.name != call.name);
+                warnings.extend(
+                    call.on_temporary(path, body)
+                        .or_else(|| call.gives_nothing(path))
+                        .or_else(|| call.changes_original(path, body, captured))
+                        .filter(is_stock),
+                );
             }
             changes < MAX_CHANGES
         });
