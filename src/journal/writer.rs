@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::Entry;
 use super::chain::Head;
 use super::lock::Locked;
-use super::reader::Position;
+use super::reader::{MAX_LINE_BYTES, Position};
 use crate::{Diagnostic, Error, ErrorKind, Limit, Result};
 
 /// Where a journal's lines go.
@@ -88,6 +88,8 @@ pub(super) struct Writer {
     broken: bool,
     /// Whether the file's name has been synced, as its content is.
     anchored: bool,
+    /// A reader refuses a line of this length, so it is not written, whatever the run's limits.
+    too_long: u64,
 }
 
 impl Writer {
@@ -114,6 +116,7 @@ impl Writer {
             bytes,
             broken: false,
             anchored: false,
+            too_long: MAX_LINE_BYTES,
         })
     }
 
@@ -135,6 +138,10 @@ impl Writer {
         if let Some(ceiling) = limit.exceeded_by(bytes) {
             buffer.truncate(start);
             return Err(WriteError::TooLarge(ceiling));
+        }
+        if bytes - self.bytes >= self.too_long {
+            buffer.truncate(start);
+            return Err(WriteError::Io(io::Error::other("one line would be longer than 1 GiB")));
         }
         if let Some(Err(cause)) = file.map(|mut file| file.write_all(buffer)) {
             self.broken = true;
@@ -174,5 +181,23 @@ impl Writer {
 
     pub fn into_sink(self) -> Sink {
         self.sink
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_that_no_reader_would_take_is_not_written() {
+        let entry = Entry::parse(br#"{"type":"sleep","at_us":1,"duration_ns":2}"#).unwrap();
+        let mut writer = Writer::at(Sink::Memory(Vec::new()), Position::default()).unwrap();
+        assert!(writer.append(&entry, Limit::Lifted).is_ok());
+        let length = writer.bytes();
+        writer.too_long = length;
+        assert!(matches!(writer.append(&entry, Limit::Lifted), Err(WriteError::Io(_))));
+        writer.too_long = length + 1;
+        assert!(writer.append(&entry, Limit::Lifted).is_ok());
+        assert!(matches!(writer.into_sink(), Sink::Memory(all) if all.len() as u64 == 2 * length));
     }
 }
