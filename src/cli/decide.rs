@@ -58,16 +58,7 @@ impl ApproveArgs {
         }
         console::out(list(verb, &chosen))?;
         console::err(match open.as_slice() {
-            [] => match mission::root_of(&store, &report.run_id) {
-                Some(id) => format!(
-                    "\nnext: strategy mission resume {}, with the mission's flags\n",
-                    quoted(&id)
-                ),
-                None => format!(
-                    "\nnext: strategy resume {}, with the run's --mcp and policy flags\n",
-                    quoted(&report.run_id)
-                ),
-            },
+            [] => format!("\nnext: {}\n", way_on(&store, &report.run_id)),
             open => format!("\n{}", list("still waiting:", open)),
         });
         Ok(Exit::Ok)
@@ -92,6 +83,19 @@ impl ApproveArgs {
             })
         };
         self.call.iter().map(find).collect()
+    }
+}
+
+/// How the run goes on, once none of its requests is open.
+fn way_on(store: &Store, run_id: &str) -> String {
+    match mission::root_of(store, run_id) {
+        Some(id) => format!("strategy mission resume {}, with the mission's flags", quoted(&id)),
+        None if store.served().join(run_id).exists() => {
+            "its client resumes it, by calling run_script with the run's handle".into()
+        }
+        None => {
+            format!("strategy resume {}, with the run's --mcp and policy flags", quoted(run_id))
+        }
     }
 }
 

@@ -55,7 +55,7 @@ impl Replay {
         let limits = &mut setup.policy.limits;
         // Where stdout is the output, it must be cut where it was then.
         limits.max_log = limits.max_log.min(journal.start.limits.max_log);
-        let is_same_program = changed.is_none();
+        let changed_name = changed.as_ref().map(|changed| changed.name().to_owned());
         let (strategy, afterwards) = match changed {
             Some(changed) => (changed.named(&journal.start.program.name), Afterwards::Compare),
             None => (Strategy::recorded(&journal, runtime.store())?, Afterwards::Adopt),
@@ -86,7 +86,9 @@ impl Replay {
                     (ending, Some(divergence))
                 } else {
                     // Some were about the run's policy and tools, which a replay does not have.
-                    if let Some(recorded) = tape.recorded_ending().filter(|_| is_same_program) {
+                    if let Some(recorded) =
+                        tape.recorded_ending().filter(|_| changed_name.is_none())
+                    {
                         ending.warnings.clone_from(&recorded.warnings);
                     }
                     (ending, None)
@@ -96,6 +98,7 @@ impl Replay {
         trace_ending(&span, &ending);
         let mut report =
             Report::new(journal, std::mem::take(&mut execution.host().tape.tally), ending);
+        report.strategy = changed_name.unwrap_or(report.strategy);
         report.divergence = divergence.map(|divergence| *divergence);
         Ok(report)
     }

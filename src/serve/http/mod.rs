@@ -14,13 +14,14 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
+use tokio_io_timeout::TimeoutWriter;
 
 use self::door::Door;
 pub(super) use self::door::SESSION_HEADER;
 use super::Server;
 use crate::{Cancel, Error, Result};
 
-/// How long a connection may sit idle, or take over a request's headers.
+/// How long a connection may sit idle, take over a request's headers, or leave a reply unread.
 const IDLE: Duration = Duration::from_secs(30);
 const MAX_HEADER_BYTES: usize = 64 << 10;
 const FLUSH: Duration = Duration::from_millis(500);
@@ -116,6 +117,9 @@ pub(crate) async fn serve(
 
 async fn converse(stream: TcpStream, door: Arc<Door>, closing: Cancel) {
     let _ = stream.set_nodelay(true);
+    let mut stream = TimeoutWriter::new(stream);
+    stream.set_timeout(Some(IDLE));
+    let stream = Box::pin(stream);
     let service = service_fn(move |request| {
         let door = Arc::clone(&door);
         async move { Ok::<_, std::convert::Infallible>(door.answer(request).await) }

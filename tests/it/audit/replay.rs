@@ -96,7 +96,7 @@ fn a_changed_strategy_shows_its_first_divergence_as_a_diff() {
     let lab = Lab::new();
     lab.run(0, r#"tool("echo", #{ id: 1 }); tool("echo", #{ id: 2 }).id"#, "");
     lab.write("tidy.rhai", r#"[1, 2].map(|id| tool("echo", #{ id: id }).id)[1]"#);
-    lab.expect(0, "replay last --with tidy.rhai");
+    assert_eq!(lab.json(0, "replay last --with tidy.rhai")["strategy"], "tidy.rhai");
 
     lab.write("other.rhai", r#"tool("echo", #{ id: 1 }); tool("echo", #{ id: 3 }).id"#);
     let divergence = &lab.json(1, "replay last --with other.rhai")["divergence"];

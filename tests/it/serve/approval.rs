@@ -31,7 +31,9 @@ fn without_elicitation_a_run_waits_for_the_operator() {
     let resume = json!({ "resume": report["handle"] });
     assert_eq!(client.fail("run_script", resume.clone())["outcome"], "suspended");
     assert_eq!(effects(&home), 0);
-    assert_eq!(home.strategy(&["approve", report["run_id"].as_str().unwrap()]).code, Some(0));
+    let approved = home.strategy(&["approve", report["run_id"].as_str().unwrap()]);
+    assert_eq!(approved.code, Some(0));
+    assert_says(approved.stderr, "next: its client resumes it");
     assert_eq!(client.call("run_script", resume.clone())["output"], 1);
     assert_says(client.fail("run_script", resume), "not suspended");
     assert_eq!(effects(&home), 1);

@@ -35,6 +35,15 @@ fn last_words(mut stream: TcpStream, drip: &str) -> String {
     String::from_utf8(said).unwrap()
 }
 
+/// Sends requests and reads no reply, until the server hangs up.
+fn never_read(mut stream: TcpStream) {
+    stream.set_write_timeout(Some(PATIENCE)).unwrap();
+    let requests = PROBE.repeat(1000);
+    let error =
+        std::iter::repeat_with(|| stream.write_all(requests.as_bytes())).find_map(Result::err);
+    assert_ne!(error.unwrap().kind(), ErrorKind::WouldBlock, "the server never hung up");
+}
+
 #[test]
 fn connections_beyond_the_cap_are_refused_as_busy_until_one_closes() {
     let home = Home::new();
@@ -49,9 +58,9 @@ fn connections_beyond_the_cap_are_refused_as_busy_until_one_closes() {
     eventually("its place comes free", || is_served(&open(&server, PROBE)));
 }
 
-/// This waits out the server's 30 seconds once, for all four.
+/// This waits out the server's 30 seconds once, for all five.
 #[test]
-fn a_client_that_is_silent_idle_or_slow_to_send_is_dropped_and_holds_up_no_other() {
+fn a_client_that_is_silent_slow_to_send_or_never_reads_is_dropped_and_holds_up_no_other() {
     let home = Home::new();
     let server = Listening::start(&home, &[]);
     let post = "POST /mcp HTTP/1.1\r\nhost: localhost\r\n";
@@ -62,6 +71,8 @@ fn a_client_that_is_silent_idle_or_slow_to_send_is_dropped_and_holds_up_no_other
             (open(&server, &format!("{post}x-slow: ")), "a"),
             (open(&server, &format!("{post}content-length: 9999\r\n\r\n")), " "),
         ];
+        let deaf = open(&server, "");
+        scope.spawn(|| never_read(deaf));
         let dropped = clients.map(|(stream, drip)| scope.spawn(move || last_words(stream, drip)));
         assert_eq!(server.connect(NEWEST).run("1 + 1")["output"], 2);
         dropped.map(|client| client.join().unwrap())
