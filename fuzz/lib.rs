@@ -10,7 +10,7 @@ mod support {
     use strategy_runtime::{Runtime, RuntimeBuilder};
 
     pub fn builder() -> RuntimeBuilder {
-        let cache = concat!(env!("CARGO_MANIFEST_DIR"), "/target/code-cache");
+        let cache = concat!(env!("CARGO_MANIFEST_DIR"), "/../target/fuzz-code-cache");
         Runtime::builder().cache(Some(cache.into()))
     }
 

@@ -2,18 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::process::Command;
 
 use rand_chacha::ChaCha20Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 use strategy_runtime::Policy;
-use wasmtime::{Engine, Linker, Module, Store};
-use wasmtime_wasi::p1::{WasiP1Ctx, add_to_linker_sync};
-use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
-use wasmtime_wasi::{FsPerms, WasiCtxBuilder};
 
 use super::probe::{self, errno, *};
 use super::{steps, tree};
-use crate::support::Home;
+use crate::support::{Home, servers};
 
 const SEEDS: u64 = 40;
 const CALLS: usize = 250;
@@ -117,19 +115,14 @@ fn random_calls(seed: u64) -> Probe {
     p
 }
 
-fn on_wasmtime(engine: &Engine, probe: &Probe, home: &Home) -> Vec<Step> {
-    let stdout = MemoryOutputPipe::new(1 << 20);
-    let mut wasi = WasiCtxBuilder::new();
-    wasi.stdout(stdout.clone()).allow_blocking_current_thread(true);
-    wasi.preopened_dir(home.path("rw"), "/rw", FsPerms::ReadWrite).unwrap();
-    wasi.preopened_dir(home.path("ro"), "/ro", FsPerms::ReadOnly).unwrap();
-    let mut linker = Linker::<WasiP1Ctx>::new(engine);
-    add_to_linker_sync(&mut linker, |wasi| wasi).unwrap();
-    let mut store = Store::new(engine, wasi.build_p1());
-    let instance =
-        linker.instantiate(&mut store, &Module::new(engine, probe.wat()).unwrap()).unwrap();
-    instance.get_typed_func::<(), ()>(&mut store, "_start").unwrap().call(&mut store, ()).unwrap();
-    probe::steps(str::from_utf8(&stdout.contents()).unwrap())
+fn on_wasmtime(probe: &Probe, home: &Home) -> Vec<Step> {
+    home.write("probe.wat", probe.wat());
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/clients/wasi_reference.py");
+    let mut python = Command::new(servers::installed("python/bin/python"));
+    let ran = python.arg(script).current_dir(home.path("")).output().unwrap();
+    assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr));
+    std::fs::remove_file(home.path("probe.wat")).unwrap();
+    probe::steps(str::from_utf8(&ran.stdout).unwrap())
 }
 
 /// A call's result, less what differs between two copies of a tree or differs on purpose.
@@ -153,14 +146,14 @@ fn comparable(call: &str, step: &Step) -> String {
 
 #[test]
 fn random_calls_give_what_they_give_on_wasmtime_wasi() {
-    let (engine, tokio) = (Engine::default(), tokio::runtime::Runtime::new().unwrap());
+    let tokio = tokio::runtime::Runtime::new().unwrap();
     let (mut succeeded, mut failed) = (BTreeSet::new(), BTreeSet::new());
     let mut differences = Vec::new();
     for seed in 0..SEEDS {
         let (probe, ours, theirs) = (random_calls(seed), planted(), planted());
         let policy = Policy::new().dir_rw(ours.path("rw"), "/rw").dir(ours.path("ro"), "/ro");
         let here = steps(&tokio.block_on(probe.run(policy)));
-        let there = on_wasmtime(&engine, &probe, &theirs);
+        let there = on_wasmtime(&probe, &theirs);
         assert_eq!((here.len(), there.len()), (probe.labels.len(), probe.labels.len()));
         for ((call, here), there) in probe.labels.iter().zip(&here).zip(&there) {
             match here.errno {
