@@ -6,20 +6,21 @@ pip install '.[ray]' && python benches/scale.py
 import argparse
 import sys
 import time
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import strategy_runtime as sr
 
 
-def seconds_for(action):
+def seconds_for(action: Callable[[], object]) -> float:
     start = time.perf_counter()
     action()
     return time.perf_counter() - start
 
 
-def threads(steps):
-    def spin(_):
+def threads(steps: int) -> None:
+    def spin(_: int) -> None:
         assert sr.run(f"let n = 0; while n < {steps} {{ n += 1 }}").ok
 
     with ThreadPoolExecutor(2) as pool:
@@ -28,16 +29,17 @@ def threads(steps):
     print(f"\nTwo guests: {apart:.2f} s in turn, {together:.2f} s on two threads")
 
 
-def on_ray(sizes):
+def on_ray(sizes: list[int]) -> None:
     sys.path.insert(0, str(Path(__file__).parents[1] / "python/tests"))
     from loopback_cluster import two_nodes
 
     script = sr.Strategy('tool("add", #{a: input, b: 1})')
     tools = sr.Tools({"add": sr.Tool(lambda a, b: a + b, effect="read")})
 
-    def timed(reports, size):
+    def timed(reports: Iterable[object], size: int) -> float:
         start = time.perf_counter()
-        assert sum(report.output for report in reports) == size * (size + 1) // 2
+        outputs = (report.output for report in reports if isinstance(report, sr.Report))
+        assert sum(outputs) == size * (size + 1) // 2
         return time.perf_counter() - start
 
     with two_nodes():
@@ -57,6 +59,6 @@ if __name__ == "__main__":
     parser.add_argument("--quick", action="store_true", help="only show that it works")
     parser.add_argument("--no-ray", action="store_true", help="leave Ray out")
     flags = parser.parse_args()
-    threads(10_000 if flags.quick else 3_000_000)
+    threads(10_000 if flags.quick else 30_000_000)
     if not flags.no_ray:
         on_ray([10, 100] if flags.quick else [1000, 100_000])

@@ -76,7 +76,7 @@ class Extism:
                 return {"ok": add(**request["args"])}
             return {"ok": on_loop(slow(**request["args"]) if request["tool"] == "slow" else hold())}
 
-        @extism.host_fn()
+        @extism.host_fn()  # type: ignore[untyped-decorator]
         def dispatch(text: str) -> str:
             request = json.loads(text)
             # A plug-in waits for each call, so its host must fan out for it.
