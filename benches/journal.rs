@@ -57,7 +57,7 @@ fn streaming(_: &mut Criterion) {
             }
             assert!(child.wait().unwrap().success());
             println!(
-                "streaming/{calls} calls/{args}: {:.0?}, {} MB at most",
+                "streaming/{calls} calls/{args}: {:.2?}, {} MB at most",
                 started.elapsed(),
                 peak * 1024 / 1_000_000
             );

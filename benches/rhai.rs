@@ -41,7 +41,7 @@ fn main() {
             [&mut || assert_eq!(native(&engine, source, input), expected), &mut sandboxed],
         );
         let ratio = sandbox.div_duration_f64(native);
-        println!("{name}: {sandbox:.0?}, native {native:.0?}: {ratio:.2}x");
+        println!("{name}: {sandbox:.2?}, native {native:.2?}: {ratio:.2}x");
         ratio
     };
     let mut scripts = Vec::from(scripts::all(100));

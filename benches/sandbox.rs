@@ -2,17 +2,17 @@
 
 mod support;
 
+use std::cell::LazyCell;
 use std::future::ready;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use serde_json::{Value, json};
-use strategy_runtime::{Effect, Outcome, Policy, Store, Strategy, Tool, Tools};
-use support::{builder, scratch, status_kib, succeed, tokio, unlimited, wanted};
+use strategy_runtime::{Effect, Outcome, Policy, RuntimeBuilder, Store, Strategy, Tool, Tools};
+use support::{builder, in_turns, scratch, status_kib, succeed, tokio, unlimited, wanted};
 use wasmtime::{Caller, Config, Engine, InstancePre, Linker, Module};
 
-const CALLS: u64 = 2000;
+const CALLS: u32 = 2000;
 
 /// Takes the step 10 million times.
 const COMPUTE: &str = r#"(module (memory (export "memory") 1)
@@ -122,49 +122,77 @@ impl Bare {
     }
 }
 
-fn fresh_sandbox(criterion: &mut Criterion) {
-    let (tokio, folder) = (tokio(), scratch());
-    let mut group = criterion.benchmark_group("fresh");
-    group.bench_function("native rhai", |b| {
-        b.iter(|| rhai::Engine::new().eval::<i64>("1+1").unwrap())
-    });
-    let on_disk = builder().store(Store::new(folder.path()));
-    for (name, builder) in
-        [("pooled", builder()), ("no pool", builder().pool(0)), ("on disk", on_disk)]
-    {
-        let runtime = builder.build().unwrap();
-        let run = || succeed(runtime.run(&Strategy::rhai("1+1")));
-        group.bench_function(name, |b| {
-            tokio.block_on(run());
-            b.to_async(&tokio).iter(run);
-        });
+/// Prints what one of `units` takes on each side, and its ratio to the first side's.
+fn compare<const N: usize>(
+    work: &str,
+    units: u32,
+    rounds: usize,
+    sides: [(&str, &mut dyn FnMut()); N],
+) {
+    if !wanted(work) {
+        return;
+    }
+    let names = sides.each_ref().map(|side| side.0);
+    let times = in_turns(rounds, sides.map(|side| side.1)).map(|time| time / units);
+    for (name, time) in names.iter().zip(times) {
+        println!("{work}, {name}: {time:.1?}, {:.2}x", time.div_duration_f64(times[0]));
     }
 }
 
-fn tool_call(criterion: &mut Criterion) {
+fn fresh_sandbox() {
+    const RUNS: u32 = 200;
+    let (tokio, folder) = (tokio(), scratch());
+    let side = |builder: RuntimeBuilder| {
+        let (runtime, tokio) = (builder.build().unwrap(), &tokio);
+        move || {
+            tokio.block_on(async {
+                for _ in 0..RUNS {
+                    succeed(runtime.run(&Strategy::rhai("1+1"))).await;
+                }
+            });
+        }
+    };
+    let mut native =
+        || (0..RUNS).for_each(|_| assert_eq!(rhai::Engine::new().eval::<i64>("1+1").unwrap(), 2));
+    compare(
+        "fresh",
+        RUNS,
+        61,
+        [
+            ("native Rhai", &mut native),
+            ("pooled", &mut side(builder())),
+            ("no pool", &mut side(builder().pool(0))),
+            ("on disk", &mut side(builder().store(Store::new(folder.path())))),
+        ],
+    );
+}
+
+fn tool_call() {
     let (tokio, folder) = (tokio(), scratch());
     let script = format!(r#"for i in 0..{CALLS} {{ tool("same", #{{ id: i, name: "widget" }}) }}"#);
-    let mut group = criterion.benchmark_group("call");
-    group.throughput(Throughput::Elements(CALLS));
-    let bare = std::cell::LazyCell::new(|| {
-        Bare::new(include_bytes!("../interpreters/rhai.wasm")).unwrap()
-    });
-    group.bench_function("bare", |b| {
-        assert_eq!(bare.run(&script), CALLS);
-        b.iter(|| bare.run(&script));
-    });
-    let on_disk = builder().store(Store::new(folder.path()));
-    for (name, builder, effect) in [
-        ("gate", builder(), Effect::Write),
-        ("on disk, a read", on_disk.clone(), Effect::Read),
-        ("on disk, a synced write", on_disk, Effect::Write),
-    ] {
-        let (runtime, strategy) = (builder.build().unwrap(), Strategy::rhai(&script));
+    let bare = LazyCell::new(|| Bare::new(include_bytes!("../interpreters/rhai.wasm")).unwrap());
+    let side = |builder: RuntimeBuilder, effect| {
+        let (runtime, strategy, tokio) =
+            (builder.build().unwrap(), Strategy::rhai(&script), &tokio);
         let tools =
             Tools::new().with(Tool::with_call("same", |call| ready(Ok(call.args))).effect(effect));
-        let run = || succeed(runtime.run(&strategy).tools(tools.clone()).policy(unlimited()));
-        group.bench_function(name, |b| b.to_async(&tokio).iter(run));
-    }
+        move || {
+            tokio
+                .block_on(succeed(runtime.run(&strategy).tools(tools.clone()).policy(unlimited())));
+        }
+    };
+    let on_disk = || builder().store(Store::new(folder.path()));
+    compare(
+        "call",
+        CALLS,
+        101,
+        [
+            ("bare", &mut || assert_eq!(bare.run(&script), u64::from(CALLS))),
+            ("gate", &mut side(builder(), Effect::Write)),
+            ("a read on disk", &mut side(on_disk(), Effect::Read)),
+        ],
+    );
+    compare("synced write", CALLS, 5, [("on disk", &mut side(on_disk(), Effect::Write))]);
 }
 
 /// `bodies.c`, through the clang that `scripts/test` installs.
@@ -177,21 +205,20 @@ fn bodies() -> Vec<u8> {
     std::fs::read(module).unwrap()
 }
 
-fn compute(criterion: &mut Criterion) {
+fn compute() {
     let (tokio, runtime) = (tokio(), builder().build().unwrap());
     let loops = STEPS.map(|(name, step)| (name, COMPUTE.replace("STEP", step).into_bytes()));
     for (name, module) in loops.into_iter().chain([("bodies", bodies())]) {
         let (bare, strategy) = (Bare::new(&module).unwrap(), Strategy::wasm(module));
-        let mut group = criterion.benchmark_group(format!("compute {name}"));
-        group.bench_function("bare", |b| b.iter(|| bare.run("")));
-        group.bench_function("sandbox", |b| {
-            b.to_async(&tokio).iter(|| succeed(runtime.run(&strategy)))
-        });
+        let mut sandboxed = || drop(tokio.block_on(succeed(runtime.run(&strategy))));
+        let sides: [(_, &mut dyn FnMut()); 2] =
+            [("bare", &mut || _ = bare.run("")), ("sandbox", &mut sandboxed)];
+        compare(&format!("compute {name}"), 1, 41, sides);
     }
 }
 
 /// Runs first, while the process has no freed memory to hide the growth in.
-fn waiting_runs(_: &mut Criterion) {
+fn waiting_runs() {
     const RUNS: usize = 5000;
     if !wanted("waiting") {
         return;
@@ -227,7 +254,7 @@ fn waiting_runs(_: &mut Criterion) {
     });
 }
 
-fn deadline(_: &mut Criterion) {
+fn deadline() {
     const TIMEOUT: Duration = Duration::from_millis(10);
     if !wanted("overshoot") {
         return;
@@ -250,9 +277,10 @@ fn deadline(_: &mut Criterion) {
     }
 }
 
-criterion_group! {
-    name = benches;
-    config = support::criterion();
-    targets = waiting_runs, fresh_sandbox, tool_call, compute, deadline
+fn main() {
+    waiting_runs();
+    fresh_sandbox();
+    tool_call();
+    compute();
+    deadline();
 }
-criterion_main!(benches);
