@@ -3,6 +3,7 @@
 use clap::Args;
 use serde_json::json;
 
+use super::next_steps::BY_ITS_CLIENT;
 use super::{Context, Exit, console, prompt};
 use crate::text::quoted;
 use crate::{Decision, Error, Outcome, Report, Result, Store, WaitReason, Waiting, mission};
@@ -88,14 +89,12 @@ impl ApproveArgs {
 
 /// How the run goes on, once none of its requests is open.
 fn way_on(store: &Store, run_id: &str) -> String {
+    let alone =
+        format!("strategy resume {}, with the run's --mcp and policy flags", quoted(run_id));
     match mission::root_of(store, run_id) {
         Some(id) => format!("strategy mission resume {}, with the mission's flags", quoted(&id)),
-        None if store.served().join(run_id).exists() => {
-            "its client resumes it, by calling run_script with the run's handle".into()
-        }
-        None => {
-            format!("strategy resume {}, with the run's --mcp and policy flags", quoted(run_id))
-        }
+        None if store.is_served(run_id) => format!("{BY_ITS_CLIENT}\n run: {alone}"),
+        None => alone,
     }
 }
 

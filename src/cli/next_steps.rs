@@ -1,7 +1,11 @@
 //! The commands that take a suspended or interrupted run further.
 
 use crate::text::{clip, quoted};
-use crate::{Outcome, Report, Store, WaitReason};
+use crate::{Outcome, Report, Store, WaitReason, mission};
+
+/// Only the server that ran it knows a served run's handle, and the narrowing that came with it.
+pub(super) const BY_ITS_CLIENT: &str =
+    r#"its client calls run_script {"resume": HANDLE}; or, if that server has stopped:"#;
 
 /// `flags` are those that the run was started with, if that is known.
 pub(super) fn next_steps(report: &Report, flags: Option<&str>) -> String {
@@ -13,7 +17,8 @@ pub(super) fn next_steps(report: &Report, flags: Option<&str>) -> String {
     if report.outcome == Outcome::Suspended && report.error.is_some() {
         return String::new();
     }
-    let is_ours = Store::from_env().is_ok_and(|store| store.holds(report.record()));
+    let store = Store::from_env().ok().filter(|store| store.holds(report.record()));
+    let is_ours = store.is_some();
     let run = match &report.journal {
         Some(path) if !is_ours => quoted(&path.display().to_string()),
         Some(_) => quoted(&report.run_id),
@@ -31,17 +36,26 @@ pub(super) fn next_steps(report: &Report, flags: Option<&str>) -> String {
         }
     }
     let (flags_are_known, flags) = (flags.is_some(), flags.unwrap_or_default());
-    let label = if steps.is_empty() { "next" } else { "then" };
+    let mut label = if steps.is_empty() { "next" } else { "then" };
+    let mission = store.as_ref().and_then(|store| mission::root_of(store, &report.run_id));
+    let resume = match &mission {
+        Some(id) => format!("strategy mission resume {}{flags}", quoted(id)),
+        None => format!("strategy resume {run}{flags}"),
+    };
     let scenario = crate::scenario::recorded_name(report.record());
     if let Some(name) = scenario.filter(|_| count(WaitReason::Answer) > 0) {
         let name = quoted(&clip(name, 130));
         let command = format!("strategy scenario run ENV_FILE {name} --resume {run}{flags}");
         steps.push((label, command + " --answer TEXT"));
     } else if count(WaitReason::Unknown) > 0 {
-        steps.push((label, format!("strategy resume {run}{flags} --retry-unknown")));
-        steps.push(("or", format!("strategy resume {run}{flags} --fail-unknown")));
+        steps.push((label, format!("{resume} --retry-unknown")));
+        steps.push(("or", format!("{resume} --fail-unknown")));
     } else {
-        steps.push((label, format!("strategy resume {run}{flags}")));
+        let is_served = store.is_some_and(|store| store.is_served(&report.run_id));
+        if is_served && report.outcome == Outcome::Suspended && mission.is_none() {
+            steps.push((std::mem::replace(&mut label, "run"), BY_ITS_CLIENT.into()));
+        }
+        steps.push((label, resume));
     }
     if !flags_are_known {
         steps.push(("with", "the --mcp and policy flags that the run was started with".into()));

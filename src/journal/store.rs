@@ -100,6 +100,12 @@ impl Store {
         self.root.join("served")
     }
 
+    /// Whether `strategy serve` started this run.
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_served(&self, run_id: &str) -> bool {
+        self.served().join(run_id).exists()
+    }
+
     pub(crate) fn journal_path(&self, run_id: &str) -> PathBuf {
         self.runs().join(format!("{run_id}.jsonl"))
     }

@@ -33,7 +33,9 @@ fn without_elicitation_a_run_waits_for_the_operator() {
     assert_eq!(effects(&home), 0);
     let approved = home.strategy(&["approve", report["run_id"].as_str().unwrap()]);
     assert_eq!(approved.code, Some(0));
-    assert_says(approved.stderr, "next: its client resumes it");
+    assert_says(approved.stderr, r#"next: its client calls run_script {"resume": HANDLE}"#);
+    let shown = home.strategy(&["show", report["run_id"].as_str().unwrap()]);
+    assert_says(shown.stdout, "its client calls run_script");
     assert_eq!(client.call("run_script", resume.clone())["output"], 1);
     assert_says(client.fail("run_script", resume), "not suspended");
     assert_eq!(effects(&home), 1);
