@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::symlink;
-use std::path::Path;
 use std::process::Command;
 
 use rand_chacha::ChaCha20Rng;
@@ -117,7 +116,7 @@ fn random_calls(seed: u64) -> Probe {
 
 fn on_wasmtime(probe: &Probe, home: &Home) -> Vec<Step> {
     home.write("probe.wat", probe.wat());
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/clients/wasi_reference.py");
+    let script = servers::repository().join("tests/clients/wasi_reference.py");
     let mut python = Command::new(servers::installed("python/bin/python"));
     let ran = python.arg(script).current_dir(home.path("")).output().unwrap();
     assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr));
