@@ -3,10 +3,17 @@
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::Store;
 use crate::folders::open_private;
 use crate::{Error, Result};
+
+const PAUSE: Duration = Duration::from_millis(2);
+/// A holder that was just killed may live on in a child between fork and exec.
+const PAUSES_FOR_A_HOLDER: u32 = 20;
+/// [`is_held`] shares the lock for an instant, which a busy machine can stretch.
+const PAUSES_FOR_READERS: u32 = 1000;
 
 /// A file whose lock ends when this is dropped.
 pub(crate) struct Locked(File);
@@ -40,9 +47,32 @@ impl Drop for Locked {
     }
 }
 
-/// Whether a process is running the journal at `path` now.
+/// Locks a record for the process that runs it. It is `false` if another has it.
+pub(super) fn take_alone(file: &File) -> io::Result<bool> {
+    for pauses in 0..PAUSES_FOR_READERS {
+        match file.try_lock() {
+            Ok(()) => return Ok(true),
+            Err(TryLockError::Error(cause)) => return Err(cause),
+            Err(TryLockError::WouldBlock) => {}
+        }
+        if pauses >= PAUSES_FOR_A_HOLDER && has_holder(file) {
+            break;
+        }
+        std::thread::sleep(PAUSE);
+    }
+    Ok(false)
+}
+
+/// Whether a process is running the journal or the mission's record at `path` now.
 pub(crate) fn is_held(path: &Path) -> bool {
     // Opening a FIFO would wait for a writer.
-    let Some(file) = path.is_file().then(|| File::open(path).ok()).flatten() else { return false };
-    matches!(Locked(file).0.try_lock_shared(), Err(TryLockError::WouldBlock))
+    path.is_file() && File::open(path).is_ok_and(|file| has_holder(&file))
+}
+
+/// `file` itself must not have the lock.
+fn has_holder(file: &File) -> bool {
+    let shared = file.try_lock_shared();
+    // Closing would not do: a child between fork and exec would keep the lock alive.
+    let _ = file.unlock();
+    matches!(shared, Err(TryLockError::WouldBlock))
 }

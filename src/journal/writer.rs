@@ -1,15 +1,14 @@
 //! Appending to a journal, on disk or in memory.
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
 
 use super::Entry;
 use super::chain::Head;
-use super::lock::Locked;
+use super::lock::{Locked, take_alone};
 use super::reader::{MAX_LINE_BYTES, Position};
 use crate::{Diagnostic, Error, ErrorKind, Limit, Result};
 
@@ -36,20 +35,8 @@ pub(crate) fn size_on_disk(length: u64) -> u64 {
 
 impl Held {
     pub fn lock(file: File, path: PathBuf) -> Result<Self> {
-        // A reader takes the lock for an instant to see whether the run is alive.
-        for _ in 0..20 {
-            match file.try_lock() {
-                Ok(()) => {
-                    return Ok(Self {
-                        file: Arc::new(file),
-                        path,
-                        starting: None,
-                        served_bytes: None,
-                    });
-                }
-                Err(TryLockError::Error(cause)) => return Err(Error::unwritable(&path, &cause)),
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
-            }
+        if take_alone(&file).map_err(|cause| Error::unwritable(&path, &cause))? {
+            return Ok(Self { file: Arc::new(file), path, starting: None, served_bytes: None });
         }
         let busy = Diagnostic::new("another process holds this run")
             .with_help("wait for it to end, or stop it");

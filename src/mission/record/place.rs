@@ -1,7 +1,7 @@
 //! Where a mission is kept, and how its runs are found.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, TryLockError};
+use std::fs;
 use std::io;
 use std::path::PathBuf;
 
@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use ulid::Ulid;
 
 use crate::mission::spec::MAX_ATTEMPTS;
-use crate::{Error, Journal, Result, Store, random};
+use crate::{Error, Journal, Result, Store, journal, random};
 
 /// An id is 12 characters of time and 14 others. A mission's others are random. Those of its runs
 /// are the mission's last 9, and the attempt's number in 5.
@@ -69,8 +69,7 @@ impl Place {
 
     /// Whether a process is working on it now.
     pub fn is_held(&self) -> bool {
-        let file = File::open(self.record());
-        file.is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        journal::is_held(&self.record())
     }
 
     pub fn tag(&self) -> u128 {
