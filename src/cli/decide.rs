@@ -3,10 +3,9 @@
 use clap::Args;
 use serde_json::json;
 
-use super::next_steps::BY_ITS_CLIENT;
+use super::next_steps::once_decided;
 use super::{Context, Exit, console, prompt};
-use crate::text::quoted;
-use crate::{Decision, Error, Outcome, Report, Result, Store, WaitReason, Waiting, mission};
+use crate::{Decision, Error, Outcome, Report, Result, Store, WaitReason, Waiting};
 
 #[derive(Args)]
 pub(super) struct ApproveArgs {
@@ -59,7 +58,7 @@ impl ApproveArgs {
         }
         console::out(list(verb, &chosen))?;
         console::err(match open.as_slice() {
-            [] => format!("\nnext: {}\n", way_on(&store, &report.run_id)),
+            [] => format!("\nnext: {}\n", once_decided(&store, &report.run_id)),
             open => format!("\n{}", list("still waiting:", open)),
         });
         Ok(Exit::Ok)
@@ -84,17 +83,6 @@ impl ApproveArgs {
             })
         };
         self.call.iter().map(find).collect()
-    }
-}
-
-/// How the run goes on, once none of its requests is open.
-fn way_on(store: &Store, run_id: &str) -> String {
-    let alone =
-        format!("strategy resume {}, with the run's --mcp and policy flags", quoted(run_id));
-    match mission::root_of(store, run_id) {
-        Some(id) => format!("strategy mission resume {}, with the mission's flags", quoted(&id)),
-        None if store.is_served(run_id) => format!("{BY_ITS_CLIENT}\n run: {alone}"),
-        None => alone,
     }
 }
 

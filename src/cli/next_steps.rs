@@ -4,8 +4,45 @@ use crate::text::{clip, quoted};
 use crate::{Outcome, Report, Store, WaitReason, mission};
 
 /// Only the server that ran it knows a served run's handle, and the narrowing that came with it.
-pub(super) const BY_ITS_CLIENT: &str =
+const BY_ITS_CLIENT: &str =
     r#"its client calls run_script {"resume": HANDLE}; or, if that server has stopped:"#;
+
+/// Who takes a run of the store further.
+enum Resumer {
+    Operator,
+    Client,
+    Mission(String),
+}
+
+impl Resumer {
+    fn of(store: &Store, run_id: &str) -> Self {
+        match mission::root_of(store, run_id) {
+            Some(id) => Self::Mission(id),
+            None if store.is_served(run_id) => Self::Client,
+            None => Self::Operator,
+        }
+    }
+
+    /// `run` is already quoted.
+    fn command(&self, run: &str) -> String {
+        match self {
+            Self::Mission(id) => format!("strategy mission resume {}", quoted(id)),
+            Self::Operator | Self::Client => format!("strategy resume {run}"),
+        }
+    }
+}
+
+/// How a run goes on, once none of its requests is open.
+pub(super) fn once_decided(store: &Store, run_id: &str) -> String {
+    let resumer = Resumer::of(store, run_id);
+    let command = resumer.command(&quoted(run_id));
+    let alone = format!("{command}, with the run's --mcp and policy flags");
+    match resumer {
+        Resumer::Operator => alone,
+        Resumer::Client => format!("{BY_ITS_CLIENT}\n run: {alone}"),
+        Resumer::Mission(_) => format!("{command}, with the mission's flags"),
+    }
+}
 
 /// `flags` are those that the run was started with, if that is known.
 pub(super) fn next_steps(report: &Report, flags: Option<&str>) -> String {
@@ -37,11 +74,8 @@ pub(super) fn next_steps(report: &Report, flags: Option<&str>) -> String {
     }
     let (flags_are_known, flags) = (flags.is_some(), flags.unwrap_or_default());
     let mut label = if steps.is_empty() { "next" } else { "then" };
-    let mission = store.as_ref().and_then(|store| mission::root_of(store, &report.run_id));
-    let resume = match &mission {
-        Some(id) => format!("strategy mission resume {}{flags}", quoted(id)),
-        None => format!("strategy resume {run}{flags}"),
-    };
+    let resumer = store.map_or(Resumer::Operator, |store| Resumer::of(&store, &report.run_id));
+    let resume = resumer.command(&run) + flags;
     let scenario = crate::scenario::recorded_name(report.record());
     if let Some(name) = scenario.filter(|_| count(WaitReason::Answer) > 0) {
         let name = quoted(&clip(name, 130));
@@ -51,8 +85,7 @@ pub(super) fn next_steps(report: &Report, flags: Option<&str>) -> String {
         steps.push((label, format!("{resume} --retry-unknown")));
         steps.push(("or", format!("{resume} --fail-unknown")));
     } else {
-        let is_served = store.is_some_and(|store| store.is_served(&report.run_id));
-        if is_served && report.outcome == Outcome::Suspended && mission.is_none() {
+        if matches!(resumer, Resumer::Client) && report.outcome == Outcome::Suspended {
             steps.push((std::mem::replace(&mut label, "run"), BY_ITS_CLIENT.into()));
         }
         steps.push((label, resume));
