@@ -41,3 +41,14 @@ def eventually(condition) -> bool:
     while not condition() and time.monotonic() < deadline:
         time.sleep(0.01)
     return bool(condition())
+
+
+def given_time(attempt):
+    """The first result of `attempt`, which is given ever more seconds to use as a limit.
+
+    It answers None when the limit fell before the guest got to the point that the test is about.
+    """
+    for seconds in (0.3, 1.5, 6, 24):
+        if (result := attempt(seconds)) is not None:
+            return result
+    raise AssertionError("it never got far enough")

@@ -8,49 +8,64 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import strategy_runtime as sr
-from support import ENDLESS, PATIENCE, finish, python
+from support import ENDLESS, PATIENCE, eventually, finish, given_time, python
 
 
-def test_a_blocking_tool_cannot_hold_up_the_deadline():
+def run_in_a_loop(*args, **options):
+    return asyncio.run(sr.run_async(*args, **options))
+
+
+@pytest.mark.parametrize("run", [sr.run, run_in_a_loop])
+def test_a_blocking_tool_cannot_hold_up_the_deadline(run):
     release, returned = threading.Event(), []
     tools = {"quick": lambda: 1, "stuck": lambda: returned.append(release.wait(PATIENCE))}
-    script = 'tool("quick"); tool("stuck")'
-    plain = sr.run(script, tools=tools, timeout=1)
-    asynchronous = asyncio.run(sr.run_async(script, tools=tools, timeout=1))
-    assert returned == []
+
+    def get_stuck(seconds):
+        report = run('tool("quick"); tool("stuck")', tools=tools, timeout=seconds)
+        return report if [call.status for call in report.calls] == ["ok", "unknown"] else None
+
+    assert (given_time(get_stuck).outcome, returned) == ("timeout", [])
     release.set()
-    for report in (plain, asynchronous):
-        assert report.outcome == "timeout"
-        assert [call.status for call in report.calls] == ["ok", "unknown"]
 
 
 def test_a_call_timeout_cancels_an_async_tool_and_the_run_goes_on():
-    cancelled = threading.Event()
+    def time_out(seconds):
+        started, cancelled = threading.Event(), threading.Event()
 
-    async def slow():
-        try:
-            await asyncio.sleep(2 * PATIENCE)
-        finally:
-            cancelled.set()
+        async def slow():
+            started.set()
+            try:
+                await asyncio.sleep(2 * PATIENCE)
+            finally:
+                cancelled.set()
 
-    tools = {"slow": slow, "after": lambda: cancelled.wait(PATIENCE)}
-    script = '[try_tool("slow").error.kind, tool("after")]'
-    report = sr.run(script, tools=tools, rules={"slow": {"timeout": 1}})
-    assert report.output == ["timeout", True]
+        def after():
+            return cancelled.wait(PATIENCE) if started.is_set() else None
+
+        tools = {"slow": slow, "after": after}
+        script = '[try_tool("slow").error.kind, tool("after")]'
+        report = sr.run(script, tools=tools, rules={"slow": {"timeout": seconds}}, **ENDLESS)
+        return None if report.output == ["timeout", None] else report
+
+    assert given_time(time_out).output == ["timeout", True]
 
 
-def test_two_threads_run_two_guests_while_python_goes_on():
-    cancel, started = sr.Cancel(), threading.Barrier(3, timeout=PATIENCE)
-    options = {"tools": {"start": lambda: started.wait()}, "cancel": cancel, **ENDLESS}
+def test_two_threads_run_two_guests_while_python_goes_on(tmp_path):
+    cancel, store = sr.Cancel(), sr.Store(tmp_path)
+    options = {"store": store, "cancel": cancel, **ENDLESS}
+
+    def calls():
+        return [call.status for it in store.runs() for call in store.find(it.run_id).report().calls]
+
     with ThreadPoolExecutor() as pool:
-        runs = [pool.submit(sr.run, 'tool("start"); loop {}', **options) for _ in range(2)]
-        started.wait()
+        runs = [pool.submit(sr.run, 'tool("echo"); loop {}', **options) for _ in range(2)]
+        both_spin = eventually(lambda: calls() == ["ok", "ok"])
         # With the GIL held by either guest, this thread would get no further.
         assert sr.run("let n = 0; while n < 100000 { n += 1 } n").output == 100_000
         assert not any(run.done() for run in runs)
         cancel.cancel()
         reports = [run.result() for run in runs]
-    assert [(it.outcome, it.calls[0].status) for it in reports] == [("cancelled", "ok")] * 2
+    assert (both_spin, [it.outcome for it in reports]) == (True, ["cancelled"] * 2)
 
 
 def test_many_threads_get_their_own_answers():
@@ -131,7 +146,7 @@ def test_a_forked_child_can_run():
     assert finish(child)[:2] == (0, "[2, 3] 4\n")
 
 
-@pytest.mark.parametrize("outer", [sr.run, lambda *a, **k: asyncio.run(sr.run_async(*a, **k))])
+@pytest.mark.parametrize("outer", [sr.run, run_in_a_loop])
 def test_a_plain_run_inside_an_async_tool_is_refused_with_the_ways_that_work(outer):
     async def one():
         return 1

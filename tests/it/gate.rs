@@ -10,7 +10,7 @@ use strategy_runtime::{
     ToolErrorKind, ToolRule, Tools, WaitReason,
 };
 
-use crate::support::{Home, Shop, dispatching, limited, lines, rhai, runtime};
+use crate::support::{Home, Shop, dispatching, given_time, limited, lines, rhai, runtime};
 
 /// The error that one call gets from the shop under `policy`, or null.
 async fn error_of(call: &str, policy: Policy) -> Value {
@@ -237,18 +237,23 @@ async fn plan_mode_refuses_writes_and_does_not_advertise_them() {
 
 #[tokio::test]
 async fn approval_sees_the_exact_arguments_and_stops_the_clock() {
-    let (shop, asked) = (Shop::new(), Arc::new(Mutex::new(Vec::new())));
-    let log = Arc::clone(&asked);
     let script = r#"tool("shop.price"); tool("shop.pay", 1); try_tool("shop.pay", 2).error"#;
-    let policy = limited(&[("timeout", "1s")]).allow("shop.*").mode(Mode::Ask);
-    let run = rhai(script).tools(shop.tools()).policy(policy).approver(move |request| {
-        log.lock().unwrap().push((request.tool, request.args.clone()));
-        async move {
-            tokio::time::sleep(Duration::from_millis(700)).await;
-            if request.args == 1 { Decision::Approve } else { Decision::Reject("too dear".into()) }
-        }
-    });
-    let report = run.await.unwrap();
+    let (shop, asked, report) = given_time(async |time| {
+        let (shop, asked) = (Shop::new(), Arc::new(Mutex::new(Vec::new())));
+        let log = Arc::clone(&asked);
+        let policy = Policy::new().timeout(time).allow("shop.*").mode(Mode::Ask);
+        let run = rhai(script).tools(shop.tools()).policy(policy).approver(move |request| {
+            log.lock().unwrap().push((request.tool, request.args.clone()));
+            async move {
+                tokio::time::sleep(time).await;
+                let refusal = Decision::Reject("too dear".into());
+                if request.args == 1 { Decision::Approve } else { refusal }
+            }
+        });
+        let report = run.await.unwrap();
+        (report.outcome != Outcome::Timeout).then_some((shop, asked, report))
+    })
+    .await;
     assert_error(&report.output, "denied", "too dear");
     assert_eq!(
         *asked.lock().unwrap(),

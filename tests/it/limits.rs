@@ -3,14 +3,14 @@
 use std::future::pending;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use strategy_runtime::{
     CallStatus, Cancel, Outcome, Policy, Report, Strategy, Tool, ToolError, Tools,
 };
 
-use crate::support::{Home, STRATEGY, builder, limited, lines, rhai, runtime, wat};
+use crate::support::{Home, STRATEGY, builder, given_time, limited, lines, rhai, runtime, wat};
 
 const SPIN: &str = "(loop $again (br $again))";
 
@@ -56,11 +56,14 @@ async fn a_sleep_is_cut_short_by_the_deadline() {
 #[tokio::test]
 async fn a_tool_that_never_answers_is_cancelled_and_left_unknown() {
     let (tools, dropped) = hanging();
-    let policy = limited(&[("timeout", "1s")]).allow("hang");
     let script = r#"print("before"); metric("m", 1); tool("hang")"#;
-    let report = rhai(script).tools(tools).policy(policy).await.unwrap();
+    let report = given_time(async |time| {
+        let policy = Policy::new().timeout(time).allow("hang");
+        let report = rhai(script).tools(tools.clone()).policy(policy).await.unwrap();
+        dropped.load(SeqCst).then_some(report)
+    })
+    .await;
     assert_timed_out(&report);
-    assert!(dropped.load(SeqCst));
     assert_eq!((report.stdout.as_str(), &report.metrics["m"]), ("before\n", &1.into()));
     assert_eq!(report.calls[1].status, CallStatus::Unknown);
     assert_eq!(report.record().report().unwrap().calls, report.calls);
@@ -82,13 +85,18 @@ async fn a_blocking_tool_cannot_hold_up_the_deadline() {
 #[tokio::test(flavor = "current_thread")]
 async fn a_spinning_guest_shares_its_one_thread() {
     rhai("1").await.unwrap();
-    let spinning =
-        async { (rhai("loop {}").policy(limited(&[("timeout", "2s")])).await, Instant::now()) };
-    let other = async { (rhai("sleep(0.01); 7").await, Instant::now()) };
-    let ((spun, spun_until), (other, other_until)) = tokio::join!(spinning, other);
-    assert_timed_out(&spun.unwrap());
-    assert_eq!(other.unwrap().output, 7);
-    assert!(other_until < spun_until);
+    let cancel = Cancel::new();
+    let spinning = rhai(r#"print("spinning"); loop {}"#).cancel_on(&cancel);
+    let other = async {
+        let report = rhai("sleep(0.1); 7").await.unwrap();
+        cancel.cancel();
+        report
+    };
+    let (spun, other) = tokio::join!(biased; spinning.into_future(), other);
+    // Had it kept the thread, its deadline or its fuel would have ended it.
+    let spun = spun.unwrap();
+    assert_eq!((spun.outcome, &*spun.stdout), (Outcome::Cancelled, "spinning\n"));
+    assert_eq!(other.output, 7);
 }
 
 #[tokio::test]

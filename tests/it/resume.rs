@@ -8,7 +8,7 @@ use strategy_runtime::{
     ToolError, ToolRule, WaitReason,
 };
 
-use crate::support::{Home, Shop, limited, rhai, runtime};
+use crate::support::{Home, Shop, given_time, limited, rhai, runtime};
 
 fn open() -> Policy {
     Policy::new().allow("*")
@@ -52,8 +52,12 @@ async fn a_run_resumes_from_every_prefix_of_its_journal_and_pays_once() {
 
 #[tokio::test]
 async fn an_unanswered_write_waits_for_the_operator() {
-    let run = rhai(r#"try_tool("shop.hang")"#).tools(Shop::new().tools());
-    let stopped = run.policy(limited(&[("timeout", "500ms")]).allow("*")).await.unwrap();
+    let stopped = given_time(async |time| {
+        let run = rhai(r#"try_tool("shop.hang")"#).tools(Shop::new().tools());
+        let report = run.policy(open().timeout(time)).await.unwrap();
+        (report.calls.first()?.status == CallStatus::Unknown).then_some(report)
+    })
+    .await;
     let answering =
         Shop::new().tools().with(Tool::with_call("shop.hang", |call| ready(Ok(call.id().into()))));
     let resume = |journal| runtime().resume(journal).tools(answering.clone()).policy(open());
@@ -167,6 +171,22 @@ async fn one_holder_at_a_time() {
     let run =
         runtime.run(&Strategy::rhai(r#"tool("intrude")"#)).tools(Shop::new().tools().with(intrude));
     assert_eq!(run.policy(open()).await.unwrap().output, true);
+}
+
+#[tokio::test]
+async fn a_reader_that_is_slow_to_let_go_is_not_taken_for_a_holder() {
+    let home = Home::new();
+    let (runtime, tools) = (home.runtime(), Shop::new().tools());
+    let run = runtime.run(&Strategy::rhai(r#"tool("shop.pay", 1)"#)).tools(tools.clone());
+    let suspended = run.policy(open().ask("shop.pay")).await.unwrap();
+    let reader = std::fs::File::open(suspended.record().path().unwrap()).unwrap();
+    reader.lock_shared().unwrap();
+    std::thread::spawn(move || {
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        reader.unlock().unwrap();
+    });
+    let resumed = runtime.resume(suspended.record()).tools(tools).policy(open()).await;
+    assert_eq!(resumed.unwrap().output, 1);
 }
 
 #[tokio::test]

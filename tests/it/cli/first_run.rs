@@ -78,7 +78,7 @@ fn doctor_warms_a_cache_that_serves_an_image_read_only() {
         }
         Ran::from(command.output().unwrap())
     };
-    let ran = in_container("run a.rhai --compile-timeout 1s");
+    let ran = in_container("run a.rhai");
     assert!(ran.stdout == "42\n" && ran.stderr.starts_with("ok"), "{ran:?}");
     let found = in_container("doctor --json").json();
     assert_eq!(probe(&found, "cache"), ("ok", "cache has the interpreter, and is read-only"));

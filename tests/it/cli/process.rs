@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::{exits, home_with, words};
-use crate::support::{Home, Ran, wat};
+use crate::support::{Home, Ran, given_time, wat};
 
 /// A megabyte of log, far more than a pipe holds, and then no end.
 const FLOOD: &str =
@@ -61,26 +61,34 @@ fn a_signal_cancels_the_run_and_the_report_is_still_printed() {
 
 #[test]
 fn a_hangup_cancels_unless_it_was_ignored() {
-    let home = home_with(r#"print("ready"); sleep(3); 1"#);
+    let home = home_with(r#"print("ready"); while list_dir("gate").len() < 2 { sleep(0.05) }"#);
+    home.write("gate/shut", "");
     let restore =
         "import os, signal, sys; signal.signal(1, 0); os.execv(sys.argv[1], sys.argv[1:])";
     let heeding =
         format!("exec python3 -c '{}' \"$@\"", restore.replace("(1, 0)", "(1, signal.SIG_DFL)"));
     for (setup, code) in [(&*heeding, 130), ("trap '' HUP", 0)] {
-        let mut child = spawn(after(setup, &home, "run a.rhai"));
+        let mut child = spawn(after(setup, &home, "run a.rhai --dir gate"));
         child.stderr.as_mut().unwrap().read_exact(&mut [0]).unwrap();
         send(&child, Signal::HUP);
+        if code == 0 {
+            std::thread::sleep(Duration::from_millis(500));
+            home.write("gate/open", "");
+        }
         assert_eq!(wait(&mut child), Some(code), "{setup}");
     }
 }
 
-#[test]
-fn a_stderr_that_nobody_reads_defeats_neither_the_deadline_nor_the_exit() {
+#[tokio::test]
+async fn a_stderr_that_nobody_reads_defeats_neither_the_deadline_nor_the_exit() {
     let home = home_with(FLOOD);
-    let mut child = spawn(home.command(words("run a.rhai --timeout 3s --fuel none")));
-    assert_eq!(wait(&mut child), Some(3));
-    let report = home.store().find("last").unwrap().report().unwrap();
-    assert_eq!((report.outcome.as_str(), report.stdout.len()), ("timeout", 1_001_000));
+    let report = given_time(async |time| {
+        let line = format!("run a.rhai --timeout {time:?} --fuel none");
+        assert_eq!(wait(&mut spawn(home.command(words(&line)))), Some(3));
+        let report = home.store().find("last").unwrap().report().unwrap();
+        (report.stdout.len() == 1_001_000).then_some(report)
+    });
+    assert_eq!(report.await.outcome.as_str(), "timeout");
 }
 
 #[test]

@@ -1,13 +1,11 @@
 //! What each fault does.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 use strategy_runtime::{CallStatus, Decision, Fault, Outcome, ToolRule};
 
 use super::{faulted, struck};
 use crate::support::bank::Bank;
-use crate::support::{limited, runtime};
+use crate::support::{given_time, limited, runtime};
 
 const READ: &str = r#"try_tool("bank.account", #{ id: 2 })"#;
 const PAY: &str = r#"try_tool("bank.pay", #{ to: "Ada", amount: 40 })"#;
@@ -130,8 +128,12 @@ async fn latency_is_waited_for_and_can_pass_a_calls_timeout() {
 #[tokio::test]
 async fn a_stopped_run_keeps_its_faults_and_its_resume_injects_no_more() {
     let bank = Bank::default();
-    let run = faulted(&bank, &["token_timeout:ms=1h"], READ);
-    let stopped = run.policy(Bank::policy().timeout(Duration::from_secs(2))).await.unwrap();
+    let stopped = given_time(async |time| {
+        let run = faulted(&bank, &["token_timeout:ms=1h"], READ);
+        let report = run.policy(Bank::policy().timeout(time)).await.unwrap();
+        (!report.faults.is_empty()).then_some(report)
+    })
+    .await;
     assert_eq!((stopped.outcome, stopped.calls[0].status), (Outcome::Timeout, CallStatus::Unknown));
     assert_eq!(struck(&stopped.record().report().unwrap()), [1]);
 

@@ -4,6 +4,7 @@ use strategy_runtime::Outcome;
 use strategy_runtime::mission::Reason;
 
 use super::{FAST, Lab, column, end, used};
+use crate::support::given_time;
 
 #[tokio::test]
 async fn a_metric_that_improves_every_attempt_is_not_stagnant() {
@@ -56,13 +57,14 @@ async fn calls_fuel_and_tokens_are_totals_that_cut_an_attempt_short() {
 #[tokio::test]
 async fn the_time_budget_stops_an_attempt_and_an_interval() {
     let lab = Lab::new();
-    let status = lab.run("sleep(20)", &format!("budget.time = '300ms'\n{FAST}")).await;
-    assert_eq!(
-        (end(&status), status.attempts[0].outcome),
-        ((Reason::TimeBudget, 1), Outcome::Timeout)
-    );
-    let status = lab.run("1", &format!("interval = '1h'\nbudget.time = '300ms'\n{FAST}")).await;
-    assert_eq!(end(&status), (Reason::TimeBudget, 1));
+    for (script, outcome) in [("sleep(1000)", Outcome::Timeout), ("1", Outcome::Ok)] {
+        let status = given_time(async |time| {
+            let rest = format!("interval = '1h'\nbudget.time = '{time:?}'\n{FAST}");
+            let status = lab.run(script, &rest).await;
+            (status.attempts.first()?.outcome == outcome).then_some(status)
+        });
+        assert_eq!(end(&status.await), (Reason::TimeBudget, 1), "{script}");
+    }
 }
 
 #[tokio::test]

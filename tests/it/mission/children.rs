@@ -74,14 +74,21 @@ async fn a_child_can_never_do_more_than_its_parent() {
 #[tokio::test]
 async fn a_budget_is_carved_from_the_parents_and_the_unused_part_comes_back() {
     let script = r#"let big = #{ budget: #{ attempts: 3, calls: 60 } };
-        let first = launch(`tool("lab.say", 1); sleep(1); "good"`, big);
+        let first = launch(`tool("lab.meet"); "good"`, big);
         let meanwhile = try_tool("mission.spawn", child("1", big)).error.message;
+        tool("lab.meet");
         tool("mission.await", first);
         [meanwhile, finish(`loop { tool("lab.say", 1); }`, big).reason]"#;
-    let status = Lab::new().start(&planner(script, "attempts = 7, calls = 100")).await.unwrap();
+    let (mut lab, both) = (Lab::new(), Arc::new(tokio::sync::Barrier::new(2)));
+    let meet = Tool::with_call("lab.meet", move |_| {
+        let both = Arc::clone(&both);
+        async move { Ok(both.wait().await.is_leader().into()) }
+    });
+    lab.tools = lab.tools.clone().with(meet);
+    let status = lab.start(&planner(script, "attempts = 7, calls = 100")).await.unwrap();
     assert!(output(&status)[0].as_str().unwrap().contains("needs 60 calls, and its parent has 38"));
     assert_eq!(output(&status)[1], "call_budget");
-    assert_eq!((used(&status, "attempts"), used(&status, "calls")), (3, 5 + 1 + 60));
+    assert_eq!((used(&status, "attempts"), used(&status, "calls")), (3, 6 + 1 + 60));
 }
 
 #[tokio::test]
@@ -170,16 +177,17 @@ async fn a_child_that_waits_suspends_the_root_and_is_not_spawned_twice() {
 async fn aborting_or_dropping_a_mission_stops_its_children() {
     let lab = Lab::new();
     let (store, text) =
-        (lab.home.store(), planner(r#"finish(`tool("lab.write", 1); sleep(20)`, #{})"#, ""));
+        (lab.home.store(), planner(r#"finish(`tool("lab.write", 1); tool("lab.hang")`, #{})"#, ""));
     let states =
         || mission::list(&store).unwrap().map(|one| one.unwrap().state).collect::<Vec<_>>();
     let going = tokio::spawn(lab.start(&text).into_future());
-    until(|| !lab.written().is_empty()).await;
+    lab.until_hung(1).await;
     going.abort();
     until(|| states() == [State::Paused, State::Interrupted]).await;
 
     let going = tokio::spawn(lab.resume().into_future());
-    until(|| states() == [State::Running; 2]).await;
+    lab.until_hung(2).await;
+    assert_eq!(states(), [State::Running; 2]);
     assert_eq!(mission::abort(&store, "last").await.unwrap().reason, Some(Reason::Aborted));
     assert_eq!(used(&going.await.unwrap().unwrap(), "attempts"), 2);
     assert_eq!((states(), lab.written().len()), (vec![State::Terminated; 2], 1));

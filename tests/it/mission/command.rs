@@ -181,6 +181,9 @@ fn an_approval_points_to_the_mission_that_waits_and_not_to_its_run() {
         let run = ["mission", "run", "m.toml", "--allow", "mission.*", "--ask", "echo", "--json"];
         let status = home.strategy(&run).json();
         let [id, waiting] = [&status["mission_id"], &status["waiting"][0]["run_id"]];
+        let shown = home.strategy(&["show", waiting.as_str().unwrap()]);
+        let then = format!("then: strategy mission resume {}", id.as_str().unwrap());
+        assert!(shown.stdout.contains(&then), "{shown:?}");
         let approved = home.strategy(&["approve", waiting.as_str().unwrap()]);
         let next = format!("next: strategy mission resume {},", id.as_str().unwrap());
         assert!(approved.stderr.contains(&next), "{approved:?}");

@@ -9,6 +9,7 @@ mod restrictions;
 mod resume;
 mod revision;
 
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
@@ -38,6 +39,7 @@ struct Lab {
     runtime: Runtime,
     tools: Tools,
     written: Arc<Mutex<Vec<Value>>>,
+    hangs: Arc<AtomicUsize>,
 }
 
 impl Lab {
@@ -49,10 +51,15 @@ impl Lab {
             async { Ok(args) }
         });
         let say = Tool::new("lab.say", |args: Value| async { Ok(args) });
-        let hang = Tool::with_call("lab.hang", |_| std::future::pending());
+        let hangs = Arc::<AtomicUsize>::default();
+        let count = Arc::clone(&hangs);
+        let hang = Tool::with_call("lab.hang", move |_| {
+            count.fetch_add(1, SeqCst);
+            std::future::pending()
+        });
         let reads = [say, hang].map(|tool| tool.effect(Effect::Read));
         let tools = reads.into_iter().fold(Tools::new().with(write), Tools::with);
-        Self { runtime: home.runtime(), home, tools, written }
+        Self { runtime: home.runtime(), home, tools, written, hangs }
     }
 
     fn policy(&self) -> Policy {
@@ -93,6 +100,11 @@ impl Lab {
 
     fn written(&self) -> Vec<Value> {
         self.written.lock().unwrap().clone()
+    }
+
+    /// Waits for that many calls to `lab.hang`. All that came before them is on record by then.
+    async fn until_hung(&self, times: usize) {
+        until(|| self.hangs.load(SeqCst) == times).await;
     }
 }
 

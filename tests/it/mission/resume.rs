@@ -7,7 +7,7 @@ use serde_json::json;
 use strategy_runtime::mission::{self, Reason, State, Status};
 use strategy_runtime::{Cancel, Decision, ErrorKind, OnUnknown, Outcome, Policy, WaitReason};
 
-use super::{FAST, Lab, column, end, file, until, used};
+use super::{FAST, Lab, column, end, file, used};
 use crate::support::{Home, wat};
 
 const COUNT_DOWN: &str = r#"tool("lab.write", input.attempt); tool("lab.say", #{ metrics: #{ p95: 253 - input.attempt } })"#;
@@ -124,7 +124,7 @@ async fn one_process_at_a_time_holds_a_mission_and_cancelling_it_loses_nothing()
     let (lab, cancel) = (Lab::new(), Cancel::new());
     let script = r#"tool("lab.write", 1); tool("lab.hang")"#;
     let first = tokio::spawn(lab.start(&file(script, FAST)).cancel_on(&cancel).into_future());
-    until(|| !lab.written().is_empty()).await;
+    lab.until_hung(1).await;
     assert_eq!(mission::status(&lab.home.store(), "last").unwrap().state, State::Running);
     assert_eq!(lab.resume().await.unwrap_err().kind(), ErrorKind::Busy);
     cancel.cancel();

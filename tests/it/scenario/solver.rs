@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{DOUBLE, ENV, assert_refused, quiz, run, screen, solve};
 use crate::support::model::{ModelServer, Reply};
-use crate::support::servers;
+use crate::support::{given_time, servers};
 
 #[test]
 fn a_solver_gets_the_prompt_and_none_of_the_scenarios_grants() {
@@ -109,13 +109,18 @@ fn a_solver_that_fails_or_is_stopped_gets_no_reward_and_can_be_replaced() {
     insta::assert_snapshot!(screen(&run(&home, &["--solver", "solver.rhai"])));
 }
 
-#[test]
-fn a_solvers_time_is_not_the_scenarios() {
+#[tokio::test]
+async fn a_solvers_time_is_not_the_scenarios() {
     let home = quiz(DOUBLE);
     home.write("solver.toml", "[limits]\ntimeout = \"60s\"");
-    let ran = solve(&home, "sleep(3.5); 4", &["--timeout", "3s", "--solver-policy", "solver.toml"]);
-    assert_eq!(ran.json()["reward"], 1.0);
-    assert!(ran.json()["latency_ms"].as_f64().unwrap() >= 3500.0);
+    let (seconds, episode) = given_time(async |time| {
+        let seconds = time.as_secs_f64();
+        let flags = ["--timeout", &seconds.to_string(), "--solver-policy", "solver.toml"];
+        let episode = solve(&home, &format!("sleep({seconds}); 4"), &flags).json();
+        (episode["reward"] == 1.0).then_some((seconds, episode))
+    })
+    .await;
+    assert!(episode["latency_ms"].as_f64().unwrap() >= seconds * 1e3);
 }
 
 #[test]

@@ -128,9 +128,12 @@ fn the_operator_can_keep_approvals_from_clients() {
 #[test]
 fn asking_while_the_operator_resumes_a_run_is_busy_and_loses_nothing() {
     let home = home_with_mock();
-    let flags = [&ASK[..], &["--allow", "m.echo"]].concat();
+    home.write("gate/shut", "");
+    let flags = [&ASK[..], &["--allow", "m.echo", "--dir", "gate"]].concat();
     let mut client = Piped::start(&home, &flags);
-    let script = r#"tool("m.write", #{ n: 1 }); sleep(4); tool("m.write", #{ n: 2 });
+    let script = r#"tool("m.write", #{ n: 1 });
+        while list_dir("gate").len() < 2 { sleep(0.05) }
+        tool("m.write", #{ n: 2 });
         try_tool("m.echo", #{}).error.kind"#;
     let args = json!({ "script": script, "policy": { "tools": { "deny": ["m.echo"] } } });
     let report = client.fail("run_script", args);
@@ -141,6 +144,7 @@ fn asking_while_the_operator_resumes_a_run_is_busy_and_loses_nothing() {
             .spawn(|| home.strategy(&[&["resume", id, "--deny", "m.echo"], &flags[..]].concat()));
         eventually("the operator has it", || effects(&home) == 1);
         assert_eq!(client.fail("run_script", resume.clone())["error"]["kind"], "busy");
+        home.write("gate/open", "");
     });
     assert_eq!(home.strategy(&["approve", id]).code, Some(0));
     assert_eq!(client.call("run_script", resume)["output"], "denied");

@@ -1,7 +1,5 @@
 //! What all clients together may use: turns, memory and the store.
 
-use std::time::Duration;
-
 use serde_json::json;
 
 use super::wire::{Client, Listening, NEWEST, Piped};
@@ -34,14 +32,10 @@ fn honest_requests_succeed_beside_loops_and_a_client_that_leaves_frees_its_turn(
     let mut honest = server.connect(NEWEST);
     honest.run("0");
     let call = json!({ "name": "run_script", "arguments": { "script": "loop {}" } });
-    std::thread::scope(|scope| {
-        for _ in 0..4 {
-            let request = server.connect(NEWEST).prepare("tools/call", call.clone());
-            scope.spawn(|| request.timeout(Duration::from_secs(5)).send().unwrap_err());
-        }
-        eventually("they all loop", || honest.call("health", json!({}))["running"] == 4);
-        assert_eq!(honest.run("1 + 1")["output"], 2);
-    });
+    let loops = [(); 4].map(|()| server.connect(NEWEST).leave_open("tools/call", call.clone()));
+    eventually("they all loop", || honest.call("health", json!({}))["running"] == 4);
+    assert_eq!(honest.run("1 + 1")["output"], 2);
+    drop(loops);
     eventually("they are cancelled", || honest.call("health", json!({}))["running"] == 0);
 }
 

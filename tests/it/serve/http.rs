@@ -171,19 +171,22 @@ fn without_a_connection_handles_and_sessions_carry_the_state() {
 #[test]
 fn sigterm_lets_short_runs_finish_cancels_long_ones_and_refuses_new_ones() {
     let home = home_with_mock();
-    let flags = ["--mcp", "servers.json", "--allow", "m.*", "--timeout", "none"];
+    home.write("gate/shut", "");
+    let flags = ["--mcp", "servers.json", "--allow", "m.*", "--timeout", "none", "--dir", "gate"];
     let mut server = Listening::start(&home, &flags);
-    let start = |seconds: u32, started| {
-        let script = format!(r#"tool("m.write", #{{}}); sleep({seconds});"#);
+    let start = |then: &str, started| {
+        let script = format!(r#"tool("m.write", #{{}}); {then}"#);
         let call = json!({ "name": "run_script", "arguments": { "script": script } });
         let mut client = server.connect(NEWEST);
         let run = std::thread::spawn(move || client.result("tools/call", call));
         eventually("it starts", || effects(&home) == started);
         run
     };
-    let (long, short) = (start(10_000, 1), start(1, 2));
+    let long = start("sleep(10000)", 1);
+    let short = start(r#"while list_dir("gate").len() < 2 { sleep(0.05) }"#, 2);
     server.process.terminate();
     eventually("it drains", || server.healthz() == 503);
+    home.write("gate/open", "");
     assert_says(
         server.connect(NEWEST).fail("run_script", json!({ "script": "1" })),
         "shutting down",

@@ -1,6 +1,7 @@
 //! Bare JSON-RPC clients, which can also say what an SDK would not.
 
 use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
 use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
@@ -269,6 +270,20 @@ impl Remote {
         let name = params["name"].as_str().or(params["uri"].as_str());
         let post = name.into_iter().fold(self.post(), |post, name| post.header("mcp-name", name));
         post.header("mcp-method", method).json(&self.terms.message(method, params))
+    }
+
+    /// Sends a request and reads no reply. Dropping the result hangs up.
+    pub fn leave_open(&mut self, method: &str, params: Value) -> TcpStream {
+        let request = self.prepare(method, params).build().unwrap();
+        let (url, body) = (request.url(), request.body().unwrap().as_bytes().unwrap());
+        let mut stream = TcpStream::connect(url.authority()).unwrap();
+        write!(stream, "POST {} HTTP/1.1\r\nhost: {}\r\n", url.path(), url.authority()).unwrap();
+        for (name, value) in request.headers() {
+            write!(stream, "{name}: {}\r\n", value.to_str().unwrap()).unwrap();
+        }
+        write!(stream, "content-length: {}\r\n\r\n", body.len()).unwrap();
+        stream.write_all(body).unwrap();
+        stream
     }
 
     fn last_message(response: Response) -> Value {

@@ -2,6 +2,7 @@
 
 pub mod bank;
 pub mod browser;
+mod deadline;
 pub mod guests;
 pub mod model;
 pub mod servers;
@@ -16,6 +17,7 @@ use serde_json::Value;
 use strategy_runtime::{Policy, Report, Run, Runtime, RuntimeBuilder, Store, Strategy};
 use tempfile::TempDir;
 
+pub use self::deadline::given_time;
 pub use self::shop::Shop;
 
 pub const STRATEGY: &str = env!("CARGO_BIN_EXE_strategy");
