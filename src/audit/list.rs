@@ -86,7 +86,7 @@ impl Store {
     }
 
     fn summarise(&self, id: String, started: SystemTime, filter: &RunFilter) -> Option<RunSummary> {
-        let path = self.journal_path(&id);
+        let (path, journal) = (self.journal_path(&id), self.open_run(&id));
         let mut run = RunSummary {
             run_id: id,
             strategy: None,
@@ -97,8 +97,7 @@ impl Store {
             damage: None,
             journal: Some(path.clone()),
         };
-        let passes = Journal::open(&path).and_then(|journal| run.read(&journal, filter));
-        match passes {
+        match journal.and_then(|journal| run.read(&journal, filter)) {
             Ok(passes) => passes.then_some(run),
             // It was pruned just now, or has yet to write its first line.
             Err(_) if !path.exists() || (run.strategy.is_none() && is_held(&path)) => None,

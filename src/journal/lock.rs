@@ -5,15 +5,15 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::Store;
+use super::{Journal, Store};
 use crate::folders::open_private;
 use crate::{Error, Result};
 
 const PAUSE: Duration = Duration::from_millis(2);
 /// A holder that was just killed may live on in a child between fork and exec.
 const PAUSES_FOR_A_HOLDER: u32 = 20;
-/// [`is_held`] shares the lock for an instant, which a busy machine can stretch.
-const PAUSES_FOR_READERS: u32 = 1000;
+/// A reader's look or a run's start takes an instant, which a busy machine can stretch.
+const PAUSES_FOR_AN_INSTANT: u32 = 1000;
 
 /// A file whose lock ends when this is dropped.
 pub(crate) struct Locked(File);
@@ -29,6 +29,24 @@ impl Store {
     pub(crate) fn pause_starts(&self) -> Result<Locked> {
         let locked = self.open_lock().and_then(|file| file.lock().map(|()| Locked(file)));
         locked.map_err(|cause| Error::unwritable(&self.lock_path(), &cause))
+    }
+
+    /// Opens a run's journal, and if the run may be starting, waits for its first line.
+    pub(crate) fn open_run(&self, run_id: &str) -> Result<Journal> {
+        let path = self.journal_path(run_id);
+        for _ in 0..PAUSES_FOR_AN_INSTANT {
+            match Journal::open(&path) {
+                Ok(journal) => return Ok(journal),
+                Err(_) if self.has_starts() => std::thread::sleep(PAUSE),
+                Err(_) => break,
+            }
+        }
+        Journal::open(&path)
+    }
+
+    fn has_starts(&self) -> bool {
+        let is_shared = |file| matches!(Locked(file).0.try_lock(), Err(TryLockError::WouldBlock));
+        self.lock_path().is_file() && File::open(self.lock_path()).is_ok_and(is_shared)
     }
 
     pub(super) fn lock_path(&self) -> PathBuf {
@@ -49,7 +67,7 @@ impl Drop for Locked {
 
 /// Locks a record for the process that runs it. It is `false` if another has it.
 pub(super) fn take_alone(file: &File) -> io::Result<bool> {
-    for pauses in 0..PAUSES_FOR_READERS {
+    for pauses in 0..PAUSES_FOR_AN_INSTANT {
         match file.try_lock() {
             Ok(()) => return Ok(true),
             Err(TryLockError::Error(cause)) => return Err(cause),

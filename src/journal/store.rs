@@ -55,7 +55,7 @@ impl Store {
         }
         let prefix = run.to_ascii_uppercase();
         if self.journal_path(&prefix).is_file() {
-            return Journal::open(self.journal_path(&prefix));
+            return self.open_run(&prefix);
         }
         let mut ids = self.ids()?;
         if run == "last" {
@@ -64,7 +64,7 @@ impl Store {
             ids.retain(|id| !prefix.is_empty() && id.starts_with(&prefix));
         }
         match ids.as_slice() {
-            [id] => Journal::open(self.journal_path(id)),
+            [id] => self.open_run(id),
             [] if Path::new(run).is_file() => Journal::open(run),
             [] => {
                 Err(Error::invalid(format!("there is no run `{run}` in {}", self.root.display()))

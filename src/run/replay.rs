@@ -10,7 +10,7 @@ use crate::files::Files;
 use crate::host::{Host, RunFiles};
 use crate::journal::{Afterwards, Start, Tape};
 use crate::outcome::Stop;
-use crate::{Cancel, Journal, Limits, Report, Result, Runtime, Strategy};
+use crate::{Cancel, Journal, Limits, Outcome, Report, Result, Runtime, Strategy};
 
 /// A re-execution, not yet started. Await it for a report whose `divergence` is `None` if every
 /// step, the outcome and the output match the record.
@@ -51,7 +51,7 @@ impl Replay {
 
     async fn execute(self) -> Result<Report> {
         let Self { runtime, journal, mut setup, changed } = self;
-        let span = span("replay", &journal.start);
+        let (span, is_running) = (span("replay", &journal.start), journal.is_held());
         let limits = &mut setup.policy.limits;
         // Where stdout is the output, it must be cut where it was then.
         limits.max_log = limits.max_log.min(journal.start.limits.max_log);
@@ -98,6 +98,9 @@ impl Replay {
         trace_ending(&span, &ending);
         let mut report =
             Report::new(journal, std::mem::take(&mut execution.host().tape.tally), ending);
+        if is_running && report.outcome == Outcome::Interrupted {
+            report.outcome = Outcome::Running;
+        }
         report.strategy = changed_name.unwrap_or(report.strategy);
         report.divergence = divergence.map(|divergence| *divergence);
         Ok(report)
