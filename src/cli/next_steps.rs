@@ -1,11 +1,12 @@
 //! The commands that take a suspended or interrupted run further.
 
-use crate::text::{clip, quoted};
-use crate::{Outcome, Report, Store, WaitReason, mission};
+use crate::text::{clip, counted, quoted};
+use crate::{Outcome, Report, Store, WaitReason, Waiting, mission};
 
 /// Only the server that ran it knows a served run's handle, and the narrowing that came with it.
 const BY_ITS_CLIENT: &str =
     r#"its client calls run_script {"resume": HANDLE}; or, if that server has stopped:"#;
+const BY_NOBODY: &str = "nothing, since the mission that this run was part of has finished";
 
 /// Who takes a run of the store further.
 enum Resumer {
@@ -15,11 +16,12 @@ enum Resumer {
 }
 
 impl Resumer {
-    fn of(store: &Store, run_id: &str) -> Self {
+    /// There is none for a run of a finished mission.
+    fn of(store: &Store, run_id: &str) -> Option<Self> {
         match mission::root_of(store, run_id) {
-            Some(id) => Self::Mission(id),
-            None if store.is_served(run_id) => Self::Client,
-            None => Self::Operator,
+            Some((id, is_finished)) => (!is_finished).then_some(Self::Mission(id)),
+            None if store.is_served(run_id) => Some(Self::Client),
+            None => Some(Self::Operator),
         }
     }
 
@@ -34,7 +36,7 @@ impl Resumer {
 
 /// How a run goes on, once none of its requests is open.
 pub(super) fn once_decided(store: &Store, run_id: &str) -> String {
-    let resumer = Resumer::of(store, run_id);
+    let Some(resumer) = Resumer::of(store, run_id) else { return BY_NOBODY.into() };
     let command = resumer.command(&quoted(run_id));
     let alone = format!("{command}, with the run's --mcp and policy flags");
     match resumer {
@@ -61,11 +63,21 @@ pub(super) fn next_steps(report: &Report, flags: Option<&str>) -> String {
         Some(_) => quoted(&report.run_id),
         None => return String::new(),
     };
+    let resumer = match &store {
+        Some(store) => Resumer::of(store, &report.run_id),
+        None => Some(Resumer::Operator),
+    };
+    let Some(resumer) = resumer else { return format!("  next: {BY_NOBODY}\n") };
+    let is_decided = |request: &Waiting| {
+        store.as_ref().is_some_and(|store| store.decision(&report.run_id, request).is_some())
+    };
+    let decided = report.waiting.iter().filter(|request| is_decided(request)).count();
     let count = |reason| report.waiting.iter().filter(|request| request.reason == reason).count();
     let mut steps = Vec::new();
     match count(WaitReason::Approval) {
         0 => {}
         _ if !is_ours => steps.push(("next", "answer the prompt on a terminal:".into())),
+        asked if asked == decided => {}
         asked => {
             let which = if asked > 1 { " --all" } else { "" };
             steps.push(("next", format!("strategy approve {run}{which}")));
@@ -74,7 +86,6 @@ pub(super) fn next_steps(report: &Report, flags: Option<&str>) -> String {
     }
     let (flags_are_known, flags) = (flags.is_some(), flags.unwrap_or_default());
     let mut label = if steps.is_empty() { "next" } else { "then" };
-    let resumer = store.map_or(Resumer::Operator, |store| Resumer::of(&store, &report.run_id));
     let resume = resumer.command(&run) + flags;
     let scenario = crate::scenario::recorded_name(report.record());
     if let Some(name) = scenario.filter(|_| count(WaitReason::Answer) > 0) {
@@ -92,6 +103,9 @@ pub(super) fn next_steps(report: &Report, flags: Option<&str>) -> String {
     }
     if !flags_are_known {
         steps.push(("with", "the --mcp and policy flags that the run was started with".into()));
+    }
+    if decided > 0 {
+        steps.insert(0, ("done", format!("{} decided already", counted(decided, "request"))));
     }
     // Never wrapped, so that each can be copied whole.
     steps.iter().map(|(label, command)| format!("  {label:>4}: {command}\n")).collect()

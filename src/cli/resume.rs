@@ -44,9 +44,13 @@ impl ResumeArgs {
         let store = Store::from_env()?;
         let journal = store.find(&self.run)?;
         // Alone, it would lack its mission's policy, budget and children.
-        if let Some(id) = mission::root_of(&store, journal.run_id()) {
+        if let Some((id, is_finished)) = mission::root_of(&store, journal.run_id()) {
+            let help = match is_finished {
+                true => format!("that has finished: see `strategy mission status {}`", quoted(&id)),
+                false => format!("run `strategy mission resume {}`", quoted(&id)),
+            };
             return Err(Error::invalid("this run is part of a mission, and goes on only with it")
-                .with_help(format!("run `strategy mission resume {}`", quoted(&id))));
+                .with_help(help));
         }
         // A journal is untrusted: it keeps a limit that it had tightened, and lifts none.
         let limits = journal.report()?.limits.narrow(&Limits::default());

@@ -21,14 +21,17 @@ pub fn list(store: &Store) -> Result<impl Iterator<Item = Result<Status>> + use<
 }
 
 /// The mission to resume so that a run goes on: the topmost above the one that made it, if any did.
+/// With its id comes whether it has finished.
 #[cfg(feature = "cli")]
-pub(crate) fn root_of(store: &Store, run_id: &str) -> Option<String> {
+pub(crate) fn root_of(store: &Store, run_id: &str) -> Option<(String, bool)> {
     let (tag, _) = super::record::tag_of_run(run_id)?;
     let places = Place::all(store).ok()?;
     let own = places.iter().find(|place| place.tag() == tag)?.clone();
     let above = |place: &Place| Some(place.beside(place.start().ok()?.parent.as_ref()?));
     // Forged records could name each other as parents.
-    std::iter::successors(Some(own), above).take(places.len()).last().map(|root| root.id)
+    let root = std::iter::successors(Some(own), above).take(places.len()).last()?;
+    let is_finished = root.status().is_ok_and(|status| status.state.is_finished());
+    Some((root.id, is_finished))
 }
 
 /// Asks a mission to stop once its current attempt has ended, so that no call is left unanswered.

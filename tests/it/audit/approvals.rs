@@ -18,7 +18,10 @@ fn an_approval_covers_one_call_and_a_rejection_reaches_the_guest() {
     lab.expect(4, &asking("resume last"));
     assert!(lab.written().is_empty());
 
+    assert_says(lab.expect(0, "show last").stdout, "next: strategy approve");
     lab.expect(0, "approve last");
+    let shown = lab.expect(0, "show last").stdout;
+    assert_says(shown, "done: 1 request decided already\n  next: strategy resume");
     let report = lab.json(4, &asking("resume last"));
     assert_eq!((each(&report["waiting"], "seq"), lab.written()), (json!([2]), vec![1]));
 

@@ -189,5 +189,12 @@ fn an_approval_points_to_the_mission_that_waits_and_not_to_its_run() {
         assert!(approved.stderr.contains(&next), "{approved:?}");
         let alone = home.strategy(&["resume", waiting.as_str().unwrap()]);
         assert!(alone.code == Some(2) && alone.stderr.contains(id.as_str().unwrap()), "{alone:?}");
+
+        home.strategy(&["mission", "abort", "last"]);
+        for command in ["show", "approve", "resume"] {
+            let Ran { stdout, stderr, .. } = home.strategy(&[command, waiting.as_str().unwrap()]);
+            let said = format!("{stdout}{stderr}");
+            assert!(said.contains("has finished") && !said.contains("mission resume"), "{said}");
+        }
     }
 }
