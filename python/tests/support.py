@@ -48,7 +48,7 @@ def given_time(attempt):
 
     It answers None when the limit fell before the guest got to the point that the test is about.
     """
-    for seconds in (0.3, 1.5, 6, 24):
+    for seconds in (0.3, 1.5, 4, 8):
         if (result := attempt(seconds)) is not None:
             return result
     raise AssertionError("it never got far enough")

@@ -59,13 +59,14 @@ def test_two_threads_run_two_guests_while_python_goes_on(tmp_path):
 
     with ThreadPoolExecutor() as pool:
         runs = [pool.submit(sr.run, 'tool("echo"); loop {}', **options) for _ in range(2)]
-        both_spin = eventually(lambda: calls() == ["ok", "ok"])
-        # With the GIL held by either guest, this thread would get no further.
-        assert sr.run("let n = 0; while n < 100000 { n += 1 } n").output == 100_000
-        assert not any(run.done() for run in runs)
-        cancel.cancel()
-        reports = [run.result() for run in runs]
-    assert (both_spin, [it.outcome for it in reports]) == (True, ["cancelled"] * 2)
+        try:
+            assert eventually(lambda: calls() == ["ok", "ok"])
+            # With the GIL held by either guest, this thread would get no further.
+            assert sr.run("let n = 0; while n < 100000 { n += 1 } n").output == 100_000
+            assert not any(run.done() for run in runs)
+        finally:
+            cancel.cancel()
+    assert [run.result().outcome for run in runs] == ["cancelled"] * 2
 
 
 def test_many_threads_get_their_own_answers():

@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{Lab, MOCK, assert_says, each, module};
+use crate::support::given_time;
 
 #[track_caller]
 fn assert_replays(lab: &Lab, run: &str, recorded: &Value) {
@@ -50,20 +51,21 @@ fn a_replay_does_not_wait() {
     assert_eq!(lab.json(0, "replay hour.jsonl")["output"], 7);
 }
 
-#[test]
-fn a_batch_replays_the_same_in_whatever_order_it_finished() {
+#[tokio::test]
+async fn a_batch_replays_the_same_in_whatever_order_it_finished() {
     let lab = Lab::new();
-    for (waits, last_to_finish) in [([400, 0, 0], 1), ([0, 400, 0], 2)] {
-        let batch = waits.map(|ms| json!({ "tool": "m.sleep", "args": { "ms": ms } }));
-        lab.write("job.wat", module(&[json!(batch)]));
-        lab.write("job.rhai", format!("tools(parse_json(`{}`))", json!(batch)));
-        for file in ["job.wat", "job.rhai"] {
+    for (slow, file) in [(1, "job.wat"), (2, "job.wat"), (1, "job.rhai"), (2, "job.rhai")] {
+        let recorded = given_time(async |time| {
+            let waits = [1, 2, 3].map(|seq| if seq == slow { time.as_millis() } else { 0 });
+            let batch = waits.map(|ms| json!({ "tool": "m.sleep", "args": { "ms": ms } }));
+            lab.write("job.wat", module(&[json!(batch)]));
+            lab.write("job.rhai", format!("tools(parse_json(`{}`))", json!(batch)));
             let recorded = lab.json(0, &format!("run {file} {MOCK}"));
             assert_eq!(recorded["output"], json!(waits.map(|ms| json!({ "ok": { "ms": ms } }))));
             let last = lab.last_lines().into_iter().rfind(|line| line.contains(r#""result""#));
-            assert_says(last.unwrap(), &format!(r#""seq":{last_to_finish},"#));
-            assert_replays(&lab, "last", &recorded);
-        }
+            last.unwrap().contains(&format!(r#""seq":{slow},"#)).then_some(recorded)
+        });
+        assert_replays(&lab, "last", &recorded.await);
     }
 }
 

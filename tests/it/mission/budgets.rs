@@ -57,7 +57,8 @@ async fn calls_fuel_and_tokens_are_totals_that_cut_an_attempt_short() {
 #[tokio::test]
 async fn the_time_budget_stops_an_attempt_and_an_interval() {
     let lab = Lab::new();
-    for (script, outcome) in [("sleep(1000)", Outcome::Timeout), ("1", Outcome::Ok)] {
+    // The sleep is within the policy's own timeout, so only the budget can cut it.
+    for (script, outcome) in [("sleep(25)", Outcome::Timeout), ("1", Outcome::Ok)] {
         let status = given_time(async |time| {
             let rest = format!("interval = '1h'\nbudget.time = '{time:?}'\n{FAST}");
             let status = lab.run(script, &rest).await;

@@ -36,9 +36,12 @@ fn chromium(page: &Path, action: &[&str]) -> String {
         command.arg("--no-sandbox");
     }
     command.args(action).arg(format!("file://{}", page.canonicalize().unwrap().display()));
-    let output = command.stdin(Stdio::null()).output().unwrap();
+    // Chromium does not finish a write to a pipe that a signal has cut short.
+    let printed = profile.path().join("stdout");
+    command.stdin(Stdio::null()).stdout(std::fs::File::create(&printed).unwrap());
+    let output = command.output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
+    std::fs::read_to_string(printed).unwrap()
 }
 
 fn program() -> PathBuf {

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-/// The first result of `attempt`, which is given ever longer times to use as a limit.
+/// The first result of `attempt`, which is given ever longer times to use as a limit or a delay.
 ///
-/// It answers `None` when the limit fell before the guest got to the point that the test is about.
+/// It answers `None` when the time was up before the guest got to the point that the test is about.
 /// So a quick machine waits a moment, and a stalled one tries again.
 pub async fn given_time<T>(mut attempt: impl AsyncFnMut(Duration) -> Option<T>) -> T {
-    for ms in [300, 1_500, 6_000, 24_000] {
+    for ms in [300, 1_500, 4_000, 8_000] {
         if let Some(result) = attempt(Duration::from_millis(ms)).await {
             return result;
         }
