@@ -125,7 +125,9 @@ fn a_generated_script_replays_and_resumes_to_the_same_run() {
 #[test]
 fn a_generated_module_ends_within_its_limits_and_replays() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    guests::cargo(&root.join("fuzz/smith"), &["build", "--locked"]);
+    // Optimising the parser takes far longer than it saves on these few modules.
+    let plain = "--config=profile.dev.package.wasmparser.opt-level=0";
+    guests::cargo(&root.join("fuzz/smith"), &["build", "--locked", plain]);
     let smith = guests::target_folder().join("debug/smith");
     let shares = [("finished", 20), ("stopped", 15), ("failed", 3)];
     hold(100, 4000, &shares, |bytes| {
