@@ -31,51 +31,40 @@
 //! | [`Report`] | afterwards | the [`Outcome`], the output, the logs and every call |
 
 mod audit;
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod bindings;
-mod cancel;
-pub mod chaos;
+mod base;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
-pub mod compare;
-mod document;
-mod error;
+mod engines;
 mod files;
-mod folders;
+#[cfg(feature = "cli")]
+mod front;
 mod host;
 mod journal;
-mod json;
-#[cfg(feature = "cli")]
-mod launch;
-pub mod mission;
-#[cfg(feature = "model")]
-pub mod model;
-mod outcome;
 mod policy;
-mod progress;
-mod random;
 mod run;
 mod sandbox;
-pub mod scenario;
 mod schema;
 #[cfg(feature = "cli")]
 mod serve;
-mod sync;
-mod text;
 mod tools;
 mod view;
 
 pub use audit::{Pruned, Retention, RunFilter, RunSummary};
-pub use cancel::Cancel;
-pub use error::{Diagnostic, Error, ErrorKind, Result};
+pub use base::cancel::Cancel;
+pub use base::error::{Diagnostic, Error, ErrorKind, Result};
+pub use base::outcome::{Divergence, Outcome, WaitReason, Waiting};
+#[cfg(feature = "model")]
+pub use engines::model;
+pub use engines::{chaos, compare, mission, scenario};
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use front::bindings;
+pub(crate) use journal::progress::Progress;
 pub use journal::{
     CallStatus, CallSummary, Decision, Event, Injection, Journal, Store, Usage, Verified,
 };
-pub use outcome::{Divergence, Outcome, WaitReason, Waiting};
 pub use policy::{Effect, Limit, Limits, Mode, Policy, ToolRule};
-pub(crate) use progress::Progress;
 pub use run::{Findings, Replay, Report, Resume, Run, Runtime, RuntimeBuilder, Strategy};
 pub use tools::{
     Call, Catalogue, Fault, OnUnknown, RecordedCall, Tool, ToolError, ToolErrorKind, ToolInfo,

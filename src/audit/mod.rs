@@ -1,7 +1,7 @@
 //! Reading what runs did, without running anything. Everything here streams its journal.
 
-mod begun;
 mod list;
+mod open;
 #[cfg(feature = "cli")]
 mod overview;
 mod prune;

@@ -7,12 +7,13 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+use crate::base::json;
+use crate::base::text::clip;
+use crate::base::units::{show_duration, show_size};
 use crate::files::{Action, FileOp, FileReply};
 use crate::journal::{Booked, Entry};
-use crate::policy::units::{show_duration, show_size};
-use crate::text::clip;
 use crate::tools::decode_reply;
-use crate::{CallStatus, Effect, ToolError, WaitReason, json};
+use crate::{CallStatus, Effect, ToolError, WaitReason};
 
 /// Something that a run did, or that was done to it. Its texts are untrusted.
 #[derive(Debug, Serialize)]

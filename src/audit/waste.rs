@@ -9,9 +9,9 @@ use serde_json::value::RawValue;
 
 use super::{Step, StepKind};
 use crate::ToolErrorKind::{Denied, InvalidArgs, UnknownTool};
+use crate::base::text::clip;
+use crate::base::units::show_size;
 use crate::journal::{EVENT, METRIC};
-use crate::policy::units::show_size;
-use crate::text::clip;
 use crate::{CallStatus, Effect};
 
 /// A result of at least this size is oversized.

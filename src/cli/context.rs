@@ -23,7 +23,7 @@ impl Context {
     /// longer to lay out than one run saves, so only a command that runs many should set one.
     pub fn builder(&self) -> RuntimeBuilder {
         let mut builder = Runtime::builder().pool(0).compile_helper(&self.itself);
-        builder.on_compile = Some(super::waiting::note_compiling);
+        builder.on_compile = Some(super::terminal::waiting::note_compiling);
         builder.trace_content(super::telemetry::captures_content())
     }
 

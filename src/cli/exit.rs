@@ -3,7 +3,7 @@
 use clap::error::ErrorKind as Usage;
 use serde::Serialize;
 
-use super::{console, diagnostic, layout};
+use super::terminal::{console, diagnostic, layout};
 use crate::{Diagnostic, Error, ErrorKind, Outcome};
 
 pub(super) const HELP: &str = "Exit status: 0 ok; 1 the strategy or the check failed; 2 bad usage, \

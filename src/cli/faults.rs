@@ -6,8 +6,9 @@ use clap::Args;
 use serde_json::json;
 
 use super::flags::Settings;
-use super::{Context, Exit, console, layout};
-use crate::chaos::{Schedule, stand_in};
+use super::terminal::{console, layout};
+use super::{Context, Exit};
+use crate::engines::chaos::{Schedule, stand_in};
 use crate::tools::faults::{CATALOGUE, COMMON, Parameter};
 use crate::{Fault, Result, Run, Store};
 

@@ -7,9 +7,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::limit_flags::{LimitFlags, flag};
 
-use crate::launch::Launch;
+use crate::base::text::quoted;
+use crate::front::launch::Launch;
 use crate::policy::{check_pattern, check_variable, split_dir};
-use crate::text::quoted;
 use crate::{Error, Limits, Mode, Policy, Result, Tools};
 
 #[derive(Args, Clone, Debug, Default)]

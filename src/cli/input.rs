@@ -7,11 +7,12 @@ use clap::Args;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::console;
 use super::flags::Settings;
-use crate::launch::Input;
-use crate::text::{self, MAX_TEXT_BYTES};
-use crate::{Error, Limits, Result, Strategy, json};
+use super::terminal::console;
+use crate::base::json;
+use crate::base::text::{self, MAX_TEXT_BYTES};
+use crate::front::launch::Input;
+use crate::{Error, Limits, Result, Strategy};
 
 #[derive(Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Input")]

@@ -3,48 +3,29 @@
 //! A subcommand is a clap `Args` struct with `fn execute(self, &Context) -> Result<Exit>`. It
 //! prints through `console`, and makes all text from outside inert with `layout`.
 
-mod audit;
-mod chaos;
-mod chaos_report;
-mod check;
-mod compare;
-mod console;
+mod commands;
 mod context;
-mod decide;
-mod diagnostic;
-mod diff;
-mod doctor;
 mod exit;
 mod faults;
 mod flags;
-mod gauges;
 mod input;
-mod layout;
 mod limit_flags;
-mod live;
-mod manual;
-mod mission;
-mod next_steps;
-mod prompt;
-mod replay;
-mod report;
-mod resume;
-mod run;
-mod scaffold;
-mod scenario;
-mod serve;
 mod signals;
 mod telemetry;
-mod tools;
-mod waiting;
+mod terminal;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
+use self::commands::{
+    audit, chaos, check, compare, decide, doctor, manual, mission, replay, resume, run, scaffold,
+    scenario, serve, tools,
+};
 use self::context::Context;
 use self::exit::Exit;
+use self::terminal::console;
 use crate::Result;
 use crate::sandbox::{HELPER_ARGUMENT, serve_as_helper};
 

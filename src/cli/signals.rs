@@ -9,7 +9,8 @@ use rustix::process::Signal;
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{self, SignalKind, signal};
 
-use super::{Exit, console};
+use super::Exit;
+use super::terminal::console;
 use crate::{Cancel, Error, Result};
 
 /// How long a cancelled command has to close its servers and print its report.

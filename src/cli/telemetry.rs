@@ -20,8 +20,8 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::format::{FmtSpan, debug_fn};
 use tracing_subscriber::layer::SubscriberExt;
 
-use super::{console, diagnostic};
-use crate::text::inert;
+use super::terminal::{console, diagnostic};
+use crate::base::text::inert;
 use crate::tools::http;
 
 const DEFAULT_ENDPOINT: &str = "http://localhost:4318";

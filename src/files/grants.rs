@@ -11,7 +11,7 @@ use cap_std::fs::{Dir, MetadataExt as _};
 use super::MAX_PATH;
 use super::errno::Rule;
 use super::root::{Identity, MAX_LINKS, Root, is_kernel};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::policy::Grant;
 
 /// A path of the host's own that no guest may reach. It need not exist yet.

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use tokio::task::AbortHandle;
 
 use super::{FilePlayback, Host};
+use crate::base::outcome::Stop;
+use crate::base::text::clip;
 use crate::files::{
     Action, Errno, Exceeded, FileOp, FileReply, Files, Intent, Plan, Question, Rule, Table,
 };
 use crate::journal::{Entry, FileIntent, FileResult, FileStep};
-use crate::outcome::Stop;
-use crate::text::clip;
 use crate::{Decision, Diagnostic, Error, Mode, Outcome, WaitReason, Waiting};
 
 /// Refusals named in a report, so that they cannot crowd out its other warnings.

@@ -19,10 +19,11 @@ use self::logs::Log;
 pub(crate) use self::logs::Standard;
 pub(crate) use self::notes::{LiteralCall, Notes};
 pub(crate) use self::recorded_files::{FilePlayback, FileRecording};
+use crate::base::json;
+use crate::base::outcome::Stop;
 use crate::journal::{Ending, Start, Tape};
-use crate::outcome::Stop;
 use crate::tools::gate::Gate;
-use crate::{Diagnostic, Limits, Outcome, Usage, json};
+use crate::{Diagnostic, Limits, Outcome, Usage};
 
 /// How long a guest that lives in host calls, which cost no fuel, may keep its thread.
 const TURN: Duration = Duration::from_millis(1);

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 
 use super::Host;
-use crate::outcome::Stop;
-use crate::text::clip;
+use crate::base::outcome::Stop;
+use crate::base::text::clip;
 use crate::{Diagnostic, Outcome};
 
 const MAX_NOTE_BYTES: usize = 64 << 10;

@@ -9,10 +9,10 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use super::Host;
+use crate::base::outcome::Stop;
+use crate::base::text::clip;
 use crate::files::{Action, Errno, FileOp, FileReply, Intent};
 use crate::journal::{Entry, FileIntent, FileResult, FileStep, Mount};
-use crate::outcome::Stop;
-use crate::text::clip;
 use crate::{Journal, Result};
 
 /// What a run's files answered. A saved schedule holds one, so its serialised form is for good.

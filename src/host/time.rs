@@ -5,8 +5,8 @@ use std::time::{Duration, SystemTime};
 use serde_json::json;
 
 use super::Host;
+use crate::base::outcome::Stop;
 use crate::journal::{Entry, Reading, Sleep};
-use crate::outcome::Stop;
 
 impl Host {
     /// The guest's clocks move in steps of this many microseconds. That keeps the record of a guest

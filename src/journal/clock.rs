@@ -5,9 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use crate::outcome::Stop;
-use crate::policy::units::show_duration;
-use crate::sync::lock;
+use crate::base::outcome::Stop;
+use crate::base::sync::lock;
+use crate::base::units::show_duration;
 use crate::{Limit, Limits, Outcome};
 
 /// Shared by the host, which pauses and restarts it, and the driver, which holds the guest to it.

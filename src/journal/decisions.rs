@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Journal, Store};
-use crate::folders::write_by_rename;
+use crate::base::folders::write_by_rename;
 use crate::{Error, Outcome, Result, WaitReason, Waiting};
 
 /// An answer to a request for approval.

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use crate::base::json::{check_fits_memory, parse};
 use crate::files::{self, FileOp, FileReply};
-use crate::json::{check_fits_memory, parse};
 use crate::{Diagnostic, Effect, Limits, Outcome, WaitReason, Waiting};
 
 /// The format that this release writes, and the newest that it reads.

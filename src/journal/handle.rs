@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::module::MAX_MODULE_BYTES;
 use super::reader::{MAX_LINE_BYTES, Reader};
 use super::{Ending, Entry, Held, Module, Sink, Start, Store};
-use crate::text::read_bytes;
+use crate::base::text::read_bytes;
 use crate::{Error, Result};
 
 /// The record of one run: a file, or bytes in memory. Cheap to clone.
@@ -168,7 +168,7 @@ impl Journal {
 
     /// How the run ended, read from the last line alone and so without checking the chain.
     pub(crate) fn ending(&self) -> Result<Option<Box<Ending>>> {
-        let parse = |line: &[u8]| match crate::json::check_fits_memory(line)
+        let parse = |line: &[u8]| match crate::base::json::check_fits_memory(line)
             .and_then(|()| Entry::parse(line))
         {
             Ok(Entry::End(ending)) => Some(ending),

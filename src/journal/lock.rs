@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{Journal, Store};
-use crate::folders::open_private;
+use crate::base::folders::open_private;
 use crate::{Error, Result};
 
 const PAUSE: Duration = Duration::from_millis(2);

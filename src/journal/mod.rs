@@ -1,22 +1,25 @@
 //! The record of a run: its lines, and how they are written, read, verified and kept.
 
+mod call_table;
 mod chain;
 mod clock;
+mod cursor;
 mod decisions;
 mod entry;
 mod handle;
-mod ledger;
 mod lock;
 mod module;
-mod past;
+pub(crate) mod progress;
 mod reader;
 mod store;
 mod tally;
 mod tape;
 mod writer;
 
+pub(crate) use call_table::{Booked, Ledger};
 pub(crate) use chain::Head;
 pub(crate) use clock::Clock;
+pub(crate) use cursor::Recalled;
 pub use decisions::Decision;
 pub(crate) use entry::{
     Answered, Ask, Decided, Ending, Entry, FORMAT, Faulted, FileIntent, FileResult, FileStep,
@@ -24,10 +27,8 @@ pub(crate) use entry::{
 };
 pub use entry::{CallStatus, Usage};
 pub use handle::{Journal, Verified};
-pub(crate) use ledger::{Booked, Ledger};
 pub(crate) use lock::is_held;
 pub(crate) use module::{MAX_MODULE_BYTES, Module};
-pub(crate) use past::Recalled;
 pub(crate) use reader::Reader;
 pub use store::Store;
 pub use tally::{CallSummary, Event, Injection};

@@ -148,7 +148,7 @@ impl Reader {
         if number > 1 && !self.line().starts_with(br#"{"type":"result""#) {
             let too_large =
                 |fault| Error::invalid(format!("this line {fault}")).at(number as usize, 0);
-            crate::json::check_fits_memory(self.line()).map_err(too_large)?;
+            crate::base::json::check_fits_memory(self.line()).map_err(too_large)?;
         }
         let entry = Entry::parse(self.line()).map_err(|cause| damaged(number, &cause))?;
         self.position.head = head;

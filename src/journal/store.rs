@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use super::{Held, Journal, Module};
-use crate::folders::{self, open_private, write_by_rename};
+use crate::base::folders::{self, open_private, write_by_rename};
 use crate::{Error, Result};
 
 /// A folder of runs, private to its user. Nothing is created until a run is kept in it.

@@ -9,7 +9,7 @@ use serde_json::{Number, Value};
 
 use super::{CallStatus, Entry, Intent};
 use crate::Limits;
-use crate::text::clip;
+use crate::base::text::clip;
 
 /// The built-in tools whose calls the report is made from.
 pub(crate) const METRIC: &str = "report.metric";

@@ -9,12 +9,12 @@ use jiff::Timestamp;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::past::{Past, Recalled};
+use super::cursor::{Past, Recalled};
 use super::reader::{Position, Reader};
 use super::writer::{Sink, WriteError, Writer};
 use super::{Clock, Ending, Entry, Reading, Resumed, Start, Tally};
-use crate::outcome::Stop;
-use crate::policy::units::show_size;
+use crate::base::outcome::Stop;
+use crate::base::units::show_size;
 use crate::{Diagnostic, Error, ErrorKind, Limit, Limits, Outcome, Result};
 
 /// What happens when a record runs out.

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::units::{parse_count, parse_duration};
 use super::{Effect, Limits, Mode, Policy, ToolRule};
-use crate::document::{self, Fault, Node};
+use crate::base::document::{self, Fault, Node};
+use crate::base::units::{parse_count, parse_duration};
 use crate::{Error, Result};
 
 const POLICY_KEYS: [&str; 6] = ["mode", "dir", "dir_rw", "env", "limits", "tools"];
@@ -173,7 +173,7 @@ fn read_rule(pattern: &str, table: &Node<'_>) -> Result<ToolRule, Fault> {
         // JSON can be pasted in as a string, which is also the only way to write `null`.
         let value = match schema.value() {
             Value::String(_) => schema.parse(|text| {
-                crate::json::parse(text.as_bytes()).map_err(|fault| format!("it {fault}"))
+                crate::base::json::parse(text.as_bytes()).map_err(|fault| format!("it {fault}"))
             })?,
             value => value.clone(),
         };

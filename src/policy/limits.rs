@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::units::{parse_count, parse_duration, parse_size, show_size};
-use crate::json::parsed_size;
-use crate::outcome::Stop;
-use crate::text::nearest;
+use crate::base::json::parsed_size;
+use crate::base::outcome::Stop;
+use crate::base::text::nearest;
+use crate::base::units::{parse_count, parse_duration, parse_size, show_size};
 use crate::{Error, Outcome, Result};
 
 /// A ceiling, or the operator's word that there is none. Every ceiling orders below `Lifted`.

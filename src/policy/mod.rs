@@ -6,7 +6,6 @@ mod limits;
 mod pattern;
 mod rules;
 mod shared;
-pub(crate) mod units;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

@@ -10,8 +10,8 @@ use serde_json::Value;
 use super::Pattern;
 use super::shared::SharedQuota;
 use crate::Result;
+use crate::base::text::is_active;
 use crate::schema::Schema;
-use crate::text::is_active;
 
 /// Whether calling a tool changes anything. When in doubt, it writes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::{Pattern, Policy};
-use crate::sync::lock;
+use crate::base::sync::lock;
 
 /// A call, by its run and its number there.
 pub(crate) type CallId = (Arc<str>, u64);

@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use super::execution::Execution;
 use super::setup::Setup;
+use crate::base::outcome::Stop;
 use crate::host::{Host, LiteralCall};
 use crate::journal::{Sink, Tape};
-use crate::outcome::Stop;
 use crate::{
     Diagnostic, ErrorKind, Policy, Result, Runtime, Strategy, ToolError, ToolErrorKind, Tools,
 };

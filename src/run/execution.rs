@@ -10,11 +10,11 @@ use tokio::time::Sleep;
 use tracing::Span;
 use tracing::field::Empty;
 
+use crate::base::outcome::Stop;
+use crate::base::units::show_duration;
 use crate::host::Host;
+use crate::journal::progress::Watcher;
 use crate::journal::{Clock, Ending, Entry, Start};
-use crate::outcome::Stop;
-use crate::policy::units::show_duration;
-use crate::progress::Watcher;
 use crate::sandbox::{Instance, Seat};
 use crate::{Cancel, Limits, Outcome, Runtime, Strategy, Usage};
 

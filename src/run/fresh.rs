@@ -11,11 +11,12 @@ use ulid::Ulid;
 use super::execution::{Execution, span, trace_ending};
 use super::setup::{Setup, awaitable, setup_methods};
 use super::staging::{Aftermath, Staging, warn_of_duplicates};
+use crate::base::text::clip;
+use crate::base::{json, random};
 use crate::host::Host;
 use crate::journal::{FORMAT, Mount, Sink, Start, Tape};
 use crate::policy::{Grant, check_variable};
-use crate::text::clip;
-use crate::{Error, Fault, Journal, Limits, Mode, Report, Result, Runtime, Strategy, json, random};
+use crate::{Error, Fault, Journal, Limits, Mode, Report, Result, Runtime, Strategy};
 
 /// One execution, not yet started. Await it for its report; drop that future to stop it.
 ///

@@ -1,11 +1,12 @@
 //! Opening the directories of a new or a resumed run.
 
 use super::setup::Setup;
+use crate::base::folders;
+use crate::base::text::clip;
 use crate::files::{Files, Grants, Protected, Rule, same_guest_path};
 use crate::host::RunFiles;
 use crate::journal::{Mount, Start};
-use crate::text::clip;
-use crate::{Error, Mode, Result, Runtime, folders};
+use crate::{Error, Mode, Result, Runtime};
 
 impl Setup {
     /// The files of the run that `start` describes. The directories are those of the policy: a

@@ -1,7 +1,7 @@
 //! One run, whether new, resumed or replayed, and its report.
 
-mod beside;
 mod check;
+mod confined_file;
 mod execution;
 mod fresh;
 mod grants;

@@ -6,10 +6,10 @@ use tracing::Instrument;
 
 use super::execution::{Execution, span, trace_ending};
 use super::setup::{Setup, awaitable};
+use crate::base::outcome::Stop;
 use crate::files::Files;
 use crate::host::{Host, RunFiles};
 use crate::journal::{Afterwards, Start, Tape};
-use crate::outcome::Stop;
 use crate::{Cancel, Journal, Limits, Outcome, Report, Result, Runtime, Strategy};
 
 /// A re-execution, not yet started. Await it for a report whose `divergence` is `None` if every

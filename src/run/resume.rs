@@ -6,10 +6,10 @@ use tracing::Instrument;
 
 use super::execution::{Execution, span, trace_ending};
 use super::setup::{Setup, awaitable, setup_methods};
+use crate::base::outcome::Stop;
+use crate::base::text::clip;
 use crate::host::Host;
 use crate::journal::{Afterwards, Tape};
-use crate::outcome::Stop;
-use crate::text::clip;
 use crate::{
     Diagnostic, Divergence, Error, Journal, OnUnknown, Report, Result, Runtime, Store, Strategy,
 };

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Replay, Resume, Run};
+use crate::base::folders;
 use crate::sandbox::{Executable, Sandbox, SharedMemory};
-use crate::{Journal, Result, Store, Strategy, folders};
+use crate::{Journal, Result, Store, Strategy};
 
 /// Runs strategies. Make one for the process and clone it: it serves any number of threads.
 ///

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::journal::Start;
-use crate::progress::Watcher;
+use crate::journal::progress::Watcher;
 use crate::tools::gate::{Approvals, Approver, Gate};
 use crate::tools::recorded::Playback;
 use crate::{Cancel, Policy, Runtime, Tools};

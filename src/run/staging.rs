@@ -6,13 +6,14 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::setup::Setup;
+use crate::base::json;
+use crate::base::text::clip;
 use crate::files::Files;
 use crate::host::{FilePlayback, FileRecording, Host, RunFiles};
 use crate::journal::Start;
-use crate::text::clip;
 use crate::tools::faults::{Applied, Injector};
 use crate::tools::recorded::{Recorded, Recording};
-use crate::{Diagnostic, Fault, Limits, json};
+use crate::{Diagnostic, Fault, Limits};
 
 #[derive(Clone, Default)]
 pub(crate) struct Staging {

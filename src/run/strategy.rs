@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
+use crate::base::text::{MAX_TEXT_BYTES, decode, normalise, read_bytes};
 use crate::journal::{MAX_MODULE_BYTES, Module, Program};
 use crate::sandbox::Executable;
-use crate::text::{MAX_TEXT_BYTES, decode, normalise, read_bytes};
 use crate::{Error, Journal, Result, Store};
 
 static INTERPRETER: LazyLock<Module> = LazyLock::new(|| Module {

@@ -4,8 +4,8 @@ use wasmtime::Linker;
 
 use super::Guest;
 use super::call::{Memory, link_functions};
+use crate::base::outcome::Stop;
 use crate::host::Host;
-use crate::outcome::Stop;
 
 pub(super) const MODULE: &str = "strategy_v1";
 /// The interpreter's alone. Old journals replay on old interpreters, so this is for good too.

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use wasmtime::Engine;
 
 use super::nans;
-use crate::folders::write_by_rename;
+use crate::base::folders::write_by_rename;
 
 /// Past this, the oldest entries go: strangers' modules must not fill the disk.
 const MAX_BYTES: u64 = 1 << 30;

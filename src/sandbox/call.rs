@@ -5,8 +5,8 @@ use std::ops::Range;
 use wasmtime::{Caller, Extern};
 
 use super::Guest;
+use crate::base::outcome::Stop;
 use crate::host::Host;
-use crate::outcome::Stop;
 
 /// The guest's memory. A pointer that leaves it fails the run, as a trap would.
 pub(super) struct Memory<'a>(&'a mut [u8]);

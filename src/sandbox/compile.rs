@@ -8,8 +8,8 @@ use tokio::io::AsyncWriteExt;
 use wasmtime::Engine;
 
 use super::nans;
+use crate::base::text::clip;
 use crate::journal::{MAX_MODULE_BYTES, Module};
-use crate::text::clip;
 use crate::{Error, Result};
 
 /// The argument that makes the `strategy` command a compile helper.

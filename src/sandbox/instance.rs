@@ -6,10 +6,10 @@ use tokio::sync::OwnedSemaphorePermit;
 use wasmtime::{InstancePre, Memory, Store, Trap, WasmBacktrace};
 
 use super::meter::{Meter, SharedMemory};
+use crate::base::outcome::Stop;
+use crate::base::text::clip;
+use crate::base::units::show_count;
 use crate::host::Host;
-use crate::outcome::Stop;
-use crate::policy::units::show_count;
-use crate::text::clip;
 use crate::{Diagnostic, Limit, Outcome, Usage};
 
 /// A guest hands back its thread after this much fuel: well under a millisecond of ordinary code.

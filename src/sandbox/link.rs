@@ -5,7 +5,7 @@ use wasmtime::{Engine, ExternType, InstancePre, Linker, Module, UnknownImportErr
 use super::cache::Entry;
 use super::compile::HOW_TO_BUILD;
 use super::{Guest, abi, wasi};
-use crate::text::clip;
+use crate::base::text::clip;
 use crate::{Error, Result};
 
 /// An engine, and the imports that its guests get.

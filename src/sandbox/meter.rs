@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use wasmtime::{Module, ResourceLimiter};
 
-use crate::outcome::Stop;
-use crate::policy::units::show_size;
+use crate::base::outcome::Stop;
+use crate::base::units::show_size;
 use crate::{Limit, Outcome};
 
 /// The same in and out of the pool, so that a guest cannot tell where it runs.

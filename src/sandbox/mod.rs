@@ -29,7 +29,7 @@ pub(crate) use self::meter::SharedMemory;
 #[cfg(feature = "cli")]
 pub(crate) use self::{compile::HELPER_ARGUMENT, helper::serve_as_helper};
 use crate::journal::Module;
-use crate::progress::Watcher;
+use crate::journal::progress::Watcher;
 use crate::{Error, ErrorKind, Progress, Result};
 
 /// How many compiled modules stay in memory. The rest come back from the cache on disk.

@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::json::MAX_DEPTH;
-use crate::sync::lock;
+use crate::base::json::MAX_DEPTH;
+use crate::base::sync::lock;
 
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 const MAX_SCHEMA_WEIGHT: usize = 200_000;

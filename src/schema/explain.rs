@@ -5,7 +5,7 @@ use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
 pub(super) use jsonschema::paths::LocationSegment as Segment;
 use serde_json::Value;
 
-use crate::text::{clip, nearest};
+use crate::base::text::{clip, nearest};
 
 pub(super) const MAX_MISTAKES: usize = 8;
 const MAX_LISTED: usize = 20;

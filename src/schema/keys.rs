@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use serde_json::{Map, Value};
 
 use super::explain::{MAX_MISTAKES, Segment, list, place, quoted};
-use crate::text::nearest;
+use crate::base::text::nearest;
 
 /// Keywords whose schemas describe the same value as the one that they stand in.
 const IN_LISTS: [&str; 3] = ["allOf", "anyOf", "oneOf"];

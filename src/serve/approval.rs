@@ -15,7 +15,7 @@ use super::request::Request;
 use super::runs::{self, Stopped};
 use super::tools::Reply;
 use super::wire;
-use crate::text::inert;
+use crate::base::text::inert;
 use crate::{Decision, Error, Result, WaitReason, Waiting};
 
 const PATIENCE: Duration = Duration::from_secs(300);

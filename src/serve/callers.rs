@@ -13,8 +13,9 @@ use tokio::sync::Semaphore;
 
 use super::lock;
 use super::scenarios::Sitting;
-use crate::text::clip;
-use crate::{Cancel, Error, Result, random};
+use crate::base::random;
+use crate::base::text::clip;
+use crate::{Cancel, Error, Result};
 
 /// How many results a caller has without a name, and how many with one.
 pub(super) const HISTORY: usize = 100;

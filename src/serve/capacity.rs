@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::busy;
-use crate::policy::units::show_size;
+use crate::base::units::show_size;
 use crate::{Error, Limit, Limits, Result};
 
 /// The longest wait for a turn, which leaves time to run before a client's usual minute is up.

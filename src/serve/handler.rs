@@ -17,7 +17,7 @@ use super::http::SESSION_HEADER;
 use super::request::Request;
 use super::tools::{Reply, direct};
 use super::{Server, approval, prompts, resources, wire};
-use crate::text::clip;
+use crate::base::text::clip;
 use crate::{Error, ErrorKind, Result};
 
 const INSTRUCTIONS: &str = "Other servers' tools are called from Rhai scripts in a sandbox. Find \

@@ -8,7 +8,7 @@ use super::callers::Kind;
 use super::cut::size_within;
 use super::request::Request;
 use super::results;
-use crate::text::clip;
+use crate::base::text::clip;
 use crate::{Error, Result};
 
 const MAX_RESULTS: usize = 32;

@@ -13,7 +13,7 @@ use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, BufReader, Empty};
 use tokio::task::JoinHandle;
 
-use crate::policy::units::show_size;
+use crate::base::units::show_size;
 
 /// As deep as serde_json reads.
 const MAX_DEPTH: usize = 127;

@@ -20,8 +20,8 @@ mod results;
 mod runs;
 mod scenarios;
 mod server;
-mod shelf;
 pub(crate) mod stdio;
+mod store_quota;
 mod tools;
 mod upstream;
 mod workspace;
@@ -31,7 +31,7 @@ pub(crate) use self::scenarios::Scenarios;
 pub(crate) use self::server::{Options, Server};
 pub(crate) use self::tools::Toolset;
 pub(crate) use self::workspace::Workspace;
-use crate::sync::lock;
+use crate::base::sync::lock;
 use crate::{Diagnostic, Error, ErrorKind};
 
 /// Refuses work for which there is no room.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::cut::size_within;
-use crate::document::{Fault, Node};
+use crate::base::document::{Fault, Node};
 use crate::{Policy, Result};
 
 const MAX_BYTES: usize = 4096;

@@ -6,7 +6,7 @@ use super::callers::Kind;
 use super::request::Request;
 use super::resources::PRIMER;
 use super::{Scenarios, Server, results, tools};
-use crate::text::clip;
+use crate::base::text::clip;
 use crate::view::markdown::fence;
 use crate::{Error, Result};
 

@@ -132,7 +132,7 @@ fn watcher(request: &Request) -> impl Fn(Progress<'_>) + Send + Sync + 'static {
         Progress::Compiling => request.tell(|| "compiling".into()),
         Progress::Call(call) => {
             request.server.upstream.note(call);
-            let tool = || crate::text::clip(&call.tool, 80);
+            let tool = || crate::base::text::clip(&call.tool, 80);
             request.tell(|| format!("call {}: {} {}", call.seq, tool(), call.status.as_str()));
         }
         _ => {}

@@ -10,8 +10,8 @@ use serde_json::{Map, Value, json};
 use super::lock;
 use super::request::Request;
 use super::tools::{Entry, Reach, Reply, shapes};
-use crate::scenario::{Environment, Episode, Exam, Scenario};
-use crate::text::clip;
+use crate::base::text::clip;
+use crate::engines::scenario::{Environment, Episode, Exam, Scenario};
 use crate::{Error, Outcome, Policy, Result, Tools};
 
 const MAX_ANSWER_BYTES: usize = 256 << 10;

@@ -8,7 +8,7 @@ use tokio::sync::Semaphore;
 
 use super::callers::Callers;
 use super::capacity::Capacity;
-use super::shelf::Shelf;
+use super::store_quota::Shelf;
 use super::tools::Registry;
 use super::upstream::Upstream;
 use super::{Caps, Scenarios, Toolset, Workspace};

@@ -9,7 +9,7 @@ use rmcp::service::ServerInitializeError;
 use super::Server;
 use super::handler::Handler;
 use super::lines::Lines;
-use crate::text::clip;
+use crate::base::text::clip;
 use crate::{Cancel, Error, Result};
 
 /// How long the last replies have to get out.

@@ -8,8 +8,8 @@ use cap_fs_ext::OpenOptionsSyncExt;
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, MetadataExt as _, OpenOptions};
 
+use crate::base::text::{clip, read_capped};
 use crate::journal::MAX_MODULE_BYTES;
-use crate::text::{clip, read_capped};
 use crate::{Error, Result, Strategy};
 
 /// How many entries a listing looks at.

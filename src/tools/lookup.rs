@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use super::{Tool, ToolError, ToolErrorKind, Tools};
 use crate::Policy;
+use crate::base::text::nearest;
 use crate::policy::Denial;
-use crate::text::nearest;
 
 impl Tools {
     /// Finds a tool, connecting to its server if need be. A name that `policy` does not list starts

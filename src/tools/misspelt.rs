@@ -3,8 +3,8 @@
 use futures_util::future::join_all;
 
 use super::Tools;
+use crate::base::text::nearest;
 use crate::policy::{Pattern, check_pattern};
-use crate::text::nearest;
 use crate::{Diagnostic, Policy};
 
 impl Tools {

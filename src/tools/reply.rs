@@ -5,7 +5,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Answer, ToolError, ToolErrorKind};
-use crate::{CallStatus, json};
+use crate::CallStatus;
+use crate::base::json;
 
 /// `{"ok": …}` or `{"error": …}`.
 #[derive(Debug, Serialize, Deserialize)]

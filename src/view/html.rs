@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Write};
 
-use crate::text::is_active;
+use crate::base::text::is_active;
 
 /// Markup. Make it with [`html!`], and join pieces with `collect` or [`push`](Self::push).
 ///

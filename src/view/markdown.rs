@@ -1,6 +1,6 @@
 //! Markdown in which untrusted text makes no markup, link, image, mention or new line.
 
-use crate::text::inert;
+use crate::base::text::inert;
 
 /// Text for a paragraph, a heading or a table's cell.
 pub(crate) fn text(untrusted: &str) -> String {

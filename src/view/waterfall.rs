@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::{Html, html};
 use crate::audit::{Step, StepKind, Timeline};
-use crate::policy::units::{show_duration, show_size};
+use crate::base::units::{show_duration, show_size};
 use crate::{CallStatus, Effect, Journal, Result};
 
 /// Rows that the browser lays out together. waterfall.css assumes this many.

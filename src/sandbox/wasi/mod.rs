@@ -12,9 +12,9 @@ use wasmtime::Linker;
 
 use super::Guest;
 use super::call::Returned;
+use crate::base::outcome::Stop;
 use crate::files::{Action, Errno, FileReply, Stat};
 use crate::host::Host;
-use crate::outcome::Stop;
 
 pub(super) const MODULE: &str = "wasi_snapshot_preview1";
 

@@ -5,9 +5,9 @@ use std::iter::once;
 use wasmtime::Linker;
 
 use super::{MODULE, Wasi};
+use crate::base::outcome::Stop;
 use crate::files::Errno;
 use crate::host::Host;
-use crate::outcome::Stop;
 use crate::sandbox::Guest;
 use crate::sandbox::call::{Memory, link_functions};
 

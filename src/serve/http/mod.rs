@@ -1,6 +1,6 @@
 //! Serving many clients over Streamable HTTP: the socket and its connections.
 
-mod door;
+mod access;
 
 use std::net::SocketAddr;
 use std::pin::pin;
@@ -16,8 +16,8 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio_io_timeout::TimeoutWriter;
 
-use self::door::Door;
-pub(super) use self::door::SESSION_HEADER;
+use self::access::Door;
+pub(super) use self::access::SESSION_HEADER;
 use super::Server;
 use crate::{Cancel, Error, Result};
 

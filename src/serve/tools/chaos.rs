@@ -10,12 +10,13 @@ use serde_json::{Map, Value, json};
 
 use super::shapes::{self, InSession};
 use super::{Entry, Reach, Reply, files};
-use crate::chaos::{Campaign, Results};
-use crate::compare::{Samples, Slo, Thresholds};
+use crate::base::random;
+use crate::engines::chaos::{Campaign, Results};
+use crate::engines::compare::{Samples, Slo, Thresholds};
 use crate::serve::callers::{Kept, Kind};
 use crate::serve::request::Request;
 use crate::serve::{cut, results, to_json};
-use crate::{Error, Fault, Result, Strategy, random};
+use crate::{Error, Fault, Result, Strategy};
 
 const TRIALS: u64 = 200;
 /// A campaign is many runs, each under the policy's timeout, so it needs a deadline of its own.

@@ -7,11 +7,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Entry, Reach, Reply, shapes};
+use crate::base::text::{clip, nearest};
 use crate::serve::cut::{self, size_within};
 use crate::serve::request::Request;
 use crate::serve::resources::PRIMER;
 use crate::serve::{Options, to_json};
-use crate::text::{clip, nearest};
 use crate::{Catalogue, Result, ToolInfo};
 
 /// How long upstream servers have to start with ours, and how long a listing waits for one later,

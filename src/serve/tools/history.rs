@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::shapes::{self, InSession};
 use super::{Entry, Reach, Reply};
+use crate::base::text::clip;
 use crate::serve::request::Request;
 use crate::serve::{cut, results};
-use crate::text::clip;
 use crate::{Error, Result};
 
 const DESCRIPTION: &str = "Read an earlier result, or the rest of a value that was cut: give the \

@@ -13,7 +13,7 @@ use tokio::task::JoinHandle;
 use super::shapes::{self, InSession};
 use super::{Entry, Reach, Reply};
 
-use crate::mission::{self, Mission, Spec, State, Status, Update};
+use crate::engines::mission::{self, Mission, Spec, State, Status, Update};
 use crate::serve::callers::{Caller, Kept, Kind};
 use crate::serve::request::{Request, lost};
 use crate::serve::{busy, narrowing, results, to_json};

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::{Fault, Kind, Manner};
-use crate::policy::units::show_duration;
+use crate::base::units::show_duration;
 use crate::tools::{Answer, ToolError, ToolErrorKind};
 
 /// The error of a call that passed its timeout.

@@ -7,9 +7,9 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::{CATALOGUE, COMMON, Kind, Manner, Parameter};
+use crate::base::text::{clip, nearest};
+use crate::base::units::{parse_count, parse_duration};
 use crate::policy::Pattern;
-use crate::policy::units::{parse_count, parse_duration};
-use crate::text::{clip, nearest};
 use crate::{Error, Limit, Result};
 
 /// A fault to inject. `strategy run --list-faults` lists the names and their parameters.

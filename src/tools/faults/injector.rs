@@ -11,8 +11,8 @@ use serde_json::Value;
 
 use super::errors::{stand_in, timed_out};
 use super::{Dice, Fault, Kind, Manner, corrupt};
-use crate::json;
-use crate::policy::units::show_duration;
+use crate::base::json;
+use crate::base::units::show_duration;
 use crate::tools::{Answer, builtins};
 
 /// The timeout that an injected error names when the policy sets none.

@@ -7,9 +7,10 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 
+use crate::base::json;
+use crate::base::outcome::Stop;
 use crate::journal::{Ask, Decided, Entry, Tape};
-use crate::outcome::Stop;
-use crate::{Decision, Store, Waiting, json};
+use crate::{Decision, Store, Waiting};
 
 pub(crate) type Approver = Arc<dyn Fn(Waiting) -> BoxFuture<'static, Decision> + Send + Sync>;
 

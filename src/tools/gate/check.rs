@@ -8,10 +8,10 @@ use serde_json::{Map, Value};
 
 use super::Gate;
 use super::request::Request;
+use crate::base::text::clip;
+use crate::base::units::show_duration;
 use crate::policy::Access;
-use crate::policy::units::show_duration;
 use crate::schema::{Size, StrayKeys};
-use crate::text::clip;
 use crate::tools::builtins::is_built_in;
 use crate::tools::permit::Permit;
 use crate::tools::tool::Handler;

@@ -9,14 +9,15 @@ use serde_json::value::RawValue;
 use super::check::Cleared;
 use super::send::Landed;
 use super::{Gate, Passing};
+use crate::Effect;
+use crate::base::json;
+use crate::base::outcome::Stop;
 use crate::journal::{Entry, Faulted, Tape};
-use crate::outcome::Stop;
 use crate::policy::Access;
 use crate::tools::builtins::is_built_in;
 use crate::tools::faults::{Injector, Strike, Tampering, Target, timed_out};
 use crate::tools::reply::encode;
 use crate::tools::{Answer, ToolError};
-use crate::{Effect, json};
 
 /// A call of a run that has faults or a virtual clock, on its way to its tool and back.
 pub(super) struct Detour {

@@ -4,7 +4,7 @@
 
 mod approval;
 mod check;
-mod flight;
+mod in_flight;
 mod inject;
 mod request;
 mod send;
@@ -22,10 +22,10 @@ use super::faults::Injector;
 use super::recorded::Playback;
 use super::reply::encode;
 use super::{ToolError, ToolErrorKind};
+use crate::base::outcome::Stop;
+use crate::journal::progress::Watcher;
 use crate::journal::{Answered, Entry, Recalled, Refusal, Tape};
-use crate::outcome::Stop;
 use crate::policy::{Access, Denial};
-use crate::progress::Watcher;
 use crate::{
     Cancel, Decision, Diagnostic, Effect, Outcome, Policy, Progress, Tools, WaitReason, Waiting,
 };

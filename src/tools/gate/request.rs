@@ -7,9 +7,10 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::outcome::Stop;
-use crate::text::clip;
-use crate::{Limits, json};
+use crate::Limits;
+use crate::base::json;
+use crate::base::outcome::Stop;
+use crate::base::text::clip;
 
 const MAX_NAME_BYTES: usize = 256;
 

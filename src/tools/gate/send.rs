@@ -11,12 +11,12 @@ use tracing::Instrument;
 
 use super::approval::ask_entry;
 use super::check::Cleared;
-use super::flight::Flight;
+use super::in_flight::Flight;
 use super::inject::{self, Detour};
 use super::request::Replies;
 use super::{Gate, Passing};
+use crate::base::outcome::Stop;
 use crate::journal::{Answered, EVENT, Entry, Intent, METRIC, Tape};
-use crate::outcome::Stop;
 use crate::tools::faults::{Injector, timed_out};
 use crate::tools::reply::encode;
 use crate::tools::{Answer, Call, ToolError};

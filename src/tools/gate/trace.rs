@@ -6,7 +6,7 @@ use tracing::field::Empty;
 
 use super::request::Request;
 use super::{Gate, Passing};
-use crate::json;
+use crate::base::json;
 use crate::tools::Answer;
 
 impl Gate {

@@ -13,7 +13,7 @@ use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
 use super::program::Program;
 use super::remote::Remote;
 use super::variables::Variables;
-use crate::text::inert;
+use crate::base::text::inert;
 use crate::tools::secrets::Secrets;
 use crate::{Error, Result};
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use tokio::io::AsyncReadExt;
 use tokio::process::ChildStderr;
 
-use crate::sync::lock;
+use crate::base::sync::lock;
 use crate::tools::secrets::Secrets;
 
 #[derive(Clone, Default)]

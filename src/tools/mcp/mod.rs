@@ -19,7 +19,8 @@ use std::path::Path;
 
 use self::server::Server;
 use super::Tools;
-use crate::{Error, Result, text};
+use crate::base::text;
+use crate::{Error, Result};
 
 /// The most that one reply, or a server's whole list of tools, may hold.
 const MAX_REPLY_BYTES: usize = 64 << 20;

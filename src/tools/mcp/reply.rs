@@ -4,10 +4,11 @@ use rmcp::model::{ErrorCode, ErrorData};
 use serde_json::Value;
 
 use super::config::Settings;
-use crate::text::clip;
+use crate::Effect;
+use crate::base::json;
+use crate::base::text::clip;
 use crate::tools::secrets::Secrets;
 use crate::tools::{Answer, ToolError, ToolErrorKind};
-use crate::{Effect, json};
 
 /// In characters. Enough for a traceback, and not for a whole error page.
 const MAX_CAUSE: usize = 2000;

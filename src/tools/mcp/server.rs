@@ -14,7 +14,7 @@ use super::config::Settings;
 use super::connection::{self, Connection};
 use super::program::Program;
 use super::reply;
-use crate::sync::lock;
+use crate::base::sync::lock;
 use crate::tools::{Source, ToolError, ToolMap};
 
 /// How long a failed start stands, so that a guest's retry loop cannot spawn without pause.

@@ -22,7 +22,7 @@ use tokio::process::{ChildStdin, ChildStdout};
 use super::MAX_REPLY_BYTES;
 use super::log::Log;
 use super::outbox::Outbox;
-use crate::json;
+use crate::base::json;
 
 /// Why the transport hung up on a server, if it did.
 pub(super) type Violation = Arc<OnceLock<String>>;

@@ -16,8 +16,8 @@ use super::builtins::is_built_in;
 use super::faults::Applied;
 use super::reply::Reply;
 use super::{Call, Tool, ToolError, Tools};
+use crate::base::text::clip;
 use crate::journal::{Entry, Faulted};
-use crate::text::clip;
 use crate::{CallStatus, Effect, Error, Journal, Policy, Result};
 
 /// What tools answered in a run. A saved schedule holds one, so its serialised form is for good.

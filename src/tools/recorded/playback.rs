@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use super::{Recorded, Repeat, Reply, Request};
-use crate::sync::lock;
+use crate::base::sync::lock;
 use crate::tools::{Answer, ToolError};
 
 /// One run's place in a recording.

@@ -1,0 +1,178 @@
+//! The rules that all JSON crossing the sandbox's wall must meet.
+
+use std::sync::LazyLock;
+
+use rustix::process::{Resource, getrlimit};
+use serde::Serialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::text::clip;
+
+/// How deep an input, output, argument or result may nest.
+pub(crate) const MAX_DEPTH: usize = 100;
+
+/// The most that a file of cases, or a message from a server, may take once parsed.
+pub(crate) const MAX_PARSED_BYTES: u64 = 2 << 30;
+
+/// Parses JSON that must reach the other side unchanged. The error completes "the value …".
+pub(crate) fn parse(bytes: &[u8]) -> Result<Value, String> {
+    check(bytes)?;
+    serde_json::from_slice(bytes).map_err(|error| format!("is not valid JSON: {error}"))
+}
+
+/// Finds what a parser would accept and then mangle: deep nesting, and integers that it rounds.
+pub(crate) fn check(bytes: &[u8]) -> Result<(), String> {
+    let (mut depth, mut at) = (0_usize, 0);
+    while let Some(&byte) = bytes.get(at) {
+        let rest = &bytes[at..];
+        at += match byte {
+            b'"' => string_length(rest),
+            b'-' | b'0'..=b'9' => number_length(rest)?,
+            b'[' | b'{' if depth == MAX_DEPTH => {
+                return Err(format!("nests deeper than {MAX_DEPTH} levels"));
+            }
+            b'[' | b'{' => {
+                depth += 1;
+                1
+            }
+            b']' | b'}' => {
+                depth = depth.saturating_sub(1);
+                1
+            }
+            _ => 1,
+        };
+    }
+    Ok(())
+}
+
+/// Roughly how much memory `bytes` take once parsed. Seven bytes of `{"":0},` take a hundredfold.
+pub(crate) fn parsed_size(bytes: &[u8]) -> u64 {
+    estimate(bytes, false)
+}
+
+fn estimate(bytes: &[u8], empty_is_free: bool) -> u64 {
+    const VALUE: u64 = 48;
+    const OBJECT: u64 = 640;
+    let (mut size, mut at) = (bytes.len() as u64, 0);
+    while let Some(&byte) = bytes.get(at) {
+        size += match byte {
+            b'{' | b'[' if empty_is_free && matches!(bytes.get(at + 1), Some(b'}' | b']')) => 0,
+            b'{' => OBJECT,
+            b'[' | b',' | b':' => VALUE,
+            _ => 0,
+        };
+        at += if byte == b'"' { string_length(&bytes[at..]) } else { 1 };
+    }
+    size
+}
+
+/// Refuses JSON that would take more than `most` bytes once parsed. The error completes "the value …".
+pub(crate) fn check_parsed_size(bytes: &[u8], most: u64) -> Result<(), String> {
+    // No byte comes to a kilobyte, so most texts need no look.
+    if bytes.len() as u64 <= most >> 10 || parsed_size(bytes) <= most {
+        return Ok(());
+    }
+    Err(format!("has so many small values that it would take over {} MiB to hold", most >> 20))
+}
+
+/// As [`check_parsed_size`], for what a run wrote. Its limits may have been raised to anything, and
+/// a forger can say that they were, so this refuses only what the process could not hold anyway.
+pub(crate) fn check_fits_memory(bytes: &[u8]) -> Result<(), String> {
+    static MEMORY: LazyLock<u64> = LazyLock::new(most_memory);
+    // The estimate is never twice too high.
+    if bytes.len() < 256 << 10 || estimate(bytes, true) / 2 <= *MEMORY {
+        return Ok(());
+    }
+    let mib = *MEMORY >> 20;
+    Err(format!(
+        "has so many small values that it cannot fit the {mib} MiB that this process may use"
+    ))
+}
+
+/// The least of the machine's memory, with its swap, and the process's limits.
+fn most_memory() -> u64 {
+    let about = std::fs::read_to_string("/proc/meminfo").unwrap_or_default();
+    let bytes = |field| {
+        let line = about.lines().find_map(|line| line.strip_prefix(field))?;
+        Some(line.trim_end_matches("kB").trim().parse::<u64>().ok()? << 10)
+    };
+    let machine = bytes("MemTotal:").map(|total| total + bytes("SwapTotal:").unwrap_or(0));
+    let limits = [Resource::Data, Resource::As].map(|resource| getrlimit(resource).current);
+    limits.into_iter().chain([machine]).flatten().min().unwrap_or(u64::MAX)
+}
+
+fn string_length(text: &[u8]) -> usize {
+    let mut at = 1;
+    while let Some(&byte) = text.get(at) {
+        at += if byte == b'\\' { 2 } else { 1 };
+        if byte == b'"' {
+            break;
+        }
+    }
+    at
+}
+
+fn number_length(text: &[u8]) -> Result<usize, String> {
+    let in_number = |byte: &&u8| matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E');
+    let length = text.iter().take_while(in_number).count();
+    // Anything shorter fits 64 bits.
+    if length >= 20 {
+        let number = String::from_utf8_lossy(&text[..length]);
+        let exact = number.contains(['.', 'e', 'E'])
+            || number.parse::<u64>().is_ok()
+            || number.parse::<i64>().is_ok()
+            || number.parse::<f64>().is_ok_and(|float| format!("{float:.0}") == number);
+        if !exact {
+            let number = clip(&number, 40);
+            return Err(format!("holds {number}, which does not fit 64 bits; send it as a string"));
+        }
+    }
+    Ok(length)
+}
+
+/// Whether a value of the host's nests too deep for a guest.
+pub(crate) fn is_too_deep(value: &Value) -> bool {
+    fn exceeds(value: &Value, levels: usize) -> bool {
+        match value {
+            Value::Array(items) => levels == 0 || items.iter().any(|v| exceeds(v, levels - 1)),
+            Value::Object(fields) => levels == 0 || fields.values().any(|v| exceeds(v, levels - 1)),
+            _ => false,
+        }
+    }
+    exceeds(value, MAX_DEPTH)
+}
+
+/// Writes one of our own values as JSON text.
+pub(crate) fn raw(value: &impl Serialize) -> Box<RawValue> {
+    serde_json::value::to_raw_value(value).expect("our own types have string keys")
+}
+
+/// Whether two JSON texts hold the same value, however each was written.
+pub(crate) fn same(a: &RawValue, b: &RawValue) -> bool {
+    let value = |raw: &RawValue| serde_json::from_str::<Value>(raw.get()).ok();
+    a.get() == b.get() || value(a).is_some_and(|a| Some(a) == value(b))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn depth_counts_brackets_outside_strings_only() {
+        let nested = |depth| format!("{}{}", "[".repeat(depth), "]".repeat(depth));
+        assert!(parse(nested(MAX_DEPTH).as_bytes()).is_ok());
+        assert!(parse(nested(MAX_DEPTH + 1).as_bytes()).unwrap_err().contains("deeper"));
+        assert!(parse(format!(r#""\"{}""#, "[".repeat(500)).as_bytes()).is_ok());
+    }
+
+    #[test]
+    fn an_integer_is_exact_or_refused() {
+        for exact in ["18446744073709551615", "-9223372036854775808", "100000000000000000000"] {
+            assert!(parse(exact.as_bytes()).is_ok(), "{exact}");
+        }
+        for rounded in ["18446744073709551617", "[-9223372036854775809]"] {
+            assert!(parse(rounded.as_bytes()).unwrap_err().contains("64 bits"), "{rounded}");
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! `strategy resume`.
+
+use clap::Args;
+
+use crate::base::text::quoted;
+use crate::cli::context::closing;
+use crate::cli::flags::{PolicyFlags, Settings};
+use crate::cli::terminal::live::Live;
+use crate::cli::terminal::prompt;
+use crate::cli::{Context, Exit, signals};
+use crate::engines::{mission, scenario};
+use crate::{Error, Limits, OnUnknown, Result, Store, Strategy};
+
+#[derive(Args)]
+pub(crate) struct ResumeArgs {
+    /// An id, a unique prefix, `last` or a journal's path
+    run: String,
+    #[command(flatten)]
+    unknown: UnknownFlags,
+    #[command(flatten)]
+    policy: PolicyFlags,
+}
+
+#[derive(Args)]
+pub(crate) struct UnknownFlags {
+    /// Send again each write that was sent and never answered
+    #[arg(long, conflicts_with = "fail_unknown")]
+    retry_unknown: bool,
+    /// Tell the guest that each such write failed, and may have been applied
+    #[arg(long)]
+    fail_unknown: bool,
+}
+
+impl UnknownFlags {
+    pub fn choice(&self) -> OnUnknown {
+        match (self.retry_unknown, self.fail_unknown) {
+            (true, _) => OnUnknown::Retry,
+            (_, true) => OnUnknown::Fail,
+            _ => OnUnknown::Suspend,
+        }
+    }
+}
+
+impl ResumeArgs {
+    pub fn execute(self, context: &Context) -> Result<Exit> {
+        let store = Store::from_env()?;
+        let journal = store.find(&self.run)?;
+        // Alone, it would lack its mission's policy, budget and children.
+        if let Some((id, is_finished)) = mission::root_of(&store, journal.run_id()) {
+            let help = match is_finished {
+                true => format!("that has finished: see `strategy mission status {}`", quoted(&id)),
+                false => format!("run `strategy mission resume {}`", quoted(&id)),
+            };
+            return Err(Error::invalid("this run is part of a mission, and goes on only with it")
+                .with_help(help));
+        }
+        // A journal is untrusted: it keeps a limit that it had tightened, and lifts none.
+        let limits = journal.report()?.limits.narrow(&Limits::default());
+        let Settings { policy, tools, launch } = self.policy.settings_over(limits)?;
+        launch.refuse_dry_run()?;
+        let (policy, tools) = match scenario::recorded_name(&journal) {
+            Some(_) => scenario::with_ask(policy, tools, None),
+            None => (policy, tools),
+        };
+
+        let live = Live::new(context, &Strategy::recorded(&journal, Some(&store))?);
+        let resume = (context.runtime()?.resume(&journal))
+            .on_unknown(self.unknown.choice())
+            .policy(policy)
+            .tools(tools.clone())
+            .approver(prompt::ask)
+            .watch(live.watcher())
+            .cancel_on(&signals::cancel()?);
+        let report = context.block_on(closing(&tools, resume))?;
+        live.finish(&report, &self.policy.as_typed())
+    }
+}

@@ -1,0 +1,223 @@
+//! Giving a trial its verdict.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::Verdict;
+use super::campaign::broken;
+use super::trials::fuel_cap;
+use super::untested::Cause;
+use super::writes::{Mismatch, Writes, faked_successes};
+use crate::base::text::clip;
+use crate::tools::recorded::Recording;
+use crate::{Cancel, Outcome, Policy, Report, Result, Runtime, Strategy};
+
+/// Holds trials against the run that had no fault.
+pub(super) struct Judge {
+    recording: Arc<Recording>,
+    output: Value,
+    writes: Writes,
+    /// Whether its files came out as the record's did, so that a trial's can be held to those.
+    trusts_files: bool,
+    check: Option<Check>,
+}
+
+struct Check {
+    runtime: Runtime,
+    strategy: Strategy,
+    policy: Policy,
+    /// The part of its input that is the same for every trial.
+    given: Value,
+    /// Whether it gave `true` for the baseline, so that giving nothing is not its way to accept.
+    says_true: bool,
+}
+
+/// A verdict and its grounds, which are put in words only for the few trials that are shown.
+pub(super) enum Finding {
+    NotFired,
+    Duplicated(Mismatch),
+    Lost(Mismatch),
+    /// A write was lost, but the strategy was told of a success.
+    Hidden(Mismatch),
+    Missed(String),
+    /// The run did not succeed.
+    Ended(Verdict),
+    OtherOutput,
+    OtherFile(String),
+    Checked(Verdict, String),
+    Right,
+}
+
+impl Judge {
+    pub fn new(recording: Arc<Recording>, clean: &Report) -> Self {
+        let trusts_files = clean.aftermath.as_ref().is_some_and(|it| it.other_file.is_none());
+        let writes = Writes::of(&recording, clean);
+        Self { recording, output: clean.output.clone(), writes, trusts_files, check: None }
+    }
+
+    /// Judges by `strategy` from here on, provided that it accepts the run that had no fault.
+    pub async fn checking_with(
+        mut self,
+        runtime: &Runtime,
+        strategy: &Strategy,
+        input: &Value,
+        clean: &Report,
+        cancel: &Cancel,
+    ) -> Result<Self> {
+        let given = json!({
+            "baseline": self.output,
+            "baseline_writes": self.writes.to_json(),
+            "input": input,
+        });
+        let (runtime, policy) = (runtime.clone(), Policy::new());
+        let mut check =
+            Check { runtime, strategy: strategy.clone(), policy, given, says_true: false };
+        let report = check.run(clean, &self.writes, cancel).await?;
+        if let Finding::Checked(_, why) = check.read(&report) {
+            let help = "a check gives true or nothing to accept `input.output`, and false or an \
+                error to reject it";
+            return Err(strategy.blame(broken(&why).with_help(help)));
+        }
+        check.policy.limits.fuel = fuel_cap(report.usage.fuel);
+        check.says_true = answer(&report) == "true";
+        self.check = Some(check);
+        Ok(self)
+    }
+
+    pub async fn judge(&self, trial: &Report, cancel: &Cancel) -> Result<Finding> {
+        let Some(aftermath) = trial.aftermath.as_deref().filter(|_| !trial.faults.is_empty())
+        else {
+            return Ok(Finding::NotFired);
+        };
+        let writes = Writes::of(&self.recording, trial);
+        if let Some(surplus) = writes.beyond(&self.writes) {
+            return Ok(Finding::Duplicated(surplus));
+        }
+        if let Some(missed) = &aftermath.missed {
+            return Ok(Finding::Missed(missed.clone()));
+        }
+        Ok(match (trial.outcome, &self.check, &aftermath.other_file) {
+            (Outcome::Ok, Some(check), _) => check.read(&check.run(trial, &writes, cancel).await?),
+            (Outcome::Ok, ..) if trial.output != self.output => Finding::OtherOutput,
+            (Outcome::Ok, _, Some(file)) if self.trusts_files => Finding::OtherFile(file.clone()),
+            (Outcome::Ok, ..) => self.find_loss(&writes, trial),
+            (Outcome::Failed | Outcome::MessageLimit, ..) => Finding::Ended(Verdict::FailedLoudly),
+            (outcome, ..) if outcome.is_limit() => Finding::Ended(Verdict::Hung),
+            _ => Finding::Ended(Verdict::Inconclusive),
+        })
+    }
+
+    fn find_loss(&self, writes: &Writes, trial: &Report) -> Finding {
+        let seen = writes.short_of(&self.writes, |tool| faked_successes(trial, tool));
+        let hidden = || writes.short_of(&self.writes, |_| 0).map(Finding::Hidden);
+        seen.map(Finding::Lost).or_else(hidden).unwrap_or(Finding::Right)
+    }
+
+    pub fn explain(&self, finding: &Finding, trial: &Report) -> String {
+        let brief = |value: &Value| clip(&value.to_string(), 160).into_owned();
+        match finding {
+            Finding::NotFired => "no fault fired".into(),
+            Finding::Right => "the result was right".into(),
+            Finding::Duplicated(writes) | Finding::Hidden(writes) => writes.explain(),
+            Finding::Lost(writes) => format!(
+                "it succeeded, though {}; if the tool only reads, --trust its server or give it \
+                 `effect = \"read\"`, and if the write is optional, judge with --check",
+                writes.explain()
+            ),
+            Finding::Missed(why) | Finding::Checked(_, why) => why.clone(),
+            Finding::Ended(_) => ending(trial),
+            Finding::OtherOutput => {
+                let (place, got, wanted) = first_difference(&trial.output, &self.output);
+                format!("output{} is {}, not {}", clip(&place, 120), brief(got), brief(wanted))
+            }
+            Finding::OtherFile(path) => format!("{path:?} does not end up as in the baseline"),
+        }
+    }
+}
+
+impl Finding {
+    pub fn verdict(&self) -> Verdict {
+        match self {
+            Self::NotFired => Verdict::NotFired,
+            Self::Duplicated(..) => Verdict::DuplicatedEffect,
+            Self::Missed(_) | Self::Hidden(_) => Verdict::Inconclusive,
+            Self::Ended(verdict) | Self::Checked(verdict, _) => *verdict,
+            Self::OtherOutput | Self::OtherFile(_) | Self::Lost(_) => Verdict::SilentlyWrong,
+            Self::Right => Verdict::Survived,
+        }
+    }
+
+    /// Why it is inconclusive, if it is.
+    pub fn cause(&self) -> Option<Cause> {
+        (self.verdict() == Verdict::Inconclusive).then_some(match self {
+            Self::Missed(_) => Cause::NotOnRecord,
+            Self::Hidden(_) => Cause::FakedSuccess,
+            Self::Checked(..) => Cause::Check,
+            _ => Cause::Stopped,
+        })
+    }
+}
+
+impl Check {
+    async fn run(&self, trial: &Report, writes: &Writes, cancel: &Cancel) -> Result<Report> {
+        let mut input = self.given.clone();
+        input["output"] = trial.output.clone();
+        input["writes"] = writes.to_json();
+        input["metrics"] = json!(trial.metrics);
+        input["events"] = json!(trial.events);
+        let run = self.runtime.run(&self.strategy).policy(self.policy.clone());
+        let mut run = run.input(input).seed(0).cancel_on(cancel);
+        (run.staging.clock, run.staging.in_memory) = (Some(Timestamp::UNIX_EPOCH), true);
+        run.await
+    }
+
+    fn read(&self, check: &Report) -> Finding {
+        let (verdict, why) = match (check.outcome, answer(check).as_str()) {
+            (Outcome::Ok, "null" | "") if self.says_true => {
+                (Verdict::SilentlyWrong, "gave nothing, and true for the baseline".into())
+            }
+            (Outcome::Ok, "true" | "null" | "") => return Finding::Right,
+            (Outcome::Ok, "false") => (Verdict::SilentlyWrong, "rejected the output".into()),
+            (Outcome::Ok, other) => {
+                (Verdict::Inconclusive, format!("gave {}, not true or false", clip(other, 80)))
+            }
+            (Outcome::Failed, _) => (Verdict::SilentlyWrong, ending(check)),
+            _ => (Verdict::Inconclusive, ending(check)),
+        };
+        Finding::Checked(verdict, format!("the check {why}"))
+    }
+}
+
+/// A plain WASI program can only print its answer.
+fn answer(check: &Report) -> String {
+    check.output.as_str().map_or_else(|| check.output.to_string(), |text| text.trim().into())
+}
+
+fn ending(report: &Report) -> String {
+    let cause = report.error.as_ref().map(|error| {
+        let line = error.line.map(|line| format!(" at line {line}")).unwrap_or_default();
+        format!("{line}: {}", clip(&error.message, 240))
+    });
+    format!("ended as {}{}", report.outcome, cause.unwrap_or_default())
+}
+
+/// The path to the first place at which two values differ, and what each has there.
+fn first_difference<'a>(got: &'a Value, wanted: &'a Value) -> (String, &'a Value, &'a Value) {
+    let inner = match (got, wanted) {
+        (Value::Array(got), Value::Array(wanted)) if got.len() == wanted.len() => {
+            let mut pairs = got.iter().zip(wanted).enumerate();
+            pairs.find(|(_, (a, b))| a != b).map(|(at, (a, b))| (format!("[{at}]"), a, b))
+        }
+        (Value::Object(got), Value::Object(wanted)) if got.keys().eq(wanted.keys()) => {
+            let mut pairs = got.iter().zip(wanted.values());
+            pairs.find(|((_, a), b)| a != b).map(|((key, a), b)| (format!(".{key}"), a, b))
+        }
+        _ => None,
+    };
+    inner.map_or((String::new(), got, wanted), |(step, got, wanted)| {
+        let (rest, got, wanted) = first_difference(got, wanted);
+        (step + &rest, got, wanted)
+    })
+}

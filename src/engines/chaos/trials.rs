@@ -1,0 +1,280 @@
+//! `Trials`: a campaign that has its baseline, and runs any of its trials on every core.
+//!
+//! To spread a campaign over machines, prepare it once, and give its record to each as `tools_from`.
+//! Each runs a range of trials; the merged parts finish with exactly the results of one machine.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use futures_util::future::try_join_all;
+use serde_json::Number;
+use sha2::{Digest, Sha256};
+use tokio::runtime::Handle;
+
+use super::campaign::{broken, succeeded};
+use super::draw::Deck;
+use super::judge::{Finding, Judge};
+use super::partial::{Partial, Suspect, footprint, foreign};
+use super::results::{Baseline, Cell, Sample};
+use super::untested::Untested;
+use super::{Campaign, Results, Schedule, Verdict};
+use crate::base::json;
+use crate::tools::recorded::{Recorded, Recording};
+use crate::{Cancel, Error, Fault, Journal, Limit, Policy, Report, Result, Tools};
+
+/// A campaign whose baseline has run. Cheap to clone.
+#[derive(Clone)]
+pub(crate) struct Trials(pub(super) Arc<Prepared>);
+
+pub(super) struct Prepared {
+    pub bench: Bench,
+    pub deck: Deck,
+    pub judge: Judge,
+    #[cfg(feature = "cli")]
+    record: Journal,
+    baseline: Baseline,
+    seed: u64,
+    fingerprint: String,
+}
+
+/// What every trial is run with.
+pub(super) struct Bench {
+    pub campaign: Campaign,
+    /// The schedule of a trial, less its faults.
+    pub clean: Schedule,
+    policy: Policy,
+    tools: Tools,
+}
+
+/// A trial that has been run and judged.
+pub(super) struct Tried {
+    pub report: Report,
+    pub finding: Finding,
+    /// Whether it gave up under a fault that never ends, which is all that a strategy can do.
+    pub is_excused: bool,
+}
+
+/// Ten times what the clean run needs, and room for some hundreds of retries.
+pub(super) fn fuel_cap(clean: u64) -> Limit<u64> {
+    clean.saturating_mul(10).saturating_add(20_000_000).into()
+}
+
+impl Bench {
+    async fn run(&self, faults: &[Fault], seed: u64, cancel: &Cancel) -> Result<Report> {
+        let run = self.campaign.bare_run(cancel).policy(self.policy.clone());
+        let mut run = run.tools(self.tools.clone()).schedule(&self.clean);
+        run.staging.faults = faults.to_vec();
+        (run.staging.fault_seed, run.staging.in_memory) = (Some(seed), true);
+        let report = run.await?;
+        match cancel.is_cancelled() {
+            true => Err(Error::host("the campaign was cancelled")),
+            false => Ok(report),
+        }
+    }
+}
+
+impl Trials {
+    /// Runs a trial with no fault, which is what the others are held to.
+    pub(super) async fn new(
+        campaign: Campaign,
+        record: Journal,
+        recording: Arc<Recording>,
+        mut clean: Schedule,
+        real: Option<&Report>,
+    ) -> Result<Self> {
+        let (mut policy, mut tools) =
+            (campaign.setup.policy.clone().without_dirs(), campaign.setup.tools.clone());
+        if !campaign.live {
+            tools = Recorded { recording: Arc::clone(&recording), for_trials: true }.into_tools();
+            policy = policy.for_recorded_tools();
+            clean.0.tools = Some(Arc::clone(&recording));
+        }
+        let mut bench = Bench { campaign, clean, policy, tools };
+        let Bench { campaign, clean: Schedule(clean), .. } = &bench;
+        let (cancel, mut limits) = (&campaign.setup.cancel, bench.policy.limits);
+        let control = repeated(bench.run(&[], 0, cancel).await?, real, campaign.check.is_some())?;
+        let mut judge = Judge::new(recording, &control);
+        if let Some(check) = &campaign.check {
+            let runtime = &campaign.runtime;
+            judge = judge.checking_with(runtime, check, &clean.input, &control, cancel).await?;
+        }
+        let seed = campaign.seed.unwrap_or(record.start.seed);
+        let deck = Deck::new(seed, &campaign.faults, &control.calls, limits.timeout, campaign.live);
+        let programs = (&campaign.strategy.program, campaign.check.as_ref().map(|it| &it.program));
+        let settings = (seed, &campaign.faults, &campaign.fail_on, campaign.live, limits);
+        let given = (record.run_id(), &clean.input, &clean.args, &clean.env);
+        let fingerprint =
+            hex::encode(Sha256::digest(json::raw(&(programs, settings, given)).get()));
+
+        limits.fuel = limits.fuel.min(fuel_cap(control.usage.fuel));
+        bench.clean.0.limits = Some(limits);
+        let baseline = Baseline {
+            run_id: record.run_id().into(),
+            latency_ms: control.usage.wall_ms,
+            fuel: control.usage.fuel,
+            calls: control.usage.calls,
+            metrics: control.metrics,
+            output: control.output,
+        };
+        Ok(Self(Arc::new(Prepared {
+            bench,
+            deck,
+            judge,
+            #[cfg(feature = "cli")]
+            record,
+            baseline,
+            seed,
+            fingerprint,
+        })))
+    }
+
+    /// The baseline's journal. With it as [`tools_from`](Campaign::tools_from), the same campaign
+    /// has the same trials in any process.
+    #[cfg(feature = "cli")]
+    pub fn record(&self) -> &Journal {
+        &self.0.record
+    }
+
+    /// Runs the trials with these numbers, which start at 0. Dropping the future stops them.
+    pub async fn run(&self, numbers: Range<u64>) -> Result<Partial> {
+        let campaign = &self.0.bench.campaign;
+        let cores = || std::thread::available_parallelism().ok().filter(|_| !campaign.live);
+        let threads = campaign.threads.or_else(cores).map_or(1, NonZeroUsize::get);
+        let (next, stop) = (Arc::new(AtomicU64::new(numbers.start)), StopOnDrop::new(campaign));
+        // Threads of their own use every core, whatever kind of runtime the caller has.
+        let workers = numbers.clone().take(threads.min(256)).map(|_| {
+            let (prepared, next, cancel) = (Arc::clone(&self.0), Arc::clone(&next), stop.0.child());
+            let work = async move { prepared.work(&next, numbers.end, &cancel).await };
+            tokio::task::spawn_blocking(move || Handle::current().block_on(work))
+        });
+        let broke = |cause| Err(Error::host(format!("a trial broke down: {cause}")));
+        let parts =
+            try_join_all(workers.map(|worker| async { worker.await.unwrap_or_else(broke) }));
+        let mut all = Partial::new(&self.0.fingerprint);
+        parts.await?.into_iter().try_for_each(|part| all.merge(part))?;
+        all.ranges.extend(Some(numbers).filter(|numbers| !numbers.is_empty()));
+        Ok(all)
+    }
+
+    /// Shrinks each distinct failure, and sums the campaign up. `all` must hold every trial.
+    pub async fn finish(&self, mut all: Partial) -> Result<Results> {
+        let (prepared, campaign) = (&*self.0, &self.0.bench.campaign);
+        if all.campaign != prepared.fingerprint {
+            return Err(foreign());
+        }
+        if all.ranges != std::slice::from_ref(&(0..campaign.trials)) {
+            let (had, wanted) = (&all.ranges, campaign.trials);
+            return Err(Error::invalid(format!("the parts hold trials {had:?}, not 0..{wanted}")));
+        }
+        all.samples.sort_unstable_by_key(|sample| sample.trial);
+        let (failures, more_failures) = prepared.shrink_all(all.suspects).await?;
+        let cells = all.matrix.into_iter().flat_map(|(fault, tools)| {
+            let cell = move |(tool, verdicts)| Cell { fault: fault.clone(), tool, verdicts };
+            tools.into_iter().map(cell)
+        });
+        Ok(Results {
+            format: 1,
+            kind: "campaign".into(),
+            strategy: campaign.strategy.name().into(),
+            passed: failures.is_empty() && all.verdicts.conclusive() > 0,
+            seed: prepared.seed,
+            trials: campaign.trials,
+            live: campaign.live,
+            fail_on: campaign.fail_on.clone(),
+            verdicts: all.verdicts,
+            excused: all.excused,
+            untested: all.untested,
+            baseline: prepared.baseline.clone(),
+            matrix: cells.collect(),
+            failures,
+            more_failures,
+            samples: all.samples,
+        })
+    }
+}
+
+impl Prepared {
+    pub async fn try_faults(&self, faults: &[Fault], seed: u64, cancel: &Cancel) -> Result<Tried> {
+        let report = self.bench.run(faults, seed, cancel).await?;
+        let finding = self.judge.judge(&report, cancel).await?;
+        let fired = |fault: &Fault| {
+            report.faults.iter().any(|it| it.fault == fault.name() && fault.aims_at(&it.tool))
+        };
+        let is_excused = finding.verdict() == Verdict::FailedLoudly
+            && faults.iter().any(|fault| fault.is_endless() && fired(fault));
+        Ok(Tried { report, finding, is_excused })
+    }
+
+    /// Takes trials until none is left before `end`.
+    async fn work(&self, next: &AtomicU64, end: u64, cancel: &Cancel) -> Result<Partial> {
+        let (campaign, mut part) = (&self.bench.campaign, Partial::new(&self.fingerprint));
+        let take = |trial: u64| (trial < end).then(|| trial + 1);
+        while let Ok(trial) = next.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take) {
+            let (faults, seed) = (self.deck.draw(trial), self.deck.seed_of(trial));
+            let Tried { report, finding, is_excused } =
+                self.try_faults(&faults, seed, cancel).await?;
+            if let Some(cause) = finding.cause() {
+                let reason = self.judge.explain(&finding, &report);
+                Untested { cause, trials: 1, trial, reason }.add_to(&mut part.untested);
+            }
+            let (verdict, footprint) = (finding.verdict(), footprint(&report.faults));
+            let (latency_ms, fuel, calls) =
+                (report.usage.wall_ms, report.usage.fuel, report.usage.calls);
+            let metrics = bounded(report.metrics);
+            let sample = Sample { trial, seed, verdict, latency_ms, fuel, calls, metrics };
+            campaign.watcher.as_ref().inspect(|watcher| watcher(verdict));
+            part.count(sample, &footprint);
+            part.excused += u64::from(is_excused);
+            if campaign.fail_on.contains(&verdict) && !is_excused {
+                part.suspect(Suspect { verdict, footprint, faults: faults.len(), trial });
+            }
+        }
+        Ok(part)
+    }
+}
+
+/// Refuses a trial with no fault that does not do as the baseline did: others would prove nothing.
+fn repeated(control: Report, real: Option<&Report>, has_check: bool) -> Result<Report> {
+    if let Some(missed) = control.aftermath.as_ref().and_then(|it| it.missed.as_ref()) {
+        let help = match real {
+            Some(_) => "if its calls depend on the time, pass that in the input, or use --live",
+            None => "record a run of this strategy with this input",
+        };
+        return Err(broken(&format!("even with no fault, {missed}")).with_help(help));
+    }
+    let control = succeeded(control)?;
+    if !has_check && real.is_some_and(|real| real.output != control.output) {
+        return Err(broken("its output differs from run to run")
+            .with_help("leave times and ids out of the output, or judge it with --check FILE"));
+    }
+    Ok(control)
+}
+
+/// Thousands of samples are kept, so a guest may fill only a little of each.
+fn bounded(mut metrics: BTreeMap<String, Number>) -> BTreeMap<String, Number> {
+    const MOST: usize = 32;
+    let mut kept = 0;
+    metrics.retain(|name, _| {
+        kept += usize::from(name.len() <= 128);
+        name.len() <= 128 && kept <= MOST
+    });
+    metrics
+}
+
+/// Stops the workers when nobody waits for them any more.
+struct StopOnDrop(Cancel);
+
+impl StopOnDrop {
+    fn new(campaign: &Campaign) -> Self {
+        Self(campaign.setup.cancel.child())
+    }
+}
+
+impl Drop for StopOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}

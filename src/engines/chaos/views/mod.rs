@@ -1,0 +1,128 @@
+//! A campaign's results as Markdown, JUnit XML and HTML, and the words that all views share.
+
+mod html;
+mod junit;
+mod markdown;
+
+use std::collections::BTreeSet;
+
+use super::verdict::Verdicts;
+use super::{Failure, Results, Verdict};
+use crate::base::text::counted;
+
+/// The matrix with a row for each fault and a column for each tool.
+pub(crate) struct Grid<'a> {
+    pub tools: Vec<&'a str>,
+    pub rows: Vec<(&'a str, Vec<Option<Worst>>)>,
+}
+
+/// The worst verdict of a cell, and how many of its trials had that.
+#[derive(Clone, Copy)]
+pub(crate) struct Worst {
+    pub verdict: Verdict,
+    pub count: u64,
+    all: Verdicts,
+}
+
+impl Worst {
+    fn of(all: Verdicts) -> Option<Self> {
+        let verdict = Verdict::ALL.into_iter().filter(|&verdict| all[verdict] > 0).min()?;
+        Some(Self { verdict, count: all[verdict], all })
+    }
+
+    /// Such as `wrong 3/8`.
+    pub fn label(self) -> String {
+        let word = match self.verdict {
+            Verdict::DuplicatedEffect => "twice",
+            Verdict::SilentlyWrong => "wrong",
+            Verdict::Hung => "hung",
+            Verdict::FailedLoudly => "loud",
+            Verdict::Survived => "ok",
+            Verdict::Inconclusive | Verdict::NotFired => "unknown",
+        };
+        let trials =
+            Verdict::ALL.into_iter().fold(0, |sum: u64, it| sum.saturating_add(self.all[it]));
+        format!("{word} {}/{trials}", self.count)
+    }
+}
+
+impl Results {
+    pub(crate) const MATRIX_CAPTION: &str =
+        "The worst verdict of each fault by itself, and how many of its trials had that.";
+
+    pub(crate) fn grid(&self) -> Grid<'_> {
+        let tools: BTreeSet<_> = self.matrix.iter().map(|cell| &*cell.tool).collect();
+        let faults: BTreeSet<_> = self.matrix.iter().map(|cell| &*cell.fault).collect();
+        let row = |fault| {
+            let cells: Vec<_> = self.matrix.iter().filter(|cell| cell.fault == fault).collect();
+            let cell = |tool: &&str| cells.iter().find(|cell| *cell.tool == **tool);
+            (fault, tools.iter().map(|tool| Worst::of(cell(tool)?.verdicts)).collect())
+        };
+        Grid { rows: faults.into_iter().map(row).collect(), tools: tools.into_iter().collect() }
+    }
+
+    pub(crate) fn verdict_word(&self) -> &'static str {
+        if self.passed { "passed" } else { "failed" }
+    }
+
+    /// Such as `2 distinct failures in 500 trials`.
+    pub(crate) fn headline(&self) -> String {
+        let trials = counted(self.trials as usize, "trial");
+        let more = if self.more_failures > 0 { " or more" } else { "" };
+        let trials = match self.verdicts[Verdict::Inconclusive] {
+            0 => trials,
+            untested => format!("{trials}, of which {untested} TESTED NOTHING"),
+        };
+        match self.failures.len() {
+            0 if self.passed => format!("no failure in {trials}"),
+            0 => format!("nothing conclusive in {trials}"),
+            1 => format!("1 distinct failure in {trials}"),
+            many => format!("{many}{more} distinct failures in {trials}"),
+        }
+    }
+
+    /// How much was not tested, and why. They may hold a guest's or a tool's text.
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        self.untested.iter().map(|it| it.warning(self.trials, self.live)).collect()
+    }
+
+    /// What else a reader must know to take the verdicts rightly.
+    pub(crate) fn notes(&self) -> Vec<String> {
+        let (verdicts, conclusive) = (self.verdicts, self.verdicts.conclusive());
+        let mut notes = Vec::new();
+        if self.excused > 0 && self.fail_on.contains(&Verdict::FailedLoudly) {
+            notes.push(format!(
+                "{} of the loud failures met a fault that never ends, so they do not count",
+                self.excused
+            ));
+        }
+        if conclusive == 0 && verdicts[Verdict::NotFired] > 0 {
+            notes.push(
+                "no fault found anything to strike; check --faults, and that it calls a tool"
+                    .into(),
+            );
+        }
+        if self.failures.iter().any(|failure| failure.verdict == Verdict::DuplicatedEffect) {
+            notes.push(
+                "give each write an `idempotency_key` that a retry keeps; if the tool only reads, \
+                 --trust its server or give it `effect = \"read\"` in the policy"
+                    .into(),
+            );
+        }
+        notes
+    }
+}
+
+impl Failure {
+    /// Its faults on one line.
+    pub(crate) fn title(&self) -> String {
+        self.faults.iter().map(ToString::to_string).collect::<Vec<_>>().join(" + ")
+    }
+
+    /// The command that repeats it, once it is saved.
+    pub(crate) fn command(&self, strategy: &str) -> Option<String> {
+        let schedule = self.schedule.as_ref()?.to_string_lossy();
+        let [strategy, schedule] = [strategy, &schedule].map(crate::base::text::quoted);
+        Some(format!("strategy run {strategy} --schedule {schedule}"))
+    }
+}

@@ -1,0 +1,59 @@
+//! Per-tool quotas, which an attempt shares with its children so that spawning multiplies none.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::Family;
+use crate::engines::mission::lock;
+use crate::engines::mission::record::tag_of_run;
+use crate::journal::Entry;
+use crate::{Journal, Policy, Result};
+
+impl Family {
+    /// Gives the children of the attempt that now begins its policy, and with that its quotas.
+    pub fn pass_on(&self, policy: &Policy) {
+        *lock(&self.policy) = policy.clone();
+    }
+
+    /// Counts against `policy` what an attempt and its descendants called in earlier processes.
+    pub fn recount(&self, attempt: &Journal, policy: &Policy) -> Result<()> {
+        if !policy.has_quotas() {
+            return Ok(());
+        }
+        count(attempt, policy)?;
+        let (tags, store) = (self.descendants()?, &self.place.store);
+        for id in store.ids()? {
+            let is_theirs = tag_of_run(&id).is_some_and(|(tag, _)| tags.contains(&tag));
+            if is_theirs && let Some(journal) = store.begun(&id)? {
+                count(&journal, policy)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The tags of the missions beneath the attempt that is under way.
+    fn descendants(&self) -> Result<BTreeSet<u128>> {
+        let mut unread: Vec<String> = {
+            let history = &lock(&self.ledger).history;
+            let spawned = history.spawned.range((history.next_attempt(), 0)..);
+            spawned.map(|(_, &at)| history.children[at].mission_id.clone()).collect()
+        };
+        let mut tags = BTreeSet::new();
+        while let Some(place) = unread.pop().map(|id| self.place.beside(&id)) {
+            if tags.insert(place.tag()) {
+                unread.extend(place.history()?.children.into_iter().map(|child| child.mission_id));
+            }
+        }
+        Ok(tags)
+    }
+}
+
+fn count(journal: &Journal, policy: &Policy) -> Result<()> {
+    let mut reader = journal.reader()?;
+    while let Some(entry) = reader.next_entry()? {
+        if let Entry::Call(call) = entry {
+            policy.count_shared(&call.tool, &(Arc::clone(&journal.start.run_id), call.seq), true);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,129 @@
+//! Looking at missions and stopping them, from any process.
+
+use std::time::{Duration, Instant};
+
+use super::record::{Ledger, Line, Place, Request, Stopped};
+use super::{Reason, State, Status};
+use crate::base::text::clip;
+use crate::{Error, ErrorKind, Result, Store};
+
+/// How long [`pause`] and [`abort`] wait for the mission's process to act.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// Reads a mission by its id, a unique prefix of that, or `last`.
+pub fn status(store: &Store, mission: &str) -> Result<Status> {
+    find(store, mission)?.status()
+}
+
+/// Reads the missions one by one, the newest first, children among them.
+pub fn list(store: &Store) -> Result<impl Iterator<Item = Result<Status>> + use<>> {
+    Ok(Place::all(store)?.into_iter().map(|place| place.status()))
+}
+
+/// The mission to resume so that a run goes on: the topmost above the one that made it, if any did.
+/// With its id comes whether it has finished.
+#[cfg(feature = "cli")]
+pub(crate) fn root_of(store: &Store, run_id: &str) -> Option<(String, bool)> {
+    let (tag, _) = super::record::tag_of_run(run_id)?;
+    let places = Place::all(store).ok()?;
+    let own = places.iter().find(|place| place.tag() == tag)?.clone();
+    let above = |place: &Place| Some(place.beside(place.start().ok()?.parent.as_ref()?));
+    // Forged records could name each other as parents.
+    let root = std::iter::successors(Some(own), above).take(places.len()).last()?;
+    let is_finished = root.status().is_ok_and(|status| status.state.is_finished());
+    Some((root.id, is_finished))
+}
+
+/// Asks a mission to stop once its current attempt has ended, so that no call is left unanswered.
+///
+/// It waits up to 10 seconds. If the status is still `running`, the request stands.
+pub async fn pause(store: &Store, mission: &str) -> Result<Status> {
+    let place = find(store, mission)?;
+    place.refuse_child("pause")?;
+    ask(&place, Request::Pause, |ledger| {
+        let is_stopped = ledger.history.stop.is_some();
+        let paused = Line::Stop(Stopped::from(Reason::PauseRequested));
+        if is_stopped { Ok(()) } else { ledger.append(paused) }
+    })
+    .await
+}
+
+/// Ends a mission and its children for good. An attempt that is under way is cancelled.
+///
+/// It waits up to 10 seconds. If the status is still `running`, the request stands.
+pub async fn abort(store: &Store, mission: &str) -> Result<Status> {
+    ask(&find(store, mission)?, Request::Abort, Ledger::abort).await
+}
+
+/// Leaves a request for the mission's holder, and if there is none, or once it has gone, `act`s.
+async fn ask(
+    place: &Place,
+    request: Request,
+    act: impl Fn(&mut Ledger) -> Result<()>,
+) -> Result<Status> {
+    refuse_finished(&place.status()?)?;
+    let path = place.request(request);
+    std::fs::write(&path, "").map_err(|cause| Error::unwritable(&path, &cause))?;
+    let asked = Instant::now();
+    while asked.elapsed() < PATIENCE {
+        match (!place.is_held()).then(|| Ledger::open(place.clone())) {
+            Some(Ok(mut ledger)) => {
+                act(&mut ledger)?;
+                return Ok(ledger.history.status(false));
+            }
+            Some(Err(error)) if error.kind() != ErrorKind::Busy => return Err(error),
+            _ => tokio::time::sleep(Duration::from_millis(20)).await,
+        }
+    }
+    place.status()
+}
+
+pub(super) fn find(store: &Store, mission: &str) -> Result<Place> {
+    let (prefix, all) = (mission.to_ascii_uppercase(), Place::all(store)?.into_iter());
+    let is_root = |place: &Place| place.start().map_or(true, |start| start.parent.is_none());
+    let found: Vec<Place> = match mission {
+        "last" => all.filter(is_root).take(1).collect(),
+        _ => all.filter(|place| !prefix.is_empty() && place.id.starts_with(&prefix)).collect(),
+    };
+    let mission = clip(mission, 80);
+    match found.as_slice() {
+        [place] => Ok(place.clone()),
+        [] => Err(Error::invalid(format!(
+            "there is no mission `{mission}` in {}",
+            store.path().display()
+        ))
+        .with_help("`strategy mission list` shows their ids")),
+        [a, b, ..] => Err(Error::invalid(format!(
+            "{} missions start with `{mission}`, such as {} and {}",
+            found.len(),
+            a.id,
+            b.id
+        ))
+        .with_help("give more of the id")),
+    }
+}
+
+pub(super) fn refuse_finished(status: &Status) -> Result<()> {
+    let help = match status.state {
+        State::Completed => "`strategy mission status` shows its result",
+        State::Terminated => "`strategy mission run` starts another",
+        _ => return Ok(()),
+    };
+    let (id, state) = (&status.mission_id, status.state.as_str());
+    Err(Error::invalid(format!("mission {id} has already finished: {state}")).with_help(help))
+}
+
+impl Place {
+    pub fn status(&self) -> Result<Status> {
+        // Asked first, so that a mission which ends while we read is not taken for one that crashed.
+        let held = self.is_held();
+        Ok(self.history()?.status(held))
+    }
+
+    /// A child runs only inside its parent's attempt, and under its parent's policy.
+    pub fn refuse_child(&self, action: &str) -> Result<()> {
+        let Some(parent) = &self.start()?.parent else { return Ok(()) };
+        let error = Error::invalid(format!("mission {} is a child of {parent}", self.id));
+        Err(error.with_help(format!("{action} its parent instead")))
+    }
+}

@@ -1,0 +1,75 @@
+//! The runs beside the attempts: a judge's, or a request to the model. One that waits for someone
+//! suspends the mission, and the same run goes on afterwards.
+
+use std::sync::{Arc, Mutex};
+
+use serde_json::Value;
+
+use super::Driver;
+use crate::engines::mission::evidence::Collector;
+use crate::engines::mission::record::Stopped;
+use crate::engines::mission::{Pending, Reason, lock};
+use crate::journal::Listener;
+use crate::{Error, ErrorKind, Outcome, Policy, Report, Result, Strategy, Tools};
+
+pub(in crate::engines::mission) struct Aside<'a> {
+    /// What tells it from the others of the same attempt.
+    pub key: String,
+    pub strategy: &'a Strategy,
+    pub input: Value,
+    pub policy: Policy,
+    pub tools: Tools,
+    pub dry_run: bool,
+}
+
+impl Driver {
+    /// Gives the run's report and its tokens once it has ended, or else why the mission must stop.
+    pub(in crate::engines::mission) async fn run_aside(
+        &self,
+        aside: Aside<'_>,
+    ) -> Result<Result<(Report, u64), Stopped>> {
+        let Aside { key, strategy, input, policy, tools, dry_run } = aside;
+        let (runtime, store) = (&self.setting.runtime, &self.place.store);
+        let collector = Arc::<Mutex<Collector>>::default();
+        let heard = Arc::clone(&collector);
+        let listener: Listener = Arc::new(move |entry| lock(&heard).note(entry));
+        let cancel = &self.signals.cancel;
+
+        let earlier = lock(&self.ledger).history.asides.get(&key).cloned();
+        let report = match earlier.filter(|id| !dry_run && store.has(id)) {
+            None => {
+                let run = runtime.run(strategy).id(self.place.run_id(0)).input(input);
+                let run = run.dry_run(dry_run).policy(policy).tools(tools);
+                with_approver!(run.cancel_on(cancel).listen(listener), self).await?
+            }
+            Some(id) => {
+                let journal = store.find(&id)?;
+                let report = journal.report()?;
+                if report.outcome.is_final() || report.outcome.is_limit() {
+                    lock(&collector).read(&journal)?;
+                    report
+                } else {
+                    let run = runtime.resume(&journal).on_unknown(self.setting.on_unknown);
+                    let run = run.policy(policy).tools(tools);
+                    with_approver!(run.cancel_on(cancel).listen(listener), self).await?
+                }
+            }
+        };
+        lock(&self.ledger).history.asides.insert(key, report.run_id.clone());
+        let tokens = lock(&collector).tokens;
+        match report.outcome {
+            Outcome::Cancelled => Ok(Err(Reason::Cancelled.into())),
+            Outcome::Suspended if cancel.is_cancelled() => Ok(Err(Reason::Cancelled.into())),
+            // A dry run cannot be resumed, so it counts as it stands.
+            Outcome::Suspended if !dry_run => {
+                let pending = |request| Pending { run_id: report.run_id.clone(), request };
+                let waiting = report.waiting.iter().cloned().map(pending).collect();
+                Ok(Err(Stopped { waiting, ..Reason::Waiting.into() }))
+            }
+            Outcome::HostError => {
+                Err(Error::new(ErrorKind::Host, report.error.unwrap_or_default()))
+            }
+            _ => Ok(Ok((report, tokens))),
+        }
+    }
+}

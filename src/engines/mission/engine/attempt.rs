@@ -1,0 +1,177 @@
+//! One attempt: its run, within what is left of the budget, and its line in the record.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::Driver;
+use crate::base::json;
+use crate::engines::mission::evidence::{Collector, weight};
+use crate::engines::mission::record::{Line, Stopped, Tried};
+use crate::engines::mission::{Budget, Pending, Reason, Update, Used, lock};
+use crate::journal::Listener;
+use crate::{
+    Cancel, Diagnostic, Error, ErrorKind, Journal, Limit, Limits, Outcome, Policy, Report, Result,
+    Strategy,
+};
+
+/// Gives a new run or a resumed one, which share no trait, what every attempt has.
+macro_rules! equipped {
+    ($run:expr, $driver:expr, $policy:expr) => {{
+        let cancel = $driver.signals.cancel.child();
+        let run = $run.policy($policy).tools($driver.tools.clone()).cancel_on(&cancel);
+        with_approver!(run.listen($driver.listener(&cancel)), $driver)
+    }};
+}
+
+impl Driver {
+    /// Makes the next attempt, or goes on with one that has `begun`. If it does not come to an end,
+    /// the mission stops as this says.
+    pub(super) async fn attempt(&mut self, begun: Option<Journal>) -> Result<Option<Stopped>> {
+        let (number, left) = {
+            let ledger = lock(&self.ledger);
+            // What children hold is in the attempt's hands, so a resume must not count it twice.
+            let used = Used { time_ms: ledger.elapsed_ms(), ..ledger.history.used };
+            (ledger.history.next_attempt(), self.start.spec.budget.less(used))
+        };
+        let mut policy = self.policy.clone().sharing_quotas();
+        self.family.pass_on(&policy);
+        policy.limits = within(policy.limits, &left);
+        *lock(&self.live) = Collector::new(number);
+        let report = match (begun, &self.strategy) {
+            (Some(journal), _) => Box::pin(self.go_on(&journal, policy)).await?,
+            (None, Some(strategy)) => self.begin(number, strategy, policy).await?,
+            (None, None) => return Ok(Some(Reason::NoStrategy.into())),
+        };
+        if let Some(stopped) = self.unfinished(&report).await? {
+            return Ok(Some(stopped));
+        }
+
+        self.family.cancel_all().await;
+        lock(&self.ledger).reclaim_all()?;
+        let exhausted = exhausted(report.outcome, &self.policy.limits, &left);
+        let collector = std::mem::take(&mut *lock(&self.live));
+        let mut tried = Box::new(Tried { exhausted, ..Tried::new(report, collector) });
+        if tried.outcome == Outcome::Cancelled && !self.start.dry_run {
+            let message = "the attempt went past the calls or tokens that the mission had left";
+            tried.error = Some(Diagnostic::new(message));
+        }
+        if let Some(stopped) = self.judge(&mut tried).await? {
+            return Ok(Some(Stopped { run_id: Some(tried.run_id), ..stopped }));
+        }
+        let mut ledger = lock(&self.ledger);
+        ledger.append(Line::Attempt(tried))?;
+        ledger.history.attempts.last().inspect(|attempt| self.tell(Update::Attempt(attempt)));
+        Ok(None)
+    }
+
+    async fn begin(&self, number: u64, strategy: &Strategy, policy: Policy) -> Result<Report> {
+        let run = self.setting.runtime.run(strategy).input(self.input(number));
+        let mut run = run.id(self.place.run_id(number)).dry_run(self.start.dry_run);
+        if let Some(seed) = self.start.seed {
+            run = run.seed(seed.wrapping_add(number - 1));
+        }
+        equipped!(run, self, policy).await
+    }
+
+    async fn go_on(&self, journal: &Journal, policy: Policy) -> Result<Report> {
+        let report = journal.report()?;
+        let is_being_judged = !lock(&self.ledger).history.asides.is_empty();
+        let has_ended = report.outcome.is_final() || report.outcome.is_limit() || is_being_judged;
+        // A dry run cannot be resumed, so it counts as it stands.
+        if has_ended || self.start.dry_run {
+            lock(&self.live).read(journal)?;
+            return Ok(report);
+        }
+        self.family.recount(journal, &policy)?;
+        self.family.wake_all();
+        let run = self.setting.runtime.resume(journal).on_unknown(self.setting.on_unknown);
+        equipped!(run, self, policy).await
+    }
+
+    /// Why the mission must stop with this run still open, if it must.
+    async fn unfinished(&self, report: &Report) -> Result<Option<Stopped>> {
+        let run_id = || report.run_id.clone();
+        let (reason, waiting) = match report.outcome {
+            Outcome::Cancelled | Outcome::Suspended if self.signals.cancel.is_cancelled() => {
+                (Reason::Cancelled, Vec::new())
+            }
+            Outcome::Suspended if !self.start.dry_run => {
+                let own = report.waiting.iter().filter(|request| request.tool != "mission.await");
+                let own = own.map(|request| Pending { run_id: run_id(), request: request.clone() });
+                (Reason::Waiting, own.chain(self.family.pause_all().await).collect())
+            }
+            Outcome::HostError if !self.start.dry_run => {
+                return Err(Error::new(ErrorKind::Host, report.error.clone().unwrap_or_default()));
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(Stopped { run_id: Some(run_id()), waiting, ..reason.into() }))
+    }
+
+    /// Collects evidence, and stops a run that takes tokens or calls which the mission does not have.
+    fn listener(&self, cancel: &Cancel) -> Listener {
+        let (live, ledger, cancel) = (self.live.clone(), self.ledger.clone(), cancel.clone());
+        let budget = self.start.spec.budget;
+        Arc::new(move |entry| {
+            let (calls, tokens) = {
+                let mut collector = lock(&live);
+                collector.note(entry);
+                (collector.calls, collector.tokens)
+            };
+            if budget.calls.is_some() || budget.tokens.is_some() {
+                let left = lock(&ledger).left();
+                let passes = |used, left: Option<u64>| left.is_some_and(|left| used > left);
+                if passes(calls, left.calls) || passes(tokens, left.tokens) {
+                    cancel.cancel();
+                }
+            }
+        })
+    }
+
+    fn input(&self, number: u64) -> Value {
+        let (ledger, terms) = (lock(&self.ledger), &self.start.spec);
+        let previous = ledger.history.attempts.last().map(|attempt| {
+            let mut previous = json!({
+                "outcome": attempt.outcome,
+                "output": ledger.history.output,
+                "error": attempt.error,
+                "criteria": attempt.criteria,
+                "unknown_calls": attempt.unknown_calls,
+            });
+            // One attempt's output must not keep the next from starting.
+            let room = self.policy.limits.max_message.ceiling().map_or(u64::MAX, |most| most / 2);
+            if weight(&previous["output"]) as u64 > room {
+                (previous["output"], previous["output_cut"]) = (Value::Null, true.into());
+            }
+            previous
+        });
+        let mut input =
+            json!({ "objective": terms.objective, "input": terms.input, "attempt": number });
+        input["previous"] = previous.unwrap_or_default();
+        if number > 1 && json::is_too_deep(&input) {
+            let previous = &mut input["previous"];
+            (previous["output"], previous["output_cut"]) = (Value::Null, true.into());
+        }
+        input
+    }
+}
+
+fn within(mut limits: Limits, left: &Budget) -> Limits {
+    let ceiling = |left: Option<u64>| left.map_or(Limit::Lifted, Limit::At);
+    limits.timeout = limits.timeout.min(Duration::from_millis(left.time_ms).into());
+    limits.max_calls = limits.max_calls.min(ceiling(left.calls));
+    limits.fuel = limits.fuel.min(ceiling(left.fuel));
+    limits
+}
+
+/// The budget that stopped a run, where its own limit would have let it go on.
+fn exhausted(outcome: Outcome, own: &Limits, left: &Budget) -> Option<Reason> {
+    let (left, own, reason) = match outcome {
+        Outcome::CallLimit => (left.calls?, own.max_calls, Reason::CallBudget),
+        Outcome::OutOfFuel => (left.fuel?, own.fuel, Reason::FuelBudget),
+        _ => return None,
+    };
+    (Limit::At(left) <= own).then_some(reason)
+}

@@ -1,0 +1,141 @@
+//! Asking a model for a strategy. All that it can change is the script.
+
+mod model;
+mod prompt;
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::engine::{Aside, Driver};
+use super::record::{Line, Stopped};
+use super::{Revision, RevisionOutcome, Update, lock};
+use crate::base::text::clip;
+use crate::{Limits, Report, Result, Strategy};
+
+pub(super) const MODEL_TOOL: &str = "model.complete";
+const MAX_SCRIPT_BYTES: usize = 64 << 10;
+const DEFAULT_REPLY_TOKENS: u64 = 4096;
+
+/// The request is a run like any other, so that it passes the gate and has a journal.
+static ASK: LazyLock<Strategy> =
+    LazyLock::new(|| Strategy::rhai(r#"tool("model.complete", input)"#).named("ask-model.rhai"));
+
+/// The script that a model wrote for this attempt.
+pub(super) fn strategy(attempt: u64, script: &str) -> Strategy {
+    Strategy::rhai(script).named(&format!("revision-{attempt}.rhai"))
+}
+
+impl Driver {
+    /// Asks the model once, checks what it wrote, and records what came of it. If the request does not
+    /// come to an end, the mission stops as this says.
+    pub(super) async fn revise(&mut self) -> Result<Option<Stopped>> {
+        let (report, tokens) = match self.ask().await? {
+            Ok(answered) => answered,
+            Err(stopped) => return Ok(Some(stopped)),
+        };
+        let attempt = lock(&self.ledger).history.next_attempt();
+        let mut revision = Revision {
+            attempt,
+            run_id: report.run_id,
+            outcome: RevisionOutcome::Unavailable,
+            script: None,
+            errors: Vec::new(),
+            tokens,
+        };
+        match report.error {
+            Some(error) => revision.errors.push(clip(&error.message, 500).into()),
+            None => {
+                let script = script_in(report.output["text"].as_str().unwrap_or_default());
+                let candidate = strategy(attempt, script);
+                revision.errors = self.mistakes(script, &candidate).await?;
+                revision.script = Some(clip(script, MAX_SCRIPT_BYTES).into());
+                revision.outcome = RevisionOutcome::Rejected;
+                if revision.errors.is_empty() {
+                    (revision.outcome, self.strategy) =
+                        (RevisionOutcome::Accepted, Some(candidate));
+                }
+            }
+        }
+        lock(&self.ledger).append(Line::Revision(revision.clone()))?;
+        let error = revision.errors.first().map(String::as_str);
+        self.tell(Update::Revision { attempt, outcome: revision.outcome.as_str(), error });
+        Ok(None)
+    }
+
+    async fn ask(&mut self) -> Result<Result<(Report, u64), Stopped>> {
+        let mut request = json!({ "system": prompt::system(), "prompt": self.prompt().await });
+        let left = lock(&self.ledger).left();
+        let settings = self.start.spec.model.as_ref().map(|model| &model.settings);
+        let usual =
+            settings.and_then(|settings| settings.get("max_tokens")).and_then(Value::as_u64);
+        if let Some(left) = left.tokens.filter(|&left| left < usual.unwrap_or(DEFAULT_REPLY_TOKENS))
+        {
+            request["max_tokens"] = left.into();
+        }
+        // `[model]` stands for an `allow`. Whatever else the operator says of the tool holds.
+        let mut policy = self.setting.policy.clone().without_dirs().allow_throughout(MODEL_TOOL);
+        policy.limits = Limits::default();
+        let aside = Aside {
+            key: "model".into(),
+            strategy: &ASK,
+            input: request,
+            policy: policy.timeout(Duration::from_millis(left.time_ms)),
+            tools: self.setting.tools.clone(),
+            dry_run: false,
+        };
+        self.run_aside(aside).await
+    }
+
+    async fn mistakes(&self, script: &str, candidate: &Strategy) -> Result<Vec<String>> {
+        if script.is_empty() || script.len() > MAX_SCRIPT_BYTES {
+            return Ok(vec!["the reply must hold one ```rhai block of under 64 KiB".into()]);
+        }
+        let findings = self.setting.runtime.check(candidate, &self.policy, &self.tools).await?;
+        let errors = findings.errors.iter().take(8);
+        Ok(errors.map(|error| clip(&error.to_string(), 500).into()).collect())
+    }
+}
+
+/// The last block of Rhai in a reply, else its last block of any kind, else all of it.
+fn script_in(reply: &str) -> &str {
+    let reply = reply.rsplit_once("</think>").map_or(reply, |(_, answer)| answer);
+    let (mut blocks, mut open, mut offset) = (Vec::new(), None, 0);
+    for line in reply.split_inclusive('\n') {
+        if let Some(label) = line.trim().strip_prefix("```") {
+            match open.take() {
+                Some((label, from)) => blocks.push((label, &reply[from..offset])),
+                None => open = Some((label.trim_start_matches('`').trim(), offset + line.len())),
+            }
+        }
+        offset += line.len();
+    }
+    // A block that was never closed is cut short, and could pass `check` while doing half the work.
+    if open.is_some() && blocks.is_empty() {
+        return "";
+    }
+    let labelled = |wanted: &[&str]| {
+        blocks.iter().rev().find(|(label, _)| wanted.iter().any(|w| label.eq_ignore_ascii_case(w)))
+    };
+    let block = labelled(&["rhai"]).or_else(|| labelled(&["rust"])).or(blocks.last());
+    block.map_or(reply, |(_, script)| script).trim()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::script_in;
+
+    #[test]
+    fn the_script_is_found_however_the_reply_is_dressed() {
+        for reply in [
+            "1 + 1",
+            "Here:\r\n```Rhai\r\n1 + 1\r\n```\r\nIt gives\n```json\n2\n```",
+            "<think>```rhai\n0\n```</think>\n```\n1 + 1\n```",
+            "Before:\n```rhai\n0\n```\nAfter:\n  ```rhai\n  1 + 1\n  ```",
+        ] {
+            assert_eq!(script_in(reply), "1 + 1", "{reply}");
+        }
+        assert_eq!(script_in("```rhai\ntool(\"first.half\");\n"), "");
+    }
+}

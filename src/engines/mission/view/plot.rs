@@ -1,0 +1,147 @@
+//! Each metric by attempt: as a line of blocks for text, and as a chart for a page.
+
+use crate::engines::mission::Status;
+use crate::engines::mission::criteria::Tracker;
+use crate::engines::mission::spec::Test;
+use crate::view::{Html, html};
+
+const MAX_SERIES: usize = 24;
+
+/// One metric from one source.
+pub(super) struct Series<'a> {
+    pub name: &'a str,
+    pub source: &'a str,
+    /// An attempt and its latest value. There is at least one.
+    pub points: Vec<(u64, f64)>,
+    /// The threshold of a criterion that trusts this source, and how it is written.
+    pub target: Option<(f64, String)>,
+}
+
+/// The metrics that a criterion is about come first.
+pub(super) fn series(status: &Status) -> Vec<Series<'_>> {
+    let mut all = Vec::<Series<'_>>::new();
+    for piece in status.attempts.iter().flat_map(|attempt| &attempt.metrics) {
+        let Some(value) = piece.value.as_f64() else { continue };
+        let point = (piece.attempt, value);
+        let (name, source) = (piece.name.as_str(), &*piece.source);
+        if let Some(known) = all.iter_mut().find(|s| s.name == name && s.source == source) {
+            known.points.push(point);
+            continue;
+        }
+        let target =
+            status.start.spec.criteria.iter().find_map(|criterion| match &criterion.test {
+                Test::MetricThreshold { metric, op, target }
+                    if metric == name && Tracker::new(criterion).trusts(piece) =>
+                {
+                    Some((target.as_f64()?, format!("{op} {target}")))
+                }
+                _ => None,
+            });
+        if all.len() < MAX_SERIES || target.is_some() {
+            all.push(Series { name, source, points: vec![point], target });
+        }
+    }
+    all.sort_by_key(|series| series.target.is_none());
+    all
+}
+
+/// Places values between the least and the greatest of some.
+struct Scale(f64, f64);
+
+impl Scale {
+    fn over(values: impl Iterator<Item = f64>) -> Self {
+        values.fold(Self(f64::MAX, f64::MIN), |Self(low, high), v| Self(low.min(v), high.max(v)))
+    }
+
+    /// From 0 to 1. Halving keeps the widest range of floats finite.
+    fn place(&self, value: f64) -> f64 {
+        let span = self.1 / 2.0 - self.0 / 2.0;
+        if span > 0.0 { (value / 2.0 - self.0 / 2.0) / span } else { 0.5 }
+    }
+}
+
+impl Series<'_> {
+    pub fn ends(&self) -> (String, String) {
+        let show = |point: Option<&(u64, f64)>| point.map(|p| figure(p.1)).unwrap_or_default();
+        (show(self.points.first()), show(self.points.last()))
+    }
+
+    /// At most 40 blocks, from evenly spaced attempts.
+    pub fn sparkline(&self) -> String {
+        const BLOCKS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+        let scale = Scale::over(self.points.iter().map(|point| point.1));
+        let (count, width) = (self.points.len(), self.points.len().min(40));
+        let value = |column: usize| self.points[column * (count - 1) / (width - 1).max(1)].1;
+        (0..width)
+            .map(|column| BLOCKS[(scale.place(value(column)) * 7.0).round() as usize])
+            .collect()
+    }
+
+    /// `revised` are the attempts for which the model changed the strategy.
+    pub fn chart(&self, attempts: u64, revised: &[u64]) -> Html {
+        let (left, right, top, bottom) = (52.0, 388.0, 12.0, 150.0);
+        let target = self.target.as_ref().map(|(target, _)| *target);
+        let up = Scale::over(self.points.iter().map(|point| point.1).chain(target));
+        let along = Scale(1.0, attempts as f64);
+        let x =
+            |attempt: u64| format!("{:.1}", left + along.place(attempt as f64) * (right - left));
+        let y = |value: f64| format!("{:.1}", bottom - up.place(value) * (bottom - top));
+
+        let mut marks = Html::default();
+        for value in [up.0, up.0.midpoint(up.1), up.1] {
+            marks.push(html!(
+                r#"<path class="grid" d="M{} {}H{}"/><text x="{}" y="{}" dy="4" text-anchor="end">{}</text>"#,
+                left, y(value), right, left - 8.0, y(value), figure(value)
+            ));
+        }
+        let step = attempts.div_ceil(8).max(1);
+        for attempt in (1..=attempts).filter(|n| *n == 1 || n % step == 0) {
+            marks.push(html!(
+                r#"<text x="{}" y="168" text-anchor="middle">{}</text>"#,
+                x(attempt),
+                attempt
+            ));
+        }
+        for &attempt in revised.iter().filter(|&&attempt| (2..=attempts).contains(&attempt)) {
+            marks.push(html!(
+                r#"<path class="revised" d="M{} {}V{}"><title>revised</title></path>"#,
+                x(attempt),
+                top,
+                bottom
+            ));
+        }
+        if let Some(target) = target {
+            marks.push(html!(r#"<path class="target" d="M{} {}H{}"/>"#, left, y(target), right));
+        }
+        let line: Vec<_> =
+            self.points.iter().map(|&(at, v)| format!("{},{}", x(at), y(v))).collect();
+        marks.push(html!(r#"<polyline points="{}"/>"#, line.join(" ")));
+        for &(at, value) in self.points.iter().filter(|_| self.points.len() <= 60) {
+            marks.push(html!(
+                r#"<circle cx="{}" cy="{}" r="3.5"><title>attempt {}: {}</title></circle>"#,
+                x(at),
+                y(value),
+                at,
+                value
+            ));
+        }
+        html!(
+            r#"<svg class="plot" viewBox="0 0 400 176" role="img" aria-label="{} by attempt">{}</svg>"#,
+            self.name,
+            marks
+        )
+    }
+}
+
+/// A value in a few characters.
+fn figure(value: f64) -> String {
+    let decimals = match value.abs() {
+        0.0 => 0,
+        ..0.001 | 1e7.. => return format!("{value:.2e}"),
+        ..10.0 => 3,
+        ..1000.0 => 1,
+        _ => 0,
+    };
+    let shown = format!("{value:.decimals$}");
+    if decimals == 0 { shown } else { shown.trim_end_matches('0').trim_end_matches('.').into() }
+}

@@ -1,0 +1,172 @@
+//! Asking a model's server: retries, bounds on its reply, and errors that hold no key.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use reqwest::header::{HeaderMap, HeaderValue};
+use reqwest::{Response, StatusCode, Url};
+
+use super::wire::{Completion, Question, complaint};
+use super::{Api, ModelSettings, retry};
+use crate::base::text::clip;
+use crate::base::units::{show_duration, show_size};
+use crate::tools::http::{cause_of, client_for};
+use crate::tools::secrets::Secrets;
+use crate::{Error, Result, ToolError, ToolErrorKind};
+
+const MAX_REPLY_BYTES: usize = 8 << 20;
+const ANTHROPIC_VERSION: &str = "2023-06-01";
+
+/// OpenAI's newer models refuse `max_tokens` and name this, which other servers may ignore.
+const NEWER_LENGTH_KEY: &str = "max_completion_tokens";
+
+pub(super) struct Client {
+    pub settings: ModelSettings,
+    http: reqwest::Client,
+    endpoint: Url,
+    secrets: Secrets,
+    wants_newer_length_key: AtomicBool,
+}
+
+impl Client {
+    pub fn new(settings: ModelSettings) -> Result<Self> {
+        let wrong = |(key, cause)| Error::invalid(format!("`model.{key}`: {cause}"));
+        let endpoint = settings.endpoint().map_err(wrong)?;
+        let (mut headers, mut secrets) = (HeaderMap::new(), Secrets::default());
+        secrets.add_url("url", endpoint.as_str());
+        if let Some(key) = settings.key()? {
+            secrets.add_setting("key", &key);
+            let (name, value) = match settings.api {
+                Api::OpenAi => ("authorization", format!("Bearer {key}")),
+                Api::Anthropic => ("x-api-key", key),
+            };
+            let mut value = HeaderValue::try_from(value).expect("a key is printable ASCII");
+            value.set_sensitive(true);
+            headers.insert(name, value);
+        }
+        if settings.api == Api::Anthropic {
+            headers.insert("anthropic-version", HeaderValue::from_static(ANTHROPIC_VERSION));
+        }
+        let http = client_for(&endpoint).default_headers(headers).build().map_err(|error| {
+            Error::host(format!("cannot set up the model's client: {}", cause_of(&error)))
+        })?;
+        Ok(Self { settings, http, endpoint, secrets, wants_newer_length_key: false.into() })
+    }
+
+    pub async fn complete(&self, question: &Question) -> Result<Completion, ToolError> {
+        let limit = self.settings.timeout;
+        tokio::time::timeout(limit, self.persist(question)).await.unwrap_or_else(|_| {
+            let limit = show_duration(limit);
+            let what = format!("did not answer within {limit}; raise `timeout` under [model]");
+            Err(self.error(ToolErrorKind::Timeout, &what))
+        })
+    }
+
+    /// Tries until the server answers, refuses for good, or the retries or the time run out.
+    async fn persist(&self, question: &Question) -> Result<Completion, ToolError> {
+        let (started, mut retries) = (Instant::now(), 0);
+        loop {
+            let error = match self.attempt(question).await {
+                Ok(completion) => return Ok(completion),
+                Err(error) => error,
+            };
+            let may_pass =
+                matches!(error.kind, ToolErrorKind::RateLimited | ToolErrorKind::Unavailable);
+            let asked = error.retry_after_ms.map(std::time::Duration::from_millis);
+            let wait = asked.unwrap_or_else(|| retry::backoff(retries));
+            let left = self.settings.timeout.saturating_sub(started.elapsed());
+            if !may_pass || retries >= self.settings.retries || wait > left.min(retry::LONGEST_WAIT)
+            {
+                return Err(error);
+            }
+            tokio::time::sleep(wait).await;
+            retries += 1;
+        }
+    }
+
+    async fn attempt(&self, question: &Question) -> Result<Completion, ToolError> {
+        let is_newer = self.wants_newer_length_key.load(Ordering::Relaxed);
+        let tried =
+            self.post(question, if is_newer { NEWER_LENGTH_KEY } else { "max_tokens" }).await;
+        let names_newer = |error: &ToolError| {
+            error.message.contains(NEWER_LENGTH_KEY) && error.message.contains("max_tokens")
+        };
+        if is_newer || self.settings.api != Api::OpenAi || !tried.as_ref().is_err_and(names_newer) {
+            return tried;
+        }
+        // Other servers name both keys when the number is too large, so only success is remembered.
+        let completion = self.post(question, NEWER_LENGTH_KEY).await?;
+        self.wants_newer_length_key.store(true, Ordering::Relaxed);
+        Ok(completion)
+    }
+
+    async fn post(&self, question: &Question, length_key: &str) -> Result<Completion, ToolError> {
+        let request = question.body(&self.settings, length_key);
+        let sent = self.http.post(self.endpoint.clone()).json(&request).send().await;
+        let response = sent.map_err(|error| self.unreachable(&error))?;
+        let (status, wait) = (response.status(), retry::asked_for(response.headers()));
+        let body = self.read(response).await;
+        if !status.is_success() {
+            let error = self.refusal(status, &body.unwrap_or_default());
+            return Err(wait.into_iter().fold(error, ToolError::retry_after));
+        }
+        let body = body?;
+        let reply = serde_json::from_slice(&body).unwrap_or_default();
+        let mut completion =
+            Completion::read(self.settings.api, question, &reply).ok_or_else(|| {
+                let said = self.quote(&body);
+                let what = format!("sent no completion{said}; check `api` and `url` under [model]");
+                self.error(ToolErrorKind::Failed, &what)
+            })?;
+        self.secrets.redact(&mut completion.text);
+        Ok(completion)
+    }
+
+    async fn read(&self, mut response: Response) -> Result<Vec<u8>, ToolError> {
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(|error| self.unreachable(&error))? {
+            if body.len() + chunk.len() > MAX_REPLY_BYTES {
+                let what = format!("sent more than {}", show_size(MAX_REPLY_BYTES as u64));
+                return Err(self.error(ToolErrorKind::Failed, &what));
+            }
+            body.extend_from_slice(&chunk);
+        }
+        Ok(body)
+    }
+
+    fn refusal(&self, status: StatusCode, body: &[u8]) -> ToolError {
+        let code = status.as_u16();
+        let kind = match code {
+            429 => ToolErrorKind::RateLimited,
+            408 | 500 | 502.. => ToolErrorKind::Unavailable,
+            _ => ToolErrorKind::Failed,
+        };
+        let detail = match (code, self.settings.key_variable()) {
+            (300..=399, _) => "; no redirect is followed, so set `url` to where it leads".into(),
+            // Servers quote a wrong key's first and last characters, which no search would find.
+            (401, Some(variable)) => format!("; it does not accept the key in {variable}"),
+            (401, None) => "; it wants a key, so name a variable in `key_env` under [model]".into(),
+            (404, _) => format!("{}; check `name` and `url` under [model]", self.quote(body)),
+            _ => self.quote(body),
+        };
+        self.error(kind, &format!("answered HTTP {code}{detail}"))
+    }
+
+    fn unreachable(&self, error: &reqwest::Error) -> ToolError {
+        self.error(ToolErrorKind::Unavailable, &format!("cannot be reached: {}", cause_of(error)))
+    }
+
+    /// The server's own words, after a colon. Cutting them first could leave part of a key.
+    fn quote(&self, body: &[u8]) -> String {
+        let mut said = complaint(body);
+        self.secrets.redact(&mut said);
+        if said.is_empty() { said } else { format!(": {}", clip(&said, 400)) }
+    }
+
+    fn error(&self, kind: ToolErrorKind, what: &str) -> ToolError {
+        let server = self.endpoint.origin().ascii_serialization();
+        let mut message = format!("the model's server at {server} {what}");
+        self.secrets.redact(&mut message);
+        ToolError::new(kind, message)
+    }
+}

@@ -1,0 +1,61 @@
+//! A language model as a tool, over the OpenAI-compatible and Anthropic APIs.
+//!
+//! ```
+//! use serde_json::json;
+//! use strategy_runtime::{Policy, Tools, model};
+//!
+//! let settings = json!({ "api": "openai", "name": "local", "url": "http://127.0.0.1:8080/v1" });
+//! let tools = Tools::new().with(model::tool(&settings)?);
+//! let policy = Policy::new().allow("model.complete");
+//! # Ok::<(), strategy_runtime::Error>(())
+//! ```
+
+mod client;
+mod retry;
+mod settings;
+mod wire;
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use self::client::Client;
+use self::settings::Api;
+pub(crate) use self::settings::ModelSettings;
+use crate::base::document::Node;
+use crate::{Effect, Result, Tool};
+
+/// `model.complete {prompt, system?, max_tokens?}`, which gives `{text, truncated, metrics}`. It
+/// counts as a read, and like any tool it needs the policy's leave.
+///
+/// `settings` has the keys of a policy file's `[model]` table. This checks them and reads the key
+/// from the environment, and sends nothing.
+pub fn tool(settings: &Value) -> Result<Tool> {
+    ModelSettings::read(&Node::new(settings))?.connect()
+}
+
+impl ModelSettings {
+    /// The model as a tool, whose clones share their connections.
+    pub(crate) fn connect(self) -> Result<Tool> {
+        let client = Arc::new(Client::new(self)?);
+        let most = format!("The longest reply, which is at most {}", client.settings.max_tokens);
+        let complete = move |question| {
+            let client = Arc::clone(&client);
+            async move { client.complete(&question).await }
+        };
+        let mut tool = Tool::new("model.complete", complete)
+            .description("Asks a language model. Its reply is in `text`.")
+            .effect(Effect::Read)
+            .schema(json!({
+                "type": "object",
+                "properties": {
+                    "prompt": { "type": "string", "minLength": 1 },
+                    "system": { "type": "string" },
+                    "max_tokens": { "type": "integer", "minimum": 1, "description": most },
+                },
+                "required": ["prompt"],
+            }));
+        tool.output_schema = Some(Arc::new(wire::Completion::schema()));
+        Ok(tool)
+    }
+}

@@ -1,0 +1,203 @@
+//! The environment file, which declares scenarios. It grants nothing, and reads only its own folder.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::arguments::Arguments;
+use crate::base::document::{self, Fault, Node};
+use crate::base::text::{clip, nearest};
+use crate::policy::check_variable;
+use crate::{Error, Policy, Result, Strategy};
+
+const KEYS: [&str; 3] = ["name", "description", "scenarios"];
+const SCENARIO_KEYS: [&str; 4] = ["strategy", "description", "required_env", "args"];
+/// What someone who takes this file for a policy would write.
+const GRANTS: [&str; 8] = ["allow", "dir", "dir_rw", "env", "limits", "mcp", "model", "tools"];
+
+/// A named set of scenarios, with their strategies already read.
+#[derive(Clone, Debug)]
+pub struct Environment {
+    name: Arc<str>,
+    description: String,
+    scenarios: Vec<Scenario>,
+}
+
+/// A strategy that asks and grades, and the arguments that it takes. Cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Scenario(pub(super) Arc<Declared>);
+
+#[derive(Debug)]
+pub(super) struct Declared {
+    pub environment: Arc<str>,
+    name: String,
+    description: String,
+    required_env: Vec<String>,
+    pub arguments: Arguments,
+    pub strategy: Strategy,
+    /// The environment's folder, absolute and free of symlinks.
+    pub folder: PathBuf,
+    /// The environment file and the strategies of all its scenarios.
+    pub files: Arc<[PathBuf]>,
+}
+
+impl Environment {
+    /// Reads an environment file and each strategy that it names. It runs nothing.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let unreadable = |cause| Error::unreadable(path, &cause);
+        let file = std::path::absolute(path).map_err(unreadable)?;
+        let folder = file.parent().unwrap_or(&file).canonicalize().map_err(unreadable)?;
+        document::read_toml(path, |top| Self::read(top, &file, &folder))
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What its author says of it, which may be nothing.
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    /// Its scenarios, by name.
+    pub fn scenarios(&self) -> &[Scenario] {
+        &self.scenarios
+    }
+
+    /// The scenario of this name, with or without `ENVIRONMENT:` before it.
+    pub fn scenario(&self, name: &str) -> Result<&Scenario> {
+        let bare = name.strip_prefix(&format!("{}:", self.name)).unwrap_or(name);
+        self.scenarios.iter().find(|scenario| scenario.name() == bare).ok_or_else(|| {
+            let names: Vec<&str> = self.scenarios.iter().map(Scenario::name).collect();
+            let help = match nearest(bare, names.iter().copied()) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => format!("it has {}", clip(&names.join(", "), 400)),
+            };
+            let message = format!("`{}` has no scenario `{}`", self.name, clip(name, 80));
+            Error::invalid(message).with_help(help)
+        })
+    }
+
+    fn read(top: &Node<'_>, file: &Path, folder: &Path) -> Result<Self, Fault> {
+        check_keys(top, &KEYS)?;
+        let name = top.get("name").ok_or_else(|| {
+            top.fault("an environment needs a `name`").with_help("start with name = \"shop\"")
+        })?;
+        let name: Arc<str> = name.parse(|name| check_name(name).map(|()| name.into()))?;
+        let tables = top.entries_of("scenarios")?;
+        if tables.is_empty() {
+            let help = "add a [scenarios.NAME] table with a `strategy`";
+            return Err(top.fault("the environment has no scenarios").with_help(help));
+        }
+
+        // Any number of scenarios may name one large file.
+        let (mut known, mut strategies) = (HashMap::new(), Vec::new());
+        for (name, table) in &tables {
+            check_name(name).map_err(|cause| table.fault(cause))?;
+            check_keys(table, &SCENARIO_KEYS)?;
+            let missing = || table.fault("it needs a `strategy`, the file that asks and grades");
+            let (path, strategy) = Strategy::beside(
+                &table.get("strategy").ok_or_else(missing)?,
+                folder,
+                "environment",
+                &known,
+            )?;
+            known.insert(path, strategy.clone());
+            strategies.push(strategy);
+        }
+        let files: Arc<[PathBuf]> = known.into_keys().chain([file.to_owned()]).collect();
+        let variable = |name: &str| match check_variable(name, "") {
+            Ok(()) => Ok(name.to_owned()),
+            Err(_) => Err("it must be a variable's name alone".into()),
+        };
+        let mut scenarios = Vec::new();
+        for ((scenario, table), strategy) in tables.iter().zip(strategies) {
+            let required_env = table.list("required_env").into_iter();
+            scenarios.push(Scenario(Arc::new(Declared {
+                environment: Arc::clone(&name),
+                name: (*scenario).into(),
+                description: description(table)?,
+                required_env: required_env.map(|n| n.parse(variable)).collect::<Result<_, _>>()?,
+                arguments: Arguments::read(table)?,
+                strategy,
+                folder: folder.into(),
+                files: Arc::clone(&files),
+            })));
+        }
+        scenarios.sort_by(|a, b| a.name().cmp(b.name()));
+        Ok(Self { name, description: description(top)?, scenarios })
+    }
+}
+
+impl Scenario {
+    /// Its name within its environment.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// What its author says of it, which may be nothing.
+    pub fn description(&self) -> &str {
+        &self.0.description
+    }
+
+    /// The variables that must be set before it starts. Naming one does not hand it over.
+    pub fn required_env(&self) -> &[String] {
+        &self.0.required_env
+    }
+
+    /// The JSON Schema of its arguments: an object with `properties` and `required`.
+    pub fn schema(&self) -> &Value {
+        self.0.arguments.schema()
+    }
+
+    /// Arguments from text, as MCP prompts carry them, each read as its declared type.
+    /// [`case`](Self::case) then says if one is wrong.
+    pub fn decode<'a>(&self, args: impl IntoIterator<Item = (&'a str, &'a str)>) -> Value {
+        args.into_iter().map(|(name, text)| (name, self.0.arguments.decode(name, text))).collect()
+    }
+
+    /// A variable of the host's own counts, since tools read those, but the guest is not given it.
+    pub(super) fn check_env(&self, policy: &Policy) -> Result<()> {
+        let is_set = |name: &&String| {
+            policy.variables().contains_key(*name)
+                || std::env::var_os(name).is_some_and(|value| !value.is_empty())
+        };
+        let missing = self.required_env().iter().filter(|name| !is_set(name));
+        match missing.map(String::as_str).collect::<Vec<_>>().join(", ") {
+            names if names.is_empty() => Ok(()),
+            names => {
+                let names = clip(&names, 400);
+                let message =
+                    format!("`{}` needs variables that are not set: {names}", self.name());
+                Err(Error::invalid(message).with_help(
+                    "export one that its tools read; only --env NAME=VALUE shows one to the scenario",
+                ))
+            }
+        }
+    }
+}
+
+fn check_keys(table: &Node<'_>, known: &[&str]) -> Result<(), Fault> {
+    match GRANTS.iter().find_map(|key| table.get(key)) {
+        Some(grant) => Err(grant
+            .fault("an environment file grants nothing")
+            .with_help("whoever runs it gives tools, folders and limits by flags or --policy")),
+        None => table.only(known),
+    }
+}
+
+fn check_name(name: &str) -> Result<(), String> {
+    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    if is_plain && name.len() <= 64 && name.starts_with(char::is_alphanumeric) {
+        return Ok(());
+    }
+    Err("a name is up to 64 letters, digits, `-`, `_` and `.`, with a letter or digit first".into())
+}
+
+fn description(table: &Node<'_>) -> Result<String, Fault> {
+    table.get("description").map_or(Ok(""), |text| text.text()).map(String::from)
+}

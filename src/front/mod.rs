@@ -1,0 +1,4 @@
+//! What the command, the server and the Python package share.
+
+pub mod bindings;
+pub(crate) mod launch;
