@@ -79,6 +79,6 @@ def test_the_fastmcp_example_runs_scripts():
 
 def test_the_manuals_examples_run(monkeypatch):
     monkeypatch.chdir(ROOT)
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/python.md").read_text(), re.DOTALL)
     assert examples
     exec("\n".join(examples), {})

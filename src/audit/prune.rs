@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 
-use crate::journal::{Booked, Entry, Held, Ledger};
+use crate::journal::{CallTable, Entry, Held, JoinedCall};
 use crate::{CallStatus, Effect, Error, Journal, Outcome, Result, Store};
 
 /// Which runs [`Store::prune`] removes: those that every rule given here lets go.
@@ -193,18 +193,18 @@ fn remove_run(path: &Path, retention: &Retention) -> Result<Result<u64, SpareRea
 /// What someone has yet to settle about a run.
 fn loose_end(path: &Path) -> Result<Option<SpareReason>> {
     let is_unknown =
-        |call: Booked| call.status == CallStatus::Unknown && call.effect == Some(Effect::Write);
-    let (mut reader, mut ledger) = (Journal::open(path)?.reader()?, Ledger::default());
+        |call: JoinedCall| call.status == CallStatus::Unknown && call.effect == Some(Effect::Write);
+    let (mut reader, mut table) = (Journal::open(path)?.reader()?, CallTable::default());
     let (mut suspended, mut changing_file, mut unknown) = (false, false, false);
     while let Some(entry) = reader.next_entry()? {
-        ledger.note(&entry);
-        unknown |= std::iter::from_fn(|| ledger.pop_answered()).any(is_unknown);
+        table.note(&entry);
+        unknown |= std::iter::from_fn(|| table.pop_answered()).any(is_unknown);
         suspended = matches!(&entry, Entry::End(end) if end.outcome == Outcome::Suspended);
         if matches!(entry, Entry::FileIntent(_) | Entry::FileResult(_)) {
             changing_file = matches!(entry, Entry::FileIntent(_));
         }
     }
-    unknown |= changing_file || std::iter::from_fn(|| ledger.pop()).any(is_unknown);
+    unknown |= changing_file || std::iter::from_fn(|| table.pop()).any(is_unknown);
     Ok(unknown.then_some(SpareReason::UnknownWrite).or(suspended.then_some(SpareReason::Suspended)))
 }
 

@@ -11,7 +11,7 @@ use crate::base::json;
 use crate::base::text::clip;
 use crate::base::units::{show_duration, show_size};
 use crate::files::{Action, FileOp, FileReply};
-use crate::journal::{Booked, Entry};
+use crate::journal::{Entry, JoinedCall};
 use crate::tools::decode_reply;
 use crate::{CallStatus, Effect, ToolError, WaitReason};
 
@@ -70,7 +70,7 @@ impl Step {
         }
     }
 
-    pub(super) fn of_call(call: Booked, now_us: u64) -> Self {
+    pub(super) fn of_call(call: JoinedCall, now_us: u64) -> Self {
         Self {
             duration_ms: call.duration_us(now_us) as f64 / 1e3,
             seq: Some(call.seq),

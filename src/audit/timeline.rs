@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 
 use super::Step;
-use crate::journal::{Entry, FileIntent, Ledger, Reader};
+use crate::journal::{CallTable, Entry, FileIntent, Reader};
 use crate::{CallStatus, Journal, Result};
 
 const POLL: Duration = Duration::from_millis(100);
@@ -23,7 +23,7 @@ pub(crate) struct Timeline {
 /// Turns lines into steps.
 #[derive(Default)]
 pub(super) struct Steps {
-    ledger: Ledger,
+    table: CallTable,
     /// Calls that have changed since they were last shown.
     unshown: BTreeSet<u64>,
     /// A change to a file that has no result yet, and whether it has been shown like that.
@@ -71,7 +71,7 @@ impl Timeline {
 impl Steps {
     /// Takes the next line. Call [`pop`](Self::pop) until it gives nothing before the one after.
     pub fn push(&mut self, entry: Entry) {
-        self.unshown.extend(self.ledger.note(&entry));
+        self.unshown.extend(self.table.note(&entry));
         if matches!(entry, Entry::Resume(_) | Entry::End(_)) {
             self.stop();
         }
@@ -89,12 +89,12 @@ impl Steps {
     /// Shows what is under way as it stands, because the run stopped here.
     pub fn stop(&mut self) {
         let open = std::mem::take(&mut self.unshown).into_iter();
-        let open = open.filter_map(|seq| self.ledger.get(seq));
+        let open = open.filter_map(|seq| self.table.get(seq));
         // Its question is a step already.
         let open = open.filter(|call| call.status != CallStatus::Pending);
-        self.ready.extend(open.map(|call| Step::of_call(call.clone(), self.ledger.now_us)));
+        self.ready.extend(open.map(|call| Step::of_call(call.clone(), self.table.now_us)));
         if let Some((intent, shown @ false)) = &mut self.change {
-            self.ready.push_back(Step::of_file(&intent.op, None, intent.at_us, self.ledger.now_us));
+            self.ready.push_back(Step::of_file(&intent.op, None, intent.at_us, self.table.now_us));
             *shown = true;
         }
     }
@@ -102,9 +102,9 @@ impl Steps {
     pub fn pop(&mut self) -> Option<Step> {
         self.ready.pop_front().or_else(|| {
             loop {
-                let call = self.ledger.pop_answered()?;
+                let call = self.table.pop_answered()?;
                 if self.unshown.remove(&call.seq) {
-                    return Some(Step::of_call(call, self.ledger.now_us));
+                    return Some(Step::of_call(call, self.table.now_us));
                 }
             }
         })

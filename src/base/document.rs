@@ -31,7 +31,7 @@ enum Step {
 
 /// What is wrong with a value. It becomes an [`Error`], with a line if the document was TOML.
 #[derive(Debug)]
-pub(crate) struct Fault {
+pub(crate) struct SettingError {
     path: Vec<Step>,
     message: String,
     help: Option<String>,
@@ -40,7 +40,7 @@ pub(crate) struct Fault {
 /// Reads a TOML file, and gives its top table to `read`.
 pub(crate) fn read_toml<T>(
     path: &Path,
-    read: impl FnOnce(&Node<'_>) -> Result<T, Fault>,
+    read: impl FnOnce(&Node<'_>) -> Result<T, SettingError>,
 ) -> Result<T> {
     parse_toml(&read_text(path)?, read).map_err(|error| error.in_file(path))
 }
@@ -48,7 +48,7 @@ pub(crate) fn read_toml<T>(
 /// The same for text that has been read already.
 pub(crate) fn parse_toml<T>(
     text: &str,
-    read: impl FnOnce(&Node<'_>) -> Result<T, Fault>,
+    read: impl FnOnce(&Node<'_>) -> Result<T, SettingError>,
 ) -> Result<T> {
     if text.trim().is_empty() {
         // More likely a failed copy than a wish to drop every denial and limit.
@@ -122,7 +122,7 @@ fn likely_slip(text: &str, offset: Option<usize>) -> Option<String> {
     })
 }
 
-fn to_json(value: toml::Value, path: &mut Vec<Step>) -> Result<Value, Fault> {
+fn to_json(value: toml::Value, path: &mut Vec<Step>) -> Result<Value, SettingError> {
     let mut below = |step, value| {
         path.push(step);
         let converted = to_json(value, path);
@@ -137,7 +137,11 @@ fn to_json(value: toml::Value, path: &mut Vec<Step>) -> Result<Value, Fault> {
         toml::Value::Float(number) if number.is_finite() => number.into(),
         toml::Value::Float(_) => {
             let help = Some("to lift a limit, write \"none\"".into());
-            return Err(Fault { path: path.clone(), message: "it must be finite".into(), help });
+            return Err(SettingError {
+                path: path.clone(),
+                message: "it must be finite".into(),
+                help,
+            });
         }
         toml::Value::Array(items) => {
             let items = items.into_iter().enumerate();
@@ -148,7 +152,7 @@ fn to_json(value: toml::Value, path: &mut Vec<Step>) -> Result<Value, Fault> {
                 let converted = below(Step::Key(key.as_str().into()), value)?;
                 Ok((key, converted))
             };
-            Value::Object(table.into_iter().map(entry).collect::<Result<_, Fault>>()?)
+            Value::Object(table.into_iter().map(entry).collect::<Result<_, SettingError>>()?)
         }
     })
 }
@@ -179,7 +183,7 @@ impl<'a> Node<'a> {
         items.iter().enumerate().map(|(index, item)| list.below(Step::Index(index), item)).collect()
     }
 
-    pub fn entries(&self) -> Result<Vec<(&'a str, Self)>, Fault> {
+    pub fn entries(&self) -> Result<Vec<(&'a str, Self)>, SettingError> {
         let table = self.value.as_object().ok_or_else(|| self.expected("a table"))?;
         Ok(table
             .iter()
@@ -188,12 +192,12 @@ impl<'a> Node<'a> {
     }
 
     /// The entries of the table under `key`, if there is one.
-    pub fn entries_of(&self, key: &str) -> Result<Vec<(&'a str, Self)>, Fault> {
+    pub fn entries_of(&self, key: &str) -> Result<Vec<(&'a str, Self)>, SettingError> {
         self.get(key).map_or(Ok(Vec::new()), |table| table.entries())
     }
 
     /// Refuses all but a table whose keys are `known`.
-    pub fn only(&self, known: &[&str]) -> Result<(), Fault> {
+    pub fn only(&self, known: &[&str]) -> Result<(), SettingError> {
         match self.entries()?.into_iter().find(|(key, _)| !known.contains(key)) {
             Some((key, value)) => {
                 Err(value.fault("there is no such key").with_help(hint(key, known)))
@@ -202,21 +206,21 @@ impl<'a> Node<'a> {
         }
     }
 
-    pub fn text(&self) -> Result<&'a str, Fault> {
+    pub fn text(&self) -> Result<&'a str, SettingError> {
         self.value.as_str().ok_or_else(|| self.expected("a string"))
     }
 
-    pub fn switch(&self) -> Result<bool, Fault> {
+    pub fn switch(&self) -> Result<bool, SettingError> {
         self.value.as_bool().ok_or_else(|| self.expected("true or false"))
     }
 
     /// Whether the switch under `key` is there, and on.
-    pub fn is_on(&self, key: &str) -> Result<bool, Fault> {
+    pub fn is_on(&self, key: &str) -> Result<bool, SettingError> {
         self.get(key).map_or(Ok(false), |switch| switch.switch())
     }
 
     /// A string, or a number or a boolean as text.
-    pub fn scalar(&self) -> Result<Cow<'a, str>, Fault> {
+    pub fn scalar(&self) -> Result<Cow<'a, str>, SettingError> {
         match self.value {
             Value::String(text) => Ok(text.into()),
             Value::Number(_) | Value::Bool(_) => Ok(self.value.to_string().into()),
@@ -225,17 +229,23 @@ impl<'a> Node<'a> {
     }
 
     /// A string, as `parse` reads it.
-    pub fn parse<T>(&self, parse: impl FnOnce(&'a str) -> Result<T, String>) -> Result<T, Fault> {
+    pub fn parse<T>(
+        &self,
+        parse: impl FnOnce(&'a str) -> Result<T, String>,
+    ) -> Result<T, SettingError> {
         parse(self.text()?).map_err(|cause| self.fault(cause))
     }
 
     /// A string or a number, as `parse` reads its text.
-    pub fn amount<T>(&self, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T, Fault> {
+    pub fn amount<T>(
+        &self,
+        parse: impl FnOnce(&str) -> Result<T, String>,
+    ) -> Result<T, SettingError> {
         parse(&self.scalar()?).map_err(|cause| self.fault(cause))
     }
 
     /// The choice that this string names.
-    pub fn one_of<T, const N: usize>(&self, choices: [(&str, T); N]) -> Result<T, Fault> {
+    pub fn one_of<T, const N: usize>(&self, choices: [(&str, T); N]) -> Result<T, SettingError> {
         let (text, names) = (self.text()?, choices.each_ref().map(|(name, _)| *name));
         let chosen = choices.into_iter().find(|(name, _)| *name == text);
         chosen.map(|(_, choice)| choice).ok_or_else(|| {
@@ -243,11 +253,11 @@ impl<'a> Node<'a> {
         })
     }
 
-    pub fn fault(&self, message: impl Into<String>) -> Fault {
-        Fault { path: self.path.clone(), message: message.into(), help: None }
+    pub fn fault(&self, message: impl Into<String>) -> SettingError {
+        SettingError { path: self.path.clone(), message: message.into(), help: None }
     }
 
-    fn expected(&self, what: &str) -> Fault {
+    fn expected(&self, what: &str) -> SettingError {
         self.fault(format!("it must be {what}"))
     }
 
@@ -263,7 +273,7 @@ fn hint(name: &str, known: &[&str]) -> String {
     }
 }
 
-impl Fault {
+impl SettingError {
     pub fn with_help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
     }
@@ -294,8 +304,8 @@ impl Fault {
     }
 }
 
-impl From<Fault> for Error {
-    fn from(fault: Fault) -> Self {
+impl From<SettingError> for Error {
+    fn from(fault: SettingError) -> Self {
         let is_bare =
             |key: &str| key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
         let step = |step: &Step| match step {

@@ -152,7 +152,7 @@ impl Files {
         Ok(intent)
     }
 
-    fn entry(&self, fd: u32, name: Option<&str>) -> Attempt<Entry<'_>> {
+    fn entry(&self, fd: u32, name: Option<&str>) -> Attempt<Location<'_>> {
         let name = name.unwrap_or_default();
         if name.starts_with('/') {
             return Err(Rule::OutsideGrant.into());
@@ -160,12 +160,12 @@ impl Files {
         let bare = name.trim_end_matches('/');
         let (root, found) = self.find_beneath(fd, bare, false)?;
         let is_dots = matches!(bare.rsplit('/').next(), Some("." | ".."));
-        Ok(Entry { root, found, has_slash: bare.len() < name.len(), is_dots })
+        Ok(Location { root, found, has_slash: bare.len() < name.len(), is_dots })
     }
 }
 
 /// A name in a directory, as opposed to what it may lead to.
-struct Entry<'a> {
+struct Location<'a> {
     root: &'a Root,
     found: Found,
     /// It was spelt with a `/` at the end, so it must be a directory.
@@ -174,7 +174,7 @@ struct Entry<'a> {
     is_dots: bool,
 }
 
-impl Entry<'_> {
+impl Location<'_> {
     fn kind(&self) -> Attempt<Kind> {
         match self.found.ordinary()? {
             Kind::File | Kind::Symlink if self.has_slash => Err(Errno::Notdir.into()),

@@ -1,5 +1,5 @@
 //! File operations, their intents and their replies. These are written into the journal, so their
-//! serialised form is a stored format (docs/files.md): add to it, and never change it.
+//! serialised form is a stored format (docs/reference/files.md): add to it, and never change it.
 
 use std::ops::Not;
 

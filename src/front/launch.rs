@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::base::document::{Fault, Node};
+use crate::base::document::{Node, SettingError};
 use crate::engines::model::ModelSettings;
 use crate::policy::no_dry_run;
 use crate::{Policy, Result, Tools};
@@ -32,7 +32,7 @@ impl Policy {
 }
 
 impl Launch {
-    fn read(table: &Node<'_>, folder: &Path) -> Result<Self, Fault> {
+    fn read(table: &Node<'_>, folder: &Path) -> Result<Self, SettingError> {
         let path = |node: &Node<'_>| node.text().map(|path| folder.join(path));
         let input = match (table.get("input"), table.get("input_file")) {
             (Some(_), Some(file)) => return Err(file.fault("`input` is given too; keep one")),

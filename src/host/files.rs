@@ -101,7 +101,7 @@ impl Host {
             };
             let begun = recalled.intent.is_some();
             let taken = self.tape.recall(
-                || Entry::file_deed(op),
+                || Entry::file_action(op),
                 |step| {
                     match step {
                         Entry::File(step)

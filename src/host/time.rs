@@ -37,7 +37,7 @@ impl Host {
     pub async fn sleep(&mut self, duration_ns: u64) -> Result<(), Stop> {
         let sleep = |at_us| Entry::Sleep(Sleep { at_us, duration_ns });
         let recalled = self.tape.recall(
-            || sleep(0).deed(),
+            || sleep(0).action(),
             |step| match step {
                 Entry::Sleep(slept) if slept.duration_ns == duration_ns => Ok(()),
                 other => Err(other.into()),

@@ -10,7 +10,7 @@ use crate::{CallStatus, Effect};
 
 /// One call, with its arguments and its reply as the journal spells them.
 #[derive(Clone)]
-pub(crate) struct Booked {
+pub(crate) struct JoinedCall {
     pub seq: u64,
     pub tool: Arc<str>,
     pub args: Box<RawValue>,
@@ -23,7 +23,7 @@ pub(crate) struct Booked {
     answered_us: Option<u64>,
 }
 
-impl Booked {
+impl JoinedCall {
     /// How long it took, or how long it had been out at `now_us`.
     pub fn duration_us(&self, now_us: u64) -> u64 {
         self.answered_us.unwrap_or(now_us).saturating_sub(self.start_us)
@@ -46,33 +46,33 @@ impl Booked {
 
 /// The calls that are not handed out yet. In a journal that a run wrote, that is one batch at most.
 #[derive(Default)]
-pub(crate) struct Ledger {
-    open: BTreeMap<u64, Booked>,
+pub(crate) struct CallTable {
+    open: BTreeMap<u64, JoinedCall>,
     /// The number of the last call handed out.
     handed: u64,
     /// The run's time at the latest line.
     pub now_us: u64,
 }
 
-impl Ledger {
+impl CallTable {
     /// Books a line, and gives the number of the call that it is about.
     pub fn note(&mut self, entry: &Entry) -> Option<u64> {
         self.now_us = self.now_us.max(entry.at_us());
         let now_us = self.now_us;
         let call = match entry {
             Entry::Call(intent) => {
-                let call = self.book(intent.seq, &intent.tool, &intent.args, CallStatus::Unknown);
+                let call = self.upsert(intent.seq, &intent.tool, &intent.args, CallStatus::Unknown);
                 (call.effect, call.raw, call.start_us) = (Some(intent.effect), intent.raw, now_us);
                 call
             }
-            Entry::Ask(ask) => self.book(ask.seq?, &ask.tool, &ask.args, CallStatus::Pending),
+            Entry::Ask(ask) => self.upsert(ask.seq?, &ask.tool, &ask.args, CallStatus::Pending),
             Entry::Result(result) => {
-                let call = self.book(result.seq, &result.tool, RawValue::NULL, result.status);
+                let call = self.upsert(result.seq, &result.tool, RawValue::NULL, result.status);
                 (call.reply, call.answered_us) = (Some(result.reply.clone()), Some(now_us));
                 call
             }
             Entry::Refusal(no) => {
-                let call = self.book(no.seq, &no.tool, &no.args, no.status);
+                let call = self.upsert(no.seq, &no.tool, &no.args, no.status);
                 (call.reply, call.answered_us) = (Some(no.reply.clone()), Some(now_us));
                 call
             }
@@ -81,33 +81,33 @@ impl Ledger {
         Some(call.seq)
     }
 
-    pub fn get(&self, seq: u64) -> Option<&Booked> {
+    pub fn get(&self, seq: u64) -> Option<&JoinedCall> {
         self.open.get(&seq)
     }
 
     /// The next call by number, once it has its reply.
-    pub fn pop_answered(&mut self) -> Option<Booked> {
+    pub fn pop_answered(&mut self) -> Option<JoinedCall> {
         let (&seq, call) = self.open.first_key_value()?;
         let due = seq <= self.handed.saturating_add(1) && call.reply.is_some();
         due.then(|| self.pop()).flatten()
     }
 
     /// The next call by number, as it stands.
-    pub fn pop(&mut self) -> Option<Booked> {
+    pub fn pop(&mut self) -> Option<JoinedCall> {
         let (seq, call) = self.open.pop_first()?;
         self.handed = self.handed.max(seq);
         Some(call)
     }
 
-    fn book(
+    fn upsert(
         &mut self,
         seq: u64,
         tool: &Arc<str>,
         args: &RawValue,
         status: CallStatus,
-    ) -> &mut Booked {
+    ) -> &mut JoinedCall {
         let start_us = self.now_us;
-        let call = self.open.entry(seq).or_insert_with(|| Booked {
+        let call = self.open.entry(seq).or_insert_with(|| JoinedCall {
             seq,
             tool: Arc::clone(tool),
             args: args.to_owned(),

@@ -31,7 +31,7 @@ impl Recalled {
     }
 }
 
-pub(super) struct Past {
+pub(super) struct JournalCursor {
     reader: Reader,
     /// The next step and its line; `None` once the record has no more.
     next: Option<(u64, Entry)>,
@@ -43,11 +43,11 @@ pub(super) struct Past {
     ending: Option<Box<Ending>>,
 }
 
-impl Past {
+impl JournalCursor {
     pub fn new(reader: Reader, tally: &mut Tally) -> Result<Self> {
-        let mut past = Self { reader, next: None, line: 1, open: BTreeMap::new(), ending: None };
-        past.advance(tally)?;
-        Ok(past)
+        let mut cursor = Self { reader, next: None, line: 1, open: BTreeMap::new(), ending: None };
+        cursor.advance(tally)?;
+        Ok(cursor)
     }
 
     pub fn is_exhausted(&self) -> bool {
@@ -67,10 +67,10 @@ impl Past {
     pub fn step(
         &mut self,
         tally: &mut Tally,
-        deed: impl Fn() -> Value,
+        action: impl Fn() -> Value,
     ) -> Result<Option<Entry>, Stop> {
         if !self.open.is_empty() {
-            return Err(self.diverge_ahead(deed()));
+            return Err(self.diverge_ahead(action()));
         }
         // A guest that read the clock a thousand times has one line for them all.
         if let Some((line, Entry::Clock(reading))) = &mut self.next
@@ -99,7 +99,7 @@ impl Past {
                 )) => {
                     self.absorb(tally)?;
                 }
-                Some(_) => return Err(self.diverge_ahead(Entry::call_deed(tool, args))),
+                Some(_) => return Err(self.diverge_ahead(Entry::call_action(tool, args))),
                 None => break,
             }
         }
@@ -108,12 +108,12 @@ impl Past {
             Some((line, was_tool, was_args))
                 if **was_tool != *tool || !json::same(was_args, args) =>
             {
-                let recorded = Entry::call_deed(was_tool, was_args);
-                Err(diverged(*line, recorded, Entry::call_deed(tool, args)))
+                let recorded = Entry::call_action(was_tool, was_args);
+                Err(diverged(*line, recorded, Entry::call_action(tool, args)))
             }
             None if recalled.reply.is_some() => {
                 let recorded = json!({ "type": "result", "seq": seq });
-                Err(diverged(self.line, recorded, Entry::call_deed(tool, args)))
+                Err(diverged(self.line, recorded, Entry::call_action(tool, args)))
             }
             _ => Ok(recalled),
         }
@@ -121,17 +121,17 @@ impl Past {
 
     /// The guest did `replayed` where the record has `recorded`, the step last taken.
     pub fn diverge_at(&self, recorded: &Entry, replayed: Value) -> Stop {
-        diverged(self.line, recorded.deed(), replayed)
+        diverged(self.line, recorded.action(), replayed)
     }
 
     /// The guest did `replayed`, and not what the record has next.
     pub fn diverge_ahead(&self, replayed: Value) -> Stop {
         let read_ahead = self.open.values().find_map(|call| call.request.as_ref());
         let (line, recorded) = match (read_ahead, &self.next) {
-            (Some((line, tool, args)), _) => (*line, Entry::call_deed(tool, args)),
-            (None, Some((line, step))) => (*line, step.deed()),
+            (Some((line, tool, args)), _) => (*line, Entry::call_action(tool, args)),
+            (None, Some((line, step))) => (*line, step.action()),
             (None, None) => {
-                let ending = self.ending.clone().map(|ending| Entry::End(ending).deed());
+                let ending = self.ending.clone().map(|ending| Entry::End(ending).action());
                 (self.position().line, ending.unwrap_or_default())
             }
         };

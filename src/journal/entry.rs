@@ -343,35 +343,35 @@ impl Entry {
     }
 
     /// What the guest did, without the answer that it got: one side of a divergence.
-    pub fn deed(&self) -> Value {
+    pub fn action(&self) -> Value {
         match self {
             Self::Call(Intent { tool, args, .. })
             | Self::Refusal(Refusal { tool, args, .. })
-            | Self::Ask(Ask { tool, args, .. }) => Self::call_deed(tool, args),
+            | Self::Ask(Ask { tool, args, .. }) => Self::call_action(tool, args),
             Self::Clock(_) => json!({ "type": "clock" }),
             Self::Sleep(sleep) => json!({ "type": "sleep", "duration_ns": sleep.duration_ns }),
             Self::File(FileStep { op, .. }) | Self::FileIntent(FileIntent { op, .. }) => {
-                Self::file_deed(op)
+                Self::file_action(op)
             }
             Self::End(ending) => {
-                let mut deed = json!({ "type": "end", "outcome": ending.outcome });
-                deed["output"] = ending.output.clone();
+                let mut action = json!({ "type": "end", "outcome": ending.outcome });
+                action["output"] = ending.output.clone();
                 if let Some(error) = &ending.error {
-                    deed["error"] = error.message.clone().into();
+                    action["error"] = error.message.clone().into();
                 }
-                deed
+                action
             }
             other => serde_json::to_value(other).unwrap_or_default(),
         }
     }
 
-    pub fn file_deed(op: &FileOp) -> Value {
-        let mut deed = json!(op);
-        deed["type"] = "file".into();
-        deed
+    pub fn file_action(op: &FileOp) -> Value {
+        let mut action = json!(op);
+        action["type"] = "file".into();
+        action
     }
 
-    pub fn call_deed(tool: &str, args: &RawValue) -> Value {
+    pub fn call_action(tool: &str, args: &RawValue) -> Value {
         let args: Value = serde_json::from_str(args.get()).unwrap_or_default();
         json!({ "type": "call", "tool": tool, "args": args })
     }

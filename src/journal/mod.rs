@@ -16,7 +16,7 @@ mod tally;
 mod tape;
 mod writer;
 
-pub(crate) use call_table::{Booked, Ledger};
+pub(crate) use call_table::{CallTable, JoinedCall};
 pub(crate) use chain::Head;
 pub(crate) use clock::Clock;
 pub(crate) use cursor::Recalled;
@@ -33,7 +33,7 @@ pub(crate) use reader::Reader;
 pub use store::Store;
 pub use tally::{CallSummary, Event, Injection};
 pub(crate) use tally::{EVENT, Listener, METRIC, Tally};
-pub(crate) use tape::{Afterwards, Tape};
+pub(crate) use tape::{AtEnd, Tape};
 #[cfg(feature = "cli")]
 pub(crate) use writer::size_on_disk;
 pub(crate) use writer::{Held, Sink};

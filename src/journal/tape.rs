@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::cursor::{Past, Recalled};
+use super::cursor::{JournalCursor, Recalled};
 use super::reader::{Position, Reader};
 use super::writer::{Sink, WriteError, Writer};
 use super::{Clock, Ending, Entry, Reading, Resumed, Start, Tally};
@@ -18,7 +18,7 @@ use crate::base::units::show_size;
 use crate::{Diagnostic, Error, ErrorKind, Limit, Limits, Outcome, Result};
 
 /// What happens when a record runs out.
-pub(crate) enum Afterwards {
+pub(crate) enum AtEnd {
     /// The run goes live, and appends here.
     Resume(Sink),
     /// The replay ends at once if the recorded run was stopped: nothing more can be checked.
@@ -31,7 +31,7 @@ pub(crate) struct Tape {
     pub clock: Arc<Clock>,
     pub tally: Tally,
     limits: Limits,
-    past: Option<(Box<Past>, Afterwards)>,
+    cursor: Option<(Box<JournalCursor>, AtEnd)>,
     writer: Option<Writer>,
     /// The latest reading of the clocks, held back while the guest may read the same again.
     reading: Option<Reading>,
@@ -56,20 +56,20 @@ impl Tape {
     }
 
     /// Follows a record, under the limits given here and not those that it names.
-    pub fn follow(reader: Reader, afterwards: Afterwards, limits: Limits) -> Result<Self> {
+    pub fn follow(reader: Reader, at_end: AtEnd, limits: Limits) -> Result<Self> {
         // Catching up is outside a resume's timeout, yet must end.
-        let timeout = match afterwards {
-            Afterwards::Resume(_) => limits.timeout.max(Limits::default().timeout),
+        let timeout = match at_end {
+            AtEnd::Resume(_) => limits.timeout.max(Limits::default().timeout),
             _ => limits.timeout,
         };
         let mut tape = Self::blank(limits, Clock::new(timeout));
-        tape.past = Some((Box::new(Past::new(reader, &mut tape.tally)?), afterwards));
+        tape.cursor = Some((Box::new(JournalCursor::new(reader, &mut tape.tally)?), at_end));
         Ok(tape)
     }
 
     fn blank(limits: Limits, clock: Clock) -> Self {
         let clock = Arc::new(clock);
-        Self { clock, tally: Tally::default(), limits, past: None, writer: None, reading: None }
+        Self { clock, tally: Tally::default(), limits, cursor: None, writer: None, reading: None }
     }
 
     pub fn is_live(&self) -> bool {
@@ -83,56 +83,56 @@ impl Tape {
 
     /// The size of the journal so far.
     pub fn bytes(&self) -> u64 {
-        let followed = self.past.as_ref().map(|(past, _)| past.position().bytes);
+        let followed = self.cursor.as_ref().map(|(cursor, _)| cursor.position().bytes);
         self.writer.as_ref().map(Writer::bytes).or(followed).unwrap_or_default()
     }
 
     /// What `matching` makes of the next recorded step; `None` if the run is live. A step that it
-    /// hands back is a divergence from `deed`, which describes what the guest is doing.
+    /// hands back is a divergence from `action`, which describes what the guest is doing.
     pub fn recall<T>(
         &mut self,
-        deed: impl Fn() -> Value,
+        action: impl Fn() -> Value,
         matching: impl FnOnce(Entry) -> Result<T, Box<Entry>>,
     ) -> Result<Option<T>, Stop> {
-        let Some((past, _)) = &mut self.past else { return Ok(None) };
-        match past.step(&mut self.tally, &deed)?.map(matching) {
+        let Some((cursor, _)) = &mut self.cursor else { return Ok(None) };
+        match cursor.step(&mut self.tally, &action)?.map(matching) {
             Some(Ok(answer)) => Ok(Some(answer)),
-            Some(Err(other)) => Err(past.diverge_at(&other, deed())),
-            None => self.go_live(deed).map(|()| None),
+            Some(Err(other)) => Err(cursor.diverge_at(&other, action())),
+            None => self.go_live(action).map(|()| None),
         }
     }
 
     /// What the record holds of a call: nothing, once the run is live.
     pub fn recall_call(&mut self, seq: u64, tool: &str, args: &RawValue) -> Result<Recalled, Stop> {
-        match &mut self.past {
-            Some((past, _)) => past.call(&mut self.tally, seq, tool, args),
+        match &mut self.cursor {
+            Some((cursor, _)) => cursor.call(&mut self.tally, seq, tool, args),
             None => Ok(Recalled::default()),
         }
     }
 
-    /// Leaves the record behind, because the guest is doing `deed` and the record has no answer.
-    pub fn go_live(&mut self, deed: impl Fn() -> Value) -> Result<(), Stop> {
-        let Some((past, afterwards)) = &self.past else { return Ok(()) };
-        if !past.is_exhausted() || past.ending().is_some_and(|end| end.outcome.is_final()) {
-            return Err(past.diverge_ahead(deed()));
+    /// Leaves the record behind, because the guest is doing `action` and the record has no answer.
+    pub fn go_live(&mut self, action: impl Fn() -> Value) -> Result<(), Stop> {
+        let Some((cursor, at_end)) = &self.cursor else { return Ok(()) };
+        if !cursor.is_exhausted() || cursor.ending().is_some_and(|end| end.outcome.is_final()) {
+            return Err(cursor.diverge_ahead(action()));
         }
-        match afterwards {
-            Afterwards::Resume(_) => self.resume(),
-            Afterwards::Adopt | Afterwards::Compare => Err(Stop::EndOfRecord),
+        match at_end {
+            AtEnd::Resume(_) => self.resume(),
+            AtEnd::Adopt | AtEnd::Compare => Err(Stop::EndOfRecord),
         }
     }
 
     /// Acts on the end of the record as soon as it is reached. Called between steps.
     pub fn settle(&mut self) -> Result<(), Stop> {
-        match &self.past {
-            Some((past, afterwards))
-                if past.is_exhausted()
-                    && past.ending().is_none_or(|end| !end.outcome.is_final()) =>
+        match &self.cursor {
+            Some((cursor, at_end))
+                if cursor.is_exhausted()
+                    && cursor.ending().is_none_or(|end| !end.outcome.is_final()) =>
             {
-                match afterwards {
-                    Afterwards::Resume(_) => self.resume(),
-                    Afterwards::Adopt => Err(Stop::EndOfRecord),
-                    Afterwards::Compare => Ok(()),
+                match at_end {
+                    AtEnd::Resume(_) => self.resume(),
+                    AtEnd::Adopt => Err(Stop::EndOfRecord),
+                    AtEnd::Compare => Ok(()),
                 }
             }
             _ => Ok(()),
@@ -140,8 +140,8 @@ impl Tape {
     }
 
     fn resume(&mut self) -> Result<(), Stop> {
-        if let Some((past, Afterwards::Resume(sink))) = self.past.take() {
-            self.writer = Some(Writer::at(sink, past.position()).map_err(cannot_record)?);
+        if let Some((cursor, AtEnd::Resume(sink))) = self.cursor.take() {
+            self.writer = Some(Writer::at(sink, cursor.position()).map_err(cannot_record)?);
         }
         let (at_us, limits) = (self.tally.at_us, self.limits);
         self.clock.restart(limits.timeout, Duration::from_micros(at_us));
@@ -185,23 +185,23 @@ impl Tape {
 
     /// Compares the way in which a replay ended with the record's.
     pub fn check_ending(&self, replayed: &Ending) -> Result<(), Stop> {
-        let Some((past, afterwards)) = &self.past else { return Ok(()) };
-        let same = past.ending().is_some_and(|recorded| {
+        let Some((cursor, at_end)) = &self.cursor else { return Ok(()) };
+        let same = cursor.ending().is_some_and(|recorded| {
             // The same program fails in the same way, though a later host may word that differently.
             let [was, is] = [recorded, replayed].map(|end| end.error.as_ref().map(|e| &e.message));
-            let same_error = was == is || !matches!(afterwards, Afterwards::Compare);
+            let same_error = was == is || !matches!(at_end, AtEnd::Compare);
             let same_result = recorded.output == replayed.output && same_error;
             recorded.outcome == replayed.outcome && (same_result || !recorded.outcome.is_final())
         });
-        match past.is_exhausted() && same {
+        match cursor.is_exhausted() && same {
             true => Ok(()),
-            false => Err(past.diverge_ahead(Entry::End(Box::new(replayed.clone())).deed())),
+            false => Err(cursor.diverge_ahead(Entry::End(Box::new(replayed.clone())).action())),
         }
     }
 
     /// How the recorded run ended, once the record is exhausted.
     pub fn recorded_ending(&self) -> Option<&Ending> {
-        self.past.as_ref().and_then(|(past, _)| past.ending())
+        self.cursor.as_ref().and_then(|(cursor, _)| cursor.ending())
     }
 
     /// Hands back what was written. A journal on disk stays held until that is dropped.

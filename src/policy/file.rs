@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::{Effect, Limits, Mode, Policy, ToolRule};
-use crate::base::document::{self, Fault, Node};
+use crate::base::document::{self, Node, SettingError};
 use crate::base::units::{parse_count, parse_duration};
 use crate::{Error, Result};
 
@@ -33,7 +33,7 @@ impl Policy {
     pub(crate) fn with_file_and<T>(
         self,
         path: &Path,
-        rest: impl FnOnce(&Node<'_>, &Path) -> Result<T, Fault>,
+        rest: impl FnOnce(&Node<'_>, &Path) -> Result<T, SettingError>,
     ) -> Result<(Self, T)> {
         let file = std::path::absolute(path).map_err(|cause| Error::unreadable(path, &cause))?;
         let folder = file.parent().unwrap_or(&file);
@@ -46,7 +46,7 @@ impl Policy {
 
     /// This policy with a table in a policy file's shape on top, as flags go on top of a file.
     #[cfg(feature = "cli")]
-    pub(crate) fn with_table(mut self, table: &Node<'_>) -> Result<Self, Fault> {
+    pub(crate) fn with_table(mut self, table: &Node<'_>) -> Result<Self, SettingError> {
         check_top(table, &POLICY_KEYS)?;
         for dir in table.list("dir").iter().chain(&table.list("dir_rw")) {
             self = self.without_dir(dir.parse(split_dir)?.1);
@@ -62,7 +62,11 @@ impl Policy {
     /// This policy, narrowed by a table in a policy file's shape. What the table leaves out stays
     /// as it is here: each limit, the mode, the environment, the tools if it has no `allow`, and
     /// the directories if it names none. Its paths are relative to `folder`.
-    pub(crate) fn narrowed_by(&self, table: &Node<'_>, folder: &Path) -> Result<Self, Fault> {
+    pub(crate) fn narrowed_by(
+        &self,
+        table: &Node<'_>,
+        folder: &Path,
+    ) -> Result<Self, SettingError> {
         check_top(table, &POLICY_KEYS)?;
         let mut child = Self { limits: self.limits, ..Self::new() }
             .edit(|terms| terms.env = self.terms.env.clone());
@@ -77,7 +81,7 @@ impl Policy {
     }
 
     /// Adds the terms of a table whose keys have been checked.
-    fn with_terms(mut self, table: &Node<'_>, folder: &Path) -> Result<Self, Fault> {
+    fn with_terms(mut self, table: &Node<'_>, folder: &Path) -> Result<Self, SettingError> {
         if let Some(mode) = table.get("mode") {
             self.mode = mode.one_of(Mode::ALL.map(|mode| (mode.as_str(), mode)))?;
         }
@@ -107,9 +111,9 @@ impl Policy {
         }
     }
 
-    fn with_tools(mut self, tools: &Node<'_>) -> Result<Self, Fault> {
+    fn with_tools(mut self, tools: &Node<'_>) -> Result<Self, SettingError> {
         tools.only(&TOOLS_KEYS)?;
-        let patterns = |key| -> Result<Vec<&str>, Fault> {
+        let patterns = |key| -> Result<Vec<&str>, SettingError> {
             let checked = |text| check_pattern(text).map(|()| text);
             tools.list(key).iter().map(|pattern| pattern.parse(checked)).collect()
         };
@@ -126,7 +130,7 @@ impl Policy {
 }
 
 /// Refuses unknown keys, and says where those belong that are only in the wrong place.
-fn check_top(table: &Node<'_>, known: &[&str]) -> Result<(), Fault> {
+fn check_top(table: &Node<'_>, known: &[&str]) -> Result<(), SettingError> {
     for (key, value) in table.entries()? {
         let home = match key {
             _ if Limits::NAMES.contains(&key) => "limits",
@@ -149,7 +153,7 @@ fn check_top(table: &Node<'_>, known: &[&str]) -> Result<(), Fault> {
     table.only(known)
 }
 
-fn read_rule(pattern: &str, table: &Node<'_>) -> Result<ToolRule, Fault> {
+fn read_rule(pattern: &str, table: &Node<'_>) -> Result<ToolRule, SettingError> {
     let is_nested = |(key, value): &(&str, Node<'_>)| !RULE_KEYS.contains(key) && value.is_table();
     if let Some((key, value)) = table.entries()?.into_iter().find(is_nested) {
         let help = format!("a pattern with a dot needs quotes: [tools.rules.\"{pattern}.{key}\"]");

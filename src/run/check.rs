@@ -38,18 +38,18 @@ impl Runtime {
         tools.validate()?;
         let mut setup = Setup::default();
         setup.policy.limits = policy.limits;
-        let seat = match self.seat(strategy, &policy.limits, &setup.cancel, None).await {
+        let slot = match self.slot(strategy, &policy.limits, &setup.cancel, None).await {
             Err(error) if error.kind() == ErrorKind::Invalid => {
                 return Ok(Findings {
                     errors: vec![error.diagnostic().clone()],
                     warnings: Vec::new(),
                 });
             }
-            seat => seat?.and_then(|seat| seat.admit(policy.limits.memory).map(|()| seat)),
+            slot => slot?.and_then(|slot| slot.admit(policy.limits.memory).map(|()| slot)),
         };
         tools.start_restrained(policy).await;
         let mut warnings = tools.misspelt_patterns(policy);
-        if seat.is_ok() && strategy.script().is_none() {
+        if slot.is_ok() && strategy.script().is_none() {
             return Ok(Findings { errors: Vec::new(), warnings });
         }
 
@@ -57,7 +57,7 @@ impl Runtime {
         let start = Arc::new(self.run(strategy).policy(setup.policy.clone()).start()?);
         let tape = Tape::begin(Sink::Memory(Vec::new()), &start)?;
         let gate = setup.into_gate(self, &start);
-        let mut execution = Execution::new(seat, Host::new(start, tape, gate, Default::default()));
+        let mut execution = Execution::new(slot, Host::new(start, tape, gate, Default::default()));
         let stop = execution.run("check").await;
         let notes = std::mem::take(&mut execution.host().notes);
         drop(execution);

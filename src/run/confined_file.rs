@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
 use crate::Strategy;
-use crate::base::document::{Fault, Node};
+use crate::base::document::{Node, SettingError};
 use crate::base::text::clip;
 
 impl Strategy {
@@ -15,7 +15,7 @@ impl Strategy {
         folder: &Path,
         owner: &str,
         known: &HashMap<PathBuf, Self>,
-    ) -> Result<(PathBuf, Self), Fault> {
+    ) -> Result<(PathBuf, Self), SettingError> {
         let outside = || {
             name.fault(format!("it is outside the {owner}'s folder"))
                 .with_help(format!("keep it beside the {owner} file, or in a folder below that"))

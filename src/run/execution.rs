@@ -15,29 +15,29 @@ use crate::base::units::show_duration;
 use crate::host::Host;
 use crate::journal::progress::Watcher;
 use crate::journal::{Clock, Ending, Entry, Start};
-use crate::sandbox::{Instance, Seat};
+use crate::sandbox::{Instance, InstanceSlot};
 use crate::{Cancel, Limits, Outcome, Runtime, Strategy, Usage};
 
 /// A guest and its host. Dropped while its journal is open, it records the run as cancelled.
 pub(super) enum Execution {
-    Seated(Instance),
+    Instantiated(Instance),
     /// The run was stopped while it was being compiled.
-    Unseated(Box<Host>, Option<Stop>),
+    Stopped(Box<Host>, Option<Stop>),
 }
 
 impl Runtime {
     /// Compiles the strategy if need be, within `compile_timeout`.
-    pub(super) async fn seat(
+    pub(super) async fn slot(
         &self,
         strategy: &Strategy,
         limits: &Limits,
         cancel: &Cancel,
         watcher: Option<&Watcher>,
-    ) -> crate::Result<Result<Seat, Stop>> {
+    ) -> crate::Result<Result<InstanceSlot, Stop>> {
         let clock = Clock::new(limits.compile_timeout);
-        let seat = pin!(self.0.sandbox.seat(strategy.executable(), watcher));
-        match supervise(seat, &clock, cancel).await {
-            Ok(seat) => seat.map(Ok).map_err(|error| strategy.blame(error)),
+        let slot = pin!(self.0.sandbox.slot(strategy.executable(), watcher));
+        match supervise(slot, &clock, cancel).await {
+            Ok(slot) => slot.map(Ok).map_err(|error| strategy.blame(error)),
             Err(Stop::Halt(Outcome::Timeout, _)) => {
                 let limit = show_duration(limits.compile_timeout.ceiling().unwrap_or_default());
                 let message = format!("compiling took longer than {limit}");
@@ -50,17 +50,17 @@ impl Runtime {
 }
 
 impl Execution {
-    pub fn new(seat: Result<Seat, Stop>, host: Host) -> Self {
-        match seat {
-            Ok(seat) => Self::Seated(Instance::new(seat, host)),
-            Err(stop) => Self::Unseated(Box::new(host), Some(stop)),
+    pub fn new(slot: Result<InstanceSlot, Stop>, host: Host) -> Self {
+        match slot {
+            Ok(slot) => Self::Instantiated(Instance::new(slot, host)),
+            Err(stop) => Self::Stopped(Box::new(host), Some(stop)),
         }
     }
 
     pub fn host(&mut self) -> &mut Host {
         match self {
-            Self::Seated(instance) => instance.host(),
-            Self::Unseated(host, _) => host,
+            Self::Instantiated(instance) => instance.host(),
+            Self::Stopped(host, _) => host,
         }
     }
 
@@ -69,18 +69,18 @@ impl Execution {
         let host = self.host();
         let (clock, cancel) = (Arc::clone(&host.tape.clock), host.gate.cancel.clone());
         match self {
-            Self::Seated(instance) => supervise(pin!(instance.run(entry)), &clock, &cancel)
+            Self::Instantiated(instance) => supervise(pin!(instance.run(entry)), &clock, &cancel)
                 .await
                 .unwrap_or_else(|stop| stop),
-            Self::Unseated(_, stop) => stop.take().unwrap_or_else(Stop::cancelled),
+            Self::Stopped(_, stop) => stop.take().unwrap_or_else(Stop::cancelled),
         }
     }
 
     /// Sums the run up, and if it is live, writes that as the journal's last line.
     pub fn close(&mut self, stop: Stop) -> Ending {
         let usage = match self {
-            Self::Seated(instance) => instance.usage(),
-            Self::Unseated(..) => Usage::default(),
+            Self::Instantiated(instance) => instance.usage(),
+            Self::Stopped(..) => Usage::default(),
         };
         let host = self.host();
         for warning in host.gate.tools.misspelt_patterns(&host.gate.policy) {

@@ -10,7 +10,7 @@ use ulid::Ulid;
 
 use super::execution::{Execution, span, trace_ending};
 use super::setup::{Setup, awaitable, setup_methods};
-use super::staging::{Aftermath, Staging, warn_of_duplicates};
+use super::staging::{Staging, TrialEffects, warn_of_duplicates};
 use crate::base::text::clip;
 use crate::base::{json, random};
 use crate::host::Host;
@@ -104,8 +104,8 @@ impl Run {
                 setup.open_files(&runtime, &start)?
             }
         };
-        let seat = runtime.seat(&strategy, &start.limits, &setup.cancel, setup.watcher.as_ref());
-        let seat = seat.instrument(span.clone()).await?;
+        let slot = runtime.slot(&strategy, &start.limits, &setup.cancel, setup.watcher.as_ref());
+        let slot = slot.instrument(span.clone()).await?;
 
         let sink = match runtime.store().filter(|_| !staging.in_memory) {
             Some(store) => Sink::Disk(store.create(&start.run_id, &strategy.module)?),
@@ -119,7 +119,7 @@ impl Run {
         let mut gate = setup.into_gate(&runtime, &start);
         let is_trial = staging.in_memory;
         gate.injector = staging.into_injector(&start);
-        let mut execution = Execution::new(seat, Host::new(Arc::clone(&start), tape, gate, files));
+        let mut execution = Execution::new(slot, Host::new(Arc::clone(&start), tape, gate, files));
         execution.host().notes.warnings.extend(caveat);
         let stop = execution.run("_start").instrument(span.clone()).await;
         if !is_trial {
@@ -128,12 +128,12 @@ impl Run {
         let ending = execution.close(stop);
         trace_ending(&span, &ending);
 
-        let aftermath = Aftermath::of(execution.host());
+        let trial_effects = TrialEffects::of(execution.host());
         let tape = &mut execution.host().tape;
         let sink = tape.take_sink().expect("a new run is live from its start");
         let journal = Journal::written(start, sink, &strategy.module);
         let mut report = Report::new(journal, std::mem::take(&mut tape.tally), ending);
-        report.aftermath = aftermath;
+        report.trial_effects = trial_effects;
         Ok(report)
     }
 

@@ -9,7 +9,7 @@ use super::setup::{Setup, awaitable};
 use crate::base::outcome::Stop;
 use crate::files::Files;
 use crate::host::{Host, RunFiles};
-use crate::journal::{Afterwards, Start, Tape};
+use crate::journal::{AtEnd, Start, Tape};
 use crate::{Cancel, Journal, Limits, Outcome, Report, Result, Runtime, Strategy};
 
 /// A re-execution, not yet started. Await it for a report whose `divergence` is `None` if every
@@ -56,19 +56,19 @@ impl Replay {
         // Where stdout is the output, it must be cut where it was then.
         limits.max_log = limits.max_log.min(journal.start.limits.max_log);
         let changed_name = changed.as_ref().map(|changed| changed.name().to_owned());
-        let (strategy, afterwards) = match changed {
-            Some(changed) => (changed.named(&journal.start.program.name), Afterwards::Compare),
-            None => (Strategy::recorded(&journal, runtime.store())?, Afterwards::Adopt),
+        let (strategy, at_end) = match changed {
+            Some(changed) => (changed.named(&journal.start.program.name), AtEnd::Compare),
+            None => (Strategy::recorded(&journal, runtime.store())?, AtEnd::Adopt),
         };
         let limits = *limits;
-        let seat =
-            runtime.seat(&strategy, &limits, &setup.cancel, None).instrument(span.clone()).await?;
+        let slot =
+            runtime.slot(&strategy, &limits, &setup.cancel, None).instrument(span.clone()).await?;
 
         let start = Arc::new(Start { program: strategy.program, ..Start::clone(&journal.start) });
-        let tape = Tape::follow(journal.reader()?, afterwards, limits)?;
+        let tape = Tape::follow(journal.reader()?, at_end, limits)?;
         let files = RunFiles::new(Files::detached(start.guest_paths()));
         let gate = setup.into_gate(&runtime, &start);
-        let mut execution = Execution::new(seat, Host::new(start, tape, gate, files));
+        let mut execution = Execution::new(slot, Host::new(start, tape, gate, files));
         let (ending, divergence) = match execution.run("_start").instrument(span.clone()).await {
             Stop::Refused(error) => return Err(error),
             Stop::EndOfRecord => {

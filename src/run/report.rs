@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde_json::{Number, Value};
 
-use super::staging::Aftermath;
+use super::staging::TrialEffects;
 use crate::journal::{Ending, Entry, Tally};
 use crate::{
     CallSummary, Diagnostic, Divergence, Event, Injection, Journal, Limits, Outcome, Result, Usage,
@@ -66,7 +66,7 @@ pub struct Report {
     #[serde(skip)]
     record: Journal,
     #[serde(skip)]
-    pub(crate) aftermath: Option<Box<Aftermath>>,
+    pub(crate) trial_effects: Option<Box<TrialEffects>>,
 }
 
 impl Report {
@@ -97,7 +97,7 @@ impl Report {
             divergence: None,
             journal: record.path().map(PathBuf::from),
             record,
-            aftermath: None,
+            trial_effects: None,
         }
     }
 

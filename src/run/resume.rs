@@ -9,7 +9,7 @@ use super::setup::{Setup, awaitable, setup_methods};
 use crate::base::outcome::Stop;
 use crate::base::text::clip;
 use crate::host::Host;
-use crate::journal::{Afterwards, Tape};
+use crate::journal::{AtEnd, Tape};
 use crate::{
     Diagnostic, Divergence, Error, Journal, OnUnknown, Report, Result, Runtime, Store, Strategy,
 };
@@ -51,16 +51,16 @@ impl Resume {
         runtime.store().into_iter().try_for_each(|store| refuse_copy(&journal, store))?;
         let files = setup.open_files(&runtime, &start)?;
         let strategy = Strategy::recorded(&journal, runtime.store())?;
-        let seat = runtime.seat(&strategy, &limits, &setup.cancel, setup.watcher.as_ref());
-        let seat = seat.instrument(span.clone()).await?;
+        let slot = runtime.slot(&strategy, &limits, &setup.cancel, setup.watcher.as_ref());
+        let slot = slot.instrument(span.clone()).await?;
 
-        let mut tape = Tape::follow(journal.reader()?, Afterwards::Resume(sink), limits)?;
+        let mut tape = Tape::follow(journal.reader()?, AtEnd::Resume(sink), limits)?;
         tape.tally.listener = setup.listener.clone();
         let mut gate = setup.into_gate(&runtime, &start);
         let own_store = runtime.store().filter(|store| store.holds(&journal));
         gate.approvals.kept = own_store.map(|store| (store.clone(), Arc::clone(&start.run_id)));
         gate.on_unknown = on_unknown;
-        let mut execution = Execution::new(seat, Host::new(Arc::clone(&start), tape, gate, files));
+        let mut execution = Execution::new(slot, Host::new(Arc::clone(&start), tape, gate, files));
         if !start.faults.is_empty() {
             let message = "the faults injected so far stand, and a resume injects no more";
             let help = "to keep them going, start a new run with --inject";

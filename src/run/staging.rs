@@ -36,7 +36,7 @@ pub(crate) struct Staging {
 
 /// What a run on a virtual clock did that its report does not show.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Aftermath {
+pub(crate) struct TrialEffects {
     /// The writes that took effect.
     pub applied: Vec<Applied>,
     /// What a recording could not answer.
@@ -123,7 +123,7 @@ pub(crate) fn duplicated((tool, args): &Applied, times: usize) -> String {
     format!("`{tool}` {args} was applied {times} times with no matching idempotency key")
 }
 
-impl Aftermath {
+impl TrialEffects {
     pub(super) fn of(host: &mut Host) -> Option<Box<Self>> {
         let applied = host.gate.injector.as_mut()?.applied.take()?;
         let missed_call = host.gate.playback.as_ref().and_then(|playback| playback.missed());

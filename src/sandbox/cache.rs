@@ -23,12 +23,12 @@ pub(crate) struct Cache {
 }
 
 /// A file of `length` bytes of native code, followed by their checksum, which has been checked.
-pub(super) struct Entry {
+pub(super) struct CacheFile {
     pub file: File,
     length: u64,
 }
 
-impl Entry {
+impl CacheFile {
     pub fn read(&self) -> io::Result<Vec<u8>> {
         let mut code = vec![0; self.length as usize];
         self.file.read_exact_at(&mut code, 0).map(|()| code)
@@ -58,7 +58,7 @@ impl Cache {
     }
 
     /// A module's entry, if it is there and sound.
-    pub(super) fn open(&self, module_hash: &str) -> Option<Entry> {
+    pub(super) fn open(&self, module_hash: &str) -> Option<CacheFile> {
         let path = self.path(module_hash);
         if !self.is_private() || !path.is_file() {
             return None;
@@ -68,7 +68,7 @@ impl Cache {
         let length = file.metadata().ok().filter(is_trusted)?.len().checked_sub(sum.len() as u64)?;
         file.read_exact_at(&mut sum, length).ok()?;
         let code = BufReader::with_capacity(64 << 10, (&file).take(length));
-        (checksum(module_hash, code).ok()? == sum).then_some(Entry { file, length })
+        (checksum(module_hash, code).ok()? == sum).then_some(CacheFile { file, length })
     }
 
     pub(super) fn keep(&self, module_hash: &str, code: &[u8]) {

@@ -23,20 +23,20 @@ pub(super) struct Guest {
 }
 
 /// A place to run one guest.
-pub(crate) struct Seat {
+pub(crate) struct InstanceSlot {
     pub(super) linked: Arc<InstancePre<Guest>>,
     pub(super) memory: Option<Arc<SharedMemory>>,
-    pub(super) _slot: Option<OwnedSemaphorePermit>,
+    pub(super) _permit: Option<OwnedSemaphorePermit>,
 }
 
 pub(crate) struct Instance {
     store: Store<Guest>,
     fuel: u64,
     /// After the store, so that the pool's slot is free before the next run may take it.
-    seat: Seat,
+    slot: InstanceSlot,
 }
 
-impl Seat {
+impl InstanceSlot {
     /// Refuses a module that could not start under the memory limit.
     pub(crate) fn admit(&self, limit: Limit<u64>) -> Result<(), Stop> {
         Meter::admit(self.linked.module(), limit)
@@ -44,16 +44,16 @@ impl Seat {
 }
 
 impl Instance {
-    pub fn new(seat: Seat, host: Host) -> Self {
+    pub fn new(slot: InstanceSlot, host: Host) -> Self {
         let fuel = host.limits().fuel.ceiling().unwrap_or(u64::MAX);
-        let meter = Meter { limit: host.limits().memory, used: 0, shared: seat.memory.clone() };
+        let meter = Meter { limit: host.limits().memory, used: 0, shared: slot.memory.clone() };
         let mut store =
-            Store::new(seat.linked.module().engine(), Guest { host, memory: None, meter });
+            Store::new(slot.linked.module().engine(), Guest { host, memory: None, meter });
         store.limiter(|guest| &mut guest.meter);
         let fuelled =
             store.set_fuel(fuel).and(store.fuel_async_yield_interval(Some(FUEL_PER_TURN)));
         fuelled.expect("the engine meters fuel");
-        Self { store, fuel, seat }
+        Self { store, fuel, slot }
     }
 
     pub fn host(&mut self) -> &mut Host {
@@ -78,8 +78,8 @@ impl Instance {
         self.host().tape.settle()?;
         let limits = *self.host().limits();
         limits.check_message("the input", self.host().start.input.get().len())?;
-        self.seat.admit(limits.memory)?;
-        let instance = self.seat.linked.instantiate_async(&mut self.store).await?;
+        self.slot.admit(limits.memory)?;
+        let instance = self.slot.linked.instantiate_async(&mut self.store).await?;
         let entry = instance.get_typed_func::<(), ()>(&mut self.store, entry)?;
         entry.call_async(&mut self.store, ()).await
     }

@@ -2,7 +2,7 @@
 
 use wasmtime::{Engine, ExternType, InstancePre, Linker, Module, UnknownImportError};
 
-use super::cache::Entry;
+use super::cache::CacheFile;
 use super::compile::HOW_TO_BUILD;
 use super::{Guest, abi, wasi};
 use crate::base::text::clip;
@@ -32,7 +32,7 @@ impl Target {
 
     /// As [`load`](Self::load), but maps the cache's file, which is much quicker than copying it.
     #[allow(unsafe_code)]
-    pub fn map(&self, entry: &Entry) -> wasmtime::Result<Module> {
+    pub fn map(&self, entry: &CacheFile) -> wasmtime::Result<Module> {
         // SAFETY: as in `load`. Nor does the file change under us: entries are replaced by rename.
         unsafe { Module::deserialize_open_file(&self.engine, entry.file.try_clone()?) }
     }
@@ -49,7 +49,7 @@ impl Target {
         ) {
             Some(import) => unknown_import(import.module(), import.name()),
             None => Error::invalid(clip(&format!("{cause:#}"), 500))
-                .with_help("declare the import as docs/sdk.md gives it"),
+                .with_help("declare the import as docs/reference/sdk.md gives it"),
         })?;
         let runnable = matches!(module.get_export("_start"),
             Some(ExternType::Func(start)) if start.params().len() + start.results().len() == 0);

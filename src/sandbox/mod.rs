@@ -23,7 +23,7 @@ use wasmtime::InstancePre;
 
 pub(crate) use self::cache::Cache;
 use self::instance::Guest;
-pub(crate) use self::instance::{Instance, Seat};
+pub(crate) use self::instance::{Instance, InstanceSlot};
 use self::link::Target;
 pub(crate) use self::meter::SharedMemory;
 #[cfg(feature = "cli")]
@@ -91,23 +91,24 @@ impl Sandbox {
 
     /// A place to run a module, which is compiled first if need be. Runs that want the same module
     /// at once share one compilation.
-    pub async fn seat(
+    pub async fn slot(
         &self,
         executable: Executable<'_>,
         watcher: Option<&Watcher>,
-    ) -> Result<Seat> {
+    ) -> Result<InstanceSlot> {
         let cell = self.cell(&executable.module.hash);
         let code = cell.get_or_try_init(|| Box::pin(self.prepare(executable, watcher))).await?;
-        let slot = self.pool.as_ref().and_then(|(_, slots)| slots.clone().try_acquire_owned().ok());
-        let (linked, slot) = match (&code.pooled, slot) {
-            (Some(pooled), slot @ Some(_)) => (Arc::clone(pooled), slot),
+        let permit =
+            self.pool.as_ref().and_then(|(_, slots)| slots.clone().try_acquire_owned().ok());
+        let (linked, permit) = match (&code.pooled, permit) {
+            (Some(pooled), permit @ Some(_)) => (Arc::clone(pooled), permit),
             _ => (code.plain.get_or_init(|| self.unpool(code)).clone()?, None),
         };
-        let seat = Seat { linked, memory: self.memory.clone(), _slot: slot };
+        let slot = InstanceSlot { linked, memory: self.memory.clone(), _permit: permit };
         if !executable.interprets {
-            link::refuse_private_imports(seat.linked.module())?;
+            link::refuse_private_imports(slot.linked.module())?;
         }
-        Ok(seat)
+        Ok(slot)
     }
 
     fn cell(&self, hash: &Arc<str>) -> Arc<OnceCell<Code>> {
@@ -147,7 +148,7 @@ impl Sandbox {
 
     /// A host without a pool is short-lived, and maps the entry if its disk allows. One with a pool
     /// takes a copy, which nothing that befalls the cache can harm.
-    fn load_entry(&self, entry: &cache::Entry) -> Option<Result<Code>> {
+    fn load_entry(&self, entry: &cache::CacheFile) -> Option<Result<Code>> {
         match self.pool.is_none().then(|| self.plain.map(entry)) {
             Some(Ok(module)) => Some(self.plain.link(&module).map(Arc::new).map(Code::plain)),
             _ => entry.read().ok().map(|native| self.load(&native)),

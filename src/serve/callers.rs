@@ -12,7 +12,7 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use tokio::sync::Semaphore;
 
 use super::lock;
-use super::scenarios::Sitting;
+use super::scenarios::OpenEpisode;
 use crate::base::random;
 use crate::base::text::clip;
 use crate::{Cancel, Error, Result};
@@ -28,7 +28,7 @@ pub(super) struct Caller {
     /// `None` for a connection.
     pub session: Option<String>,
     pub turns: Arc<Semaphore>,
-    pub sitting: Mutex<Option<Sitting>>,
+    pub open_episode: Mutex<Option<OpenEpisode>>,
     /// Fires when its connection ends, or when it is forgotten.
     pub gone: Cancel,
     /// The newest last.
@@ -176,7 +176,7 @@ impl Callers {
             id,
             session,
             turns,
-            sitting: Mutex::default(),
+            open_episode: Mutex::default(),
             gone: Cancel::new(),
             history: Mutex::default(),
         })

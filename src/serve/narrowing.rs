@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::cut::size_within;
-use crate::base::document::{Fault, Node};
+use crate::base::document::{Node, SettingError};
 use crate::{Policy, Result};
 
 const MAX_BYTES: usize = 4096;
@@ -18,7 +18,7 @@ pub(super) fn narrowed(ceiling: &Policy, narrowing: Option<&Value>) -> Result<Po
 
 /// A client's policy has only limits, the mode and the lists of tools: paths would let it probe the
 /// host, and schemas would let it spend our time.
-pub(super) fn check(table: &Node<'_>) -> Result<(), Fault> {
+pub(super) fn check(table: &Node<'_>) -> Result<(), SettingError> {
     if size_within(table.value(), MAX_BYTES).is_none() {
         let fault = table.fault("a client's `policy` may hold at most 4 KiB");
         return Err(fault.with_help("use `*` patterns"));

@@ -70,7 +70,7 @@ async fn repair(request: &Request, run: &str) -> Result<String> {
         if kept.kind != Kind::Run {
             return Err(no_script());
         }
-        let journal = request.server.shelf.journal(&kept.id)?;
+        let journal = request.server.store_quota.journal(&kept.id)?;
         let script = journal.start.program.script.as_deref().ok_or_else(no_script)?;
         let report = results::present(request, &kept, results::load(&request.server, &kept)?);
         Ok(format!(

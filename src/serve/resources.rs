@@ -7,7 +7,7 @@ use super::request::Request;
 use super::{Scenarios, results};
 use crate::Result;
 
-pub(super) const PRIMER: &str = include_str!("../../docs/primer.md");
+pub(super) const PRIMER: &str = include_str!("../../docs/primers/rhai.md");
 const JSON: &str = "application/json";
 const SCHEMA: &str = "application/schema+json";
 

@@ -21,9 +21,9 @@ pub(super) fn without_journal(mut report: Report) -> Value {
 /// A whole result, from the store.
 pub(super) fn load(server: &Server, kept: &Kept) -> Result<Value> {
     match kept.kind {
-        Kind::Run => Ok(without_journal(server.shelf.journal(&kept.id)?.report()?)),
-        Kind::Campaign => server.shelf.results(&kept.id),
-        Kind::Mission => Ok(to_json(&server.shelf.mission(&kept.id)?)),
+        Kind::Run => Ok(without_journal(server.store_quota.journal(&kept.id)?.report()?)),
+        Kind::Campaign => server.store_quota.results(&kept.id),
+        Kind::Mission => Ok(to_json(&server.store_quota.mission(&kept.id)?)),
     }
 }
 

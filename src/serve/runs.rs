@@ -18,7 +18,7 @@ use super::tools::Reply;
 use crate::{Diagnostic, Error, Outcome, Progress, Report, Result, Strategy, Waiting};
 
 /// A run that a client asks for.
-pub(super) struct Order {
+pub(super) struct RunRequest {
     pub strategy: Strategy,
     pub input: Option<Value>,
     /// Earlier results to add to the input, by key.
@@ -29,7 +29,7 @@ pub(super) struct Order {
     pub narrowing: Option<Value>,
 }
 
-impl Order {
+impl RunRequest {
     pub fn new(strategy: Strategy) -> Self {
         Self {
             strategy,
@@ -51,11 +51,11 @@ pub(super) struct Stopped {
     pub reply: Reply,
 }
 
-pub(super) async fn start(request: &Request, order: Order) -> Result<Reply> {
+pub(super) async fn start(request: &Request, order: RunRequest) -> Result<Reply> {
     let policy = narrowed(&request.server.options.policy, order.narrowing.as_ref())?;
     let stopped = request.job(|request| async move {
         let server = &request.server;
-        server.shelf.make_room().await?;
+        server.store_quota.make_room().await?;
         let input = match order.results.is_empty() {
             true => order.input.unwrap_or_default(),
             false => {
@@ -90,8 +90,8 @@ pub(super) async fn resume(request: &Request, run: &str, answers: Answers) -> Re
     let policy = narrowed(&request.server.options.policy, narrowing.as_ref())?;
     let job = request.job(|request| async move {
         let server = &request.server;
-        server.shelf.make_room().await?;
-        let journal = server.shelf.journal(&kept.id)?;
+        server.store_quota.make_room().await?;
+        let journal = server.store_quota.journal(&kept.id)?;
         let before = journal.ending()?.filter(|ending| ending.outcome == Outcome::Suspended);
         let is_taken_over = before.is_none();
         let report = match before {
@@ -106,7 +106,7 @@ pub(super) async fn resume(request: &Request, run: &str, answers: Answers) -> Re
                     .watch(watcher(&request))
                     .await?;
                 let grown = report.usage.journal_bytes.saturating_sub(before.usage.journal_bytes);
-                server.shelf.add(grown);
+                server.store_quota.add(grown);
                 report
             }
         };

@@ -25,7 +25,7 @@ pub(crate) struct Scenarios {
 
 /// A caller's episode.
 #[derive(Clone)]
-pub(super) struct Sitting {
+pub(super) struct OpenEpisode {
     scenario: Scenario,
     run_id: String,
     stage: Stage,
@@ -119,9 +119,9 @@ impl Scenarios {
         let texts: Vec<_> = args.iter().map(|(name, value)| (name, text(value))).collect();
         let args = scenario.decode(texts.iter().map(|(name, text)| (name.as_str(), text.as_str())));
         let (case, exam) = (scenario.case(args)?, self.exam(request, scenario));
-        *lock(&request.caller.sitting) = None;
+        *lock(&request.caller.open_episode) = None;
         let episode = request.job(|request| async move {
-            request.server.shelf.make_room().await?;
+            request.server.store_quota.make_room().await?;
             exam.run(&case).await
         });
         let episode = episode.await?;
@@ -129,7 +129,7 @@ impl Scenarios {
             (Outcome::Suspended, Some(prompt), Some(report)) => {
                 let (scenario, run_id) = (scenario.clone(), report.run_id.clone());
                 let stage = Stage::Open(Value::Null);
-                *lock(&request.caller.sitting) = Some(Sitting { scenario, run_id, stage });
+                *lock(&request.caller.open_episode) = Some(OpenEpisode { scenario, run_id, stage });
                 Ok(prompt.clone())
             }
             _ => Err(unfinished("asked nothing", &episode)),
@@ -140,21 +140,23 @@ impl Scenarios {
     pub(super) async fn grade(&self, request: &Request, scenario: &Scenario) -> Result<f64> {
         let (exam, name) = (self.exam(request, scenario), scenario.name().to_owned());
         let grade = request.job(|request| async move {
-            let (run_id, stage) = with_sitting(&request, &name, |sitting| {
-                let stage = sitting.stage.clone();
+            let (run_id, stage) = with_sitting(&request, &name, |open_episode| {
+                let stage = open_episode.stage.clone();
                 if matches!(stage, Stage::Open(_)) {
-                    sitting.stage = Stage::Grading;
+                    open_episode.stage = Stage::Grading;
                 }
-                Ok((sitting.run_id.clone(), stage))
+                Ok((open_episode.run_id.clone(), stage))
             })?;
             let grade = match stage {
                 Stage::Open(answer) => finish(&request, &exam, &run_id, answer).await,
                 Stage::Grading => return Err(Error::invalid("this episode is being graded")),
                 Stage::Graded(grade) => return grade,
             };
-            let mut sitting = lock(&request.caller.sitting);
-            if let Some(sitting) = sitting.as_mut().filter(|sitting| sitting.run_id == run_id) {
-                sitting.stage = Stage::Graded(grade.clone());
+            let mut open_episode = lock(&request.caller.open_episode);
+            if let Some(open_episode) =
+                open_episode.as_mut().filter(|open_episode| open_episode.run_id == run_id)
+            {
+                open_episode.stage = Stage::Graded(grade.clone());
             }
             grade
         });
@@ -181,7 +183,7 @@ async fn submit(request: Request, args: Submit) -> Result<Reply> {
     if args.answer.len() > MAX_ANSWER_BYTES {
         return Err(Error::invalid("the answer is larger than 256 KiB"));
     }
-    with_sitting(&request, &args.scenario, |sitting| match &mut sitting.stage {
+    with_sitting(&request, &args.scenario, |open_episode| match &mut open_episode.stage {
         Stage::Open(answer) => {
             *answer = args.answer.into();
             Ok(Reply::ok(json!({ "submitted": args.scenario })))
@@ -193,19 +195,19 @@ async fn submit(request: Request, args: Submit) -> Result<Reply> {
 fn with_sitting<T>(
     request: &Request,
     scenario: &str,
-    change: impl FnOnce(&mut Sitting) -> Result<T>,
+    change: impl FnOnce(&mut OpenEpisode) -> Result<T>,
 ) -> Result<T> {
-    match &mut *lock(&request.caller.sitting) {
-        Some(sitting) if sitting.scenario.name() == scenario => change(sitting),
+    match &mut *lock(&request.caller.open_episode) {
+        Some(open_episode) if open_episode.scenario.name() == scenario => change(open_episode),
         _ => Err(Error::invalid(format!("`{}` has not been set up", clip(scenario, 80)))
             .with_help("get its prompt first; `_hud_submit` takes its name without `ENV:`")),
     }
 }
 
 async fn finish(request: &Request, exam: &Exam, run_id: &str, answer: Value) -> Result<f64> {
-    let shelf = Arc::clone(&request.server.shelf);
-    let episode = exam.resume(&shelf.journal(run_id)?, Some(answer)).await?;
-    shelf.add(episode.report().map_or(0, |report| report.usage.journal_bytes));
+    let store_quota = Arc::clone(&request.server.store_quota);
+    let episode = exam.resume(&store_quota.journal(run_id)?, Some(answer)).await?;
+    store_quota.add(episode.report().map_or(0, |report| report.usage.journal_bytes));
     episode.reward.ok_or_else(|| unfinished("gave no reward", &episode))
 }
 

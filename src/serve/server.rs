@@ -8,7 +8,7 @@ use tokio::sync::Semaphore;
 
 use super::callers::Callers;
 use super::capacity::Capacity;
-use super::store_quota::Shelf;
+use super::store_quota::StoreQuota;
 use super::tools::Registry;
 use super::upstream::Upstream;
 use super::{Caps, Scenarios, Toolset, Workspace};
@@ -41,7 +41,7 @@ pub(crate) struct Server {
     pub(super) capacity: Capacity,
     /// The places for missions, which hold their turns for long.
     pub(super) missions: Arc<Semaphore>,
-    pub(super) shelf: Arc<Shelf>,
+    pub(super) store_quota: Arc<StoreQuota>,
     /// The places for requests that wait for a person, which hold no turn.
     pub(super) askers: Semaphore,
     pub(super) readers: Arc<Semaphore>,
@@ -83,8 +83,9 @@ impl Server {
         let Options { caps, policy, tools, .. } = &options;
         let graders = options.scenarios.iter().map(|scenarios| scenarios.policy.limits.max_journal);
         let plan = caps.plan(graders.fold(policy.limits.max_journal, Ord::max))?;
-        let shelf = Arc::new(Shelf::new(store, plan.finished_bytes));
-        let mut runtime = runtime.store(shelf.store().clone()).pool(plan.running.min(MAX_POOL));
+        let store_quota = Arc::new(StoreQuota::new(store, plan.finished_bytes));
+        let mut runtime =
+            runtime.store(store_quota.store().clone()).pool(plan.running.min(MAX_POOL));
         let share = |total| Arc::new(SharedMemory::new(total, plan.running.into()));
         runtime.memory = caps.total_memory.ceiling().map(share);
         let capacity = Capacity::new(plan.running, caps.queued);
@@ -93,7 +94,7 @@ impl Server {
             registry: Registry::new(&options),
             missions: Arc::new(Semaphore::new(capacity.share() as usize)),
             capacity,
-            shelf,
+            store_quota,
             askers: Semaphore::new(caps.running as usize),
             readers: Arc::new(Semaphore::new(READERS)),
             callers: Callers::default(),
@@ -115,7 +116,7 @@ impl Server {
             let _ = tokio::join!(
                 server.runtime.check(&script, policy, tools),
                 tools.catalogue(policy),
-                server.shelf.sweep(),
+                server.store_quota.sweep(),
             );
         });
     }

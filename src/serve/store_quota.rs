@@ -23,7 +23,7 @@ use crate::{Error, Journal, Limit, Result, Store};
 /// How long a sweep that could not make room stands.
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 
-pub(super) struct Shelf {
+pub(super) struct StoreQuota {
     store: Store,
     ceiling: u64,
     /// May run high, since a sweep counts afresh.
@@ -32,7 +32,7 @@ pub(super) struct Shelf {
     sweeping: Arc<Mutex<Option<Instant>>>,
 }
 
-impl Shelf {
+impl StoreQuota {
     pub fn new(mut store: Store, ceiling: Limit<u64>) -> Self {
         let bytes = Arc::<AtomicU64>::default();
         store.served_bytes = Some(Arc::clone(&bytes));
@@ -62,8 +62,8 @@ impl Shelf {
             }
         }
         if self.is_crowded() && self.sweeping.try_lock().is_ok() {
-            let shelf = Arc::clone(self);
-            tokio::spawn(async move { shelf.sweep_if(Self::is_crowded).await });
+            let store_quota = Arc::clone(self);
+            tokio::spawn(async move { store_quota.sweep_if(Self::is_crowded).await });
         }
         Ok(())
     }
@@ -116,12 +116,12 @@ impl Shelf {
         if !wanted(self) || fell_short.is_some_and(|at| at.elapsed() < RETRY_AFTER) {
             return fell_short.is_none();
         }
-        let shelf = Arc::clone(self);
+        let store_quota = Arc::clone(self);
         let sweep = tokio::task::spawn_blocking(move || {
-            let counted = shelf.bytes();
-            let left = shelf.remove_oldest();
-            shelf.add(left.wrapping_sub(counted));
-            *fell_short = (left > shelf.ceiling / 10 * 9).then(Instant::now);
+            let counted = store_quota.bytes();
+            let left = store_quota.remove_oldest();
+            store_quota.add(left.wrapping_sub(counted));
+            *fell_short = (left > store_quota.ceiling / 10 * 9).then(Instant::now);
             fell_short.is_none()
         });
         sweep.await.unwrap_or(false)

@@ -45,7 +45,7 @@ fn the_samples_have_exactly_the_documented_types_of_line() {
     let lines = samples().into_keys().flat_map(|name| parsed(&sample(&name)));
     let sampled: BTreeSet<_> =
         lines.map(|line| line["type"].as_str().unwrap().to_owned()).collect();
-    let page = repository_file("docs/journal.md");
+    let page = repository_file("docs/reference/journal.md");
     let table = page.lines().skip_while(|row| !row.starts_with("| `type` |")).skip(2);
     let documented = table.map_while(|row| row.split('`').nth(1)).map(String::from);
     assert_eq!(sampled, documented.collect());

@@ -23,7 +23,7 @@ impl CompletionsArgs {
 }
 
 pub(crate) fn primer(context: &Context) -> Result<Exit> {
-    print(context, include_str!("../../../docs/primer.md"))
+    print(context, include_str!("../../../docs/primers/rhai.md"))
 }
 
 fn print(context: &Context, text: &str) -> Result<Exit> {

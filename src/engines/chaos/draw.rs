@@ -16,24 +16,24 @@ const MOST_CALLS: u64 = 3;
 const WAITS_MS: [u64; 5] = [1, 20, 250, 1000, 3000];
 
 /// The faults that a campaign draws from.
-pub(super) struct Deck {
+pub(super) struct FaultSampler {
     dice: Dice,
     /// Shuffled, so that a few trials already vary.
-    cards: Vec<Card>,
+    candidates: Vec<Candidate>,
     /// Waits of which three fit well inside the timeout: no strategy could survive longer ones.
     waits_ms: Vec<u64>,
 }
 
 /// One fault on one tool.
 #[derive(Clone)]
-struct Card {
+struct Candidate {
     fault: Fault,
     /// How often the baseline calls that tool.
     calls: u64,
     is_endless: bool,
 }
 
-impl Deck {
+impl FaultSampler {
     pub fn new(
         seed: u64,
         chosen: &[Fault],
@@ -48,7 +48,7 @@ impl Deck {
             }
         }
         let every: Vec<_> = CATALOGUE.iter().map(|listing| Fault::new(listing.kind)).collect();
-        let mut cards = Vec::new();
+        let mut candidates = Vec::new();
         for fault in if chosen.is_empty() { &every } else { chosen } {
             // Unless they were asked for, trials that cannot be conclusive are left out.
             let can_tell = |tool: &str, calls| match fault.kind {
@@ -56,25 +56,30 @@ impl Deck {
                 Kind::Stale => calls > 1,
                 _ => true,
             };
-            let before = cards.len();
+            let before = candidates.len();
             for (&tool, &calls) in &tools {
                 if fault.aims_at(tool) && (!chosen.is_empty() || can_tell(tool, calls)) {
                     let fault = Fault { tool: Some(Pattern::new(&**tool)), ..fault.clone() };
                     let endless = can_be_endless(&fault).then_some(true);
-                    let card = |is_endless| Card { fault: fault.clone(), calls, is_endless };
-                    cards.extend([false].into_iter().chain(endless).map(card));
+                    let candidate =
+                        |is_endless| Candidate { fault: fault.clone(), calls, is_endless };
+                    candidates.extend([false].into_iter().chain(endless).map(candidate));
                 }
             }
-            if cards.len() == before && (!chosen.is_empty() || tools.is_empty()) {
-                cards.push(Card { fault: fault.clone(), calls: 1, is_endless: false });
+            if candidates.len() == before && (!chosen.is_empty() || tools.is_empty()) {
+                candidates.push(Candidate { fault: fault.clone(), calls: 1, is_endless: false });
             }
         }
         let mut shuffler = Dice::new(seed).with_text("deck");
-        for at in 1..cards.len() {
-            cards.swap(at, shuffler.below(at as u64 + 1) as usize);
+        for at in 1..candidates.len() {
+            candidates.swap(at, shuffler.below(at as u64 + 1) as usize);
         }
         let fits = |&ms: &u64| timeout.exceeded_by(Duration::from_millis(ms * 8)).is_none();
-        Self { dice: Dice::new(seed), cards, waits_ms: WAITS_MS.into_iter().filter(fits).collect() }
+        Self {
+            dice: Dice::new(seed),
+            candidates,
+            waits_ms: WAITS_MS.into_iter().filter(fits).collect(),
+        }
     }
 
     /// The seed of a trial's faults, in 53 bits so that it survives any JSON reader.
@@ -85,20 +90,24 @@ impl Deck {
     pub fn draw(&self, trial: u64) -> Vec<Fault> {
         let dice = &mut self.dice.with(trial).with_text("draw");
         if trial.is_multiple_of(2) {
-            let card = &self.cards[(trial / 2 % self.cards.len() as u64) as usize];
-            let (nth, burst) = (card.any_call(dice), 1 + dice.below(MOST_CALLS));
-            return vec![self.fill_in(card, nth, burst, dice)];
+            let candidate = &self.candidates[(trial / 2 % self.candidates.len() as u64) as usize];
+            let (nth, burst) = (candidate.any_call(dice), 1 + dice.below(MOST_CALLS));
+            return vec![self.fill_in(candidate, nth, burst, dice)];
         }
         let mut faults: Vec<Fault> = Vec::new();
         for _ in 0..if dice.chance(0.7) { 2 } else { MOST_CALLS } {
             let retried = faults.last().filter(|_| dice.chance(0.5));
-            let fits = |card: &&Card| {
-                !card.is_endless && retried.is_none_or(|retried| retried.tool == card.fault.tool)
+            let fits = |candidate: &&Candidate| {
+                !candidate.is_endless
+                    && retried.is_none_or(|retried| retried.tool == candidate.fault.tool)
             };
-            let pick = dice.below(self.cards.iter().filter(fits).count() as u64);
-            let Some(card) = self.cards.iter().filter(fits).nth(pick as usize) else { break };
+            let pick = dice.below(self.candidates.iter().filter(fits).count() as u64);
+            let Some(candidate) = self.candidates.iter().filter(fits).nth(pick as usize) else {
+                break;
+            };
             let retry = retried.and_then(|retried| retried.nth?.first.checked_add(1));
-            let fault = self.fill_in(card, retry.unwrap_or_else(|| card.any_call(dice)), 1, dice);
+            let fault =
+                self.fill_in(candidate, retry.unwrap_or_else(|| candidate.any_call(dice)), 1, dice);
             if !faults.contains(&fault) {
                 faults.push(fault);
             }
@@ -107,20 +116,25 @@ impl Deck {
     }
 
     /// Chooses what the card leaves open.
-    fn fill_in(&self, card: &Card, nth: u64, burst: u64, dice: &mut Dice) -> Fault {
-        let mut fault = card.fault.clone();
+    fn fill_in(&self, candidate: &Candidate, nth: u64, burst: u64, dice: &mut Dice) -> Fault {
+        let mut fault = candidate.fault.clone();
         let (kind, wait_ms) = (fault.kind, dice.pick(&self.waits_ms).copied().unwrap_or(0));
         if fault.p.is_none() {
-            let last = (!card.is_endless || kind.is_burst()).then_some(nth);
+            let last = (!candidate.is_endless || kind.is_burst()).then_some(nth);
             fault.nth.get_or_insert(Nth { first: nth, last });
         }
         if kind.is_burst() {
-            fault.count.get_or_insert(if card.is_endless { Limit::Lifted } else { burst.into() });
+            fault.count.get_or_insert(if candidate.is_endless {
+                Limit::Lifted
+            } else {
+                burst.into()
+            });
         }
         if fault.manner.is_none() && fault.text.is_none() {
             let manner = dice.pick(kind.listing().manners).copied();
             // An outage is errors: results that are empty for good could be the truth.
-            fault.manner = manner.filter(|&manner| !(card.is_endless && manner == Manner::Empty));
+            fault.manner =
+                manner.filter(|&manner| !(candidate.is_endless && manner == Manner::Empty));
         }
         match kind {
             Kind::Latency | Kind::TokenTimeout => _ = fault.ms.get_or_insert(wait_ms),
@@ -131,7 +145,7 @@ impl Deck {
     }
 }
 
-impl Card {
+impl Candidate {
     fn any_call(&self, dice: &mut Dice) -> u64 {
         // The first call has no earlier result.
         let first = 1 + u64::from(self.fault.kind == Kind::Stale);

@@ -52,7 +52,7 @@ pub(super) enum Finding {
 
 impl Judge {
     pub fn new(recording: Arc<Recording>, clean: &Report) -> Self {
-        let trusts_files = clean.aftermath.as_ref().is_some_and(|it| it.other_file.is_none());
+        let trusts_files = clean.trial_effects.as_ref().is_some_and(|it| it.other_file.is_none());
         let writes = Writes::of(&recording, clean);
         Self { recording, output: clean.output.clone(), writes, trusts_files, check: None }
     }
@@ -87,7 +87,8 @@ impl Judge {
     }
 
     pub async fn judge(&self, trial: &Report, cancel: &Cancel) -> Result<Finding> {
-        let Some(aftermath) = trial.aftermath.as_deref().filter(|_| !trial.faults.is_empty())
+        let Some(trial_effects) =
+            trial.trial_effects.as_deref().filter(|_| !trial.faults.is_empty())
         else {
             return Ok(Finding::NotFired);
         };
@@ -95,10 +96,10 @@ impl Judge {
         if let Some(surplus) = writes.beyond(&self.writes) {
             return Ok(Finding::Duplicated(surplus));
         }
-        if let Some(missed) = &aftermath.missed {
+        if let Some(missed) = &trial_effects.missed {
             return Ok(Finding::Missed(missed.clone()));
         }
-        Ok(match (trial.outcome, &self.check, &aftermath.other_file) {
+        Ok(match (trial.outcome, &self.check, &trial_effects.other_file) {
             (Outcome::Ok, Some(check), _) => check.read(&check.run(trial, &writes, cancel).await?),
             (Outcome::Ok, ..) if trial.output != self.output => Finding::OtherOutput,
             (Outcome::Ok, _, Some(file)) if self.trusts_files => Finding::OtherFile(file.clone()),

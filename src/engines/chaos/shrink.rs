@@ -43,8 +43,9 @@ impl Prepared {
     }
 
     async fn shrink(&self, suspect: &Suspect) -> Result<(Vec<Fault>, Tried)> {
-        let (seed, cancel) = (self.deck.seed_of(suspect.trial), &self.bench.campaign.setup.cancel);
-        let mut faults = self.deck.draw(suspect.trial);
+        let (seed, cancel) =
+            (self.sampler.seed_of(suspect.trial), &self.setup.campaign.setup.cancel);
+        let mut faults = self.sampler.draw(suspect.trial);
         let mut least = self.try_faults(&faults, seed, cancel).await?;
         // Each candidate is strictly smaller, so this ends.
         'smaller: loop {
@@ -68,9 +69,9 @@ impl Prepared {
                 format!("it happened once, and the same faults then gave {}", finding.verdict())
             }
         };
-        let mut schedule = self.bench.clean.clone();
+        let mut schedule = self.setup.clean.clone();
         (schedule.0.verdict, schedule.0.faults) = (Some(verdict), faults.clone());
-        schedule.0.fault_seed = Some(self.deck.seed_of(suspect.trial));
+        schedule.0.fault_seed = Some(self.sampler.seed_of(suspect.trial));
         report.faults.truncate(MOST_INJECTIONS);
         Failure {
             verdict,

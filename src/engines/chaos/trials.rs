@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 use tokio::runtime::Handle;
 
 use super::campaign::{broken, succeeded};
-use super::draw::Deck;
+use super::draw::FaultSampler;
 use super::judge::{Finding, Judge};
 use super::partial::{Partial, Suspect, footprint, foreign};
 use super::results::{Baseline, Cell, Sample};
@@ -30,8 +30,8 @@ use crate::{Cancel, Error, Fault, Journal, Limit, Policy, Report, Result, Tools}
 pub(crate) struct Trials(pub(super) Arc<Prepared>);
 
 pub(super) struct Prepared {
-    pub bench: Bench,
-    pub deck: Deck,
+    pub setup: TrialSetup,
+    pub sampler: FaultSampler,
     pub judge: Judge,
     #[cfg(feature = "cli")]
     record: Journal,
@@ -41,7 +41,7 @@ pub(super) struct Prepared {
 }
 
 /// What every trial is run with.
-pub(super) struct Bench {
+pub(super) struct TrialSetup {
     pub campaign: Campaign,
     /// The schedule of a trial, less its faults.
     pub clean: Schedule,
@@ -62,7 +62,7 @@ pub(super) fn fuel_cap(clean: u64) -> Limit<u64> {
     clean.saturating_mul(10).saturating_add(20_000_000).into()
 }
 
-impl Bench {
+impl TrialSetup {
     async fn run(&self, faults: &[Fault], seed: u64, cancel: &Cancel) -> Result<Report> {
         let run = self.campaign.bare_run(cancel).policy(self.policy.clone());
         let mut run = run.tools(self.tools.clone()).schedule(&self.clean);
@@ -92,17 +92,23 @@ impl Trials {
             policy = policy.for_recorded_tools();
             clean.0.tools = Some(Arc::clone(&recording));
         }
-        let mut bench = Bench { campaign, clean, policy, tools };
-        let Bench { campaign, clean: Schedule(clean), .. } = &bench;
-        let (cancel, mut limits) = (&campaign.setup.cancel, bench.policy.limits);
-        let control = repeated(bench.run(&[], 0, cancel).await?, real, campaign.check.is_some())?;
+        let mut setup = TrialSetup { campaign, clean, policy, tools };
+        let TrialSetup { campaign, clean: Schedule(clean), .. } = &setup;
+        let (cancel, mut limits) = (&campaign.setup.cancel, setup.policy.limits);
+        let control = repeated(setup.run(&[], 0, cancel).await?, real, campaign.check.is_some())?;
         let mut judge = Judge::new(recording, &control);
         if let Some(check) = &campaign.check {
             let runtime = &campaign.runtime;
             judge = judge.checking_with(runtime, check, &clean.input, &control, cancel).await?;
         }
         let seed = campaign.seed.unwrap_or(record.start.seed);
-        let deck = Deck::new(seed, &campaign.faults, &control.calls, limits.timeout, campaign.live);
+        let sampler = FaultSampler::new(
+            seed,
+            &campaign.faults,
+            &control.calls,
+            limits.timeout,
+            campaign.live,
+        );
         let programs = (&campaign.strategy.program, campaign.check.as_ref().map(|it| &it.program));
         let settings = (seed, &campaign.faults, &campaign.fail_on, campaign.live, limits);
         let given = (record.run_id(), &clean.input, &clean.args, &clean.env);
@@ -110,7 +116,7 @@ impl Trials {
             hex::encode(Sha256::digest(json::raw(&(programs, settings, given)).get()));
 
         limits.fuel = limits.fuel.min(fuel_cap(control.usage.fuel));
-        bench.clean.0.limits = Some(limits);
+        setup.clean.0.limits = Some(limits);
         let baseline = Baseline {
             run_id: record.run_id().into(),
             latency_ms: control.usage.wall_ms,
@@ -120,8 +126,8 @@ impl Trials {
             output: control.output,
         };
         Ok(Self(Arc::new(Prepared {
-            bench,
-            deck,
+            setup,
+            sampler,
             judge,
             #[cfg(feature = "cli")]
             record,
@@ -140,7 +146,7 @@ impl Trials {
 
     /// Runs the trials with these numbers, which start at 0. Dropping the future stops them.
     pub async fn run(&self, numbers: Range<u64>) -> Result<Partial> {
-        let campaign = &self.0.bench.campaign;
+        let campaign = &self.0.setup.campaign;
         let cores = || std::thread::available_parallelism().ok().filter(|_| !campaign.live);
         let threads = campaign.threads.or_else(cores).map_or(1, NonZeroUsize::get);
         let (next, stop) = (Arc::new(AtomicU64::new(numbers.start)), StopOnDrop::new(campaign));
@@ -161,7 +167,7 @@ impl Trials {
 
     /// Shrinks each distinct failure, and sums the campaign up. `all` must hold every trial.
     pub async fn finish(&self, mut all: Partial) -> Result<Results> {
-        let (prepared, campaign) = (&*self.0, &self.0.bench.campaign);
+        let (prepared, campaign) = (&*self.0, &self.0.setup.campaign);
         if all.campaign != prepared.fingerprint {
             return Err(foreign());
         }
@@ -198,7 +204,7 @@ impl Trials {
 
 impl Prepared {
     pub async fn try_faults(&self, faults: &[Fault], seed: u64, cancel: &Cancel) -> Result<Tried> {
-        let report = self.bench.run(faults, seed, cancel).await?;
+        let report = self.setup.run(faults, seed, cancel).await?;
         let finding = self.judge.judge(&report, cancel).await?;
         let fired = |fault: &Fault| {
             report.faults.iter().any(|it| it.fault == fault.name() && fault.aims_at(&it.tool))
@@ -210,10 +216,10 @@ impl Prepared {
 
     /// Takes trials until none is left before `end`.
     async fn work(&self, next: &AtomicU64, end: u64, cancel: &Cancel) -> Result<Partial> {
-        let (campaign, mut part) = (&self.bench.campaign, Partial::new(&self.fingerprint));
+        let (campaign, mut part) = (&self.setup.campaign, Partial::new(&self.fingerprint));
         let take = |trial: u64| (trial < end).then(|| trial + 1);
         while let Ok(trial) = next.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take) {
-            let (faults, seed) = (self.deck.draw(trial), self.deck.seed_of(trial));
+            let (faults, seed) = (self.sampler.draw(trial), self.sampler.seed_of(trial));
             let Tried { report, finding, is_excused } =
                 self.try_faults(&faults, seed, cancel).await?;
             if let Some(cause) = finding.cause() {
@@ -238,7 +244,7 @@ impl Prepared {
 
 /// Refuses a trial with no fault that does not do as the baseline did: others would prove nothing.
 fn repeated(control: Report, real: Option<&Report>, has_check: bool) -> Result<Report> {
-    if let Some(missed) = control.aftermath.as_ref().and_then(|it| it.missed.as_ref()) {
+    if let Some(missed) = control.trial_effects.as_ref().and_then(|it| it.missed.as_ref()) {
         let help = match real {
             Some(_) => "if its calls depend on the time, pass that in the input, or use --live",
             None => "record a run of this strategy with this input",

@@ -26,7 +26,7 @@ pub(super) enum Mismatch {
 
 impl Writes {
     pub fn of(recording: &Recording, run: &Report) -> Self {
-        let each = recording.applications(run.aftermath.as_ref().map_or(&[], |it| &it.applied));
+        let each = recording.applications(run.trial_effects.as_ref().map_or(&[], |it| &it.applied));
         let mut by_tool = BTreeMap::new();
         for ((tool, _), times) in &each {
             *by_tool.entry(Arc::clone(tool)).or_default() += times;

@@ -9,7 +9,7 @@ use super::Samples;
 use super::measure::Measure;
 use super::statistics::{Statistic, exceeds};
 use crate::Result;
-use crate::base::document::{self, Fault, Node};
+use crate::base::document::{self, Node, SettingError};
 
 const KEYS: [&str; 10] = [
     "min_pass_rate",
@@ -95,7 +95,7 @@ impl Slo {
         }
     }
 
-    fn read(top: &Node<'_>) -> Result<Self, Fault> {
+    fn read(top: &Node<'_>) -> Result<Self, SettingError> {
         top.only(&KEYS)?;
         let mut bounds = Vec::new();
         for (key, node) in top.entries()?.into_iter().filter(|&(key, _)| key != "metrics") {

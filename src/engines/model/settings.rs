@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use reqwest::Url;
 
-use crate::base::document::{Fault, Node};
+use crate::base::document::{Node, SettingError};
 use crate::base::units::{parse_count, parse_duration};
 use crate::{Error, Result};
 
@@ -59,7 +59,7 @@ impl ModelSettings {
     }
 
     /// Reads the table from a document, whose faults can then be placed on their lines.
-    pub(crate) fn read(table: &Node<'_>) -> Result<Self, Fault> {
+    pub(crate) fn read(table: &Node<'_>) -> Result<Self, SettingError> {
         if let Some(key) = table.get("key").or_else(|| table.get("api_key")) {
             let help = "put it in an environment variable, and name that in `key_env`";
             return Err(key.fault("a key does not belong in a file").with_help(help));

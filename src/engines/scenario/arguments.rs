@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use crate::base::document::{Fault, Node};
+use crate::base::document::{Node, SettingError};
 use crate::base::json;
 use crate::base::text::nearest;
 use crate::schema::Schema;
@@ -35,7 +35,7 @@ pub(super) struct Arguments {
 
 impl Arguments {
     /// Reads the `args` of a scenario's table.
-    pub fn read(scenario: &Node<'_>) -> Result<Self, Fault> {
+    pub fn read(scenario: &Node<'_>) -> Result<Self, SettingError> {
         let mut each = BTreeMap::new();
         for (name, declared) in scenario.entries_of("args")? {
             each.insert(name.to_owned(), read_schema(&declared)?);
@@ -107,7 +107,7 @@ impl Arguments {
     }
 }
 
-fn read_schema(declared: &Node<'_>) -> Result<Schema, Fault> {
+fn read_schema(declared: &Node<'_>) -> Result<Schema, SettingError> {
     let example = "each argument is a JSON Schema, as in args.order_id = { type = \"integer\" }";
     for (keyword, value) in declared.entries().map_err(|fault| fault.with_help(example))? {
         if matches!((keyword, value.value()), ("required" | "optional", Value::Bool(_))) {

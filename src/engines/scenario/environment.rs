@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::arguments::Arguments;
-use crate::base::document::{self, Fault, Node};
+use crate::base::document::{self, Node, SettingError};
 use crate::base::text::{clip, nearest};
 use crate::policy::check_variable;
 use crate::{Error, Policy, Result, Strategy};
@@ -82,7 +82,7 @@ impl Environment {
         })
     }
 
-    fn read(top: &Node<'_>, file: &Path, folder: &Path) -> Result<Self, Fault> {
+    fn read(top: &Node<'_>, file: &Path, folder: &Path) -> Result<Self, SettingError> {
         check_keys(top, &KEYS)?;
         let name = top.get("name").ok_or_else(|| {
             top.fault("an environment needs a `name`").with_help("start with name = \"shop\"")
@@ -181,7 +181,7 @@ impl Scenario {
     }
 }
 
-fn check_keys(table: &Node<'_>, known: &[&str]) -> Result<(), Fault> {
+fn check_keys(table: &Node<'_>, known: &[&str]) -> Result<(), SettingError> {
     match GRANTS.iter().find_map(|key| table.get(key)) {
         Some(grant) => Err(grant
             .fault("an environment file grants nothing")
@@ -198,6 +198,6 @@ fn check_name(name: &str) -> Result<(), String> {
     Err("a name is up to 64 letters, digits, `-`, `_` and `.`, with a letter or digit first".into())
 }
 
-fn description(table: &Node<'_>) -> Result<String, Fault> {
+fn description(table: &Node<'_>) -> Result<String, SettingError> {
     table.get("description").map_or(Ok(""), |text| text.text()).map(String::from)
 }

@@ -55,7 +55,7 @@ pub struct Episode {
     /// The solver's runs, one a question.
     pub(crate) solver_runs: Vec<String>,
     #[serde(skip)]
-    runs: Option<Box<Sitting>>,
+    runs: Option<Box<EpisodeRuns>>,
 }
 
 /// One side of an episode.
@@ -126,7 +126,7 @@ impl Episode {
 
 /// The runs of an episode so far.
 #[derive(Clone, Debug)]
-pub(super) struct Sitting {
+pub(super) struct EpisodeRuns {
     /// The scenario's, as far as it has come.
     pub report: Report,
     pub solver_reports: Vec<Report>,
@@ -134,7 +134,7 @@ pub(super) struct Sitting {
     earlier_ms: f64,
 }
 
-impl Sitting {
+impl EpisodeRuns {
     pub fn new(report: Report) -> Self {
         Self { report, solver_reports: Vec::new(), earlier_ms: 0.0 }
     }

@@ -9,7 +9,7 @@ use tokio::task::JoinSet;
 
 use super::ask::{MARK, open_question, recorded_name, with_ask};
 use super::case::derive_seed;
-use super::episode::Sitting;
+use super::episode::EpisodeRuns;
 use super::runs::{Question, is_run_of};
 use super::solver::Party;
 use super::{Case, Episode, Scenario};
@@ -187,19 +187,19 @@ impl Exam {
 
     /// Answers questions for as long as there are some, and someone to answer them.
     async fn converse(&self, case: &Case, report: Report, is_resumed: bool) -> Result<Episode> {
-        let (mut sitting, mut given) = (Sitting::new(report), case.answer.clone());
-        while let Some((seq, prompt)) = open_question(&sitting.report) {
+        let (mut runs, mut given) = (EpisodeRuns::new(report), case.answer.clone());
+        while let Some((seq, prompt)) = open_question(&runs.report) {
             let answer = match (given.take(), &self.solver) {
                 (Some(answer), _) => answer,
                 (None, None) => break,
-                (None, Some(_)) if sitting.solver_reports.len() == MAX_ANSWERS => {
+                (None, Some(_)) if runs.solver_reports.len() == MAX_ANSWERS => {
                     let message = format!("the scenario asked more than {MAX_ANSWERS} questions");
                     let error =
                         Diagnostic::new(message).with_help("look for a loop that never ends");
-                    return Ok(sitting.into_episode(case)?.failed(Outcome::CallLimit, error));
+                    return Ok(runs.into_episode(case)?.failed(Outcome::CallLimit, error));
                 }
                 (None, Some(solver)) => {
-                    let question = Question::new(&sitting.report.run_id, seq);
+                    let question = Question::new(&runs.report.run_id, seq);
                     let earlier = match self.runtime.store().filter(|_| is_resumed) {
                         Some(store) => question.earlier_run(store, &solver.strategy)?,
                         None => None,
@@ -220,15 +220,15 @@ impl Exam {
                         }
                     };
                     let answer = (report.outcome == Outcome::Ok).then(|| report.output.clone());
-                    sitting.solver_reports.push(report);
+                    runs.solver_reports.push(report);
                     let Some(answer) = answer else { break };
                     answer
                 }
             };
-            let report = self.go_on(sitting.report.record(), Some((seq, answer))).await?;
-            sitting.advance(report);
+            let report = self.go_on(runs.report.record(), Some((seq, answer))).await?;
+            runs.advance(report);
         }
-        sitting.into_episode(case)
+        runs.into_episode(case)
     }
 
     async fn go_on(&self, journal: &Journal, answer: Option<(u64, Value)>) -> Result<Report> {

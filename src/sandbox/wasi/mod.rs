@@ -19,20 +19,20 @@ use crate::host::Host;
 pub(super) const MODULE: &str = "wasi_snapshot_preview1";
 
 /// Why a WASI call did not succeed: an error for the guest, or the end of it.
-enum Fault {
+enum WasiError {
     Errno(Errno),
     Stop(Stop),
 }
 
-type Wasi<T = ()> = Result<T, Fault>;
+type Wasi<T = ()> = Result<T, WasiError>;
 
-impl From<Errno> for Fault {
+impl From<Errno> for WasiError {
     fn from(errno: Errno) -> Self {
         Self::Errno(errno)
     }
 }
 
-impl From<Stop> for Fault {
+impl From<Stop> for WasiError {
     fn from(stop: Stop) -> Self {
         Self::Stop(stop)
     }
@@ -44,8 +44,8 @@ impl Returned for Wasi {
     fn into_wasm(self) -> Result<u32, Stop> {
         match self {
             Ok(()) => Ok(0),
-            Err(Fault::Errno(errno)) => Ok(errno as u32),
-            Err(Fault::Stop(stop)) => Err(stop),
+            Err(WasiError::Errno(errno)) => Ok(errno as u32),
+            Err(WasiError::Stop(stop)) => Err(stop),
         }
     }
 }
@@ -83,6 +83,6 @@ fn seekable(host: &Host, fd: u32) -> Wasi {
     host.standard(fd).map_or(Ok(()), |_| Err(Errno::Spipe.into()))
 }
 
-fn unexpected() -> Fault {
+fn unexpected() -> WasiError {
     Stop::host_error("a file operation got the reply to another").into()
 }

@@ -35,7 +35,7 @@ const SWELLING: usize = 16;
 /// JSON-RPC leaves the codes from here down to the server.
 const SERVER_ERROR: i32 = -32000;
 
-pub(super) struct Door {
+pub(super) struct AccessControl {
     server: Arc<Server>,
     protocol: StreamableHttpService<Handler, LocalSessionManager>,
     sessions: Arc<LocalSessionManager>,
@@ -50,7 +50,7 @@ pub(super) struct Door {
 
 struct Refusal(StatusCode, Cow<'static, str>);
 
-impl Door {
+impl AccessControl {
     pub fn new(server: Arc<Server>, settings: &Settings) -> Self {
         let mut sessions = LocalSessionManager::default();
         sessions.session_config.keep_alive = Some(SESSION_IDLE);

@@ -16,7 +16,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio_io_timeout::TimeoutWriter;
 
-use self::access::Door;
+use self::access::AccessControl;
 pub(super) use self::access::SESSION_HEADER;
 use super::Server;
 use crate::{Cancel, Error, Result};
@@ -83,7 +83,8 @@ pub(crate) async fn serve(
     // A session may hold one connection for its stream, and one for a request.
     let most = (2 * u64::from(settings.sessions) + 64).min(allow_open_files() / 2) as u32;
     let places = Arc::new(Semaphore::new(most as usize));
-    let (door, closing) = (Arc::new(Door::new(Arc::clone(&server), &settings)), Cancel::new());
+    let (access, closing) =
+        (Arc::new(AccessControl::new(Arc::clone(&server), &settings)), Cancel::new());
     let accept = async {
         loop {
             let Ok((mut stream, _)) = listener.accept().await else {
@@ -94,7 +95,7 @@ pub(crate) async fn serve(
                 let _ = stream.write_all(TOO_MANY).await;
                 continue;
             };
-            let connection = converse(stream, Arc::clone(&door), closing.clone());
+            let connection = converse(stream, Arc::clone(&access), closing.clone());
             tokio::spawn(async move {
                 connection.await;
                 drop(place);
@@ -115,14 +116,14 @@ pub(crate) async fn serve(
     Ok(())
 }
 
-async fn converse(stream: TcpStream, door: Arc<Door>, closing: Cancel) {
+async fn converse(stream: TcpStream, access: Arc<AccessControl>, closing: Cancel) {
     let _ = stream.set_nodelay(true);
     let mut stream = TimeoutWriter::new(stream);
     stream.set_timeout(Some(IDLE));
     let stream = Box::pin(stream);
     let service = service_fn(move |request| {
-        let door = Arc::clone(&door);
-        async move { Ok::<_, std::convert::Infallible>(door.answer(request).await) }
+        let access = Arc::clone(&access);
+        async move { Ok::<_, std::convert::Infallible>(access.answer(request).await) }
     });
     let mut protocol = http1::Builder::new();
     protocol.timer(TokioTimer::new()).header_read_timeout(IDLE).max_buf_size(MAX_HEADER_BYTES);

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::shapes::{self, InSession};
-use super::{Entry, Reach, Reply, files};
+use super::{Reach, Reply, ServedTool, files};
 use crate::base::random;
 use crate::engines::chaos::{Campaign, Results};
 use crate::engines::compare::{Samples, Slo, Thresholds};
@@ -103,17 +103,17 @@ enum Format {
     Junit,
 }
 
-pub(super) fn tools() -> Vec<Entry> {
+pub(super) fn tools() -> Vec<ServedTool> {
     let results = "passed:boolean seed:integer trials:integer verdicts:object baseline:object \
         matrix:array failures:array";
     let comparison = shapes::object("passed:boolean paired:boolean counts:array measures:array");
     let assessment = shapes::object("passed:boolean count:integer objectives:array breaches:array");
     let page = shapes::object("text:string next_offset:integer|null");
     vec![
-        Entry::new("run_chaos", CAMPAIGN, Reach::Runs, shapes::kept(results), run_chaos),
-        Entry::new("compare", COMPARE, Reach::Looks, comparison, compare),
-        Entry::new("gate", GATE, Reach::Looks, assessment, gate),
-        Entry::new("get_report", REPORT, Reach::Looks, page, get_report),
+        ServedTool::new("run_chaos", CAMPAIGN, Reach::Runs, shapes::kept(results), run_chaos),
+        ServedTool::new("compare", COMPARE, Reach::Looks, comparison, compare),
+        ServedTool::new("gate", GATE, Reach::Looks, assessment, gate),
+        ServedTool::new("get_report", REPORT, Reach::Looks, page, get_report),
     ]
 }
 
@@ -126,7 +126,7 @@ async fn run_chaos(request: Request, mut args: RunChaos) -> Result<Reply> {
     };
     let job = request.job(|request| async move {
         let (server, name) = (&request.server, args.save_as.take());
-        server.shelf.make_room().await?;
+        server.store_quota.make_room().await?;
         let cancel = request.cancel.child();
         let campaign = campaign(&request, strategy, args)?.cancel_on(&cancel);
         let results = tokio::time::timeout(DEADLINE, campaign).await.map_err(|_| {
@@ -136,7 +136,7 @@ async fn run_chaos(request: Request, mut args: RunChaos) -> Result<Reply> {
 
         let id = new_id()?;
         let mut value = to_json(&results);
-        server.shelf.keep_results(&id, &value)?;
+        server.store_quota.keep_results(&id, &value)?;
         let mut kept = request.caller.entry(Kind::Campaign, id, name)?;
         kept.outcome = if results.passed { "passed" } else { "failed" };
         request.keep(kept.clone());
@@ -150,7 +150,7 @@ async fn run_chaos(request: Request, mut args: RunChaos) -> Result<Reply> {
 fn campaign(request: &Request, strategy: Option<Strategy>, args: RunChaos) -> Result<Campaign> {
     let server = &request.server;
     let record = args.run.map(|run| match request.find(&run)? {
-        (_, Kept { kind: Kind::Run, id, .. }) => server.shelf.journal(&id),
+        (_, Kept { kind: Kind::Run, id, .. }) => server.store_quota.journal(&id),
         _ => Err(Error::invalid("`run` must name a run")),
     });
     let record = record.transpose()?;
@@ -235,8 +235,8 @@ fn document(request: &Request, kept: &Kept, format: Format) -> Result<String> {
             })
         }
         Kind::Mission => match format {
-            Format::Markdown => Ok(request.server.shelf.mission(&kept.id)?.to_markdown()),
-            Format::Html => Ok(request.server.shelf.mission(&kept.id)?.to_html()),
+            Format::Markdown => Ok(request.server.store_quota.mission(&kept.id)?.to_markdown()),
+            Format::Html => Ok(request.server.store_quota.mission(&kept.id)?.to_html()),
             Format::Junit => Err(Error::invalid("a mission's report is markdown or html")),
         },
         Kind::Run => Err(Error::invalid("this is a run").with_help("get_run gives its report")),

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Reply, catalogue, shapes};
 use crate::serve::request::Request;
-use crate::serve::runs::{self, Order};
+use crate::serve::runs::{self, RunRequest};
 use crate::serve::wire;
 use crate::tools::is_built_in;
 use crate::{Effect, Result, Strategy, ToolInfo};
@@ -48,7 +48,7 @@ pub(in crate::serve) async fn call(
 ) -> Result<Reply> {
     let strategy = Strategy::rhai("tool(input.tool, input.args)").named(&tool);
     let input = json!({ "tool": tool, "args": args });
-    runs::start(request, Order { input: Some(input), ..Order::new(strategy) }).await
+    runs::start(request, RunRequest { input: Some(input), ..RunRequest::new(strategy) }).await
 }
 
 pub(in crate::serve) fn shorten(mut reply: Reply) -> Reply {

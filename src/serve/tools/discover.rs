@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Entry, Reach, Reply, shapes};
+use super::{Reach, Reply, ServedTool, shapes};
 use crate::base::text::{clip, nearest};
 use crate::serve::cut::{self, size_within};
 use crate::serve::request::Request;
@@ -46,15 +46,15 @@ struct Describe {
     primer: Option<bool>,
 }
 
-pub(super) fn tools() -> Vec<Entry> {
+pub(super) fn tools() -> Vec<ServedTool> {
     let common = "name:string description:string effect:string needs_approval:boolean";
     let found = shapes::object(&format!("{common} arguments:array"));
     let found = shapes::with_list("tools:array total:integer unavailable:object", "tools", found);
     let whole = shapes::object(&format!("{common} input_schema output_schema?"));
     let whole = shapes::with_list("tools:array missing:object primer?:string", "tools", whole);
     vec![
-        Entry::new("search_tools", SEARCH, Reach::Looks, found, search),
-        Entry::new("describe_tools", DESCRIBE, Reach::Looks, whole, describe),
+        ServedTool::new("search_tools", SEARCH, Reach::Looks, found, search),
+        ServedTool::new("describe_tools", DESCRIBE, Reach::Looks, whole, describe),
     ]
 }
 

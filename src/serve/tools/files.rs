@@ -5,10 +5,10 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::script::Common;
-use super::{Entry, Reach, Reply, shapes};
+use super::{Reach, Reply, ServedTool, shapes};
 use crate::serve::Workspace;
 use crate::serve::request::Request;
-use crate::serve::runs::{self, Order};
+use crate::serve::runs::{self, RunRequest};
 use crate::{Error, Result, Strategy};
 
 const PAGE: usize = 200;
@@ -29,15 +29,15 @@ struct Run {
     common: Common,
 }
 
-pub(super) fn tools() -> Vec<Entry> {
+pub(super) fn tools() -> Vec<ServedTool> {
     let listed = shapes::object("files:array total:integer complete:boolean");
     let (list_text, run_text) = (
         "List the strategy files in the workspace, 200 at a time.",
         "Run a strategy file from the workspace. The result is as for run_script.",
     );
     vec![
-        Entry::new("list_strategies", list_text, Reach::Looks, listed, list),
-        Entry::new("run_strategy", run_text, Reach::Runs, shapes::report(), run),
+        ServedTool::new("list_strategies", list_text, Reach::Looks, listed, list),
+        ServedTool::new("run_strategy", run_text, Reach::Runs, shapes::report(), run),
     ]
 }
 
@@ -49,7 +49,7 @@ async fn list(request: Request, args: List) -> Result<Reply> {
 
 async fn run(request: Request, args: Run) -> Result<Reply> {
     let order = args.common.order(read(&request, args.file).await?);
-    runs::start(&request, Order { args: args.args.unwrap_or_default(), ..order }).await
+    runs::start(&request, RunRequest { args: args.args.unwrap_or_default(), ..order }).await
 }
 
 pub(super) async fn read(request: &Request, file: String) -> Result<Strategy> {

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Entry, Reach, Reply, shapes};
+use super::{Reach, Reply, ServedTool, shapes};
 use crate::Result;
 use crate::serve::Server;
 use crate::serve::request::{Request, lost};
@@ -20,11 +20,11 @@ const DESCRIPTION: &str = "See how loaded the server is, and for each upstream s
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {}
 
-pub(super) fn tool() -> Entry {
+pub(super) fn tool() -> ServedTool {
     let server = shapes::object("name:string state:string cause?:string recent:object");
     let fields = "running:integer queued:integer store_bytes:integer servers:array";
     let output = shapes::with_list(fields, "servers", server);
-    Entry::new("health", DESCRIPTION, Reach::Looks, output, health)
+    ServedTool::new("health", DESCRIPTION, Reach::Looks, output, health)
 }
 
 /// Takes no turn, so that it answers when the server is busy.
@@ -37,7 +37,8 @@ async fn health(request: Request, _: Arguments) -> Result<Reply> {
         join_all(states).await
     });
     let servers = servers.await.map_err(lost)?;
-    let ((running, queued), bytes) = (request.server.capacity.load(), request.server.shelf.bytes());
+    let ((running, queued), bytes) =
+        (request.server.capacity.load(), request.server.store_quota.bytes());
     Ok(Reply::ok(json!({
         "running": running,
         "queued": queued,

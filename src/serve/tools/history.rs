@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::shapes::{self, InSession};
-use super::{Entry, Reach, Reply};
+use super::{Reach, Reply, ServedTool};
 use crate::base::text::clip;
 use crate::serve::request::Request;
 use crate::serve::{cut, results};
@@ -26,11 +26,11 @@ struct Arguments {
     _session: InSession,
 }
 
-pub(super) fn tool() -> Entry {
+pub(super) fn tool() -> ServedTool {
     let item =
         shapes::object("handle:string name:string|null kind:string id:string outcome:string");
     let output = shapes::with_list("value? cut?:array history?:array", "history", item);
-    Entry::new("get_run", DESCRIPTION, Reach::Looks, output, get)
+    ServedTool::new("get_run", DESCRIPTION, Reach::Looks, output, get)
 }
 
 async fn get(request: Request, args: Arguments) -> Result<Reply> {

@@ -11,7 +11,7 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
 use super::shapes::{self, InSession};
-use super::{Entry, Reach, Reply};
+use super::{Reach, Reply, ServedTool};
 
 use crate::engines::mission::{self, Mission, Spec, State, Status, Update};
 use crate::serve::callers::{Caller, Kept, Kind};
@@ -81,15 +81,15 @@ struct Launched {
     pause: Cancel,
 }
 
-pub(super) fn tools() -> Vec<Entry> {
+pub(super) fn tools() -> Vec<ServedTool> {
     let status = shapes::kept(
         "mission_id:string objective:string status:string reason:string|null output \
          criteria:array attempts:array waiting:array used:object budget:object",
     );
     vec![
-        Entry::new("start_mission", START, Reach::Runs, status.clone(), start),
-        Entry::new("get_mission", GET, Reach::Looks, status.clone(), get),
-        Entry::new("control_mission", CONTROL, Reach::Runs, status, control),
+        ServedTool::new("start_mission", START, Reach::Runs, status.clone(), start),
+        ServedTool::new("get_mission", GET, Reach::Looks, status.clone(), get),
+        ServedTool::new("control_mission", CONTROL, Reach::Runs, status, control),
     ]
 }
 
@@ -106,7 +106,7 @@ async fn start(request: Request, args: Start) -> Result<Reply> {
 async fn get(request: Request, args: Get) -> Result<Reply> {
     let (owner, kept) = find(&request, &args.mission)?;
     let job = request.look_up(move |request| {
-        let status = request.server.shelf.mission(&kept.id)?;
+        let status = request.server.store_quota.mission(&kept.id)?;
         Ok(Reply::ok(present(request, &owner, &kept, &status)))
     });
     job.await
@@ -114,7 +114,7 @@ async fn get(request: Request, args: Get) -> Result<Reply> {
 
 async fn control(request: Request, args: Control) -> Result<Reply> {
     let (owner, kept) = find(&request, &args.mission)?;
-    let (store, id) = (request.server.shelf.store().clone(), kept.id.clone());
+    let (store, id) = (request.server.store_quota.store().clone(), kept.id.clone());
     // Stopping takes no turn, since the mission may hold the last one.
     let guests = &request.server.guests;
     let stopping = match args.action {
@@ -154,7 +154,7 @@ async fn launch(request: &Request, mission: Mission) -> Result<Launched> {
     let place = Arc::clone(&server.missions).try_acquire_owned();
     let place = place.map_err(|_| busy("too many missions are going on", "wait for one to end"))?;
     let turn = request.turn().await?;
-    server.shelf.make_room().await?;
+    server.store_quota.make_room().await?;
 
     let (pause, (announce, mut started)) = (server.halt.child(), watch::channel(None));
     let mission = (mission.policy(server.options.policy.clone()))
@@ -187,18 +187,18 @@ fn watcher(
     pause: Cancel,
 ) -> impl Fn(Update<'_>) + Send + Sync + 'static {
     move |update| {
-        let (shelf, pause) = (Arc::clone(&request.server.shelf), pause.clone());
+        let (store_quota, pause) = (Arc::clone(&request.server.store_quota), pause.clone());
         if let Update::Started(id) = update {
-            if shelf.mark_mission(id).is_err() {
+            if store_quota.mark_mission(id).is_err() {
                 pause.cancel();
             }
             announce.send_replace(Some(id.into()));
             return;
         }
         request.tell(|| "an attempt ended".into());
-        shelf.add(ATTEMPT_BYTES);
+        store_quota.add(ATTEMPT_BYTES);
         request.server.guests.spawn(async move {
-            if shelf.make_room().await.is_err() {
+            if store_quota.make_room().await.is_err() {
                 pause.cancel();
             }
         });
@@ -216,8 +216,8 @@ async fn await_end(request: &Request, launched: Launched, seconds: Option<u64>) 
         }
         () = tokio::time::sleep(Duration::from_secs(seconds.unwrap_or(WAIT_SECONDS))) => {}
     }
-    let shelf = Arc::clone(&request.server.shelf);
-    tokio::task::spawn_blocking(move || shelf.mission(&id)).await.map_err(lost)?
+    let store_quota = Arc::clone(&request.server.store_quota);
+    tokio::task::spawn_blocking(move || store_quota.mission(&id)).await.map_err(lost)?
 }
 
 fn reply(request: &Request, owner: &Caller, kept: &Kept, status: &Status) -> Reply {

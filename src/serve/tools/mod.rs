@@ -39,7 +39,7 @@ impl Toolset {
         ("health", Self::Health),
     ];
 
-    fn tools(self) -> Vec<Entry> {
+    fn tools(self) -> Vec<ServedTool> {
         match self {
             Self::Workspace => files::tools(),
             Self::Chaos => chaos::tools(),
@@ -96,7 +96,7 @@ pub(super) enum Reach {
 
 type Function = dyn Fn(Request, Value) -> BoxFuture<'static, Result<Reply>> + Send + Sync;
 
-pub(super) struct Entry {
+pub(super) struct ServedTool {
     name: &'static str,
     description: String,
     reach: Reach,
@@ -105,7 +105,7 @@ pub(super) struct Entry {
     function: Box<Function>,
 }
 
-impl Entry {
+impl ServedTool {
     /// A tool whose input schema is that of `A`, with the doc comments of its fields.
     pub fn new<A, F>(
         name: &'static str,
@@ -169,7 +169,7 @@ fn wrong_arguments(tool: &str, mistake: impl std::fmt::Display) -> Error {
 }
 
 pub(super) struct Registry {
-    entries: Vec<Entry>,
+    entries: Vec<ServedTool>,
     listing: Vec<rmcp::model::Tool>,
 }
 
@@ -187,7 +187,7 @@ impl Registry {
         Self { entries, listing }
     }
 
-    pub fn get(&self, name: &str) -> Option<&Entry> {
+    pub fn get(&self, name: &str) -> Option<&ServedTool> {
         self.entries.iter().find(|entry| entry.name == name)
     }
 

@@ -7,11 +7,11 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::shapes::{self, InSession};
-use super::{Entry, Reach, Reply};
+use super::{Reach, Reply, ServedTool};
 use crate::serve::approval::{self, Answers};
 use crate::serve::request::Request;
 use crate::serve::resources::PRIMER;
-use crate::serve::runs::{self, Order};
+use crate::serve::runs::{self, RunRequest};
 use crate::{Error, Result, Strategy};
 
 /// The primer comes last, since some clients show a model only the start of a description.
@@ -49,9 +49,9 @@ pub(super) struct Common {
     _session: InSession,
 }
 
-pub(super) fn tool() -> Entry {
+pub(super) fn tool() -> ServedTool {
     let description = format!("{DESCRIPTION}\n\n{PRIMER}");
-    Entry::new("run_script", description, Reach::Runs, shapes::report(), run)
+    ServedTool::new("run_script", description, Reach::Runs, shapes::report(), run)
 }
 
 async fn run(request: Request, args: Arguments) -> Result<Reply> {
@@ -70,13 +70,13 @@ async fn run(request: Request, args: Arguments) -> Result<Reply> {
 }
 
 impl Common {
-    pub fn order(self, strategy: Strategy) -> Order {
-        Order {
+    pub fn order(self, strategy: Strategy) -> RunRequest {
+        RunRequest {
             input: self.input,
             results: self.results.unwrap_or_default(),
             name: self.save_as,
             narrowing: self.policy.map(Value::Object),
-            ..Order::new(strategy)
+            ..RunRequest::new(strategy)
         }
     }
 

@@ -20,7 +20,7 @@ use crate::{Effect, Policy};
 
 /// A call that has passed the checks.
 #[derive(Clone)]
-pub(super) struct Cleared {
+pub(super) struct CheckedCall {
     pub handler: Arc<Handler>,
     pub args: Value,
     pub effect: Effect,
@@ -29,7 +29,7 @@ pub(super) struct Cleared {
 }
 
 impl Gate {
-    pub(super) async fn check(&mut self, request: &mut Request) -> Result<Cleared, ToolError> {
+    pub(super) async fn check(&mut self, request: &mut Request) -> Result<CheckedCall, ToolError> {
         let (name, policy, tools) = (&*request.tool, &self.policy, &self.tools);
         let malformed = |fault: &mut String| ToolError::new(ToolErrorKind::InvalidArgs, &*fault);
         let mut args = request.args.as_mut().map(Value::take).map_err(malformed)?;
@@ -72,15 +72,21 @@ impl Gate {
                 args = tokio::task::spawn_blocking(check).await??;
             }
         }
-        let cleared = match self.dry_run && !is_built_in(name) {
-            true => {
-                Cleared { handler: nothing().handler, args, effect, access: Access::Free, timeout }
+        let checked = match self.dry_run && !is_built_in(name) {
+            true => CheckedCall {
+                handler: nothing().handler,
+                args,
+                effect,
+                access: Access::Free,
+                timeout,
+            },
+            false => {
+                CheckedCall { handler: Arc::clone(&tool.handler), args, effect, access, timeout }
             }
-            false => Cleared { handler: Arc::clone(&tool.handler), args, effect, access, timeout },
         };
         self.check_quotas(name, request.seq)?;
         self.charge_quotas(name, request.seq, 1);
-        Ok(cleared)
+        Ok(checked)
     }
 
     fn check_quotas(&self, name: &str, seq: u64) -> Result<(), ToolError> {

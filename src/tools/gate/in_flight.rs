@@ -7,29 +7,29 @@ use std::task::{Context, Poll, Waker, ready};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
-pub(super) enum Flight<'a, F> {
+pub(super) enum InFlight<'a, F> {
     /// The commonest message. A set of futures would cost it an allocation, and a spare turn of the
     /// scheduler whenever its tool has to wait.
-    Lone(Pin<&'a mut Option<F>>),
+    Single(Pin<&'a mut Option<F>>),
     Batch(FuturesUnordered<F>),
 }
 
-impl<'a, F: Future> Flight<'a, F> {
-    /// Room for this many calls. If there is only one, it takes `seat`.
-    pub fn new(calls: usize, seat: Pin<&'a mut Option<F>>) -> Self {
-        if calls <= 1 { Self::Lone(seat) } else { Self::Batch(FuturesUnordered::new()) }
+impl<'a, F: Future> InFlight<'a, F> {
+    /// Room for this many calls. If there is only one, it takes `slot`.
+    pub fn new(calls: usize, slot: Pin<&'a mut Option<F>>) -> Self {
+        if calls <= 1 { Self::Single(slot) } else { Self::Batch(FuturesUnordered::new()) }
     }
 
     pub fn push(&mut self, call: F) {
         match self {
-            Self::Lone(seat) => seat.set(Some(call)),
+            Self::Single(slot) => slot.set(Some(call)),
             Self::Batch(calls) => calls.push(call),
         }
     }
 
     pub fn len(&self) -> usize {
         match self {
-            Self::Lone(seat) => usize::from(seat.is_some()),
+            Self::Single(slot) => usize::from(slot.is_some()),
             Self::Batch(calls) => calls.len(),
         }
     }
@@ -42,18 +42,18 @@ impl<'a, F: Future> Flight<'a, F> {
     /// A call that has landed already. Whoever gets `None` must go on to await [`next`](Self::next).
     pub fn next_if_ready(&mut self) -> Option<F::Output> {
         match self.poll_next(&mut Context::from_waker(Waker::noop())) {
-            Poll::Ready(landed) => landed,
+            Poll::Ready(finished) => finished,
             Poll::Pending => None,
         }
     }
 
     fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Option<F::Output>> {
         match self {
-            Self::Lone(seat) => {
-                let Some(call) = seat.as_mut().as_pin_mut() else { return Poll::Ready(None) };
-                let landed = ready!(call.poll(context));
-                seat.set(None);
-                Poll::Ready(Some(landed))
+            Self::Single(slot) => {
+                let Some(call) = slot.as_mut().as_pin_mut() else { return Poll::Ready(None) };
+                let finished = ready!(call.poll(context));
+                slot.set(None);
+                Poll::Ready(Some(finished))
             }
             Self::Batch(calls) => calls.poll_next_unpin(context),
         }

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::check::Cleared;
-use super::send::Landed;
-use super::{Gate, Passing};
+use super::check::CheckedCall;
+use super::send::Finished;
+use super::{Gate, OpenCall};
 use crate::Effect;
 use crate::base::json;
 use crate::base::outcome::Stop;
@@ -20,7 +20,7 @@ use crate::tools::reply::encode;
 use crate::tools::{Answer, ToolError};
 
 /// A call of a run that has faults or a virtual clock, on its way to its tool and back.
-pub(super) struct Detour {
+pub(super) struct FaultState {
     tampering: Tampering,
     timeout: Option<Duration>,
     /// On a virtual clock: when it was sent, and once it is answered, when that answer is due.
@@ -37,29 +37,29 @@ impl Gate {
         &self,
         injector: &mut Injector,
         tape: &mut Tape,
-        call: &Passing,
-        cleared: &mut Cleared,
-    ) -> Result<Box<Detour>, Stop> {
-        let (tool, timeout) = (&*call.request.tool, cleared.timeout);
+        call: &OpenCall,
+        checked: &mut CheckedCall,
+    ) -> Result<Box<FaultState>, Stop> {
+        let (tool, timeout) = (&*call.request.tool, checked.timeout);
         // An approval, a quota or a rule's schema lets through one call with these arguments.
-        let is_exact = cleared.access == Access::NeedsApproval
+        let is_exact = checked.access == Access::NeedsApproval
             || (self.policy.rules_for(tool))
                 .any(|(_, _, rule)| rule.schema.is_some() || rule.max_calls.is_some());
         let (tampering, strikes) =
-            injector.plan(Target { tool, args: &mut cleared.args, timeout, is_exact });
+            injector.plan(Target { tool, args: &mut checked.args, timeout, is_exact });
         for strike in strikes {
-            let args = strike.changed_args.then(|| json::raw(&cleared.args));
+            let args = strike.changed_args.then(|| json::raw(&checked.args));
             record(tape, call, strike, args, None)?;
         }
         // After a call that the record could not answer, the guest acts on an error of our making.
-        let is_kept = cleared.effect == Effect::Write
+        let is_kept = checked.effect == Effect::Write
             && injector.applied.is_some()
             && self.playback.as_ref().is_none_or(|playback| playback.missed().is_none());
-        Ok(Box::new(Detour {
+        Ok(Box::new(FaultState {
             tampering,
             timeout,
             virtual_time: tape.clock.is_virtual().then(|| tape.clock.elapsed()),
-            write: is_kept.then(|| (cleared.args.clone(), 0)),
+            write: is_kept.then(|| (checked.args.clone(), 0)),
             too_late: None,
         }))
     }
@@ -67,29 +67,29 @@ impl Gate {
     /// Gets the tool's own answer, or the one that stands in for it, and takes the time for it.
     pub(super) async fn deliver_by(
         &self,
-        detour: &mut Detour,
-        call: &Passing,
-        cleared: Cleared,
+        fault_state: &mut FaultState,
+        call: &OpenCall,
+        checked: CheckedCall,
     ) -> Answer {
         let (tool, began) = (&call.request.tool, Instant::now());
-        let (answer, took) = match detour.tampering.instead.clone() {
+        let (answer, took) = match fault_state.tampering.instead.clone() {
             Some(answer) => (answer, Duration::ZERO),
             None => {
-                let again = detour.tampering.twice.then(|| cleared.clone());
-                let answer = self.call_tool(call, cleared).await;
+                let again = fault_state.tampering.twice.then(|| checked.clone());
+                let answer = self.call_tool(call, checked).await;
                 let mut applied = usize::from(answer.is_ok());
                 if let Some(again) = again {
                     applied += usize::from(self.call_tool(call, again).await.is_ok());
                 }
-                detour.write.iter_mut().for_each(|(_, times)| *times = applied);
-                (answer, self.time_taken(call, began, detour.virtual_time.is_some()))
+                fault_state.write.iter_mut().for_each(|(_, times)| *times = applied);
+                (answer, self.time_taken(call, began, fault_state.virtual_time.is_some()))
             }
         };
-        let mut total = took.saturating_add(detour.tampering.delay);
-        if let Some(timeout) = detour.timeout.filter(|&timeout| total > timeout) {
-            (total, detour.too_late) = (timeout, Some(timed_out(tool, timeout)));
+        let mut total = took.saturating_add(fault_state.tampering.delay);
+        if let Some(timeout) = fault_state.timeout.filter(|&timeout| total > timeout) {
+            (total, fault_state.too_late) = (timeout, Some(timed_out(tool, timeout)));
         }
-        match &mut detour.virtual_time {
+        match &mut fault_state.virtual_time {
             Some(time) => *time = time.saturating_add(total),
             None if total > took => tokio::time::sleep(total - took).await,
             None => {}
@@ -98,7 +98,7 @@ impl Gate {
     }
 
     /// On a virtual clock only a real tool's time is measured, so that other runs repeat exactly.
-    fn time_taken(&self, call: &Passing, began: Instant, is_virtual: bool) -> Duration {
+    fn time_taken(&self, call: &OpenCall, began: Instant, is_virtual: bool) -> Duration {
         let playback = self.playback.as_ref().filter(|_| is_virtual);
         match playback.and_then(|playback| playback.latency_of(call.request.seq)) {
             Some(recorded) => recorded,
@@ -112,21 +112,21 @@ impl Gate {
 pub(super) fn finish(
     injector: &mut Injector,
     tape: &mut Tape,
-    Landed { call, answer, detour, .. }: &mut Landed,
+    Finished { call, answer, fault_state, .. }: &mut Finished,
 ) -> Result<(), Stop> {
-    let Some(detour) = detour.take() else { return Ok(()) };
+    let Some(fault_state) = fault_state.take() else { return Ok(()) };
     let (seq, tool) = (call.request.seq, &call.request.tool);
-    if let (Some(applied), Some((args, times))) = (&mut injector.applied, detour.write) {
+    if let (Some(applied), Some((args, times))) = (&mut injector.applied, fault_state.write) {
         applied.extend(std::iter::repeat_n((Arc::clone(tool), args), times));
     }
-    if let (Ok(result), None) = (&*answer, &detour.tampering.instead) {
+    if let (Ok(result), None) = (&*answer, &fault_state.tampering.instead) {
         injector.remember(seq, tool, result);
     }
-    if let Some(error) = detour.too_late {
+    if let Some(error) = fault_state.too_late {
         *answer = Err(error);
-    } else if detour.tampering.awaits_result() {
+    } else if fault_state.tampering.awaits_result() {
         let mut original = Some(encode(answer).1);
-        for strike in injector.tamper(&detour.tampering, tool, detour.timeout, answer) {
+        for strike in injector.tamper(&fault_state.tampering, tool, fault_state.timeout, answer) {
             record(tape, call, strike, None, original.take())?;
         }
     }
@@ -136,7 +136,7 @@ pub(super) fn finish(
 /// The line is written even past the journal's limit, or an injected reply could pass for real.
 fn record(
     tape: &mut Tape,
-    call: &Passing,
+    call: &OpenCall,
     Strike { fault, detail, .. }: Strike,
     args: Option<Box<RawValue>>,
     original: Option<Box<RawValue>>,

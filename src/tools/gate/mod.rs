@@ -16,7 +16,7 @@ use std::sync::Arc;
 use tracing::Span;
 
 pub(crate) use self::approval::{Approvals, Approver};
-use self::check::Cleared;
+use self::check::CheckedCall;
 use self::request::{Message, Replies, Request};
 use super::faults::Injector;
 use super::recorded::Playback;
@@ -67,7 +67,7 @@ pub(crate) struct Gate {
 }
 
 /// A call on its way through.
-struct Passing {
+struct OpenCall {
     request: Request,
     /// What an earlier segment of the run did with it.
     earlier: Recalled,
@@ -81,11 +81,11 @@ impl Gate {
         let first = self.count(message.requests().len())?;
         let mut replies = Replies::new(first, message.requests().len());
         let calls = self.recall(tape, first, message.requests(), &mut replies)?;
-        if let Some(Passing { request, .. }) = calls.first() {
-            tape.go_live(|| Entry::call_deed(&request.tool, &request.recorded))?;
-            let cleared = self.clear(tape, calls, &mut replies).await?;
+        if let Some(OpenCall { request, .. }) = calls.first() {
+            tape.go_live(|| Entry::call_action(&request.tool, &request.recorded))?;
+            let checked = self.clear(tape, calls, &mut replies).await?;
             let mut injector = self.injector.take();
-            let sent = self.send(tape, injector.as_deref_mut(), cleared, &mut replies).await;
+            let sent = self.send(tape, injector.as_deref_mut(), checked, &mut replies).await;
             self.injector = injector;
             sent?;
         }
@@ -111,7 +111,7 @@ impl Gate {
         first: u64,
         requests: &[&[u8]],
         replies: &mut Replies,
-    ) -> Result<Vec<Passing>, Stop> {
+    ) -> Result<Vec<OpenCall>, Stop> {
         let (mut unanswered, mut fits) = (Vec::new(), Ok(()));
         for (seq, bytes) in (first..).zip(requests) {
             let request = Request::parse(seq, bytes);
@@ -128,7 +128,7 @@ impl Gate {
                     }
                     fits = fits.and(replies.put(seq, reply, &self.policy.limits));
                 }
-                None => unanswered.push(Passing { request, earlier, span: Span::none() }),
+                None => unanswered.push(OpenCall { request, earlier, span: Span::none() }),
             }
         }
         // If the recorded run was stopped right here, that is the stop that counts.
@@ -140,14 +140,14 @@ impl Gate {
     async fn clear(
         &mut self,
         tape: &mut Tape,
-        calls: Vec<Passing>,
+        calls: Vec<OpenCall>,
         replies: &mut Replies,
-    ) -> Result<Vec<(Passing, Cleared)>, Stop> {
+    ) -> Result<Vec<(OpenCall, CheckedCall)>, Stop> {
         let (mut passed, mut waiting) = (Vec::with_capacity(calls.len()), Vec::new());
         for mut call in calls {
             call.span = self.span(&call.request);
-            let cleared = match self.check(&mut call.request).await {
-                Ok(cleared) => cleared,
+            let checked = match self.check(&mut call.request).await {
+                Ok(checked) => checked,
                 Err(_) if call.earlier.sent && self.on_unknown == OnUnknown::Fail => {
                     self.give_up(tape, &call, replies)?;
                     continue;
@@ -161,7 +161,7 @@ impl Gate {
                 }
             };
             self.inherited.remove(&call.request.tool);
-            if call.earlier.sent && cleared.effect == Effect::Write {
+            if call.earlier.sent && checked.effect == Effect::Write {
                 match self.on_unknown {
                     OnUnknown::Retry => {}
                     OnUnknown::Fail => {
@@ -175,7 +175,7 @@ impl Gate {
                 }
             }
             let decided = || self.approvals.is_decided(&call.waiting(WaitReason::Approval));
-            if cleared.access == Access::NeedsApproval || call.earlier.asked && decided() {
+            if checked.access == Access::NeedsApproval || call.earlier.asked && decided() {
                 let request = call.waiting(WaitReason::Approval);
                 match Box::pin(self.approvals.decide(tape, &request, call.earlier.asked)).await? {
                     Decision::Approve => {}
@@ -186,13 +186,13 @@ impl Gate {
                     }
                 }
             }
-            passed.push((call, cleared));
+            passed.push((call, checked));
         }
         if waiting.is_empty() { Ok(passed) } else { Err(Stop::Suspend(waiting)) }
     }
 
     /// Whether a resume was not given a tool that the run has used, as opposed to denying it.
-    fn has_lost(&self, call: &Passing, error: &ToolError) -> bool {
+    fn has_lost(&self, call: &OpenCall, error: &ToolError) -> bool {
         let tool = &call.request.tool;
         let unlisted = || matches!(self.policy.lists(tool), Err(Denial::NotAllowed { .. }));
         let absent = matches!(error.kind, ToolErrorKind::UnknownTool | ToolErrorKind::Unavailable);
@@ -202,7 +202,7 @@ impl Gate {
     fn reject(
         &mut self,
         tape: &mut Tape,
-        call: &Passing,
+        call: &OpenCall,
         reason: &str,
         replies: &mut Replies,
     ) -> Result<(), Stop> {
@@ -214,7 +214,7 @@ impl Gate {
     }
 
     /// Tells the guest that a call from before the resume was never answered.
-    fn give_up(&self, tape: &mut Tape, call: &Passing, replies: &mut Replies) -> Result<(), Stop> {
+    fn give_up(&self, tape: &mut Tape, call: &OpenCall, replies: &mut Replies) -> Result<(), Stop> {
         let message = format!("`{}` was sent and never answered", call.request.tool);
         let error = ToolError::new(ToolErrorKind::Unavailable, message).maybe_applied();
         self.record_result(tape, call, Effect::Write, &Err(error), replies)
@@ -223,7 +223,7 @@ impl Gate {
     fn refuse(
         &self,
         tape: &mut Tape,
-        call: &Passing,
+        call: &OpenCall,
         error: ToolError,
         replies: &mut Replies,
     ) -> Result<(), Stop> {
@@ -251,7 +251,7 @@ impl Gate {
     }
 }
 
-impl Passing {
+impl OpenCall {
     fn waiting(&self, reason: WaitReason) -> Waiting {
         let Request { seq, tool, recorded, .. } = &self.request;
         let args = serde_json::from_str(recorded.get()).unwrap_or_default();

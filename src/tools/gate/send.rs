@@ -10,11 +10,11 @@ use futures_util::FutureExt;
 use tracing::Instrument;
 
 use super::approval::ask_entry;
-use super::check::Cleared;
-use super::in_flight::Flight;
-use super::inject::{self, Detour};
+use super::check::CheckedCall;
+use super::in_flight::InFlight;
+use super::inject::{self, FaultState};
 use super::request::Replies;
-use super::{Gate, Passing};
+use super::{Gate, OpenCall};
 use crate::base::outcome::Stop;
 use crate::journal::{Answered, EVENT, Entry, Intent, METRIC, Tape};
 use crate::tools::faults::{Injector, timed_out};
@@ -23,22 +23,22 @@ use crate::tools::{Answer, Call, ToolError};
 use crate::{Effect, Outcome, WaitReason, Waiting};
 
 /// A call that its tool has dealt with.
-pub(super) struct Landed {
-    pub call: Passing,
+pub(super) struct Finished {
+    pub call: OpenCall,
     effect: Effect,
     pub answer: Answer,
-    pub detour: Option<Box<Detour>>,
+    pub fault_state: Option<Box<FaultState>>,
 }
 
 /// Why a batch sends no more. Calls that are out are still waited for, so that none is left unknown.
 #[derive(Default)]
-struct Brakes {
+struct PendingStop {
     limit: Option<Stop>,
     waiting: Vec<Waiting>,
 }
 
-impl Brakes {
-    fn are_on(&self) -> bool {
+impl PendingStop {
+    fn is_set(&self) -> bool {
         self.limit.is_some() || !self.waiting.is_empty()
     }
 
@@ -67,53 +67,70 @@ impl Gate {
         &self,
         tape: &mut Tape,
         mut injector: Option<&mut Injector>,
-        calls: Vec<(Passing, Cleared)>,
+        calls: Vec<(OpenCall, CheckedCall)>,
         replies: &mut Replies,
     ) -> Result<(), Stop> {
-        let lanes = self.policy.limits.concurrency.ceiling().map_or(u64::MAX, u64::from);
-        let seat = pin!(None);
-        let mut flying = Flight::new(calls.len(), seat);
-        let (mut queue, mut brakes) = (calls.into_iter(), Brakes::default());
+        let concurrency = self.policy.limits.concurrency.ceiling().map_or(u64::MAX, u64::from);
+        let slot = pin!(None);
+        let mut in_flight = InFlight::new(calls.len(), slot);
+        let (mut queue, mut pending_stop) = (calls.into_iter(), PendingStop::default());
         // On a virtual clock: calls that have their answers, by when those are due.
         let mut due = BTreeMap::new();
         injector.iter_mut().for_each(|injector| injector.begin_message());
         loop {
             let mut writes = false;
-            while ((flying.len() + due.len()) as u64) < lanes && !brakes.are_on() {
-                let Some((call, mut cleared)) = queue.next() else { break };
-                brakes.absorb(self.record_intent(tape, &call, cleared.effect))?;
-                if !brakes.are_on() {
-                    writes |= cleared.effect == Effect::Write;
-                    let detour = (injector.as_deref_mut())
-                        .map(|injector| self.inject(injector, tape, &call, &mut cleared));
+            while ((in_flight.len() + due.len()) as u64) < concurrency && !pending_stop.is_set() {
+                let Some((call, mut checked)) = queue.next() else { break };
+                pending_stop.absorb(self.record_intent(tape, &call, checked.effect))?;
+                if !pending_stop.is_set() {
+                    writes |= checked.effect == Effect::Write;
+                    let fault_state = (injector.as_deref_mut())
+                        .map(|injector| self.inject(injector, tape, &call, &mut checked));
                     // It does nothing until it is polled, which is after the sync.
-                    flying.push(self.deliver(call, cleared, detour.transpose()?));
+                    in_flight.push(self.deliver(call, checked, fault_state.transpose()?));
                 }
             }
             if writes && !self.dry_run {
                 tape.sync().await?;
             }
             if tape.clock.is_virtual() {
-                while let Some(landed) = flying.next().await {
-                    let time = landed.detour.as_ref().and_then(|detour| detour.virtual_time);
-                    due.insert((time.unwrap_or_default(), landed.call.request.seq), landed);
+                while let Some(finished) = in_flight.next().await {
+                    let time = finished
+                        .fault_state
+                        .as_ref()
+                        .and_then(|fault_state| fault_state.virtual_time);
+                    due.insert((time.unwrap_or_default(), finished.call.request.seq), finished);
                 }
-                let Some(((time, _), call)) = due.pop_first() else { return brakes.release() };
+                let Some(((time, _), call)) = due.pop_first() else {
+                    return pending_stop.release();
+                };
                 tape.clock.skip_to(time)?;
-                self.land(tape, injector.as_deref_mut(), call, replies, &mut brakes)?;
+                self.record_finished(
+                    tape,
+                    injector.as_deref_mut(),
+                    call,
+                    replies,
+                    &mut pending_stop,
+                )?;
                 continue;
             }
-            let Some(first) = flying.next().await else { return brakes.release() };
+            let Some(first) = in_flight.next().await else { return pending_stop.release() };
             // Freeing every lane that is ready lets the next intents share one sync.
-            let mut landed = Some(first);
-            while let Some(call) = landed {
-                self.land(tape, injector.as_deref_mut(), call, replies, &mut brakes)?;
-                landed = flying.next_if_ready();
+            let mut finished = Some(first);
+            while let Some(call) = finished {
+                self.record_finished(
+                    tape,
+                    injector.as_deref_mut(),
+                    call,
+                    replies,
+                    &mut pending_stop,
+                )?;
+                finished = in_flight.next_if_ready();
             }
         }
     }
 
-    fn record_intent(&self, tape: &mut Tape, call: &Passing, effect: Effect) -> Result<(), Stop> {
+    fn record_intent(&self, tape: &mut Tape, call: &OpenCall, effect: Effect) -> Result<(), Stop> {
         let request = &call.request;
         if matches!(&*request.tool, METRIC | EVENT) {
             let total = tape.tally.reported_bytes as usize + request.recorded.get().len();
@@ -131,24 +148,24 @@ impl Gate {
 
     async fn deliver(
         &self,
-        call: Passing,
-        cleared: Cleared,
-        mut detour: Option<Box<Detour>>,
-    ) -> Landed {
-        let effect = cleared.effect;
-        let answer = match &mut detour {
-            None => self.call_tool(&call, cleared).await,
-            Some(detour) => Box::pin(self.deliver_by(detour, &call, cleared)).await,
+        call: OpenCall,
+        checked: CheckedCall,
+        mut fault_state: Option<Box<FaultState>>,
+    ) -> Finished {
+        let effect = checked.effect;
+        let answer = match &mut fault_state {
+            None => self.call_tool(&call, checked).await,
+            Some(fault_state) => Box::pin(self.deliver_by(fault_state, &call, checked)).await,
         };
-        Landed { call, effect, answer, detour }
+        Finished { call, effect, answer, fault_state }
     }
 
-    pub(super) async fn call_tool(&self, call: &Passing, cleared: Cleared) -> Answer {
-        let Cleared { handler, args, timeout, .. } = cleared;
+    pub(super) async fn call_tool(&self, call: &OpenCall, checked: CheckedCall) -> Answer {
+        let CheckedCall { handler, args, timeout, .. } = checked;
         let tool = &call.request.tool;
         let sent = Call {
             #[cfg(feature = "mcp")]
-            effect: cleared.effect,
+            effect: checked.effect,
             tool: Arc::clone(tool),
             args,
             cancel: self.cancel.clone(),
@@ -169,23 +186,23 @@ impl Gate {
         }
     }
 
-    fn land(
+    fn record_finished(
         &self,
         tape: &mut Tape,
         injector: Option<&mut Injector>,
-        mut landed: Landed,
+        mut finished: Finished,
         replies: &mut Replies,
-        brakes: &mut Brakes,
+        pending_stop: &mut PendingStop,
     ) -> Result<(), Stop> {
-        if landed.answer.as_ref().is_err_and(|error| error.suspends) {
-            let waiting = landed.call.waiting(WaitReason::Answer);
+        if finished.answer.as_ref().is_err_and(|error| error.suspends) {
+            let waiting = finished.call.waiting(WaitReason::Answer);
             tape.record_regardless(&ask_entry(tape, &waiting))?;
-            brakes.waiting.push(waiting);
+            pending_stop.waiting.push(waiting);
             return Ok(());
         }
-        injector.map_or(Ok(()), |injector| inject::finish(injector, tape, &mut landed))?;
-        let Landed { call, effect, answer, .. } = landed;
-        brakes.absorb(self.record_result(tape, &call, effect, &answer, replies))
+        injector.map_or(Ok(()), |injector| inject::finish(injector, tape, &mut finished))?;
+        let Finished { call, effect, answer, .. } = finished;
+        pending_stop.absorb(self.record_result(tape, &call, effect, &answer, replies))
     }
 
     /// A write's result is kept even past the journal's limit: without it, a resume could not
@@ -193,7 +210,7 @@ impl Gate {
     pub(super) fn record_result(
         &self,
         tape: &mut Tape,
-        call: &Passing,
+        call: &OpenCall,
         effect: Effect,
         answer: &Answer,
         replies: &mut Replies,

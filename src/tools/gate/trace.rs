@@ -5,7 +5,7 @@ use tracing::Span;
 use tracing::field::Empty;
 
 use super::request::Request;
-use super::{Gate, Passing};
+use super::{Gate, OpenCall};
 use crate::base::json;
 use crate::tools::Answer;
 
@@ -24,7 +24,7 @@ impl Gate {
         )
     }
 
-    pub(super) fn trace_answer(&self, call: &Passing, answer: &Answer, reply: &RawValue) {
+    pub(super) fn trace_answer(&self, call: &OpenCall, answer: &Answer, reply: &RawValue) {
         if call.span.is_disabled() {
             return;
         }

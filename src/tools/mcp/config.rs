@@ -90,7 +90,7 @@ pub(super) fn parse(text: &str, folder: &Path, taken: &[&str]) -> Result<Vec<Set
         }
         file.check_name(entry, taken)?;
         file.check_keys(fields)?;
-        let mut reader = Entry { file, fields, variables: Variables::default() };
+        let mut reader = ServerConfig { file, fields, variables: Variables::default() };
         entries.push((entry.name.as_str(), reader.endpoint()?, reader.startup_timeout()?));
         let public = reader.list("public")?;
         reader.variables.secrets.exempt(&public);
@@ -194,13 +194,13 @@ fn present<'a>(fields: &'a Object<'a>, key: &str) -> Option<&'a ObjectProp<'a>> 
     fields.get(key).filter(|field| field.value.as_null_keyword().is_none())
 }
 
-struct Entry<'a> {
+struct ServerConfig<'a> {
     file: File<'a>,
     fields: &'a Object<'a>,
     variables: Variables,
 }
 
-impl Entry<'_> {
+impl ServerConfig<'_> {
     /// The inner error is a fault of the environment, which leaves the other servers usable.
     fn endpoint(&mut self) -> Result<Result<Endpoint, String>> {
         let command = present(self.fields, "command");

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::journal::{Booked, Ledger, Reader};
+use crate::journal::{CallTable, JoinedCall, Reader};
 use crate::tools::reply::decode_reply;
 use crate::{CallStatus, Effect, Error, Journal, Result, ToolError};
 
@@ -35,14 +35,14 @@ pub struct RecordedCall {
 struct Calls {
     /// `None` once the journal has no more lines.
     reader: Option<Reader>,
-    ledger: Ledger,
+    table: CallTable,
 }
 
 impl Journal {
     /// Streams the recorded calls by `seq`, each once, holding no more than one batch in memory.
     /// A damaged line is an error, and the last item.
     pub fn calls(&self) -> Result<impl Iterator<Item = Result<RecordedCall>> + Send + use<>> {
-        Ok(Calls { reader: Some(self.reader()?), ledger: Ledger::default() })
+        Ok(Calls { reader: Some(self.reader()?), table: CallTable::default() })
     }
 
     /// The same calls as a report lists them, which takes no parsing of arguments or results.
@@ -50,29 +50,29 @@ impl Journal {
     pub(crate) fn call_summaries(
         &self,
     ) -> Result<impl Iterator<Item = Result<crate::CallSummary>>> {
-        let mut calls = Calls { reader: Some(self.reader()?), ledger: Ledger::default() };
+        let mut calls = Calls { reader: Some(self.reader()?), table: CallTable::default() };
         Ok(std::iter::from_fn(move || {
             let call = calls.advance().transpose()?;
-            Some(call.map(|call| call.summary(calls.ledger.now_us)))
+            Some(call.map(|call| call.summary(calls.table.now_us)))
         }))
     }
 }
 
 impl Calls {
-    fn advance(&mut self) -> Result<Option<Booked>> {
+    fn advance(&mut self) -> Result<Option<JoinedCall>> {
         while let Some(reader) = &mut self.reader {
-            if let Some(call) = self.ledger.pop_answered() {
+            if let Some(call) = self.table.pop_answered() {
                 return Ok(Some(call));
             }
             match reader.next_entry()? {
-                Some(entry) => _ = self.ledger.note(&entry),
+                Some(entry) => _ = self.table.note(&entry),
                 None => self.reader = None,
             }
         }
-        Ok(self.ledger.pop())
+        Ok(self.table.pop())
     }
 
-    fn decode(&self, call: Booked) -> Result<RecordedCall> {
+    fn decode(&self, call: JoinedCall) -> Result<RecordedCall> {
         let seq = call.seq;
         let garbled = |cause| Error::invalid(format!("call {seq} is garbled on record: {cause}"));
         Ok(RecordedCall {
@@ -80,7 +80,7 @@ impl Calls {
             args: serde_json::from_str(call.args.get()).map_err(garbled)?,
             reply: call.reply.as_deref().map(decode_reply).transpose().map_err(garbled)?,
             start_ms: call.start_us as f64 / 1e3,
-            duration_ms: call.duration_us(self.ledger.now_us) as f64 / 1e3,
+            duration_ms: call.duration_us(self.table.now_us) as f64 / 1e3,
             tool: call.tool,
             effect: call.effect,
             raw: call.raw,
@@ -95,7 +95,7 @@ impl Iterator for Calls {
     fn next(&mut self) -> Option<Self::Item> {
         let item = self.advance().transpose()?.and_then(|call| self.decode(call));
         if item.is_err() {
-            (self.reader, self.ledger) = (None, Ledger::default());
+            (self.reader, self.table) = (None, CallTable::default());
         }
         Some(item)
     }

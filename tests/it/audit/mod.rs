@@ -129,7 +129,7 @@ pub fn module(messages: &[Value]) -> String {
     wat(&data, &(body + output))
 }
 
-/// A journal of these lines with a sound chain, computed as docs/journal.md says anyone can.
+/// A journal of these lines with a sound chain, computed as docs/reference/journal.md says anyone can.
 pub fn rechained(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let (mut head, mut journal) = ("0".repeat(64), String::new());
     for line in lines {

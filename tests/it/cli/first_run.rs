@@ -39,7 +39,7 @@ fn every_command_that_compiles_a_large_module_says_so_once_on_a_pipe() {
     }
 }
 
-/// The steps of the Dockerfile in docs/cli.md. Under root, the image is then run as another user.
+/// The steps of the Dockerfile in docs/reference/cli.md. Under root, the image is then run as another user.
 #[test]
 fn doctor_warms_a_cache_that_serves_an_image_read_only() {
     let home = Home::new();

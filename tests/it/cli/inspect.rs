@@ -69,7 +69,7 @@ fn doctor_names_an_unwritable_store_and_a_missing_toolchain() {
 #[test]
 fn the_primer_and_completions_are_printed() {
     let home = Home::new();
-    assert_eq!(exits(&home, 0, "primer").stdout, include_str!("../../../docs/primer.md"));
+    assert_eq!(exits(&home, 0, "primer").stdout, include_str!("../../../docs/primers/rhai.md"));
     assert_eq!(exits(&home, 0, "primer --json").json()["text"], exits(&home, 0, "primer").stdout);
     for shell in ["bash", "zsh", "fish", "elvish", "PowerShell"] {
         assert!(exits(&home, 0, &format!("completions {shell}")).stdout.contains("retry-unknown"));
@@ -78,20 +78,20 @@ fn the_primer_and_completions_are_printed() {
 
 #[test]
 fn the_manual_has_every_flag_of_run() {
-    let manual = include_str!("../../../docs/cli.md");
+    let manual = include_str!("../../../docs/reference/cli.md");
     let help = exits(&Home::new(), 0, "run --help").stdout;
     let shared = help.split_once("Input:").unwrap().1;
     let flags: Vec<_> = shared.lines().filter_map(|line| line.strip_prefix("      --")).collect();
     assert!(flags.len() > 20, "{help}");
     for flag in flags.iter().map(|line| line.split(' ').next().unwrap()) {
-        assert!(manual.contains(&format!("`--{flag}")), "docs/cli.md lacks --{flag}");
+        assert!(manual.contains(&format!("`--{flag}")), "docs/reference/cli.md lacks --{flag}");
     }
 }
 
 #[test]
 fn the_manual_has_every_field_of_the_report_and_every_outcome() {
     let (_, from_report) =
-        include_str!("../../../docs/cli.md").split_once("## The report").unwrap();
+        include_str!("../../../docs/reference/cli.md").split_once("## The report").unwrap();
     let (section, _) = from_report.split_once("\n## ").unwrap();
     let named: Vec<_> = section.split(|c: char| !c.is_ascii_lowercase() && c != '_').collect();
 
@@ -101,7 +101,7 @@ fn the_manual_has_every_field_of_the_report_and_every_outcome() {
     let lists = ["waiting", "events", "calls", "faults"].map(|list| &report[list][0]);
     for part in [&report, &report["usage"], &report["limits"]].into_iter().chain(lists) {
         for field in part.as_object().unwrap().keys() {
-            assert!(named.contains(&field.as_str()), "docs/cli.md lacks `{field}`");
+            assert!(named.contains(&field.as_str()), "docs/reference/cli.md lacks `{field}`");
         }
     }
 
@@ -110,6 +110,6 @@ fn the_manual_has_every_field_of_the_report_and_every_outcome() {
     let outcomes: Vec<_> = outcomes.split('`').skip(1).step_by(2).collect();
     assert!(outcomes.contains(&"out_of_fuel"), "{refusal}");
     for outcome in outcomes {
-        assert!(named.contains(&outcome), "docs/cli.md lacks `{outcome}`");
+        assert!(named.contains(&outcome), "docs/reference/cli.md lacks `{outcome}`");
     }
 }

@@ -54,7 +54,7 @@ impl Dice {
     }
 }
 
-/// Leaves out the calls that docs/files.md lists as different on purpose.
+/// Leaves out the calls that docs/reference/files.md lists as different on purpose.
 fn random_calls(seed: u64) -> Probe {
     let (mut p, mut dice) = (Probe::default(), Dice(ChaCha20Rng::seed_from_u64(seed)));
     let mut files = vec![p.open(FIRST, "a", READ | WRITE), p.open(SECOND, "a", READ)];

@@ -167,7 +167,7 @@ fn no_grant_reaches_the_policy_file() {
 
 #[test]
 fn the_manuals_example_loads() {
-    let manual = include_str!("../../../docs/policy.md");
+    let manual = include_str!("../../../docs/reference/policy.md");
     let example = manual.split_once("```toml").unwrap().1.split_once("```").unwrap().0;
     let home = Home::new();
     let policy = Policy::from_file(home.write("p.toml", example));

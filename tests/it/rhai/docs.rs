@@ -6,8 +6,8 @@ use strategy_runtime::{Policy, Strategy, Tool, ToolError, Tools};
 use super::assert_output;
 use crate::support::{rhai, runtime};
 
-const PRIMER: &str = include_str!("../../../docs/primer.md");
-const MANUAL: &str = include_str!("../../../docs/rhai.md");
+const PRIMER: &str = include_str!("../../../docs/primers/rhai.md");
+const MANUAL: &str = include_str!("../../../docs/reference/rhai.md");
 
 fn tools() -> Tools {
     let user = Tool::new("crm.get-user", |args: Value| async move {

@@ -1,4 +1,4 @@
-//! docs/serve-tools.md is what the server lists. `UPDATE_DOCS=1` writes it afresh.
+//! docs/reference/serve-tools.md is what the server lists. `UPDATE_DOCS=1` writes it afresh.
 
 use serde_json::Value;
 
@@ -41,18 +41,18 @@ fn the_tool_reference_matches_the_registry() {
     page += "\n## With `--scenarios ENV_FILE`\n\nThe solver's tools are listed after this one.\n";
     page.extend(listed(&["--scenarios", "env.toml"])[code_mode.len()..].iter().map(section));
 
-    let path = repository().join("docs/serve-tools.md");
+    let path = repository().join("docs/reference/serve-tools.md");
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(&path, &page).unwrap();
     }
     let kept = std::fs::read_to_string(path).unwrap();
-    assert!(kept == page, "docs/serve-tools.md has drifted: run this test with UPDATE_DOCS=1");
+    assert!(kept == page, "docs/reference/serve-tools.md has drifted: run this test with UPDATE_DOCS=1");
 }
 
 fn section(tool: &Value) -> String {
-    let primer = include_str!("../../../docs/primer.md");
+    let primer = include_str!("../../../docs/primers/rhai.md");
     let description =
-        text(&tool["description"]).replace(primer, "The [primer](primer.md) follows.");
+        text(&tool["description"]).replace(primer, "The [primer](../primers/rhai.md) follows.");
     let hints = [
         ("readOnlyHint", "read-only"),
         ("idempotentHint", "idempotent"),

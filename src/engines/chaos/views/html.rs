@@ -23,7 +23,7 @@ impl Results {
             self.baseline.calls,
             (self.warnings().iter().map(|it| html!(r#"<p class="panel warn">{}</p>"#, it)))
                 .collect::<Html>(),
-            Verdict::ALL.into_iter().map(|verdict| self.card(verdict)).collect::<Html>(),
+            Verdict::ALL.into_iter().map(|verdict| self.candidate(verdict)).collect::<Html>(),
             (self.notes().iter().map(|note| html!(r#"<p class="panel info">{}</p>"#, note)))
                 .collect::<Html>()
         );
@@ -49,7 +49,7 @@ impl Results {
         }
     }
 
-    fn card(&self, verdict: Verdict) -> Html {
+    fn candidate(&self, verdict: Verdict) -> Html {
         let count = self.verdicts[verdict];
         let share = 100.0 * count as f64 / self.trials.max(1) as f64;
         html!(

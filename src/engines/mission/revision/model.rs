@@ -1,7 +1,7 @@
 //! Which model a mission asks. Its file may be a stranger's, and must not choose where a key goes.
 
 use super::MODEL_TOOL;
-use crate::base::document::Fault;
+use crate::base::document::SettingError;
 use crate::engines::mission::spec::Reviser;
 use crate::{Error, Result, Tools};
 
@@ -23,11 +23,11 @@ impl Reviser {
 #[cfg(feature = "model")]
 impl Reviser {
     /// Refuses settings that make no sense.
-    pub fn check(&self) -> Result<(), Fault> {
+    pub fn check(&self) -> Result<(), SettingError> {
         if self.settings.is_empty() { Ok(()) } else { self.settings().map(drop) }
     }
 
-    fn settings(&self) -> Result<crate::engines::model::ModelSettings, Fault> {
+    fn settings(&self) -> Result<crate::engines::model::ModelSettings, SettingError> {
         // Under its own key, so that a fault finds its line in the mission file.
         let mission = serde_json::json!({ "model": self.settings });
         let table = crate::engines::mission::spec::need(
@@ -58,7 +58,7 @@ impl Reviser {
 
 #[cfg(not(feature = "model"))]
 impl Reviser {
-    pub fn check(&self) -> Result<(), Fault> {
+    pub fn check(&self) -> Result<(), SettingError> {
         Ok(())
     }
 

@@ -33,7 +33,7 @@ const ATTEMPT: usize = 3_000;
 const SHORT: usize = 2_000;
 
 pub(super) fn system() -> String {
-    format!("{RULES}\n\n{}", include_str!("../../../../docs/primer.md"))
+    format!("{RULES}\n\n{}", include_str!("../../../../docs/primers/rhai.md"))
 }
 
 impl Driver {

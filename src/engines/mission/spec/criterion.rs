@@ -8,7 +8,7 @@ use serde_json::Number;
 
 use super::fields::{count, need, optional, words};
 use super::{Origin, Program, Scope};
-use crate::base::document::{Fault, Node};
+use crate::base::document::{Node, SettingError};
 
 const MAX_WINDOW: u64 = 100;
 
@@ -69,7 +69,7 @@ const DIRECTIONS: [(&str, Direction); 4] = [
     ("down", Direction::Decreasing),
 ];
 
-type ReadTest = fn(&Node<'_>, Origin<'_>) -> Result<Test, Fault>;
+type ReadTest = fn(&Node<'_>, Origin<'_>) -> Result<Test, SettingError>;
 
 /// Each kind, with its own keys and their reader.
 const KINDS: [(&str, (&[&str], ReadTest)); 6] = [
@@ -82,7 +82,7 @@ const KINDS: [(&str, (&[&str], ReadTest)); 6] = [
 ];
 
 impl Criterion {
-    pub(super) fn read(table: &Node<'_>, origin: Origin<'_>) -> Result<Self, Fault> {
+    pub(super) fn read(table: &Node<'_>, origin: Origin<'_>) -> Result<Self, SettingError> {
         table.entries()?;
         let (own_keys, read_test) = need(table, "kind")?.one_of(KINDS)?;
         table.only(&[&["id", "kind", "required", "source", "tool"], own_keys].concat())?;
@@ -109,7 +109,7 @@ impl Criterion {
     }
 }
 
-fn threshold(table: &Node<'_>, _: Origin<'_>) -> Result<Test, Fault> {
+fn threshold(table: &Node<'_>, _: Origin<'_>) -> Result<Test, SettingError> {
     let (op, target) = (need(table, "op")?, need(table, "target")?);
     // One operator is always a slip away from another, and seldom the one that was meant.
     let choices = || format!("the choices are {}", OPS.map(|(symbol, _)| symbol).join(" "));
@@ -122,7 +122,7 @@ fn threshold(table: &Node<'_>, _: Origin<'_>) -> Result<Test, Fault> {
     })
 }
 
-fn trend(table: &Node<'_>, _: Origin<'_>) -> Result<Test, Fault> {
+fn trend(table: &Node<'_>, _: Origin<'_>) -> Result<Test, SettingError> {
     let window = optional(table, "window", |node| count(node, 2..=MAX_WINDOW))?;
     let most = window.unwrap_or(MAX_WINDOW);
     let min_points = optional(table, "min_points", |node| count(node, 2..=most))?;
@@ -135,33 +135,33 @@ fn trend(table: &Node<'_>, _: Origin<'_>) -> Result<Test, Fault> {
     })
 }
 
-fn event(table: &Node<'_>, _: Origin<'_>) -> Result<Test, Fault> {
+fn event(table: &Node<'_>, _: Origin<'_>) -> Result<Test, SettingError> {
     Ok(Test::Event { event_name: words(&need(table, "event_name")?)? })
 }
 
-fn calls(table: &Node<'_>, _: Origin<'_>) -> Result<Test, Fault> {
+fn calls(table: &Node<'_>, _: Origin<'_>) -> Result<Test, SettingError> {
     Ok(Test::ToolCallSucceeded {
         tool_name: pattern(&need(table, "tool_name")?)?,
         min_count: optional(table, "min_count", |node| count(node, 1..=u64::MAX))?.unwrap_or(1),
     })
 }
 
-fn predicate(table: &Node<'_>, origin: Origin<'_>) -> Result<Test, Fault> {
+fn predicate(table: &Node<'_>, origin: Origin<'_>) -> Result<Test, SettingError> {
     Ok(Test::Predicate { program: judge(table, origin)? })
 }
 
-fn validator(table: &Node<'_>, origin: Origin<'_>) -> Result<Test, Fault> {
+fn validator(table: &Node<'_>, origin: Origin<'_>) -> Result<Test, SettingError> {
     let policy = Scope::read(table, origin)?;
     Ok(Test::Validator { program: judge(table, origin)?, policy })
 }
 
-fn judge(table: &Node<'_>, origin: Origin<'_>) -> Result<Program, Fault> {
+fn judge(table: &Node<'_>, origin: Origin<'_>) -> Result<Program, SettingError> {
     Program::read(table, need(table, "id")?.text()?, origin)?.ok_or_else(|| {
         table.fault("`script` is missing").with_help("give Rhai inline, or a file as `strategy`")
     })
 }
 
-fn pattern(node: &Node<'_>) -> Result<String, Fault> {
+fn pattern(node: &Node<'_>) -> Result<String, SettingError> {
     node.parse(|text| crate::policy::check_pattern(text).map(|()| text.into()))
 }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Origin;
 use super::fields::words;
-use crate::base::document::{Fault, Node};
+use crate::base::document::{Node, SettingError};
 use crate::base::folders::write_by_rename;
 use crate::base::text::read_bytes;
 use crate::journal::MAX_MODULE_BYTES;
@@ -42,7 +42,7 @@ impl Program {
         table: &Node<'_>,
         name: &str,
         origin: Origin<'_>,
-    ) -> Result<Option<Self>, Fault> {
+    ) -> Result<Option<Self>, SettingError> {
         let (strategy, origin) = match (table.get("strategy"), table.get("script")) {
             (None, None) => return Ok(None),
             (Some(_), Some(script)) => {

@@ -2,7 +2,7 @@
 
 use super::fields::{ceiling, count, milliseconds, need, optional, words};
 use super::{Budget, Criterion, Origin, Program, Reviser, Scope, Terms};
-use crate::base::document::{Fault, Node};
+use crate::base::document::{Node, SettingError};
 
 /// An attempt's number must fit the end of its run's id.
 pub(in crate::engines::mission) const MAX_ATTEMPTS: u64 = 10_000_000;
@@ -23,7 +23,7 @@ const BUDGET_KEYS: [&str; 8] =
     ["attempts", "time", "calls", "fuel", "tokens", "stagnation", "depth", "concurrency"];
 
 impl Terms {
-    pub fn read(table: &Node<'_>, origin: Origin<'_>) -> Result<Self, Fault> {
+    pub fn read(table: &Node<'_>, origin: Origin<'_>) -> Result<Self, SettingError> {
         misplaced(table, &BUDGET_KEYS, "put it under [budget]")?;
         table.only(&KEYS)?;
         let budget = Budget::default().changed_by(table)?;
@@ -46,7 +46,7 @@ impl Terms {
     }
 
     /// The next version of a child's terms. Its criteria stay as they are.
-    pub fn revised(&self, table: &Node<'_>, origin: Origin<'_>) -> Result<Self, Fault> {
+    pub fn revised(&self, table: &Node<'_>, origin: Origin<'_>) -> Result<Self, SettingError> {
         if let Some(criteria) = table.get("criteria") {
             let help = "spawn another child if the goal itself was wrong";
             return Err(criteria.fault("they cannot be revised").with_help(help));
@@ -66,7 +66,10 @@ impl Terms {
 
 impl Budget {
     /// This budget, with what the `budget` table of `mission` sets.
-    pub(in crate::engines::mission) fn changed_by(self, mission: &Node<'_>) -> Result<Self, Fault> {
+    pub(in crate::engines::mission) fn changed_by(
+        self,
+        mission: &Node<'_>,
+    ) -> Result<Self, SettingError> {
         let Some(table) = &mission.get("budget") else { return Ok(self) };
         misplaced(table, &KEYS, "put it at the top of the file, before any [heading]")?;
         table.only(&BUDGET_KEYS)?;
@@ -89,7 +92,7 @@ impl Budget {
 }
 
 impl Reviser {
-    fn read(table: &Node<'_>) -> Result<Self, Fault> {
+    fn read(table: &Node<'_>) -> Result<Self, SettingError> {
         let entries = table.entries()?.into_iter();
         let settings = entries.filter(|(key, _)| !matches!(*key, "repairs" | "memory"));
         let reviser = Self {
@@ -102,14 +105,14 @@ impl Reviser {
     }
 }
 
-fn misplaced(table: &Node<'_>, keys: &[&str], help: &str) -> Result<(), Fault> {
+fn misplaced(table: &Node<'_>, keys: &[&str], help: &str) -> Result<(), SettingError> {
     match keys.iter().find_map(|key| table.get(key)) {
         Some(node) => Err(node.fault("it is in the wrong place").with_help(help)),
         None => Ok(()),
     }
 }
 
-fn criteria(mission: &Node<'_>, origin: Origin<'_>) -> Result<Vec<Criterion>, Fault> {
+fn criteria(mission: &Node<'_>, origin: Origin<'_>) -> Result<Vec<Criterion>, SettingError> {
     let mut criteria = Vec::<Criterion>::new();
     for table in &mission.list("criteria") {
         if criteria.len() == MAX_CRITERIA {

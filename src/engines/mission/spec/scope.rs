@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Origin;
-use crate::base::document::{Fault, Node};
+use crate::base::document::{Node, SettingError};
 use crate::policy::split_dir;
 use crate::{Error, Policy, Result};
 
@@ -16,7 +16,7 @@ pub(in crate::engines::mission) struct Scope(Value);
 
 impl Scope {
     /// The `policy` of a mission or a criterion, if it has one.
-    pub(super) fn read(owner: &Node<'_>, origin: Origin<'_>) -> Result<Option<Self>, Fault> {
+    pub(super) fn read(owner: &Node<'_>, origin: Origin<'_>) -> Result<Option<Self>, SettingError> {
         let Some(table) = &owner.get("policy") else { return Ok(None) };
         origin.vet.map_or(Ok(()), |vet| vet(table))?;
         if let Some(grant) = table.get("env").or_else(|| table.get("mcp")) {

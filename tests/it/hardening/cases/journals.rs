@@ -194,7 +194,7 @@ pub fn rechain(lines: &mut [Vec<u8>]) {
     }
 }
 
-/// The head after `count` lines, as docs/journal.md defines it; `None` if the chain is broken.
+/// The head after `count` lines, as docs/reference/journal.md defines it; `None` if the chain is broken.
 fn head(bytes: &[u8], count: u64) -> Option<String> {
     let lines = bytes.split(|&byte| byte == b'\n').take(count as usize);
     let lines =
