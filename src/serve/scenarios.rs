@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::lock;
 use super::request::Request;
-use super::tools::{Entry, Reach, Reply, shapes};
+use super::tools::{Reach, Reply, ServedTool, shapes};
 use crate::base::text::clip;
 use crate::engines::scenario::{Environment, Episode, Exam, Scenario};
 use crate::{Error, Outcome, Policy, Result, Tools};
@@ -173,10 +173,16 @@ impl Scenarios {
     }
 }
 
-pub(super) fn submit_tool() -> Entry {
+pub(super) fn submit_tool() -> ServedTool {
     let description =
         "Give the answer to the scenario that was set up. Reading its resource grades it.";
-    Entry::new("_hud_submit", description, Reach::Notes, shapes::object("submitted:string"), submit)
+    ServedTool::new(
+        "_hud_submit",
+        description,
+        Reach::Notes,
+        shapes::object("submitted:string"),
+        submit,
+    )
 }
 
 async fn submit(request: Request, args: Submit) -> Result<Reply> {

@@ -188,7 +188,8 @@ async fn numbers_cross_exactly() {
 
 #[tokio::test]
 async fn the_module_in_the_manual_runs() {
-    let (_, from_module) = include_str!("../../docs/reference/sdk.md").split_once("```wat").unwrap();
+    let (_, from_module) =
+        include_str!("../../docs/reference/sdk.md").split_once("```wat").unwrap();
     let (module, _) = from_module.split_once("```").unwrap();
     let report = runtime().run(&Strategy::wasm(module)).await.unwrap();
     assert_eq!(report.output, json!({ "ok": { "n": 1 } }));

@@ -46,7 +46,10 @@ fn the_tool_reference_matches_the_registry() {
         std::fs::write(&path, &page).unwrap();
     }
     let kept = std::fs::read_to_string(path).unwrap();
-    assert!(kept == page, "docs/reference/serve-tools.md has drifted: run this test with UPDATE_DOCS=1");
+    assert!(
+        kept == page,
+        "docs/reference/serve-tools.md has drifted: run this test with UPDATE_DOCS=1"
+    );
 }
 
 fn section(tool: &Value) -> String {

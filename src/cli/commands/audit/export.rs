@@ -12,7 +12,7 @@ use crate::cli::{Context, Exit};
 use crate::{Error, Result, Store};
 
 #[derive(Args)]
-pub(in crate::cli) struct ExportArgs {
+pub(crate) struct ExportArgs {
     #[arg(help = super::RUN)]
     run: String,
     /// Write to this file, and not to stdout

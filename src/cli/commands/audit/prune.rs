@@ -13,7 +13,7 @@ use crate::cli::{Context, Exit};
 use crate::{Pruned, Result, Retention, Store};
 
 #[derive(Args)]
-pub(in crate::cli) struct PruneArgs {
+pub(crate) struct PruneArgs {
     /// Remove runs that started longer ago than this, such as `30d`
     #[arg(long, value_name = "AGE", value_parser = parse_duration)]
     older_than: Option<Duration>,

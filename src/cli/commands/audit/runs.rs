@@ -15,7 +15,7 @@ use crate::view::show_ms;
 use crate::{Limit, Outcome, Result, RunFilter, RunSummary, Store};
 
 #[derive(Args)]
-pub(in crate::cli) struct RunsArgs {
+pub(crate) struct RunsArgs {
     /// Only runs that ended so, such as `ok`, `failed`, `suspended`, `running` or `interrupted`
     #[arg(long, value_delimiter = ',', value_parser = outcome)]
     outcome: Vec<Outcome>,

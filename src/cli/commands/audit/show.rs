@@ -11,7 +11,7 @@ use crate::cli::{Context, Exit};
 use crate::{Result, Store};
 
 #[derive(Args)]
-pub(in crate::cli) struct ShowArgs {
+pub(crate) struct ShowArgs {
     #[arg(help = super::RUN)]
     run: String,
     /// Print each step as it happens, until the run ends; other forms wait for the end

@@ -10,7 +10,7 @@ use crate::cli::{Context, Exit, exit};
 use crate::{Diagnostic, Error, ErrorKind, Journal, Result, Store, Verified};
 
 #[derive(Args)]
-pub(in crate::cli) struct VerifyArgs {
+pub(crate) struct VerifyArgs {
     #[arg(help = super::RUN)]
     run: String,
     /// Also require this head hash, which an earlier `verify` printed
