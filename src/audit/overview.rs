@@ -3,7 +3,7 @@
 use super::timeline::Steps;
 use super::waste::{Waste, WasteFinder};
 use super::{Step, StepKind};
-use crate::journal::{Answered, Entry, Refusal};
+use crate::journal::{CallResult, Entry, Refusal};
 use crate::{CallStatus, Journal, Report, Result};
 
 /// A run in sum. Its size does not grow with the number of calls.
@@ -33,7 +33,8 @@ impl Overview {
             }
         };
         let mut report = journal.report_with(|entry, tally| {
-            if let Entry::Result(Answered { seq, .. }) | Entry::Refusal(Refusal { seq, .. }) = entry
+            if let Entry::Result(CallResult { seq, .. }) | Entry::Refusal(Refusal { seq, .. }) =
+                entry
             {
                 tally.forget(seq);
             }

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 
-use crate::journal::{CallTable, Entry, Held, JoinedCall};
+use crate::journal::{CallTable, Entry, JoinedCall, LockedFile};
 use crate::{CallStatus, Effect, Error, Journal, Outcome, Result, Store};
 
 /// Which runs [`Store::prune`] removes: those that every rule given here lets go.
@@ -179,7 +179,9 @@ fn remove_run(path: &Path, retention: &Retention) -> Result<Result<u64, SpareRea
     };
     let Ok(file) = File::open(path) else { return Ok(Err(SpareReason::Unreadable)) };
     // Held from the look to the removal, so that no resume comes between.
-    let Ok(_held) = Held::lock(file, path.into()) else { return Ok(Err(SpareReason::Running)) };
+    let Ok(_held) = LockedFile::lock(file, path.into()) else {
+        return Ok(Err(SpareReason::Running));
+    };
     if !retention.force
         && size > 0
         && let Some(reason) = loose_end(path).unwrap_or(Some(SpareReason::Unreadable))

@@ -6,14 +6,14 @@ use serde_json::json;
 
 use super::Host;
 use crate::base::outcome::Stop;
-use crate::journal::{Entry, Reading, Sleep};
+use crate::journal::{ClockReading, Entry, Sleep};
 
 impl Host {
     /// The guest's clocks move in steps of this many microseconds. That keeps the record of a guest
     /// that polls them small, and denies it a fine timer.
     pub const TICK_US: u64 = 100;
 
-    pub fn read_clocks(&mut self) -> Result<Reading, Stop> {
+    pub fn read_clocks(&mut self) -> Result<ClockReading, Stop> {
         let recalled = self.tape.recall(
             || json!({ "type": "clock" }),
             |step| match step {
@@ -30,7 +30,7 @@ impl Host {
         };
         let ticked = |micros: u64| micros - micros % Self::TICK_US;
         let (at_us, unix_us) = (ticked(self.tape.now_us()), ticked(unix.as_micros() as u64));
-        self.tape.record_reading(Reading { at_us, unix_us, reads: 1 })
+        self.tape.record_reading(ClockReading { at_us, unix_us, reads: 1 })
     }
 
     /// A sleep is recorded once it is over, so that a resume never cuts one short.

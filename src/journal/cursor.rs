@@ -14,7 +14,7 @@ use crate::{Divergence, Result, WaitReason};
 
 /// What the record holds of one call.
 #[derive(Debug, Default)]
-pub(crate) struct Recalled {
+pub(crate) struct JournaledCall {
     /// Whether its tool may have acted on it.
     pub sent: bool,
     /// Whether approval for it has been asked.
@@ -24,7 +24,7 @@ pub(crate) struct Recalled {
     request: Option<(u64, Arc<str>, Box<RawValue>)>,
 }
 
-impl Recalled {
+impl JournaledCall {
     /// Whether an earlier segment of the run got as far as letting it through.
     pub fn is_under_way(&self) -> bool {
         self.request.is_some()
@@ -38,7 +38,7 @@ pub(super) struct JournalCursor {
     /// The line of the step last taken.
     line: u64,
     /// Calls read ahead: the lines of a batch come in the order in which its calls finished.
-    open: BTreeMap<u64, Recalled>,
+    open: BTreeMap<u64, JournaledCall>,
     /// The last line, if it ends the run.
     ending: Option<Box<Ending>>,
 }
@@ -90,7 +90,7 @@ impl JournalCursor {
         seq: u64,
         tool: &str,
         args: &RawValue,
-    ) -> Result<Recalled, Stop> {
+    ) -> Result<JournaledCall, Stop> {
         while self.open.get(&seq).is_none_or(|call| call.reply.is_none()) {
             match &self.next {
                 Some((

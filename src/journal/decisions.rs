@@ -26,7 +26,7 @@ pub enum Decision {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Kept {
+struct StoredDecision {
     request: Waiting,
     decision: Decision,
     decided: Timestamp,
@@ -48,7 +48,7 @@ impl Store {
             let (run, id) = (run.run_id(), &request.id);
             return Err(Error::invalid(format!("run {run} is not waiting for approval of {id}")));
         };
-        let kept = Kept { request: request.clone(), decision, decided: Timestamp::now() };
+        let kept = StoredDecision { request: request.clone(), decision, decided: Timestamp::now() };
         write_by_rename(&path, |file| {
             serde_json::to_writer(&mut *file, &kept)?;
             file.sync_data()
@@ -63,7 +63,7 @@ impl Store {
         request: &Waiting,
     ) -> Option<(Decision, Timestamp)> {
         let bytes = std::fs::read(self.decision_path(run_id, request)?).ok()?;
-        let kept: Kept = serde_json::from_slice(&bytes).ok()?;
+        let kept: StoredDecision = serde_json::from_slice(&bytes).ok()?;
         let stands = kept.request == *request && kept.decision != Decision::Defer;
         stands.then_some((kept.decision, kept.decided))
     }

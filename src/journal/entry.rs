@@ -21,18 +21,18 @@ pub(crate) const FORMAT: u64 = 1;
 pub(crate) enum Entry {
     Start(Arc<Start>),
     /// A call is about to be sent.
-    Call(Intent),
+    Call(CallIntent),
     /// A fault was injected into a call, whose result follows.
-    Fault(Faulted),
+    Fault(InjectedFault),
     /// A call was answered.
-    Result(Answered),
+    Result(CallResult),
     /// A call got an error from the gate, and was not sent.
     Refusal(Refusal),
     /// A call or a change to a file waits for someone.
     Ask(Ask),
     /// What that someone said. It is for the audit: no resume acts on it.
     Decision(Decided),
-    Clock(Reading),
+    Clock(ClockReading),
     /// A sleep ran to its end.
     Sleep(Sleep),
     /// A file operation that changed nothing, and its reply.
@@ -85,7 +85,7 @@ pub(crate) struct Mount {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Intent {
+pub(crate) struct CallIntent {
     pub at_us: u64,
     pub seq: u64,
     pub tool: Arc<str>,
@@ -96,7 +96,7 @@ pub(crate) struct Intent {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Faulted {
+pub(crate) struct InjectedFault {
     pub at_us: u64,
     pub seq: u64,
     pub tool: Arc<str>,
@@ -111,7 +111,7 @@ pub(crate) struct Faulted {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Answered {
+pub(crate) struct CallResult {
     pub at_us: u64,
     pub seq: u64,
     pub tool: Arc<str>,
@@ -152,7 +152,7 @@ pub(crate) struct Decided {
 
 /// The guest read the clocks `reads` times in a row. Its monotonic clock is `at_us`.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Reading {
+pub(crate) struct ClockReading {
     pub at_us: u64,
     pub unix_us: u64,
     pub reads: u64,
@@ -316,13 +316,13 @@ impl Entry {
     pub fn at_us(&self) -> u64 {
         match self {
             Self::Start(_) => 0,
-            Self::Call(Intent { at_us, .. })
-            | Self::Fault(Faulted { at_us, .. })
-            | Self::Result(Answered { at_us, .. })
+            Self::Call(CallIntent { at_us, .. })
+            | Self::Fault(InjectedFault { at_us, .. })
+            | Self::Result(CallResult { at_us, .. })
             | Self::Refusal(Refusal { at_us, .. })
             | Self::Ask(Ask { at_us, .. })
             | Self::Decision(Decided { at_us, .. })
-            | Self::Clock(Reading { at_us, .. })
+            | Self::Clock(ClockReading { at_us, .. })
             | Self::Sleep(Sleep { at_us, .. })
             | Self::File(FileStep { at_us, .. })
             | Self::FileIntent(FileIntent { at_us, .. })
@@ -345,7 +345,7 @@ impl Entry {
     /// What the guest did, without the answer that it got: one side of a divergence.
     pub fn action(&self) -> Value {
         match self {
-            Self::Call(Intent { tool, args, .. })
+            Self::Call(CallIntent { tool, args, .. })
             | Self::Refusal(Refusal { tool, args, .. })
             | Self::Ask(Ask { tool, args, .. }) => Self::call_action(tool, args),
             Self::Clock(_) => json!({ "type": "clock" }),

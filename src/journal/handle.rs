@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::module::MAX_MODULE_BYTES;
 use super::reader::{MAX_LINE_BYTES, Reader};
-use super::{Ending, Entry, Held, Module, Sink, Start, Store};
+use super::{Ending, Entry, LockedFile, Module, Sink, Start, Store};
 use crate::base::text::read_bytes;
 use crate::{Error, Result};
 
@@ -21,11 +21,11 @@ use crate::{Error, Result};
 #[derive(Clone)]
 pub struct Journal {
     pub(crate) start: Arc<Start>,
-    place: Place,
+    place: Location,
 }
 
 #[derive(Clone)]
-enum Place {
+enum Location {
     Disk(PathBuf),
     Memory(Shared, Module),
 }
@@ -57,15 +57,15 @@ impl Journal {
     /// Opens a journal or an export, and reads its first line.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let place = Place::Disk(std::path::absolute(path).unwrap_or_else(|_| path.into()));
+        let place = Location::Disk(std::path::absolute(path).unwrap_or_else(|_| path.into()));
         Ok(Self { start: place.reader()?.1, place })
     }
 
     /// The journal that a run has just written.
     pub(crate) fn written(start: Arc<Start>, sink: Sink, module: &Module) -> Self {
         let place = match sink {
-            Sink::Disk(held) => Place::Disk(held.path().into()),
-            Sink::Memory(bytes) => Place::Memory(Shared(Arc::new(bytes)), module.clone()),
+            Sink::Disk(held) => Location::Disk(held.path().into()),
+            Sink::Memory(bytes) => Location::Memory(Shared(Arc::new(bytes)), module.clone()),
         };
         Self { start, place }
     }
@@ -78,8 +78,8 @@ impl Journal {
     /// Its file, unless it is in memory.
     pub fn path(&self) -> Option<&Path> {
         match &self.place {
-            Place::Disk(path) => Some(path),
-            Place::Memory(..) => None,
+            Location::Disk(path) => Some(path),
+            Location::Memory(..) => None,
         }
     }
 
@@ -109,7 +109,7 @@ impl Journal {
     /// A journal in memory, from the lines of one that ran `module`.
     #[cfg(feature = "cli")]
     pub(crate) fn from_lines(lines: Vec<u8>, module: &Module) -> Result<Self> {
-        let place = Place::Memory(Shared(Arc::new(lines)), module.clone());
+        let place = Location::Memory(Shared(Arc::new(lines)), module.clone());
         let start = place.reader()?.1;
         if *start.program.module != *module.hash {
             return Err(Error::invalid("this journal is of another module")
@@ -122,8 +122,10 @@ impl Journal {
     #[cfg(feature = "cli")]
     pub(crate) fn lines(&self) -> Result<Vec<u8>> {
         match &self.place {
-            Place::Memory(bytes, _) => Ok(bytes.as_ref().to_vec()),
-            Place::Disk(path) => std::fs::read(path).map_err(|why| Error::unreadable(path, &why)),
+            Location::Memory(bytes, _) => Ok(bytes.as_ref().to_vec()),
+            Location::Disk(path) => {
+                std::fs::read(path).map_err(|why| Error::unreadable(path, &why))
+            }
         }
     }
 
@@ -145,8 +147,8 @@ impl Journal {
     /// The module that ran: carried in an export, or kept beside the journal or in `store`.
     pub(crate) fn module(&self, store: Option<&Store>) -> Result<Module> {
         let path = match &self.place {
-            Place::Memory(_, module) => return Ok(module.clone()),
-            Place::Disk(path) => path,
+            Location::Memory(_, module) => return Ok(module.clone()),
+            Location::Disk(path) => path,
         };
         let hash = &self.start.program.module;
         let beside = path.ancestors().nth(2).map(Store::new);
@@ -175,8 +177,8 @@ impl Journal {
             _ => None,
         };
         match &self.place {
-            Place::Memory(bytes, _) => Ok(last_line(bytes.as_ref()).and_then(parse)),
-            Place::Disk(path) => {
+            Location::Memory(bytes, _) => Ok(last_line(bytes.as_ref()).and_then(parse)),
+            Location::Disk(path) => {
                 let tail = read_tail(path).map_err(|cause| Error::unreadable(path, &cause))?;
                 Ok(last_line(&tail).and_then(parse))
             }
@@ -191,17 +193,17 @@ impl Journal {
     /// Takes the journal for appending, which one process at a time may do.
     pub(crate) fn hold(&self) -> Result<Sink> {
         match &self.place {
-            Place::Memory(bytes, _) => Ok(Sink::Memory(bytes.as_ref().to_vec())),
-            Place::Disk(path) => {
+            Location::Memory(bytes, _) => Ok(Sink::Memory(bytes.as_ref().to_vec())),
+            Location::Disk(path) => {
                 let file = OpenOptions::new().append(true).open(path);
                 let file = file.map_err(|cause| Error::unwritable(path, &cause))?;
-                Held::lock(file, path.clone()).map(Sink::Disk)
+                LockedFile::lock(file, path.clone()).map(Sink::Disk)
             }
         }
     }
 }
 
-impl Place {
+impl Location {
     fn reader(&self) -> Result<(Reader, Arc<Start>)> {
         let (input, path): (Box<dyn BufRead + Send>, _) = match self {
             Self::Memory(bytes, _) => (Box::new(Cursor::new(bytes.clone())), None),

@@ -16,18 +16,18 @@ const PAUSES_FOR_A_HOLDER: u32 = 20;
 const PAUSES_FOR_AN_INSTANT: u32 = 1000;
 
 /// A file whose lock ends when this is dropped.
-pub(crate) struct Locked(File);
+pub(crate) struct StartLock(File);
 
 impl Store {
     /// Shared by runs, each from before it keeps its module until its first line names that module.
-    pub(super) fn announce_start(&self) -> io::Result<Locked> {
+    pub(super) fn announce_start(&self) -> io::Result<StartLock> {
         let file = self.open_lock()?;
-        file.lock_shared().map(|()| Locked(file))
+        file.lock_shared().map(|()| StartLock(file))
     }
 
     /// Waits for the runs that are starting, and holds new ones back.
-    pub(crate) fn pause_starts(&self) -> Result<Locked> {
-        let locked = self.open_lock().and_then(|file| file.lock().map(|()| Locked(file)));
+    pub(crate) fn pause_starts(&self) -> Result<StartLock> {
+        let locked = self.open_lock().and_then(|file| file.lock().map(|()| StartLock(file)));
         locked.map_err(|cause| Error::unwritable(&self.lock_path(), &cause))
     }
 
@@ -45,7 +45,8 @@ impl Store {
     }
 
     fn has_starts(&self) -> bool {
-        let is_shared = |file| matches!(Locked(file).0.try_lock(), Err(TryLockError::WouldBlock));
+        let is_shared =
+            |file| matches!(StartLock(file).0.try_lock(), Err(TryLockError::WouldBlock));
         self.lock_path().is_file() && File::open(self.lock_path()).is_ok_and(is_shared)
     }
 
@@ -58,7 +59,7 @@ impl Store {
     }
 }
 
-impl Drop for Locked {
+impl Drop for StartLock {
     fn drop(&mut self) {
         // A child between fork and exec would keep the lock alive.
         let _ = self.0.unlock();

@@ -19,11 +19,11 @@ mod writer;
 pub(crate) use call_table::{CallTable, JoinedCall};
 pub(crate) use chain::Head;
 pub(crate) use clock::Clock;
-pub(crate) use cursor::Recalled;
+pub(crate) use cursor::JournaledCall;
 pub use decisions::Decision;
 pub(crate) use entry::{
-    Answered, Ask, Decided, Ending, Entry, FORMAT, Faulted, FileIntent, FileResult, FileStep,
-    Intent, Mount, Program, Reading, Refusal, Resumed, Sleep, Start,
+    Ask, CallIntent, CallResult, ClockReading, Decided, Ending, Entry, FORMAT, FileIntent,
+    FileResult, FileStep, InjectedFault, Mount, Program, Refusal, Resumed, Sleep, Start,
 };
 pub use entry::{CallStatus, Usage};
 pub use handle::{Journal, Verified};
@@ -36,4 +36,4 @@ pub(crate) use tally::{EVENT, Listener, METRIC, Tally};
 pub(crate) use tape::{AtEnd, Tape};
 #[cfg(feature = "cli")]
 pub(crate) use writer::size_on_disk;
-pub(crate) use writer::{Held, Sink};
+pub(crate) use writer::{LockedFile, Sink};

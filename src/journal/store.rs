@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use super::{Held, Journal, Module};
+use super::{Journal, LockedFile, Module};
 use crate::base::folders::{self, open_private, write_by_rename};
 use crate::{Error, Result};
 
@@ -131,7 +131,7 @@ impl Store {
     }
 
     /// Creates a run's journal, and keeps its module beside it.
-    pub(crate) fn create(&self, run_id: &str, module: &Module) -> Result<Held> {
+    pub(crate) fn create(&self, run_id: &str, module: &Module) -> Result<LockedFile> {
         let unwritable = |path: &Path, cause: io::Error| {
             Error::unwritable(path, &cause).with_help(
                 "every run is recorded: make room, or set STRATEGY_HOME to another folder",
@@ -143,7 +143,7 @@ impl Store {
         self.keep(&kept, module).map_err(|cause| unwritable(&kept, cause))?;
         let path = self.journal_path(run_id);
         let file = open_private(&path, OpenOptions::new().append(true).create_new(true));
-        let mut held = Held::lock(file.map_err(|cause| unwritable(&path, cause))?, path)?;
+        let mut held = LockedFile::lock(file.map_err(|cause| unwritable(&path, cause))?, path)?;
         held.starting = Some(starting);
         if self.served_bytes.is_some() {
             let mark = self.served().join(run_id);

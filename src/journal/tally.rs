@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Number, Value};
 
-use super::{CallStatus, Entry, Intent};
+use super::{CallIntent, CallStatus, Entry};
 use crate::Limits;
 use crate::base::text::clip;
 
@@ -170,7 +170,7 @@ impl Tally {
     }
 
     /// The gate has checked these arguments, and the two tools cannot fail, so the intent is enough.
-    fn report(&mut self, intent: &Intent) {
+    fn report(&mut self, intent: &CallIntent) {
         #[derive(Deserialize)]
         struct Metric {
             name: String,

@@ -9,10 +9,10 @@ use jiff::Timestamp;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::cursor::{JournalCursor, Recalled};
+use super::cursor::{JournalCursor, JournaledCall};
 use super::reader::{Position, Reader};
 use super::writer::{Sink, WriteError, Writer};
-use super::{Clock, Ending, Entry, Reading, Resumed, Start, Tally};
+use super::{Clock, ClockReading, Ending, Entry, Resumed, Start, Tally};
 use crate::base::outcome::Stop;
 use crate::base::units::show_size;
 use crate::{Diagnostic, Error, ErrorKind, Limit, Limits, Outcome, Result};
@@ -34,7 +34,7 @@ pub(crate) struct Tape {
     cursor: Option<(Box<JournalCursor>, AtEnd)>,
     writer: Option<Writer>,
     /// The latest reading of the clocks, held back while the guest may read the same again.
-    reading: Option<Reading>,
+    reading: Option<ClockReading>,
 }
 
 impl Tape {
@@ -103,10 +103,15 @@ impl Tape {
     }
 
     /// What the record holds of a call: nothing, once the run is live.
-    pub fn recall_call(&mut self, seq: u64, tool: &str, args: &RawValue) -> Result<Recalled, Stop> {
+    pub fn recall_call(
+        &mut self,
+        seq: u64,
+        tool: &str,
+        args: &RawValue,
+    ) -> Result<JournaledCall, Stop> {
         match &mut self.cursor {
             Some((cursor, _)) => cursor.call(&mut self.tally, seq, tool, args),
-            None => Ok(Recalled::default()),
+            None => Ok(JournaledCall::default()),
         }
     }
 
@@ -159,7 +164,7 @@ impl Tape {
     }
 
     /// Notes a reading of the clocks. Within one tick, the first reading stands.
-    pub fn record_reading(&mut self, reading: Reading) -> Result<Reading, Stop> {
+    pub fn record_reading(&mut self, reading: ClockReading) -> Result<ClockReading, Stop> {
         if let Some(held) = self.reading.as_mut().filter(|held| held.at_us == reading.at_us) {
             held.reads += 1;
             return Ok(*held);

@@ -8,22 +8,22 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Entry;
 use super::chain::Head;
-use super::lock::{Locked, take_alone};
+use super::lock::{StartLock, take_alone};
 use super::reader::{MAX_LINE_BYTES, Position};
 use crate::{Diagnostic, Error, ErrorKind, Limit, Result};
 
 /// Where a journal's lines go.
 pub(crate) enum Sink {
     Memory(Vec<u8>),
-    Disk(Held),
+    Disk(LockedFile),
 }
 
 /// A journal's file, open for appending, and locked so that no other process runs it.
-pub(crate) struct Held {
+pub(crate) struct LockedFile {
     file: Arc<File>,
     path: PathBuf,
     /// Keeps a prune away from a new journal until it has its first line.
-    pub(super) starting: Option<Locked>,
+    pub(super) starting: Option<StartLock>,
     /// Is told the journal's size at the end.
     pub(super) served_bytes: Option<Arc<AtomicU64>>,
 }
@@ -33,7 +33,7 @@ pub(crate) fn size_on_disk(length: u64) -> u64 {
     length.next_multiple_of(4096)
 }
 
-impl Held {
+impl LockedFile {
     pub fn lock(file: File, path: PathBuf) -> Result<Self> {
         if take_alone(&file).map_err(|cause| Error::unwritable(&path, &cause))? {
             return Ok(Self { file: Arc::new(file), path, starting: None, served_bytes: None });
@@ -48,7 +48,7 @@ impl Held {
     }
 }
 
-impl Drop for Held {
+impl Drop for LockedFile {
     fn drop(&mut self) {
         // A sync still under way, or a child between fork and exec, would keep the lock alive.
         let _ = self.file.unlock();

@@ -9,12 +9,12 @@ use crate::base::text::clip;
 use crate::{Error, Result};
 
 /// An engine, and the imports that its guests get.
-pub(super) struct Target {
+pub(super) struct LinkedEngine {
     pub engine: Engine,
     linker: Linker<Guest>,
 }
 
-impl Target {
+impl LinkedEngine {
     pub fn new(engine: Engine) -> wasmtime::Result<Self> {
         let mut linker = Linker::new(&engine);
         abi::link(&mut linker)?;

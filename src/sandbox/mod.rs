@@ -24,7 +24,7 @@ use wasmtime::InstancePre;
 pub(crate) use self::cache::Cache;
 use self::instance::Guest;
 pub(crate) use self::instance::{Instance, InstanceSlot};
-use self::link::Target;
+use self::link::LinkedEngine;
 pub(crate) use self::meter::SharedMemory;
 #[cfg(feature = "cli")]
 pub(crate) use self::{compile::HELPER_ARGUMENT, helper::serve_as_helper};
@@ -36,8 +36,8 @@ use crate::{Error, ErrorKind, Progress, Result};
 const LOADED_MODULES: usize = 64;
 
 pub(crate) struct Sandbox {
-    plain: Target,
-    pool: Option<(Target, Arc<Semaphore>)>,
+    plain: LinkedEngine,
+    pool: Option<(LinkedEngine, Arc<Semaphore>)>,
     pub cache: Option<Cache>,
     pub helper: Option<PathBuf>,
     pub memory: Option<Arc<SharedMemory>>,
@@ -76,8 +76,8 @@ pub(crate) struct Executable<'a> {
 
 impl Sandbox {
     pub fn new(pool_slots: u32, cache: Option<PathBuf>, helper: Option<PathBuf>) -> Result<Self> {
-        let plain = engine::plain().and_then(Target::new).map_err(broken)?;
-        let pool = engine::pooled(pool_slots).map(Target::new).transpose().map_err(broken)?;
+        let plain = engine::plain().and_then(LinkedEngine::new).map_err(broken)?;
+        let pool = engine::pooled(pool_slots).map(LinkedEngine::new).transpose().map_err(broken)?;
         Ok(Self {
             cache: cache.map(|folder| Cache::new(folder, &plain.engine)),
             pool: pool.map(|target| (target, Arc::new(Semaphore::new(pool_slots as usize)))),

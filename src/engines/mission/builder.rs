@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::control::{find, refuse_finished};
 use super::engine::{Driver, Setting, Signals};
-use super::record::{FORMAT, Granted, Ledger, Place, Start, new_id};
+use super::record::{FORMAT, Granted, Ledger, MissionDir, Start, new_id};
 use super::revision::MODEL_TOOL;
 use super::spec::Terms;
 use super::{Attempt, Spec, Status};
@@ -149,13 +149,13 @@ impl Mission {
             From::Spec(spec) => self.create(store, *spec).await?,
             From::Record(mission) => self.reopen(&store, &mission)?,
         };
-        let (place, is_new) = (ledger.place.clone(), ledger.is_new);
+        let (dir, is_new) = (ledger.dir.clone(), ledger.is_new);
         let signals = Signals { cancel: self.cancel, pause: Cancel::new() };
         let driven = Driver::drive(self.setting, ledger, signals).await;
         // A mission that was refused before it did anything, as for a missing directory, is no mission.
-        let never_ran = || place.runs_from(0).is_ok_and(|runs| runs.is_empty());
+        let never_ran = || dir.runs_from(0).is_ok_and(|runs| runs.is_empty());
         if driven.is_err() && is_new && never_ran() {
-            let _ = std::fs::remove_dir_all(place.folder());
+            let _ = std::fs::remove_dir_all(dir.folder());
         }
         driven
     }
@@ -181,13 +181,13 @@ impl Mission {
             dry_run: self.dry_run,
             granted,
         };
-        Ledger::create(Place { store, id: start.mission_id.clone() }, start, None)
+        Ledger::create(MissionDir { store, id: start.mission_id.clone() }, start, None)
     }
 
     fn reopen(&mut self, store: &Store, mission: &str) -> Result<Ledger> {
-        let place = find(store, mission)?;
-        place.refuse_child("resume")?;
-        let ledger = Ledger::open(place)?;
+        let dir = find(store, mission)?;
+        dir.refuse_child("resume")?;
+        let ledger = Ledger::open(dir)?;
         refuse_finished(&ledger.history.status(false))?;
         let start = &ledger.history.start;
         if self.dry_run && !start.dry_run {
@@ -199,7 +199,7 @@ impl Mission {
         refuse_forgotten(&start.granted, &granted)?;
         refuse_loosened(&start.granted, &granted)?;
         self.add_model(&start.spec)?;
-        let _ = std::fs::remove_file(ledger.place.request(super::record::Request::Pause));
+        let _ = std::fs::remove_file(ledger.dir.request(super::record::Request::Pause));
         Ok(ledger)
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::record::{Ledger, Line, Place, Request, Stopped};
+use super::record::{Ledger, Line, MissionDir, Request, Stopped};
 use super::{Reason, State, Status};
 use crate::base::text::clip;
 use crate::{Error, ErrorKind, Result, Store};
@@ -17,7 +17,7 @@ pub fn status(store: &Store, mission: &str) -> Result<Status> {
 
 /// Reads the missions one by one, the newest first, children among them.
 pub fn list(store: &Store) -> Result<impl Iterator<Item = Result<Status>> + use<>> {
-    Ok(Place::all(store)?.into_iter().map(|place| place.status()))
+    Ok(MissionDir::all(store)?.into_iter().map(|dir| dir.status()))
 }
 
 /// The mission to resume so that a run goes on: the topmost above the one that made it, if any did.
@@ -25,11 +25,11 @@ pub fn list(store: &Store) -> Result<impl Iterator<Item = Result<Status>> + use<
 #[cfg(feature = "cli")]
 pub(crate) fn root_of(store: &Store, run_id: &str) -> Option<(String, bool)> {
     let (tag, _) = super::record::tag_of_run(run_id)?;
-    let places = Place::all(store).ok()?;
-    let own = places.iter().find(|place| place.tag() == tag)?.clone();
-    let above = |place: &Place| Some(place.beside(place.start().ok()?.parent.as_ref()?));
+    let dirs = MissionDir::all(store).ok()?;
+    let own = dirs.iter().find(|dir| dir.tag() == tag)?.clone();
+    let above = |dir: &MissionDir| Some(dir.beside(dir.start().ok()?.parent.as_ref()?));
     // Forged records could name each other as parents.
-    let root = std::iter::successors(Some(own), above).take(places.len()).last()?;
+    let root = std::iter::successors(Some(own), above).take(dirs.len()).last()?;
     let is_finished = root.status().is_ok_and(|status| status.state.is_finished());
     Some((root.id, is_finished))
 }
@@ -38,9 +38,9 @@ pub(crate) fn root_of(store: &Store, run_id: &str) -> Option<(String, bool)> {
 ///
 /// It waits up to 10 seconds. If the status is still `running`, the request stands.
 pub async fn pause(store: &Store, mission: &str) -> Result<Status> {
-    let place = find(store, mission)?;
-    place.refuse_child("pause")?;
-    ask(&place, Request::Pause, |ledger| {
+    let dir = find(store, mission)?;
+    dir.refuse_child("pause")?;
+    ask(&dir, Request::Pause, |ledger| {
         let is_stopped = ledger.history.stop.is_some();
         let paused = Line::Stop(Stopped::from(Reason::PauseRequested));
         if is_stopped { Ok(()) } else { ledger.append(paused) }
@@ -57,16 +57,16 @@ pub async fn abort(store: &Store, mission: &str) -> Result<Status> {
 
 /// Leaves a request for the mission's holder, and if there is none, or once it has gone, `act`s.
 async fn ask(
-    place: &Place,
+    dir: &MissionDir,
     request: Request,
     act: impl Fn(&mut Ledger) -> Result<()>,
 ) -> Result<Status> {
-    refuse_finished(&place.status()?)?;
-    let path = place.request(request);
+    refuse_finished(&dir.status()?)?;
+    let path = dir.request(request);
     std::fs::write(&path, "").map_err(|cause| Error::unwritable(&path, &cause))?;
     let asked = Instant::now();
     while asked.elapsed() < PATIENCE {
-        match (!place.is_held()).then(|| Ledger::open(place.clone())) {
+        match (!dir.is_held()).then(|| Ledger::open(dir.clone())) {
             Some(Ok(mut ledger)) => {
                 act(&mut ledger)?;
                 return Ok(ledger.history.status(false));
@@ -75,19 +75,19 @@ async fn ask(
             _ => tokio::time::sleep(Duration::from_millis(20)).await,
         }
     }
-    place.status()
+    dir.status()
 }
 
-pub(super) fn find(store: &Store, mission: &str) -> Result<Place> {
-    let (prefix, all) = (mission.to_ascii_uppercase(), Place::all(store)?.into_iter());
-    let is_root = |place: &Place| place.start().map_or(true, |start| start.parent.is_none());
-    let found: Vec<Place> = match mission {
+pub(super) fn find(store: &Store, mission: &str) -> Result<MissionDir> {
+    let (prefix, all) = (mission.to_ascii_uppercase(), MissionDir::all(store)?.into_iter());
+    let is_root = |dir: &MissionDir| dir.start().map_or(true, |start| start.parent.is_none());
+    let found: Vec<MissionDir> = match mission {
         "last" => all.filter(is_root).take(1).collect(),
-        _ => all.filter(|place| !prefix.is_empty() && place.id.starts_with(&prefix)).collect(),
+        _ => all.filter(|dir| !prefix.is_empty() && dir.id.starts_with(&prefix)).collect(),
     };
     let mission = clip(mission, 80);
     match found.as_slice() {
-        [place] => Ok(place.clone()),
+        [dir] => Ok(dir.clone()),
         [] => Err(Error::invalid(format!(
             "there is no mission `{mission}` in {}",
             store.path().display()
@@ -113,7 +113,7 @@ pub(super) fn refuse_finished(status: &Status) -> Result<()> {
     Err(Error::invalid(format!("mission {id} has already finished: {state}")).with_help(help))
 }
 
-impl Place {
+impl MissionDir {
     pub fn status(&self) -> Result<Status> {
         // Asked first, so that a mission which ends while we read is not taken for one that crashed.
         let held = self.is_held();

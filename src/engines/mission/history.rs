@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::criteria::Tracker;
 use super::evidence::{MAX_FILES, Shown, weight};
 use super::momentum::Momentum;
-use super::record::{Line, Start, Stopped, Tried};
+use super::record::{AttemptLine, Line, Start, Stopped};
 use super::{
     Attempt, Budget, Child, EvidenceKind, Finding, Reason, Revision, RevisionOutcome, Used, Verdict,
 };
@@ -125,7 +125,7 @@ impl History {
         }
     }
 
-    fn note_attempt(&mut self, tried: Tried) {
+    fn note_attempt(&mut self, tried: AttemptLine) {
         self.observe(tried.attempt, &tried.shown);
         let mut progress = false;
         for (momentum, finding) in self.momentum.iter_mut().zip(&tried.criteria) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Status;
-use super::record::Place;
+use super::record::MissionDir;
 use crate::{Result, Store};
 
 /// How many of the newest missions are looked through.
@@ -22,8 +22,8 @@ pub fn search(store: &Store, words: &str, limit: usize) -> Result<Vec<Status>> {
     let wanted = words_of(words);
     let mut matches = Vec::new();
     let mut spread = BTreeMap::<&String, f64>::new();
-    for place in Place::all(store)?.into_iter().take(REACH) {
-        let Ok(status) = place.status() else { continue };
+    for dir in MissionDir::all(store)?.into_iter().take(REACH) {
+        let Ok(status) = dir.status() else { continue };
         if status.dry_run || !status.state.is_finished() {
             continue;
         }
@@ -35,17 +35,17 @@ pub fn search(store: &Store, words: &str, limit: usize) -> Result<Vec<Status>> {
         let found: Vec<(&String, f64)> = wanted.iter().filter_map(weigh).collect();
         found.iter().for_each(|(word, _)| *spread.entry(word).or_default() += 1.0);
         if !found.is_empty() {
-            matches.push((place, found, status.state == super::State::Completed));
+            matches.push((dir, found, status.state == super::State::Completed));
         }
     }
     // A word that few missions share says more, and what worked is worth more than what did not.
     let total = matches.len() as f64;
-    let score = |(_, found, worked): &(Place, Vec<(&String, f64)>, bool)| {
+    let score = |(_, found, worked): &(MissionDir, Vec<(&String, f64)>, bool)| {
         let each = found.iter().map(|(word, weight)| weight * (1.0 + total / spread[word]).ln());
         each.sum::<f64>() * if *worked { 1.25 } else { 1.0 }
     };
     matches.sort_by(|a, b| score(b).total_cmp(&score(a)));
-    matches.iter().take(limit).map(|(place, ..)| place.status()).collect()
+    matches.iter().take(limit).map(|(dir, ..)| dir.status()).collect()
 }
 
 fn details(status: &Status) -> String {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::record::{Place, tag_of_run};
+use super::record::{MissionDir, tag_of_run};
 use crate::{Pruned, Result, Retention, Store};
 
 impl Store {
@@ -17,8 +17,8 @@ impl Store {
 /// Tells by its id whether a run belongs to a mission that could still be resumed. Without such a
 /// run, the resume would make its calls again.
 pub(crate) fn needed_runs(store: &Store) -> Result<impl Fn(&str) -> bool + use<>> {
-    let is_open = |place: &Place| !place.history().is_ok_and(|history| history.ending().is_some());
+    let is_open = |dir: &MissionDir| !dir.history().is_ok_and(|history| history.ending().is_some());
     let tags: BTreeSet<u128> =
-        Place::all(store)?.into_iter().filter(is_open).map(|p| p.tag()).collect();
+        MissionDir::all(store)?.into_iter().filter(is_open).map(|p| p.tag()).collect();
     Ok(move |run_id: &str| tag_of_run(run_id).is_some_and(|(tag, _)| tags.contains(&tag)))
 }

@@ -12,7 +12,7 @@ use super::{Gate, OpenCall};
 use crate::Effect;
 use crate::base::json;
 use crate::base::outcome::Stop;
-use crate::journal::{Entry, Faulted, Tape};
+use crate::journal::{Entry, InjectedFault, Tape};
 use crate::policy::Access;
 use crate::tools::builtins::is_built_in;
 use crate::tools::faults::{Injector, Strike, Tampering, Target, timed_out};
@@ -142,6 +142,6 @@ fn record(
     original: Option<Box<RawValue>>,
 ) -> Result<(), Stop> {
     let (at_us, seq, tool) = (tape.now_us(), call.request.seq, Arc::clone(&call.request.tool));
-    let line = Faulted { at_us, seq, tool, fault: fault.into(), detail, args, original };
+    let line = InjectedFault { at_us, seq, tool, fault: fault.into(), detail, args, original };
     tape.record_regardless(&Entry::Fault(line))
 }

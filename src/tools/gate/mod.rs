@@ -24,7 +24,7 @@ use super::reply::encode;
 use super::{ToolError, ToolErrorKind};
 use crate::base::outcome::Stop;
 use crate::journal::progress::Watcher;
-use crate::journal::{Answered, Entry, Recalled, Refusal, Tape};
+use crate::journal::{CallResult, Entry, JournaledCall, Refusal, Tape};
 use crate::policy::{Access, Denial};
 use crate::{
     Cancel, Decision, Diagnostic, Effect, Outcome, Policy, Progress, Tools, WaitReason, Waiting,
@@ -70,7 +70,7 @@ pub(crate) struct Gate {
 struct OpenCall {
     request: Request,
     /// What an earlier segment of the run did with it.
-    earlier: Recalled,
+    earlier: JournaledCall,
     span: Span,
 }
 
@@ -239,7 +239,7 @@ impl Gate {
 
     /// Gives the guest a reply that is now on record.
     fn hand_over(&self, tape: &Tape, entry: Entry, replies: &mut Replies) -> Result<(), Stop> {
-        let (Entry::Result(Answered { seq, reply, .. })
+        let (Entry::Result(CallResult { seq, reply, .. })
         | Entry::Refusal(Refusal { seq, reply, .. })) = entry
         else {
             return Ok(());
@@ -262,8 +262,8 @@ impl OpenCall {
     /// forgotten flag would end the run, or pass off a write that may have happened as refused.
     fn blocked(&self, error: &ToolError) -> Stop {
         let reason = match self.earlier {
-            Recalled { sent: true, .. } => WaitReason::Unknown,
-            Recalled { asked: true, .. } => WaitReason::Approval,
+            JournaledCall { sent: true, .. } => WaitReason::Unknown,
+            JournaledCall { asked: true, .. } => WaitReason::Approval,
             _ => WaitReason::Grant,
         };
         let diagnostic =

@@ -16,7 +16,7 @@ use super::inject::{self, FaultState};
 use super::request::Replies;
 use super::{Gate, OpenCall};
 use crate::base::outcome::Stop;
-use crate::journal::{Answered, EVENT, Entry, Intent, METRIC, Tape};
+use crate::journal::{CallIntent, CallResult, EVENT, Entry, METRIC, Tape};
 use crate::tools::faults::{Injector, timed_out};
 use crate::tools::reply::encode;
 use crate::tools::{Answer, Call, ToolError};
@@ -136,7 +136,7 @@ impl Gate {
             let total = tape.tally.reported_bytes as usize + request.recorded.get().len();
             self.policy.limits.check_message("the metrics and events", total)?;
         }
-        tape.record(&Entry::Call(Intent {
+        tape.record(&Entry::Call(CallIntent {
             at_us: tape.now_us(),
             seq: request.seq,
             tool: Arc::clone(&request.tool),
@@ -218,7 +218,7 @@ impl Gate {
         let (seq, tool) = (call.request.seq, Arc::clone(&call.request.tool));
         let (status, reply) = encode(answer);
         self.trace_answer(call, answer, &reply);
-        let entry = Entry::Result(Answered { at_us: tape.now_us(), seq, tool, status, reply });
+        let entry = Entry::Result(CallResult { at_us: tape.now_us(), seq, tool, status, reply });
         match effect {
             Effect::Read => tape.record(&entry)?,
             Effect::Write => tape.record_regardless(&entry)?,

@@ -17,7 +17,7 @@ use super::faults::Applied;
 use super::reply::Reply;
 use super::{Call, Tool, ToolError, Tools};
 use crate::base::text::clip;
-use crate::journal::{Entry, Faulted};
+use crate::journal::{Entry, InjectedFault};
 use crate::{CallStatus, Effect, Error, Journal, Policy, Result};
 
 /// What tools answered in a run. A saved schedule holds one, so its serialised form is for good.
@@ -196,7 +196,7 @@ impl Recording {
     }
 }
 
-fn faults_by_call(journal: &Journal) -> Result<HashMap<u64, Vec<Faulted>>> {
+fn faults_by_call(journal: &Journal) -> Result<HashMap<u64, Vec<InjectedFault>>> {
     let mut faults: HashMap<_, Vec<_>> = HashMap::new();
     if !journal.start.faults.is_empty() {
         let mut reader = journal.reader()?;
@@ -210,7 +210,7 @@ fn faults_by_call(journal: &Journal) -> Result<HashMap<u64, Vec<Faulted>>> {
 }
 
 /// What the tool itself answered to the guest's own request, if the record has that.
-fn own_reply(faults: &[Faulted], seen: Option<Reply>) -> Option<Reply> {
+fn own_reply(faults: &[InjectedFault], seen: Option<Reply>) -> Option<Reply> {
     if faults.iter().any(|fault| fault.args.is_some()) {
         return None;
     }

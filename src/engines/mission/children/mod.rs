@@ -13,7 +13,7 @@ use tokio::sync::Semaphore;
 
 use super::engine::{Driver, Setting, Signals};
 use super::evidence::Collector;
-use super::record::{Ledger, Place, Start};
+use super::record::{Ledger, MissionDir, Start};
 use super::{Pending, Status, lock};
 use crate::{Cancel, Error, Policy, Result};
 
@@ -23,7 +23,7 @@ pub(super) struct Family {
     /// The setting's policy, with the quotas of the attempt that is under way.
     policy: Mutex<Policy>,
     start: Arc<Start>,
-    place: Place,
+    dir: MissionDir,
     ledger: Arc<Mutex<Ledger>>,
     /// Follows the parent's own attempt.
     live: Arc<Mutex<Collector>>,
@@ -53,7 +53,7 @@ impl Family {
             setting,
             lanes: Semaphore::new(start.spec.budget.concurrency.clamp(1, 64) as usize),
             start,
-            place: held.place.clone(),
+            dir: held.dir.clone(),
             ledger: Arc::clone(ledger),
             live: Arc::clone(live),
             signals: Signals { cancel: cancel.child(), pause: Cancel::new() },
@@ -101,7 +101,7 @@ impl Family {
                 lane = family.lanes.acquire() => lane.ok(),
                 () = signals.either() => None,
             };
-            let ledger = ledger.map_or_else(|| Ledger::open(family.place.beside(&id)), Ok)?;
+            let ledger = ledger.map_or_else(|| Ledger::open(family.dir.beside(&id)), Ok)?;
             let status = Driver::drive(setting, ledger, signals).await?;
             if let Some(reason) = status.reason.filter(|_| status.state.is_finished()) {
                 lock(&family.ledger).settle(&id, reason, status.used)?;
@@ -118,7 +118,7 @@ impl Family {
         let running = lock(&self.running).get(mission_id).cloned();
         match running {
             Some(child) => child.stopped.await,
-            None => self.place.beside(mission_id).status().map(Arc::new),
+            None => self.dir.beside(mission_id).status().map(Arc::new),
         }
     }
 

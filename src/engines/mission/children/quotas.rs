@@ -21,7 +21,7 @@ impl Family {
             return Ok(());
         }
         count(attempt, policy)?;
-        let (tags, store) = (self.descendants()?, &self.place.store);
+        let (tags, store) = (self.descendants()?, &self.dir.store);
         for id in store.ids()? {
             let is_theirs = tag_of_run(&id).is_some_and(|(tag, _)| tags.contains(&tag));
             if is_theirs && let Some(journal) = store.begun(&id)? {
@@ -39,9 +39,9 @@ impl Family {
             spawned.map(|(_, &at)| history.children[at].mission_id.clone()).collect()
         };
         let mut tags = BTreeSet::new();
-        while let Some(place) = unread.pop().map(|id| self.place.beside(&id)) {
-            if tags.insert(place.tag()) {
-                unread.extend(place.history()?.children.into_iter().map(|child| child.mission_id));
+        while let Some(dir) = unread.pop().map(|id| self.dir.beside(&id)) {
+            if tags.insert(dir.tag()) {
+                unread.extend(dir.history()?.children.into_iter().map(|child| child.mission_id));
             }
         }
         Ok(tags)

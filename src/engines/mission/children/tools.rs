@@ -67,7 +67,7 @@ impl Family {
         }
         let request = Node::new(&call.args);
         let earlier = self.named(&request)?;
-        let before = self.place.beside(&earlier.mission_id).start()?;
+        let before = self.dir.beside(&earlier.mission_id).start()?;
         let terms = before.spec.revised(&request, self.origin()).map_err(invalid)?;
         self.admit(&terms).await.map_err(invalid)?;
         self.abort(&earlier.mission_id).await?;
@@ -176,13 +176,13 @@ impl Family {
             started: Timestamp::now(),
             spec: terms,
             folder: self.start.folder.clone(),
-            parent: Some(self.place.id.clone()),
+            parent: Some(self.dir.id.clone()),
             seed: self.start.seed.map(|seed| seed.wrapping_add(attempt << 32 | call.seq << 16)),
             granted: Default::default(),
             ..*self.start
         };
-        let earlier = earlier.map(|earlier| self.place.beside(&earlier.mission_id));
-        let childs = Ledger::create(self.place.beside(&mission_id), start, earlier.as_ref())?;
+        let earlier = earlier.map(|earlier| self.dir.beside(&earlier.mission_id));
+        let childs = Ledger::create(self.dir.beside(&mission_id), start, earlier.as_ref())?;
         let answer = receipt(&child);
         ledger.append(Line::Spawn { attempt, seq: call.seq, child })?;
         drop(ledger);

@@ -29,7 +29,7 @@ impl Driver {
         aside: Aside<'_>,
     ) -> Result<Result<(Report, u64), Stopped>> {
         let Aside { key, strategy, input, policy, tools, dry_run } = aside;
-        let (runtime, store) = (&self.setting.runtime, &self.place.store);
+        let (runtime, store) = (&self.setting.runtime, &self.dir.store);
         let collector = Arc::<Mutex<Collector>>::default();
         let heard = Arc::clone(&collector);
         let listener: Listener = Arc::new(move |entry| lock(&heard).note(entry));
@@ -38,7 +38,7 @@ impl Driver {
         let earlier = lock(&self.ledger).history.asides.get(&key).cloned();
         let report = match earlier.filter(|id| !dry_run && store.has(id)) {
             None => {
-                let run = runtime.run(strategy).id(self.place.run_id(0)).input(input);
+                let run = runtime.run(strategy).id(self.dir.run_id(0)).input(input);
                 let run = run.dry_run(dry_run).policy(policy).tools(tools);
                 with_approver!(run.cancel_on(cancel).listen(listener), self).await?
             }

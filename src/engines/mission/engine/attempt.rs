@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Driver;
 use crate::base::json;
 use crate::engines::mission::evidence::{Collector, weight};
-use crate::engines::mission::record::{Line, Stopped, Tried};
+use crate::engines::mission::record::{AttemptLine, Line, Stopped};
 use crate::engines::mission::{Budget, Pending, Reason, Update, Used, lock};
 use crate::journal::Listener;
 use crate::{
@@ -52,7 +52,7 @@ impl Driver {
         lock(&self.ledger).reclaim_all()?;
         let exhausted = exhausted(report.outcome, &self.policy.limits, &left);
         let collector = std::mem::take(&mut *lock(&self.live));
-        let mut tried = Box::new(Tried { exhausted, ..Tried::new(report, collector) });
+        let mut tried = Box::new(AttemptLine { exhausted, ..AttemptLine::new(report, collector) });
         if tried.outcome == Outcome::Cancelled && !self.start.dry_run {
             let message = "the attempt went past the calls or tokens that the mission had left";
             tried.error = Some(Diagnostic::new(message));
@@ -68,7 +68,7 @@ impl Driver {
 
     async fn begin(&self, number: u64, strategy: &Strategy, policy: Policy) -> Result<Report> {
         let run = self.setting.runtime.run(strategy).input(self.input(number));
-        let mut run = run.id(self.place.run_id(number)).dry_run(self.start.dry_run);
+        let mut run = run.id(self.dir.run_id(number)).dry_run(self.start.dry_run);
         if let Some(seed) = self.start.seed {
             run = run.seed(seed.wrapping_add(number - 1));
         }

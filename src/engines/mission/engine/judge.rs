@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::{Aside, Driver, Setting};
 use crate::base::text::clip;
 use crate::engines::mission::criteria::Tracker;
-use crate::engines::mission::record::{Start, Stopped, Tried};
+use crate::engines::mission::record::{AttemptLine, Start, Stopped};
 use crate::engines::mission::spec::{Criterion, Scope, Test};
 use crate::engines::mission::{EvidenceKind, Finding, Used, Verdict, lock};
 use crate::{Mode, Outcome, Policy, Report, Result, Strategy, Tools};
@@ -47,7 +47,7 @@ impl Judge {
 impl Driver {
     /// Fills in the attempt's findings. If a judge does not come to an end, the mission stops as
     /// this says.
-    pub(super) async fn judge(&self, tried: &mut Tried) -> Result<Option<Stopped>> {
+    pub(super) async fn judge(&self, tried: &mut AttemptLine) -> Result<Option<Stopped>> {
         lock(&self.ledger).history.observe(tried.attempt, &tried.shown);
         for (index, (criterion, judge)) in
             self.start.spec.criteria.iter().zip(&self.judges).enumerate()
@@ -72,7 +72,7 @@ impl Driver {
     }
 
     /// What a judge is shown: the attempt, and the evidence that its criterion trusts.
-    fn case(&self, tried: &Tried, tracker: &Tracker) -> Value {
+    fn case(&self, tried: &AttemptLine, tracker: &Tracker) -> Value {
         let trusted = |kind| {
             let pieces = tried.shown.evidence.iter();
             pieces.filter(move |piece| piece.kind == kind && tracker.trusts(piece))

@@ -27,7 +27,7 @@ pub(super) use self::aside::Aside;
 use self::judge::Judge;
 use super::children::Family;
 use super::evidence::Collector;
-use super::record::{Ledger, Line, Place, Request, Start, Stopped};
+use super::record::{Ledger, Line, MissionDir, Request, Start, Stopped};
 use super::spec::{Scope, Vet};
 use super::{Reason, Status, Update, lock};
 use crate::tools::gate::Approver;
@@ -89,11 +89,11 @@ impl Signals {
     }
 
     /// Fires them as other processes ask. It never ends.
-    async fn follow(&self, place: &Place) -> std::convert::Infallible {
+    async fn follow(&self, dir: &MissionDir) -> std::convert::Infallible {
         loop {
-            if place.request(Request::Abort).exists() {
+            if dir.request(Request::Abort).exists() {
                 self.cancel.cancel();
-            } else if place.request(Request::Pause).exists() {
+            } else if dir.request(Request::Pause).exists() {
                 self.pause.cancel();
             }
             tokio::time::sleep(POLL).await;
@@ -105,7 +105,7 @@ pub(super) struct Driver {
     /// With the policy as it was given, which validators start from.
     pub setting: Setting,
     pub start: Arc<Start>,
-    pub place: Place,
+    pub dir: MissionDir,
     pub ledger: Arc<Mutex<Ledger>>,
     pub signals: Signals,
     /// What an attempt gets: the policy as the mission narrows it, and the `mission.*` tools too.
@@ -134,11 +134,11 @@ impl Driver {
                 return Ok(ledger.history.status(false));
             }
             let mut driver = Self::new(setting, ledger, signals.clone())?;
-            let place = driver.place.clone();
-            driver.tell(Update::Started(&place.id));
+            let dir = driver.dir.clone();
+            driver.tell(Update::Started(&dir.id));
             let stopped = tokio::select! {
                 biased;
-                never = signals.follow(&place) => match never {},
+                never = signals.follow(&dir) => match never {},
                 stopped = driver.pursue() => stopped,
             };
             driver.finish(stopped).await
@@ -147,8 +147,8 @@ impl Driver {
     }
 
     fn new(setting: Setting, mut ledger: Ledger, signals: Signals) -> Result<Self> {
-        let (start, place) = (Arc::clone(&ledger.history.start), ledger.place.clone());
-        let (terms, folder) = (&start.spec, place.folder());
+        let (start, dir) = (Arc::clone(&ledger.history.start), ledger.dir.clone());
+        let (terms, folder) = (&start.spec, dir.folder());
         let policy =
             Scope::within(terms.policy.as_ref(), &setting.policy, start.folder.as_deref())?;
         let judge = |criterion| Judge::of(criterion, &setting, &start, &folder);
@@ -167,7 +167,7 @@ impl Driver {
         Ok(Self {
             setting,
             start,
-            place,
+            dir,
             ledger,
             signals,
             policy,
@@ -236,7 +236,7 @@ impl Driver {
         }
         let mut ledger = lock(&self.ledger);
         stopped.asides = ledger.history.asides.clone();
-        if !stopped.reason.state().is_finished() && self.place.request(Request::Abort).exists() {
+        if !stopped.reason.state().is_finished() && self.dir.request(Request::Abort).exists() {
             ledger.abort()?;
         } else {
             ledger.append(Line::Stop(stopped))?;
@@ -259,7 +259,7 @@ impl Drop for Driver {
 /// Finds the attempts that an earlier process began, and notes that the mission is going again.
 fn recover(ledger: &mut Ledger) -> Result<BTreeMap<u64, Journal>> {
     let next = ledger.history.next_attempt();
-    let begun = ledger.place.runs_from(next)?;
+    let begun = ledger.dir.runs_from(next)?;
     let under_way = ledger.history.stop.as_ref().and_then(|stop| stop.run_id.as_ref());
     if let Some(run_id) = under_way.filter(|_| !begun.contains_key(&next)) {
         let message = format!("run {run_id}, which is attempt {next}, is no longer in the store");

@@ -9,16 +9,16 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::line::Timed;
-use super::{FORMAT, Line, Place, Start};
+use super::{FORMAT, Line, MissionDir, Start};
 use crate::base::folders::create_private;
 use crate::engines::mission::history::History;
-use crate::journal::{Head, Held};
+use crate::journal::{Head, LockedFile};
 use crate::{Diagnostic, Error, ErrorKind, Result};
 
 /// A record, open for appending and locked against other processes.
 pub(super) struct Writer {
     file: File,
-    _held: Held,
+    _held: LockedFile,
     head: Head,
     buffer: Vec<u8>,
     /// After a failed write the file may end in half a line, which nothing may follow.
@@ -27,8 +27,8 @@ pub(super) struct Writer {
 
 impl Writer {
     /// Makes a record, which others see with its first line or not at all.
-    pub fn create(place: &Place, start: &Arc<Start>) -> Result<Self> {
-        let (folder, path) = (place.folder(), place.record());
+    pub fn create(dir: &MissionDir, start: &Arc<Start>) -> Result<Self> {
+        let (folder, path) = (dir.folder(), dir.record());
         let draft = path.with_extension("new");
         let unwritable = |cause| {
             Error::unwritable(&path, &cause).with_help("make room, or set STRATEGY_HOME elsewhere")
@@ -45,8 +45,8 @@ impl Writer {
     }
 
     /// Takes a record to go on with it, and drops a torn last line.
-    pub fn open(place: &Place) -> Result<(Self, History)> {
-        let path = place.record();
+    pub fn open(dir: &MissionDir) -> Result<(Self, History)> {
+        let path = dir.record();
         let unwritable = |cause| Error::unwritable(&path, &cause);
         let file = OpenOptions::new().append(true).open(&path).map_err(unwritable)?;
         let mut writer = Self::lock(file, &path)?;
@@ -59,7 +59,7 @@ impl Writer {
 
     fn lock(file: File, path: &Path) -> Result<Self> {
         let twin = file.try_clone().map_err(|cause| Error::unwritable(path, &cause))?;
-        let held = Held::lock(twin, path.into()).map_err(|error| match error.kind() {
+        let held = LockedFile::lock(twin, path.into()).map_err(|error| match error.kind() {
             ErrorKind::Busy => {
                 let busy = Diagnostic::new("another process is working on this mission");
                 Error::new(ErrorKind::Busy, busy).with_help("`strategy mission pause` stops it")
@@ -151,7 +151,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-impl Place {
+impl MissionDir {
     pub fn start(&self) -> Result<Arc<Start>> {
         Reader::open(&self.record())?.start()
     }

@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::file::Writer;
-use super::{Line, Place, Start, Tried};
+use super::{AttemptLine, Line, MissionDir, Start};
 use crate::engines::mission::evidence::Collector;
 use crate::engines::mission::history::History;
 use crate::engines::mission::{Budget, Reason, Used};
 use crate::{Error, Result};
 
 pub(in crate::engines::mission) struct Ledger {
-    pub place: Place,
+    pub dir: MissionDir,
     pub history: History,
     /// Whether it was made here, and so has no runs that its record does not know.
     pub is_new: bool,
@@ -23,18 +23,18 @@ pub(in crate::engines::mission) struct Ledger {
 
 impl Ledger {
     /// Starts a mission. Modules that its terms took from an earlier version come from `earlier`.
-    pub fn create(place: Place, start: Start, earlier: Option<&Place>) -> Result<Self> {
-        let (folder, earlier) = (place.folder(), earlier.unwrap_or(&place).folder());
+    pub fn create(dir: MissionDir, start: Start, earlier: Option<&MissionDir>) -> Result<Self> {
+        let (folder, earlier) = (dir.folder(), earlier.unwrap_or(&dir).folder());
         start.spec.programs().try_for_each(|program| program.keep(&folder, &earlier))?;
         let start = Arc::new(start);
-        let (writer, history) = (Writer::create(&place, &start)?, History::new(start));
-        Ok(Self { place, history, is_new: true, writer, before_ms: 0.0, since: None })
+        let (writer, history) = (Writer::create(&dir, &start)?, History::new(start));
+        Ok(Self { dir, history, is_new: true, writer, before_ms: 0.0, since: None })
     }
 
-    pub fn open(place: Place) -> Result<Self> {
-        let (writer, history) = Writer::open(&place)?;
+    pub fn open(dir: MissionDir) -> Result<Self> {
+        let (writer, history) = Writer::open(&dir)?;
         let before_ms = history.used.time_ms;
-        Ok(Self { place, history, is_new: false, writer, before_ms, since: None })
+        Ok(Self { dir, history, is_new: false, writer, before_ms, since: None })
     }
 
     /// Sets the clock going, from no earlier than `at_least_ms`.
@@ -61,7 +61,7 @@ impl Ledger {
         let at_ms = self.elapsed_ms();
         (self.writer.append(&line, at_ms))
             .and_then(|()| if must_last { self.writer.sync() } else { Ok(()) })
-            .map_err(|cause| Error::unwritable(&self.place.record(), &cause))?;
+            .map_err(|cause| Error::unwritable(&self.dir.record(), &cause))?;
         self.history.note(at_ms, line);
         Ok(())
     }
@@ -72,10 +72,10 @@ impl Ledger {
             return Ok(());
         }
         self.reclaim_all()?;
-        for (attempt, journal) in self.place.runs_from(self.history.next_attempt())? {
+        for (attempt, journal) in self.dir.runs_from(self.history.next_attempt())? {
             let mut collector = Collector::new(attempt);
             collector.read(&journal)?;
-            self.append(Line::Attempt(Box::new(Tried::new(journal.report()?, collector))))?;
+            self.append(Line::Attempt(Box::new(AttemptLine::new(journal.report()?, collector))))?;
         }
         self.append(Line::Stop(Reason::Aborted.into()))
     }
@@ -92,7 +92,7 @@ impl Ledger {
         if !self.is_unsettled(mission_id) {
             return Ok(());
         }
-        let mut child = Self::open(self.place.beside(mission_id))?;
+        let mut child = Self::open(self.dir.beside(mission_id))?;
         child.abort()?;
         let reason = child.history.ending().unwrap_or(Reason::Aborted);
         self.settle(mission_id, reason, child.history.used)

@@ -29,8 +29,8 @@ pub(super) struct Timed<L> {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(in crate::engines::mission) enum Line {
     Start(Arc<Start>),
-    /// An attempt ended and was judged. None is needed for its start: see `Place::run_id`.
-    Attempt(Box<Tried>),
+    /// An attempt ended and was judged. None is needed for its start: see `MissionDir::run_id`.
+    Attempt(Box<AttemptLine>),
     Revision(Revision),
     /// Call `seq` of an attempt made a child, or a new version of one.
     Spawn {
@@ -83,7 +83,7 @@ pub(in crate::engines::mission) struct Granted {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(in crate::engines::mission) struct Tried {
+pub(in crate::engines::mission) struct AttemptLine {
     pub attempt: u64,
     pub run_id: String,
     pub strategy: String,
@@ -138,7 +138,7 @@ impl Granted {
     }
 }
 
-impl Tried {
+impl AttemptLine {
     /// An attempt that is yet to be judged.
     pub fn new(report: Report, collector: Collector) -> Self {
         let (usage, tokens) = (report.usage, collector.tokens);

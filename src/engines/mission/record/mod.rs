@@ -6,11 +6,11 @@
 //! missions/ID/pause, abort    requests to the process that holds it
 //! ```
 
+mod dir;
 mod file;
 mod ledger;
 mod line;
-mod place;
 
+pub(super) use dir::{MissionDir, Request, new_id, tag_of_run};
 pub(super) use ledger::Ledger;
-pub(super) use line::{FORMAT, Granted, Line, Start, Stopped, Tried};
-pub(super) use place::{Place, Request, new_id, tag_of_run};
+pub(super) use line::{AttemptLine, FORMAT, Granted, Line, Start, Stopped};

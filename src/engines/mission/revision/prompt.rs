@@ -68,7 +68,7 @@ impl Driver {
         if !is_wanted || !self.setting.may_recall {
             return String::new();
         }
-        let (store, objective) = (self.place.store.clone(), self.start.spec.objective.clone());
+        let (store, objective) = (self.dir.store.clone(), self.start.spec.objective.clone());
         let found = tokio::task::spawn_blocking(move || search(&store, &objective, 3)).await;
         // Memory is a help, and no reason to stop.
         found.into_iter().flatten().flatten().map(|status| memory(&status)).collect()

@@ -20,7 +20,7 @@ const _: () = assert!(MAX_ATTEMPTS < 1 << NUMBER_BITS);
 
 /// One mission's folder.
 #[derive(Clone, Debug)]
-pub(in crate::engines::mission) struct Place {
+pub(in crate::engines::mission) struct MissionDir {
     pub store: Store,
     pub id: String,
 }
@@ -32,7 +32,7 @@ pub(in crate::engines::mission) enum Request {
     Abort,
 }
 
-impl Place {
+impl MissionDir {
     /// Every mission in the store, the newest first.
     pub fn all(store: &Store) -> Result<Vec<Self>> {
         let folder = store.path().join("missions");
@@ -41,11 +41,11 @@ impl Place {
             listed => listed.map_err(|cause| Error::unreadable(&folder, &cause))?,
         };
         let names = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok());
-        let places = names.filter(|name| Ulid::from_string(name).is_ok());
-        let places = places.map(|id| Self { store: store.clone(), id });
-        let mut places: Vec<Self> = places.filter(|place| place.record().is_file()).collect();
-        places.sort_by(|a, b| b.id.cmp(&a.id));
-        Ok(places)
+        let dirs = names.filter(|name| Ulid::from_string(name).is_ok());
+        let dirs = dirs.map(|id| Self { store: store.clone(), id });
+        let mut dirs: Vec<Self> = dirs.filter(|dir| dir.record().is_file()).collect();
+        dirs.sort_by(|a, b| b.id.cmp(&a.id));
+        Ok(dirs)
     }
 
     /// The place of another mission in the same store.
