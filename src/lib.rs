@@ -41,6 +41,7 @@ mod files;
 mod front;
 mod host;
 mod journal;
+mod language;
 mod policy;
 mod run;
 mod sandbox;

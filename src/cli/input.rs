@@ -12,7 +12,7 @@ use super::terminal::console;
 use crate::base::json;
 use crate::base::text::{self, MAX_TEXT_BYTES};
 use crate::front::launch::Input;
-use crate::{Error, Limits, Result, Strategy};
+use crate::{Error, Limits, Result, Strategy, language};
 
 #[derive(Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Input")]
@@ -79,7 +79,7 @@ pub(crate) fn strategy(file: &Path) -> Result<Strategy> {
             return Err(Error::invalid("`-` reads Rhai, and this is a module")
                 .with_help("give the module's path"));
         }
-        Strategy::from_saved_script(&saved)
+        Strategy::from_saved_script(language::DEFAULT, &saved)
     });
     Ok(script.map_err(|error| error.in_file("stdin"))?.named("stdin"))
 }

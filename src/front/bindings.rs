@@ -12,6 +12,7 @@ use serde_json::Value;
 use crate::base::document::Node;
 use crate::engines::chaos::{self, Campaign, Partial};
 use crate::engines::scenario::Case;
+use crate::language::Language;
 use crate::tools::builtins::is_built_in;
 use crate::{
     Call, Effect, Journal, Mode, Policy, Result, Runtime, Store, Strategy, Tool, ToolError, Tools,
@@ -71,10 +72,20 @@ pub fn module_bytes(strategy: &Strategy) -> &[u8] {
     &strategy.module.bytes
 }
 
-/// The hash of the module that a journal ran, or `None` if that is this release's interpreter.
+/// The hash of the module that a journal ran, or `None` if that is an interpreter of this release.
 pub fn own_module_hash(journal: &Journal) -> Option<&str> {
     let hash = journal.start.program.module.as_str();
-    (*hash != *Strategy::rhai("").module.hash).then_some(hash)
+    Language::all().all(|language| language.interpreter.hash != hash).then_some(hash)
+}
+
+/// The id and the file extensions of each language.
+pub fn languages() -> Vec<(&'static str, &'static [&'static str])> {
+    Language::all().map(|language| (language.id, language.extensions)).collect()
+}
+
+/// A script in the language of this id.
+pub fn script(language: &str, source: &str) -> Result<Strategy> {
+    Ok(Strategy::in_language(Language::named(language)?, source))
 }
 
 /// The module that a journal ran.

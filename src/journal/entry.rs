@@ -10,10 +10,12 @@ use serde_json::{Value, json};
 
 use crate::base::json::{check_fits_memory, parse};
 use crate::files::{self, FileOp, FileReply};
+use crate::language::{Language, RHAI};
 use crate::{Diagnostic, Effect, Limits, Outcome, WaitReason, Waiting};
 
-/// The format that this release writes, and the newest that it reads.
-pub(crate) const FORMAT: u64 = 1;
+/// The newest format that this release reads. A journal is marked with the oldest one whose readers
+/// understand it.
+pub(crate) const FORMAT: u64 = 2;
 
 /// One line. `at_us` is the run's time in microseconds.
 #[derive(Clone, Debug, Serialize)]
@@ -75,6 +77,27 @@ pub(crate) struct Program {
     pub module: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub script: Option<String>,
+    /// The id of the script's language. It stays text, so that a build without that language can
+    /// still list, show and verify the run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub language: Option<String>,
+}
+
+impl Program {
+    /// The id of its language, if it is a script.
+    pub fn language_id(&self) -> Option<&str> {
+        self.script.as_ref().map(|_| self.language.as_deref().unwrap_or(RHAI.id))
+    }
+
+    /// Its language, if it is a script.
+    pub fn language(&self) -> crate::Result<Option<&'static Language>> {
+        self.language_id().map(Language::named).transpose()
+    }
+
+    /// The oldest format that can hold it.
+    pub fn format(&self) -> u64 {
+        if Language::fits_format_1(self.language_id()) { 1 } else { 2 }
+    }
 }
 
 /// A granted directory, as the guest sees it.

@@ -10,6 +10,8 @@ use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
+use crate::language::Interpreter;
+
 /// The most that a module may hold, as binary or as text.
 pub(crate) const MAX_MODULE_BYTES: u64 = 128 << 20;
 
@@ -27,6 +29,10 @@ pub(crate) struct Module {
 impl Module {
     pub fn new(bytes: Vec<u8>) -> Self {
         Self { hash: hex::encode(Sha256::digest(&bytes)).into(), bytes: Arc::new(bytes.into()) }
+    }
+
+    pub fn built_in(interpreter: &Interpreter) -> Self {
+        Self { hash: interpreter.hash.into(), bytes: Arc::new(interpreter.module.into()) }
     }
 
     pub(super) fn from_line(line: &[u8]) -> Option<Self> {

@@ -14,7 +14,7 @@ use super::staging::{Staging, TrialEffects, warn_of_duplicates};
 use crate::base::text::clip;
 use crate::base::{json, random};
 use crate::host::Host;
-use crate::journal::{FORMAT, Mount, Sink, Start, Tape};
+use crate::journal::{Mount, Sink, Start, Tape};
 use crate::policy::{Grant, check_variable};
 use crate::{Error, Fault, Journal, Limits, Mode, Report, Result, Runtime, Strategy};
 
@@ -160,7 +160,7 @@ impl Run {
             writable: grant.writable && may_write,
         };
         let mut start = Start {
-            format: FORMAT,
+            format: self.strategy.program.format(),
             run_id: id.into(),
             started,
             program: Arc::clone(&self.strategy.program),

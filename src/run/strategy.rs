@@ -1,20 +1,15 @@
 //! `Strategy`: a program to run.
 
-use std::borrow::Cow;
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use crate::base::text::{MAX_TEXT_BYTES, decode, normalise, read_bytes};
 use crate::journal::{MAX_MODULE_BYTES, Module, Program};
+use crate::language::{self, Language, RHAI};
 use crate::sandbox::Executable;
 use crate::{Error, Journal, Result, Store};
 
-static INTERPRETER: LazyLock<Module> = LazyLock::new(|| Module {
-    hash: include_str!("../../interpreters/rhai.wasm.sha256").into(),
-    bytes: Arc::new(Cow::Borrowed(include_bytes!("../../interpreters/rhai.wasm"))),
-});
-
-/// A WebAssembly module or a Rhai script. Cheap to clone.
+/// A WebAssembly module or a script. Cheap to clone.
 ///
 /// Making one parses nothing. A [`Runtime`](crate::Runtime) compiles it when it first runs or
 /// checks it, and keeps the code.
@@ -22,6 +17,8 @@ static INTERPRETER: LazyLock<Module> = LazyLock::new(|| Module {
 pub struct Strategy {
     pub(crate) program: Arc<Program>,
     pub(crate) module: Module,
+    /// `None` for a module.
+    pub(crate) language: Option<&'static Language>,
     /// Where it was read from, for errors.
     file: Option<Arc<Path>>,
 }
@@ -29,7 +26,7 @@ pub struct Strategy {
 impl Strategy {
     /// A Rhai script.
     pub fn rhai(source: &str) -> Self {
-        Self::new("script.rhai", INTERPRETER.clone(), Some(normalise(source)))
+        Self::in_language(&RHAI, source)
     }
 
     /// A WASI preview 1 command, as binary or as text.
@@ -47,7 +44,8 @@ impl Strategy {
 
     /// Sets the name that reports show, and that a WASI program gets as its first argument.
     pub fn named(self, name: &str) -> Self {
-        Self { file: self.file, ..Self::new(name, self.module, self.program.script.clone()) }
+        let script = self.language.zip(self.program.script.clone());
+        Self { file: self.file, ..Self::new(name, self.module, script) }
     }
 
     /// Its name.
@@ -60,29 +58,38 @@ impl Strategy {
         self.program.script.as_deref()
     }
 
+    pub(crate) fn in_language(language: &'static Language, source: &str) -> Self {
+        let interpreter = Module::built_in(language.interpreter);
+        Self::new(&language.file_name("script"), interpreter, Some((language, normalise(source))))
+    }
+
     /// A script as it was saved, in any encoding that people use.
-    pub(crate) fn from_saved_script(bytes: &[u8]) -> Result<Self> {
+    pub(crate) fn from_saved_script(language: &'static Language, bytes: &[u8]) -> Result<Self> {
         if bytes.len() as u64 > MAX_TEXT_BYTES {
             return Err(Error::invalid("the script is larger than 16 MiB"));
         }
         match decode(bytes)? {
             source if source.trim().is_empty() => {
-                Err(Error::invalid("the script is empty").with_help("`strategy primer` shows Rhai"))
+                let help = format!("`strategy primer` shows {}", language.title);
+                Err(Error::invalid("the script is empty").with_help(help))
             }
-            source => Ok(Self::rhai(&source)),
+            source => Ok(Self::in_language(language, &source)),
         }
     }
 
     /// The program of a recorded run, with the interpreter that it ran on.
     pub(crate) fn recorded(journal: &Journal, store: Option<&Store>) -> Result<Self> {
         let program = Arc::clone(&journal.start.program);
-        let current = *program.module == *INTERPRETER.hash;
-        let module = if current { INTERPRETER.clone() } else { journal.module(store)? };
-        Ok(Self { program, module, file: None })
+        let language = program.language()?;
+        let module = match language.map(|language| language.interpreter) {
+            Some(current) if current.hash == program.module => Module::built_in(current),
+            _ => journal.module(store)?,
+        };
+        Ok(Self { program, module, language, file: None })
     }
 
     pub(crate) fn executable(&self) -> Executable<'_> {
-        Executable { module: &self.module, interprets: self.program.script.is_some() }
+        Executable { module: &self.module, interprets: self.language }
     }
 
     /// Names this strategy's file in an error about it.
@@ -93,9 +100,15 @@ impl Strategy {
         }
     }
 
-    fn new(name: &str, module: Module, script: Option<String>) -> Self {
-        let program = Program { name: name.into(), module: module.hash.to_string(), script };
-        Self { program: Arc::new(program), module, file: None }
+    fn new(name: &str, module: Module, script: Option<(&'static Language, String)>) -> Self {
+        let (language, script) = script.unzip();
+        let program = Program {
+            name: name.into(),
+            module: module.hash.to_string(),
+            script,
+            language: language.map(|language| language.id.into()),
+        };
+        Self { program: Arc::new(program), module, language, file: None }
     }
 
     fn read(path: &Path) -> Result<Self> {
@@ -109,13 +122,13 @@ impl Strategy {
     /// The content of a file of this name.
     pub(crate) fn from_saved(path: &Path, bytes: Vec<u8>) -> Result<Self> {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        match extension.as_str() {
+        match (extension.as_str(), Language::of_file(path)) {
             _ if bytes.starts_with(b"\0asm") => Ok(Self::wasm(bytes)),
-            "wasm" => Ok(Self::wasm(bytes)),
-            "wat" => Ok(Self::wasm(decode(&bytes)?)),
-            "rhai" => Self::from_saved_script(&bytes),
-            "" if bytes.starts_with(b"#!") => Self::from_saved_script(&bytes),
-            _ => Err(Error::invalid("a strategy is a .wasm, .wat or .rhai file").with_help(
+            ("wasm", _) => Ok(Self::wasm(bytes)),
+            ("wat", _) => Ok(Self::wasm(decode(&bytes)?)),
+            (_, Some(language)) => Self::from_saved_script(language, &bytes),
+            ("", _) if bytes.starts_with(b"#!") => Self::from_saved_script(language::DEFAULT, &bytes),
+            _ => Err(Error::invalid(format!("a strategy is a {} file", language::strategy_file_kinds())).with_help(
                 "rename it if it is one of those; for Rust source, use `strategy new` and `strategy build`",
             )),
         }

@@ -1,9 +1,11 @@
 //! Turning a module into native code: in this process, or in a helper that can be killed.
 
-use std::io;
+use std::borrow::Cow;
+use std::io::{self, Read};
 use std::path::Path;
 use std::process::Stdio;
 
+use flate2::bufread::GzDecoder;
 use tokio::io::AsyncWriteExt;
 use wasmtime::Engine;
 
@@ -83,11 +85,29 @@ pub(super) async fn in_helper(helper: &Path, module: &Module) -> Result<Vec<u8>>
 
 pub(super) fn precompile(engine: &Engine, module: &[u8]) -> Result<Vec<u8>, String> {
     let compile = || {
-        let binary = wat::parse_bytes(module)?;
+        let module = unpack(module)?;
+        let binary = wat::parse_bytes(&module)?;
         wasmtime::Module::validate(engine, &binary)?;
         engine.precompile_module(&nans::canonicalise(&binary)?)
     };
     compile().map_err(|cause| clip(&format!("{cause:#}"), 2000).into_owned())
+}
+
+/// A large interpreter is embedded, stored and exported in gzip's form, and unpacked only to compile.
+pub(super) fn is_packed(module: &[u8]) -> bool {
+    module.starts_with(b"\x1F\x8B")
+}
+
+fn unpack(module: &[u8]) -> wasmtime::Result<Cow<'_, [u8]>> {
+    if !is_packed(module) {
+        return Ok(module.into());
+    }
+    let mut unpacked = Vec::new();
+    GzDecoder::new(module).take(MAX_MODULE_BYTES + 1).read_to_end(&mut unpacked)?;
+    if unpacked.len() as u64 > MAX_MODULE_BYTES {
+        wasmtime::bail!("it is larger than 128 MiB when unpacked");
+    }
+    Ok(unpacked.into())
 }
 
 /// Words the compiler's complaint for the module's author.

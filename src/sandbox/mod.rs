@@ -30,6 +30,7 @@ pub(crate) use self::meter::SharedMemory;
 pub(crate) use self::{compile::HELPER_ARGUMENT, helper::serve_as_helper};
 use crate::journal::Module;
 use crate::journal::progress::Watcher;
+use crate::language::Language;
 use crate::{Error, ErrorKind, Progress, Result};
 
 /// How many compiled modules stay in memory. The rest come back from the cache on disk.
@@ -67,11 +68,11 @@ impl Code {
     }
 }
 
-/// A module to run, and whether it is the interpreter of a script.
+/// A module to run, and the language of the script that it interprets, if it does.
 #[derive(Clone, Copy)]
 pub(crate) struct Executable<'a> {
     pub module: &'a Module,
-    pub interprets: bool,
+    pub interprets: Option<&'static Language>,
 }
 
 impl Sandbox {
@@ -105,7 +106,7 @@ impl Sandbox {
             _ => (code.plain.get_or_init(|| self.unpool(code)).clone()?, None),
         };
         let slot = InstanceSlot { linked, memory: self.memory.clone(), _permit: permit };
-        if !executable.interprets {
+        if executable.interprets.is_none() {
             link::refuse_private_imports(slot.linked.module())?;
         }
         Ok(slot)
@@ -127,7 +128,9 @@ impl Sandbox {
 
     async fn prepare(&self, executable: Executable<'_>, watcher: Option<&Watcher>) -> Result<Code> {
         let module = executable.module;
-        compile::sniff(&module.bytes)?;
+        if executable.interprets.is_none() || !compile::is_packed(&module.bytes) {
+            compile::sniff(&module.bytes)?;
+        }
         let cached = self.cache.as_ref().and_then(|cache| cache.open(&module.hash));
         match cached.and_then(|entry| self.load_entry(&entry)) {
             Some(Err(error)) if error.kind() == ErrorKind::Host => {}

@@ -5,14 +5,14 @@ use serde_json::{Value, json};
 use super::callers::{Kept, Kind};
 use super::request::Request;
 use super::{Scenarios, results};
-use crate::Result;
+use crate::{Result, language};
 
-pub(super) const PRIMER: &str = include_str!("../../docs/primers/rhai.md");
+pub(super) static PRIMER: &str = language::DEFAULT.primer;
 const JSON: &str = "application/json";
 const SCHEMA: &str = "application/schema+json";
 
 /// The path, the type, the description and the text of each resource that never changes.
-const FIXED: [(&str, &str, &str, &str); 4] = [
+static FIXED: [(&str, &str, &str, &str); 4] = [
     ("primer", "text/markdown", "Rhai on one page", PRIMER),
     ("schemas/report", SCHEMA, "A run's report", include_str!("schemas/report.json")),
     ("schemas/policy", SCHEMA, "A policy file", include_str!("schemas/policy.json")),

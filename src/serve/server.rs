@@ -112,7 +112,7 @@ impl Server {
         let server = Arc::clone(self);
         self.guests.spawn(async move {
             let Options { policy, tools, .. } = &server.options;
-            let script = Strategy::rhai("()");
+            let script = Strategy::in_language(crate::language::DEFAULT, "");
             let _ = tokio::join!(
                 server.runtime.check(&script, policy, tools),
                 tools.catalogue(policy),

@@ -10,6 +10,7 @@ use cap_std::fs::{Dir, MetadataExt as _, OpenOptions};
 
 use crate::base::text::{clip, read_capped};
 use crate::journal::MAX_MODULE_BYTES;
+use crate::language::{is_strategy_file, strategy_file_kinds};
 use crate::{Error, Result, Strategy};
 
 /// How many entries a listing looks at.
@@ -33,8 +34,8 @@ impl Workspace {
                 .with_help("list_strategies shows what the workspace holds")
         };
         let path = Path::new(file);
-        if !is_strategy(path) {
-            return Err(refuse("a strategy is a .rhai, .wasm or .wat file"));
+        if !is_strategy_file(path) {
+            return Err(refuse(&format!("a strategy is a {} file", strategy_file_kinds())));
         }
         let opened = self.open_file(path).map_err(|cause| match cause.kind() {
             io::ErrorKind::PermissionDenied if cause.raw_os_error().is_none() => {
@@ -59,7 +60,7 @@ impl Workspace {
                 match entry.file_type() {
                     _ if entry.file_name().as_encoded_bytes().starts_with(b".") => {}
                     Ok(kind) if kind.is_dir() => folders.push_back(path),
-                    Ok(kind) if kind.is_file() && is_strategy(&path) => {
+                    Ok(kind) if kind.is_file() && is_strategy_file(&path) => {
                         files.extend(path.to_str().map(String::from));
                     }
                     _ => {}
@@ -81,9 +82,4 @@ impl Workspace {
         }
         Ok(file)
     }
-}
-
-fn is_strategy(path: &Path) -> bool {
-    let extension = path.extension().unwrap_or_default();
-    ["rhai", "wasm", "wat"].iter().any(|known| extension.eq_ignore_ascii_case(known))
 }

@@ -16,6 +16,7 @@ use crate::base::text::{clip, counted, inert};
 use crate::cli::flags::{PolicyFlags, Settings};
 use crate::cli::terminal::{console, layout};
 use crate::cli::{Context, Exit};
+use crate::language::Language;
 use crate::tools::{Source, describe};
 use crate::{Limits, Outcome, Policy, Result, Runtime, Store, Strategy};
 
@@ -86,17 +87,24 @@ fn render(probes: &[Probe]) -> String {
     probes.iter().map(line).collect()
 }
 
-/// Runs a script with the policy's directories, which also leaves the interpreter in the cache.
+/// Runs a script in each language with the policy's directories, which also leaves the interpreters
+/// in the cache.
 async fn sandbox(runtime: &Runtime, policy: &Policy) -> Finding {
     let mut policy = policy.clone();
     policy.limits = Limits { compile_timeout: policy.limits.compile_timeout, ..Limits::default() };
-    let run = runtime.run(&Strategy::rhai("1 + 1")).policy(policy);
-    let report = run.await.map_err(|error| error.to_string())?;
-    match report.error {
-        None if report.outcome == Outcome::Ok && report.output == 2 => Ok("runs Rhai".into()),
-        None => Err(format!("`1 + 1` gave {} and {}", report.outcome, report.output)),
-        Some(error) => Err(error.to_string()),
+    for language in Language::all() {
+        let run = runtime.run(&Strategy::in_language(language, "1 + 1")).policy(policy.clone());
+        let report = run.await.map_err(|error| error.to_string())?;
+        if let Some(error) = report.error {
+            return Err(error.to_string());
+        }
+        if report.outcome != Outcome::Ok || report.output != 2 {
+            let (title, outcome) = (language.title, report.outcome);
+            return Err(format!("`1 + 1` in {title} gave {outcome} and {}", report.output));
+        }
     }
+    let titles: Vec<_> = Language::all().map(|language| language.title).collect();
+    Ok(format!("runs {}", titles.join(", ")))
 }
 
 fn store() -> Finding {
@@ -124,7 +132,8 @@ fn cache(runtime: &Runtime) -> Finding {
             "chown it, and chmod go-w it",
         ));
     }
-    match (cache.holds(&Strategy::rhai("").module.hash), try_writing(cache.folder())) {
+    let is_warm = Language::all().all(|language| cache.holds(language.interpreter.hash));
+    match (is_warm, try_writing(cache.folder())) {
         (true, Ok(())) => Ok(shown.to_string()),
         (true, Err(_)) => Ok(format!("{shown} has the interpreter, and is read-only")),
         (false, Ok(())) => {

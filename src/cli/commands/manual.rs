@@ -4,9 +4,9 @@ use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 use serde_json::json;
 
-use crate::Result;
 use crate::cli::terminal::console;
 use crate::cli::{Cli, Context, Exit};
+use crate::{Result, language};
 
 #[derive(Args)]
 pub(crate) struct CompletionsArgs {
@@ -23,7 +23,7 @@ impl CompletionsArgs {
 }
 
 pub(crate) fn primer(context: &Context) -> Result<Exit> {
-    print(context, include_str!("../../../docs/primers/rhai.md"))
+    print(context, language::DEFAULT.primer)
 }
 
 fn print(context: &Context, text: &str) -> Result<Exit> {

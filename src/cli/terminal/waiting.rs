@@ -15,8 +15,8 @@ pub(crate) fn note_compiling(Executable { module, interprets }: Executable<'_>) 
     let bytes = module.bytes.len() as u64;
     if bytes >= LOGGED_BYTES || io::stderr().is_terminal() {
         let what = match interprets {
-            true => "the Rhai interpreter".into(),
-            false => format!("a module of {}", show_size(bytes)),
+            Some(language) => format!("the {} interpreter", language.title),
+            None => format!("a module of {}", show_size(bytes)),
         };
         console::err(format!("compiling {what}, which is not in the cache yet\n"));
     }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::control::{find, refuse_finished};
 use super::engine::{Driver, Setting, Signals};
-use super::record::{FORMAT, Granted, Ledger, MissionDir, Start, new_id};
+use super::record::{Granted, Ledger, MissionDir, Start, new_id};
 use super::revision::MODEL_TOOL;
 use super::spec::Terms;
 use super::{Attempt, Spec, Status};
@@ -171,7 +171,7 @@ impl Mission {
         let checked = terms.check_tools(policy, tools, folder.as_deref(), self.dry_run).await;
         checked.map_err(|error| file.iter().fold(error, Error::in_file))?;
         let start = Start {
-            format: FORMAT,
+            format: terms.format(),
             mission_id: new_id()?,
             started: Timestamp::now(),
             spec: terms,

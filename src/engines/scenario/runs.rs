@@ -44,7 +44,8 @@ impl Question {
 /// A script may have been started on an older interpreter, which its store still has.
 pub(super) fn is_run_of(journal: &Journal, strategy: &Strategy) -> bool {
     let (recorded, own) = (&journal.start.program, &strategy.program);
-    recorded.script == own.script && (own.script.is_some() || recorded.module == own.module)
+    (&recorded.script, recorded.language_id()) == (&own.script, own.language_id())
+        && (own.script.is_some() || recorded.module == own.module)
 }
 
 fn has_written(journal: &Journal) -> Result<bool> {

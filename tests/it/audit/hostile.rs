@@ -13,7 +13,7 @@ fn what_is_no_journal_or_a_newer_one_gets_a_clear_refusal() {
     let lab = Lab::new();
     let report = lab.run(0, "1", "");
     let lines = lab.last_lines();
-    let newer = lines.iter().map(|line| line.replace(r#""format":1"#, r#""format":2"#));
+    let newer = lines.iter().map(|line| line.replace(r#""format":1"#, r#""format":99"#));
     let wide: Vec<u8> = lines.join("\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for (content, refusal) in [
         (rechained(newer).into_bytes(), "upgrade strategy"),

@@ -69,7 +69,7 @@ async fn an_edited_or_newer_record_is_refused() {
     for (from, to, kind, line) in [
         ("\"target\":250", "\"target\":950", ErrorKind::Damaged, Some(1)),
         ("\"value\":251", "\"value\":1", ErrorKind::Damaged, Some(3)),
-        ("\"format\":1", "\"format\":2", ErrorKind::Invalid, None),
+        ("\"format\":1", "\"format\":99", ErrorKind::Invalid, None),
     ] {
         fs::write(&path, whole.replacen(from, to, 1)).unwrap();
         let error = lab.resume().await.unwrap_err();

@@ -19,7 +19,7 @@ fn a_wrong_file_is_refused_with_its_line_and_cause() {
         (ENV.replace("strategy = \"double.rhai\"", ""), Some(2), "needs a `strategy`"),
         (ENV.replace("double.rhai", "gone.rhai"), Some(3), "cannot read `gone.rhai`"),
         (ENV.replace("double.rhai", "."), Some(3), "is not a file"),
-        (ENV.replace("double.rhai", "env.toml"), Some(3), "a .wasm, .wat or .rhai file"),
+        (ENV.replace("double.rhai", "env.toml"), Some(3), ".wasm or .wat file"),
         (ENV.replace("integer", "int"), Some(4), "not a valid JSON Schema"),
         (ENV.replace("default", "defualt"), Some(4), "did you mean `default`?"),
         (ENV.replace("= 2", "= \"2\""), Some(4), "args.n.default"),

@@ -172,6 +172,7 @@ impl Family {
             used: None,
         };
         let start = Start {
+            format: terms.format(),
             mission_id: mission_id.clone(),
             started: Timestamp::now(),
             spec: terms,

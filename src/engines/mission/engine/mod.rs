@@ -154,7 +154,9 @@ impl Driver {
         let judge = |criterion| Judge::of(criterion, &setting, &start, &folder);
         let judges = terms.criteria.iter().map(judge).collect::<Result<_>>()?;
         let strategy = match ledger.history.revised() {
-            Some((attempt, script)) => Some(super::revision::strategy(attempt, script)),
+            Some((attempt, script)) => {
+                Some(super::revision::strategy(start.spec.language()?, attempt, script))
+            }
             None => terms.strategy.as_ref().map(|program| program.load(&folder)).transpose()?,
         };
         let begun = if ledger.is_new { BTreeMap::new() } else { recover(&mut ledger)? };

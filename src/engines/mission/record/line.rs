@@ -14,8 +14,8 @@ use crate::engines::mission::{Child, Finding, Pending, Produced, Reason, Revisio
 use crate::policy::Pattern;
 use crate::{CallStatus, Diagnostic, Mode, Outcome, Policy, Report, Tools};
 
-/// The format that this release writes, and the newest that it reads.
-pub(in crate::engines::mission) const FORMAT: u64 = 1;
+/// The newest format that this release reads. `Terms::format` gives the one that a record needs.
+pub(in crate::engines::mission) const FORMAT: u64 = 2;
 
 /// A line, and the mission's time at it. That time stands still while no process holds it.
 #[derive(Serialize, Deserialize)]

@@ -12,6 +12,7 @@ use super::engine::{Aside, Driver};
 use super::record::{Line, Stopped};
 use super::{Revision, RevisionOutcome, Update, lock};
 use crate::base::text::clip;
+use crate::language::Language;
 use crate::{Limits, Report, Result, Strategy};
 
 pub(super) const MODEL_TOOL: &str = "model.complete";
@@ -23,15 +24,17 @@ static ASK: LazyLock<Strategy> =
     LazyLock::new(|| Strategy::rhai(r#"tool("model.complete", input)"#).named("ask-model.rhai"));
 
 /// The script that a model wrote for this attempt.
-pub(super) fn strategy(attempt: u64, script: &str) -> Strategy {
-    Strategy::rhai(script).named(&format!("revision-{attempt}.rhai"))
+pub(super) fn strategy(language: &'static Language, attempt: u64, script: &str) -> Strategy {
+    Strategy::in_language(language, script)
+        .named(&language.file_name(&format!("revision-{attempt}")))
 }
 
 impl Driver {
     /// Asks the model once, checks what it wrote, and records what came of it. If the request does not
     /// come to an end, the mission stops as this says.
     pub(super) async fn revise(&mut self) -> Result<Option<Stopped>> {
-        let (report, tokens) = match self.ask().await? {
+        let language = self.start.spec.language()?;
+        let (report, tokens) = match self.ask(language).await? {
             Ok(answered) => answered,
             Err(stopped) => return Ok(Some(stopped)),
         };
@@ -47,9 +50,10 @@ impl Driver {
         match report.error {
             Some(error) => revision.errors.push(clip(&error.message, 500).into()),
             None => {
-                let script = script_in(report.output["text"].as_str().unwrap_or_default());
-                let candidate = strategy(attempt, script);
-                revision.errors = self.mistakes(script, &candidate).await?;
+                let script =
+                    script_in(language, report.output["text"].as_str().unwrap_or_default());
+                let candidate = strategy(language, attempt, script);
+                revision.errors = self.mistakes(language, script, &candidate).await?;
                 revision.script = Some(clip(script, MAX_SCRIPT_BYTES).into());
                 revision.outcome = RevisionOutcome::Rejected;
                 if revision.errors.is_empty() {
@@ -64,8 +68,9 @@ impl Driver {
         Ok(None)
     }
 
-    async fn ask(&mut self) -> Result<Result<(Report, u64), Stopped>> {
-        let mut request = json!({ "system": prompt::system(), "prompt": self.prompt().await });
+    async fn ask(&mut self, language: &Language) -> Result<Result<(Report, u64), Stopped>> {
+        let prompt = self.prompt(language).await;
+        let mut request = json!({ "system": prompt::system(language), "prompt": prompt });
         let left = lock(&self.ledger).left();
         let settings = self.start.spec.model.as_ref().map(|model| &model.settings);
         let usual =
@@ -88,9 +93,15 @@ impl Driver {
         self.run_aside(aside).await
     }
 
-    async fn mistakes(&self, script: &str, candidate: &Strategy) -> Result<Vec<String>> {
+    async fn mistakes(
+        &self,
+        language: &Language,
+        script: &str,
+        candidate: &Strategy,
+    ) -> Result<Vec<String>> {
         if script.is_empty() || script.len() > MAX_SCRIPT_BYTES {
-            return Ok(vec!["the reply must hold one ```rhai block of under 64 KiB".into()]);
+            let fence = language.fence();
+            return Ok(vec![format!("the reply must hold one ```{fence} block of under 64 KiB")]);
         }
         let findings = self.setting.runtime.check(candidate, &self.policy, &self.tools).await?;
         let errors = findings.errors.iter().take(8);
@@ -98,8 +109,8 @@ impl Driver {
     }
 }
 
-/// The last block of Rhai in a reply, else its last block of any kind, else all of it.
-fn script_in(reply: &str) -> &str {
+/// A reply's last block in `language`, else its last block of any kind, else all of it.
+fn script_in<'a>(language: &Language, reply: &'a str) -> &'a str {
     let reply = reply.rsplit_once("</think>").map_or(reply, |(_, answer)| answer);
     let (mut blocks, mut open, mut offset) = (Vec::new(), None, 0);
     for line in reply.split_inclusive('\n') {
@@ -115,16 +126,16 @@ fn script_in(reply: &str) -> &str {
     if open.is_some() && blocks.is_empty() {
         return "";
     }
-    let labelled = |wanted: &[&str]| {
-        blocks.iter().rev().find(|(label, _)| wanted.iter().any(|w| label.eq_ignore_ascii_case(w)))
-    };
-    let block = labelled(&["rhai"]).or_else(|| labelled(&["rust"])).or(blocks.last());
+    let labelled =
+        |wanted: &&str| blocks.iter().rfind(|(label, _)| label.eq_ignore_ascii_case(wanted));
+    let block = language.fences.iter().find_map(labelled).or(blocks.last());
     block.map_or(reply, |(_, script)| script).trim()
 }
 
 #[cfg(test)]
 mod tests {
     use super::script_in;
+    use crate::language::RHAI;
 
     #[test]
     fn the_script_is_found_however_the_reply_is_dressed() {
@@ -134,8 +145,8 @@ mod tests {
             "<think>```rhai\n0\n```</think>\n```\n1 + 1\n```",
             "Before:\n```rhai\n0\n```\nAfter:\n  ```rhai\n  1 + 1\n  ```",
         ] {
-            assert_eq!(script_in(reply), "1 + 1", "{reply}");
+            assert_eq!(script_in(&RHAI, reply), "1 + 1", "{reply}");
         }
-        assert_eq!(script_in("```rhai\ntool(\"first.half\");\n"), "");
+        assert_eq!(script_in(&RHAI, "```rhai\ntool(\"first.half\");\n"), "");
     }
 }

@@ -19,6 +19,7 @@ pub(super) use self::read::MAX_ATTEMPTS;
 pub(super) use self::scope::Scope;
 use crate::base::document::parse_toml;
 use crate::base::text::{normalise, read_text};
+use crate::language::{self, Language};
 use crate::{Error, Result};
 
 /// A mission file, read and checked, with the strategies that it names.
@@ -96,7 +97,7 @@ impl Spec {
     /// Reads a mission file, and the strategies that it names.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        if path.extension().is_some_and(|ending| ending == "rhai" || ending == "wasm") {
+        if language::is_strategy_file(path) {
             let error = Error::invalid("this is a strategy, not a mission file");
             let help =
                 "name it as `strategy` in a TOML file with an `objective` and `[[criteria]]`";
@@ -147,6 +148,17 @@ impl Spec {
 }
 
 impl Terms {
+    /// The language in which a model writes the strategy: that of the script that it starts from.
+    pub fn language(&self) -> Result<&'static Language> {
+        let given = self.strategy.as_ref().map(Program::language).transpose()?;
+        Ok(given.flatten().unwrap_or(language::DEFAULT))
+    }
+
+    /// The oldest format of record that can hold these terms.
+    pub fn format(&self) -> u64 {
+        if self.programs().all(Program::fits_format_1) { 1 } else { 2 }
+    }
+
     /// The strategy, the predicates and the validators.
     pub fn programs(&self) -> impl Iterator<Item = &Program> {
         self.strategy.iter().chain(self.criteria.iter().filter_map(Criterion::program))

@@ -13,6 +13,7 @@ use crate::base::document::{Node, SettingError};
 use crate::base::folders::write_by_rename;
 use crate::base::text::read_bytes;
 use crate::journal::MAX_MODULE_BYTES;
+use crate::language::{self, Language};
 use crate::{Error, ErrorKind, Policy, Result, Runtime, Strategy, Tools};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -20,6 +21,9 @@ pub(in crate::engines::mission) struct Program {
     pub name: String,
     #[serde(flatten)]
     code: Code,
+    /// The id of a script's language.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    language: Option<String>,
     /// Set unless this was read from a record.
     #[serde(skip)]
     loaded: Option<Strategy>,
@@ -49,14 +53,16 @@ impl Program {
                 return Err(script.fault("`strategy` is given too; keep one"));
             }
             (None, Some(script)) => {
-                let strategy = Strategy::rhai(&words(&script)?).named(&format!("{name}.rhai"));
+                let language = language::DEFAULT;
+                let strategy = Strategy::in_language(language, &words(&script)?)
+                    .named(&language.file_name(name));
                 let lines_before = origin.toml.map_or(0, |toml| lines_before(&script, toml));
                 (strategy, (origin.file.map(PathBuf::from), lines_before))
             }
             (Some(file), None) => {
                 let folder = origin.folder.ok_or_else(|| {
                     file.fault("this mission has no folder")
-                        .with_help("give the Rhai inline, as `script`")
+                        .with_help("give the script inline, as `script`")
                 })?;
                 let (path, strategy) = Strategy::beside(&file, folder, "mission", &HashMap::new())?;
                 (strategy, (Some(path), 0))
@@ -66,7 +72,8 @@ impl Program {
             Some(script) => Code::Script(script.into()),
             None => Code::Module(strategy.module.hash.to_string()),
         };
-        Ok(Some(Self { name: strategy.name().into(), code, loaded: Some(strategy), origin }))
+        let (name, language) = (strategy.name().into(), strategy.program.language.clone());
+        Ok(Some(Self { name, code, language, loaded: Some(strategy), origin }))
     }
 
     pub fn script(&self) -> Option<&str> {
@@ -76,11 +83,22 @@ impl Program {
         }
     }
 
+    /// Its language, if it is a script.
+    pub fn language(&self) -> Result<Option<&'static Language>> {
+        self.script().map(|_| Language::recorded(self.language.as_deref())).transpose()
+    }
+
+    pub fn fits_format_1(&self) -> bool {
+        Language::fits_format_1(self.language.as_deref())
+    }
+
     /// The strategy, from the folder of the mission whose record names it.
     pub fn load(&self, folder: &Path) -> Result<Strategy> {
         let strategy = match (&self.loaded, &self.code) {
             (Some(strategy), _) => return Ok(strategy.clone()),
-            (None, Code::Script(script)) => Strategy::rhai(script),
+            (None, Code::Script(script)) => {
+                Strategy::in_language(Language::recorded(self.language.as_deref())?, script)
+            }
             (None, Code::Module(hash)) => {
                 let path = folder.join(hash).with_extension("wasm");
                 let strategy = Strategy::wasm(read_bytes(&path, MAX_MODULE_BYTES)?);
@@ -119,7 +137,11 @@ impl Program {
             mistake.column = None;
         }
         let file = file.clone().or_else(|| (*lines_before == 0).then(|| self.name.clone().into()));
-        Err(file.into_iter().fold(Error::new(ErrorKind::Invalid, mistake), Error::in_file))
+        let error = Error::new(ErrorKind::Invalid, mistake);
+        Err(match file {
+            Some(file) => error.in_file(file),
+            None => error,
+        })
     }
 }
 

@@ -38,7 +38,8 @@ impl Status {
             section("Output", fence("json", &shown_output(self)));
         }
         let written = self.script.as_ref().filter(|_| !self.revisions.is_empty());
-        section("Strategy", written.map(|script| fence("rhai", script)).unwrap_or_default());
+        let label = self.start.spec.language().map_or("text", |language| language.fence());
+        section("Strategy", written.map(|script| fence(label, script)).unwrap_or_default());
         let list = |items: &[String]| match items {
             [] => "None.\n".into(),
             items => items.iter().map(|item| format!("- {}\n", text(item))).collect(),

@@ -1,0 +1,35 @@
+//! The table of languages. docs/reference/interpreters.md says how to add one.
+
+use super::{Interpreter, Language};
+
+pub(super) static LANGUAGES: &[&Language] = &[
+    &RHAI,
+    #[cfg(test)]
+    &TOY,
+];
+
+pub(crate) static RHAI: Language = Language {
+    id: "rhai",
+    title: "Rhai",
+    extensions: &["rhai"],
+    fences: &["rhai", "rust"],
+    primer: include_str!("../../docs/primers/rhai.md"),
+    interpreter: &Interpreter {
+        hash: include_str!("../../interpreters/rhai.wasm.sha256"),
+        module: include_bytes!("../../interpreters/rhai.wasm"),
+    },
+};
+
+/// Shows that a row and a folder are all that a language needs.
+#[cfg(test)]
+static TOY: Language = Language {
+    id: "toy",
+    title: "Toy",
+    extensions: &["toy"],
+    fences: &["toy"],
+    primer: include_str!("../../interpreters/toy/primer.md"),
+    interpreter: &Interpreter {
+        hash: include_str!("../../interpreters/toy/toy.wat.sha256"),
+        module: include_bytes!("../../interpreters/toy/toy.wat"),
+    },
+};
