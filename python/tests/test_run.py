@@ -158,3 +158,9 @@ def test_options_win_over_a_policy_file_and_its_denials_stand(tmp_path):
 def test_check_finds_mistakes_and_calls_nothing():
     findings = sr.check('tool("add", #{a: 1, bb: 2})', tools={"add": lambda a, b=0: 1 / 0})
     assert "bb" in findings.errors[0].message
+
+
+def test_a_remedy_names_a_keyword_and_not_a_flag():
+    assert 'pass `allow="shop.pay"`' in sr.run('tool("shop.pay")').error.message
+    large = sr.run("let s = \"\"; s.pad(2000, 'x'); s", max_message="1KiB")
+    assert large.error.help == "pass less at once, or raise `max_message=`"

@@ -91,7 +91,7 @@ impl Step {
     ) -> Self {
         let (status, result) = match reply {
             None => (CallStatus::Unknown, String::new()),
-            Some(FileReply::Refused(rule)) => (CallStatus::Denied, rule.explanation().0.into()),
+            Some(FileReply::Refused(rule)) => (CallStatus::Denied, rule.explanation().0),
             Some(FileReply::Error(errno)) => {
                 (CallStatus::Failed, format!("E{errno:?}").to_uppercase())
             }

@@ -10,6 +10,7 @@ use toml_parser::lexer::TokenKind;
 
 use super::json::MAX_DEPTH;
 use super::text::{clip, is_active, nearest, read_text};
+use crate::base::remedy::Term;
 use crate::{Error, Result};
 
 /// A table takes over a kilobyte while it is read, and as little as two bytes to write.
@@ -111,7 +112,7 @@ fn likely_slip(text: &str, offset: Option<usize>) -> Option<String> {
     let unseen = line.chars().find(|&c| !c.is_ascii() && (c.is_whitespace() || is_active(c)));
     Some(match unseen {
         _ if text.trim_start().starts_with('{') => {
-            "it looks like JSON; MCP servers go to --mcp".into()
+            format!("it looks like JSON; MCP servers go to {}", Term::Mcp)
         }
         _ if line.starts_with("```") => "take out the Markdown code fence".into(),
         _ if line.contains(['“', '”', '‘', '’']) => {

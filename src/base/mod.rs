@@ -7,6 +7,7 @@ pub(crate) mod folders;
 pub(crate) mod json;
 pub(crate) mod outcome;
 pub(crate) mod random;
+pub(crate) mod remedy;
 pub(crate) mod sync;
 pub(crate) mod text;
 pub(crate) mod units;

@@ -158,7 +158,11 @@ impl Stop {
         Self::Halt(outcome, Box::new(diagnostic))
     }
 
-    pub(crate) fn limit(outcome: Outcome, message: impl Into<String>, help: &str) -> Self {
+    pub(crate) fn limit(
+        outcome: Outcome,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> Self {
         Self::halt(outcome, Diagnostic::new(message).with_help(help))
     }
 

@@ -27,6 +27,7 @@ use self::context::Context;
 use self::exit::Exit;
 use self::terminal::console;
 use crate::Result;
+use crate::base::remedy::FrontEnd;
 use crate::sandbox::{HELPER_ARGUMENT, serve_as_helper};
 
 /// Run code you don't trust against tools you care about
@@ -129,6 +130,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>, itself: PathBuf) -> u8 {
     if args.get(1).is_some_and(|first| first == HELPER_ARGUMENT) {
         return serve_as_helper();
     }
+    FrontEnd::Command.select();
     let exit = match Cli::try_parse_from(&args) {
         Ok(Cli { command, json }) => {
             let _telemetry = telemetry::Telemetry::start();

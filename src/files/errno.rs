@@ -6,6 +6,7 @@ use rustix::io::Errno as Os;
 use serde::{Deserialize, Serialize};
 
 use super::quota::Exceeded;
+use crate::base::remedy::{Remedy, Term};
 
 macro_rules! errnos {
     ($($name:ident = $number:literal $os:ident,)*) => {
@@ -88,43 +89,55 @@ impl Rule {
         }
     }
 
-    /// What the operator is told: the rule, then what to do about it.
-    pub(crate) fn explanation(self) -> (&'static str, &'static str) {
+    /// What the user is told: the rule, then what to do about it.
+    pub(crate) fn explanation(self) -> (String, String) {
+        let why = match self {
+            Self::ReadOnly => "the grant is read-only",
+            Self::DryRun => "a dry run changes no file",
+            Self::PlanMode => &format!("{} changes no file", Term::Mode("plan")),
+            Self::NotApproved => "the change was not approved",
+            Self::OutsideGrant => "the path leaves its grant, by `..`, a leading `/` or a symlink",
+            Self::LinkOut => "a symlink could then point out of its grant",
+            Self::SpecialFile => "the file is a FIFO, a device or a socket",
+            Self::KernelFiles => "procfs and sysfs are never granted",
+            Self::Protected => "the file configures this run, so it is hidden",
+            Self::Lost => {
+                "the file was open when the run stopped, and has since been removed or replaced"
+            }
+        };
+        (why.into(), self.help())
+    }
+
+    fn help(self) -> String {
+        let (dir, dir_rw, auto) = (Term::Dir, Term::DirRw, Term::Mode("auto"));
+        let configure = |change: String| Remedy::Configure(&change).to_string();
+        let to_allow = |change| format!("to allow changes, {}", configure(change));
         match self {
-            Self::ReadOnly => {
-                ("the grant is read-only", "to allow changes, grant it with --dir-rw, not --dir")
-            }
-            Self::DryRun => ("a dry run changes no file", "to allow changes, leave out --dry-run"),
-            Self::PlanMode => {
-                ("--mode plan changes no file", "to allow changes, use --mode ask or --mode auto")
-            }
+            Self::ReadOnly => to_allow(format!("grant it with {dir_rw}, not {dir}")),
+            Self::DryRun => to_allow(format!("leave out {}", Term::DryRun)),
+            Self::PlanMode => to_allow(format!("use {} or {auto}", Term::Mode("ask"))),
             Self::NotApproved => {
-                ("the change was not approved", "approve it when asked, or use --mode auto")
+                format!("approve it when asked, or {}", configure(format!("use {auto}")))
             }
-            Self::OutsideGrant => (
-                "the path leaves its grant, by `..`, a leading `/` or a symlink",
-                "grant the other directory with --dir and use its own guest path",
+            Self::OutsideGrant => configure(format!(
+                "grant the other directory with {dir} and use its own guest path"
+            )),
+            Self::LinkOut => format!(
+                "use a relative target, with `..` only at its start, within one {dir_rw} grant"
             ),
-            Self::LinkOut => (
-                "a symlink could then point out of its grant",
-                "use a relative target, with `..` only at its start, within one --dir-rw grant",
+            Self::SpecialFile => {
+                format!("{dir} and {dir_rw} grant only files, directories and symlinks")
+            }
+            Self::KernelFiles => configure(format!(
+                "copy what the strategy needs into a directory, and grant that with {dir}"
+            )),
+            Self::Protected => format!(
+                "files given to {} and {} are never granted; pass data with {}",
+                Term::PolicyFile,
+                Term::Mcp,
+                Term::Input
             ),
-            Self::SpecialFile => (
-                "it is a FIFO, a device or a socket",
-                "--dir and --dir-rw grant only files, directories and symlinks",
-            ),
-            Self::KernelFiles => (
-                "procfs and sysfs are never granted",
-                "copy what the strategy needs into a directory, and grant that with --dir",
-            ),
-            Self::Protected => (
-                "it configures this run, so it is hidden",
-                "files given to --policy and --mcp are never granted; pass data with --input",
-            ),
-            Self::Lost => (
-                "it was open when the run stopped, and has since been removed or replaced",
-                "start a new run",
-            ),
+            Self::Lost => "start a new run".into(),
         }
     }
 }

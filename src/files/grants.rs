@@ -12,6 +12,7 @@ use super::MAX_PATH;
 use super::errno::Rule;
 use super::root::{Identity, MAX_LINKS, Root, is_kernel};
 use crate::base::error::{Error, Result};
+use crate::base::remedy::Term;
 use crate::policy::Grant;
 
 /// A path of the host's own that no guest may reach. It need not exist yet.
@@ -127,7 +128,10 @@ impl<'a> Opened<'a> {
         }
         if !self.grant.writable && other.grant.writable && other.locate(&self.path).is_some() {
             let why = format!("it would not be read-only, since the writable {shown:?} holds it");
-            let help = "give --dir-rw only the subdirectories that the strategy must change";
+            let help = format!(
+                "give {} only the subdirectories that the strategy must change",
+                Term::DirRw
+            );
             return Err(refusal(self.grant, why, help));
         }
         Ok(())
@@ -146,7 +150,8 @@ impl<'a> Opened<'a> {
         match protected {
             Protected::Settings(_) | Protected::Program(_) if can_replace => {
                 let why = format!("the guest could rewrite {given:?}, which the host trusts");
-                let help = "move that file out, or give --dir-rw only a subdirectory";
+                let help =
+                    format!("move that file out, or give {} only a subdirectory", Term::DirRw);
                 return Err(refusal(self.grant, why, help));
             }
             Protected::Program(_) => return Ok(()),
@@ -194,7 +199,7 @@ fn identity(path: &Path) -> Option<Identity> {
 }
 
 fn refusal(grant: &Grant, why: impl fmt::Display, help: impl Into<String>) -> Error {
-    let flag = if grant.writable { "--dir-rw" } else { "--dir" };
-    let message = format!("cannot grant {:?} ({flag}): {why}", grant.path());
+    let setting = if grant.writable { Term::DirRw } else { Term::Dir };
+    let message = format!("cannot grant {:?} ({setting}): {why}", grant.path());
     Error::invalid(message).with_help(help)
 }

@@ -10,6 +10,7 @@ use rustix::fs::{SeekFrom, seek};
 
 use super::errno::Attempt;
 use super::op::Intent;
+use crate::base::remedy::Remedy;
 
 /// Files and directories open at once, grants apart.
 pub(super) const MAX_OPEN: usize = 256;
@@ -27,11 +28,14 @@ pub(crate) enum Exceeded {
 }
 
 impl Exceeded {
-    pub(crate) fn help(self) -> &'static str {
+    pub(crate) fn help(self) -> String {
         match self {
-            Self::Bytes { .. } => "write less, or raise --max-disk",
-            Self::Names { .. } => "create fewer, or raise --max-disk: each 4 KiB of it allows one",
-            Self::Open => "close each file when done with it",
+            Self::Bytes { .. } => format!("write less, or {}", Remedy::Raise("max_disk")),
+            Self::Names { .. } => format!(
+                "create fewer, or {}: each 4 KiB of it allows one",
+                Remedy::Raise("max_disk")
+            ),
+            Self::Open => "close each file when done with it".into(),
         }
     }
 }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::base::document::Node;
+use crate::base::remedy::FrontEnd;
 use crate::engines::chaos::{self, Campaign, Partial};
 use crate::engines::scenario::Case;
 use crate::language::Language;
@@ -20,6 +21,11 @@ use crate::{
 
 /// How deep JSON may nest.
 pub const MAX_DEPTH: usize = crate::base::json::MAX_DEPTH;
+
+/// Has every remedy of this process worded for a Python caller.
+pub fn word_remedies_for_python() {
+    FrontEnd::Python.select();
+}
 
 /// A policy file with `table` on top, and the servers and the model that the file names, if any.
 pub fn policy(file: Option<&Path>, table: &Value) -> Result<(Policy, Option<Tools>)> {

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{Effect, Limits, Mode, Policy, ToolRule};
 use crate::base::document::{self, Node, SettingError};
+use crate::base::remedy::Term;
 use crate::base::units::{parse_count, parse_duration};
 use crate::{Error, Result};
 
@@ -189,7 +190,7 @@ fn read_rule(pattern: &str, table: &Node<'_>) -> Result<ToolRule, SettingError> 
 /// The error for a file with `dry_run = true`, given to something that cannot do a dry run.
 pub(crate) fn no_dry_run() -> Error {
     Error::invalid("the policy has `dry_run = true`, and this would make real calls")
-        .with_help("take it out of the file; `strategy run --dry-run` does the same")
+        .with_help(format!("take it out of the file; {} does the same", Term::StartDryRun))
 }
 
 /// Reads `HOST[::GUEST]`.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::base::json::parsed_size;
 use crate::base::outcome::Stop;
+use crate::base::remedy::Remedy;
 use crate::base::text::nearest;
 use crate::base::units::{parse_count, parse_duration, parse_size, show_size};
 use crate::{Error, Outcome, Result};
@@ -190,7 +191,11 @@ impl Limits {
 }
 
 fn too_large(message: String) -> Stop {
-    Stop::limit(Outcome::MessageLimit, message, "pass less at once, or raise --max-message")
+    Stop::limit(
+        Outcome::MessageLimit,
+        message,
+        format!("pass less at once, or {}", Remedy::Raise("max_message")),
+    )
 }
 
 fn read<T>(

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::Pattern;
 use super::shared::SharedQuota;
 use crate::Result;
+use crate::base::remedy::{FrontEnd, Remedy, Term};
 use crate::base::text::is_active;
 use crate::schema::Schema;
 
@@ -89,7 +90,9 @@ impl ToolRule {
     pub fn schema(mut self, schema: Value) -> Result<Self> {
         let schema = Schema::new(schema);
         if let Some(fault) = schema.fault() {
-            return Err(crate::Error::invalid(format!("this is not a valid JSON Schema: {fault}")));
+            return Err(crate::Error::invalid(format!(
+                "the rule's schema is not a valid JSON Schema: {fault}"
+            )));
         }
         self.schema = Some(Arc::new(schema));
         Ok(self)
@@ -143,20 +146,23 @@ impl fmt::Display for Denial {
             Self::NotAllowed { tool } if tool.contains(|c| "'*".contains(c) || is_active(c)) => {
                 f.write_str("is not allowed, and does not look like the name of a tool")
             }
-            Self::NotAllowed { tool } => write!(
+            Self::NotAllowed { tool } => write!(f, "is not allowed; {}", Remedy::Allow(tool)),
+            Self::Denied { pattern } => write!(f, "is denied by '{pattern}'; {}", Remedy::Undeny),
+            Self::ByParent if FrontEnd::current() == FrontEnd::Server => {
+                write!(f, "is outside the parent policy; {}", Remedy::Configure("allow it"))
+            }
+            Self::ByParent => write!(
                 f,
-                "is not allowed; pass --allow '{tool}', or add it to `allow` under [tools] in the policy"
+                "is outside the parent policy; only the parent's {} and {} can let it through",
+                Term::Allow,
+                Term::Deny
             ),
-            Self::Denied { pattern } => write!(
+            Self::PlanMode => write!(
                 f,
-                "is denied by '{pattern}'; take that out of --deny, or of `deny` under [tools] in the policy"
-            ),
-            Self::ByParent => f.write_str(
-                "is outside the parent policy; only the parent's --allow and --deny can let it through",
-            ),
-            Self::PlanMode => f.write_str(
-                "may write, which --mode plan refuses; use --mode ask or auto, or if it only reads, \
-                 --trust its server or give it `effect = \"read\"` in the policy",
+                "may write, which {} refuses; {}, or if it only reads, {}",
+                Term::Mode("plan"),
+                Remedy::LeavePlanMode,
+                Remedy::MarkAsRead
             ),
         }
     }

@@ -142,8 +142,11 @@ impl Callers {
         let caller =
             self.named_in(session).filter(|found| found.session.as_deref() == Some(session));
         caller.inspect(|caller| self.welcome_back(caller)).ok_or_else(|| {
-            Error::invalid("this session is unknown, or has been forgotten")
-                .with_help("leave `session` out to start another")
+            Error::invalid(format!(
+                "the session `{}` is unknown, or has been forgotten",
+                clip(session, 80)
+            ))
+            .with_help("leave `session` out to start another")
         })
     }
 

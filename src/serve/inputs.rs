@@ -39,7 +39,7 @@ pub(super) fn with_results(
             Kind::Campaign | Kind::Mission => result,
         };
         room -= size_within(&value, room).ok_or_else(|| {
-            Error::invalid("these results are too large for one input")
+            Error::invalid("the results named in `results` are too large for one input")
                 .with_help("pass fewer at once, or have the operator raise --max-message")
         })?;
         if input.contains_key(&key) {

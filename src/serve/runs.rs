@@ -83,8 +83,11 @@ pub(super) async fn start(request: &Request, order: RunRequest) -> Result<Reply>
 pub(super) async fn resume(request: &Request, run: &str, answers: Answers) -> Result<Stopped> {
     let (owner, mut kept) = request.find(run)?;
     let Some(suspension) = kept.suspension.take() else {
-        return Err(Error::invalid(format!("this run is not suspended: it is `{}`", kept.outcome))
-            .with_help("get_run shows its result"));
+        return Err(Error::invalid(format!(
+            "run {} is not suspended: it is `{}`",
+            kept.handle, kept.outcome
+        ))
+        .with_help("get_run shows its result"));
     };
     let narrowing = suspension.narrowing.as_deref().and_then(|text| text.parse::<Value>().ok());
     let policy = narrowed(&request.server.options.policy, narrowing.as_ref())?;
@@ -111,7 +114,10 @@ pub(super) async fn resume(request: &Request, run: &str, answers: Answers) -> Re
             }
         };
         if report.outcome == Outcome::Running {
-            return Err(busy("this run is already being resumed", "try again in a moment"));
+            return Err(busy(
+                &format!("run {} is already being resumed", kept.handle),
+                "try again in a moment",
+            ));
         }
         note(&mut kept, &report, suspension.narrowing.clone());
         // The operator may yet take it on to another approval.

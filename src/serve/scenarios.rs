@@ -149,7 +149,7 @@ impl Scenarios {
             })?;
             let grade = match stage {
                 Stage::Open(answer) => finish(&request, &exam, &run_id, answer).await,
-                Stage::Grading => return Err(Error::invalid("this episode is being graded")),
+                Stage::Grading => return Err(Error::invalid("the episode is being graded")),
                 Stage::Graded(grade) => return grade,
             };
             let mut open_episode = lock(&request.caller.open_episode);
@@ -194,7 +194,7 @@ async fn submit(request: Request, args: Submit) -> Result<Reply> {
             *answer = args.answer.into();
             Ok(Reply::ok(json!({ "submitted": args.scenario })))
         }
-        _ => Err(Error::invalid("this episode has been graded").with_help("set up another")),
+        _ => Err(Error::invalid("the episode has been graded").with_help("set up another")),
     })
 }
 

@@ -12,6 +12,7 @@ use super::store_quota::StoreQuota;
 use super::tools::Registry;
 use super::upstream::Upstream;
 use super::{Caps, Scenarios, Toolset, Workspace};
+use crate::base::remedy::FrontEnd;
 use crate::sandbox::SharedMemory;
 use crate::{Cancel, Error, Policy, Result, Runtime, RuntimeBuilder, Store, Strategy, Tools};
 
@@ -69,6 +70,7 @@ impl Server {
             .build()
             .map_err(|cause| Error::host(format!("cannot start: {cause}")))?;
         let server = Self::new(options, runtime, store, threads.handle().clone());
+        FrontEnd::Server.select();
         let served = server.map(Arc::new).and_then(serve);
         threads.shutdown_background();
         served

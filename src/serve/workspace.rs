@@ -39,7 +39,7 @@ impl Workspace {
         }
         let opened = self.open_file(path).map_err(|cause| match cause.kind() {
             io::ErrorKind::PermissionDenied if cause.raw_os_error().is_none() => {
-                refuse("it is outside the workspace")
+                refuse("the file is outside the workspace")
             }
             _ => refuse(&cause.to_string()),
         })?;

@@ -67,8 +67,12 @@ impl Tools {
         let mut all: ToolMap = self.local().map(|tool| (tool.name.clone(), tool.clone())).collect();
         let reached = self.sources().filter(|(name, _)| policy.reaches(&format!("{name}.")));
         let asked = reached.map(|(name, source)| async move {
-            let starting =
-                |_| Err(ToolError::new(ToolErrorKind::Unavailable, "it is still starting"));
+            let starting = |_| {
+                Err(ToolError::new(
+                    ToolErrorKind::Unavailable,
+                    format!("the server `{name}` is still starting"),
+                ))
+            };
             (name, tokio::time::timeout(patience, source.tools()).await.unwrap_or_else(starting))
         });
         for (server, listed) in join_all(asked).await {

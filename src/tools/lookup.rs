@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::{Tool, ToolError, ToolErrorKind, Tools};
 use crate::Policy;
+use crate::base::remedy::{Remedy, Term};
 use crate::base::text::nearest;
 use crate::policy::Denial;
 
@@ -31,7 +32,7 @@ impl Tools {
             (None, Some(fallback)) => return Ok(Cow::Borrowed(fallback)),
             (None, None) => self.hint(name, policy).or_else(|| self.missing_server(name)),
         };
-        let hint = hint.unwrap_or_else(|| "`strategy tools` lists what there is".into());
+        let hint = hint.unwrap_or_else(|| format!("{} lists what there is", Term::ListTools));
         Err(ToolError::new(
             ToolErrorKind::UnknownTool,
             format!("there is no tool `{name}`; {hint}"),
@@ -55,15 +56,16 @@ impl Tools {
     fn missing_server(&self, name: &str) -> Option<String> {
         let (server, tool) = name.split_once('.')?;
         if name == "scenario.ask" {
-            return Some("only a scenario has it, under `strategy scenario run`".into());
+            return Some(format!("only a scenario has it, under {}", Term::RunScenario));
         }
         if name == "model.complete" {
-            return Some("it needs a [model] table in the file given to --policy".into());
+            return Some(format!("it needs {}", Term::Model));
         }
         Some(match nearest(server, self.sources().map(|(name, _)| name)) {
             Some(meant) => format!("did you mean `{meant}.{tool}`?"),
             None => {
-                format!("no MCP server is named `{server}`: name one in the file given to --mcp")
+                let change = format!("name one in the file given to {}", Term::Mcp);
+                format!("no MCP server is named `{server}`: {}", Remedy::Configure(&change))
             }
         })
     }

@@ -37,7 +37,7 @@ async fn nothing_is_allowed_by_default_and_a_denial_names_the_flag() {
     let shop = Shop::new();
     let report =
         rhai(r#"try_tool("shop.pay", #{ n: 1 }).error"#).tools(shop.tools()).await.unwrap();
-    assert_error(&report.output, "denied", "--allow 'shop.pay'");
+    assert_error(&report.output, "denied", r#"add `.allow("shop.pay")` to the policy"#);
     assert_eq!((shop.paid(), statuses(&report)), (vec![], vec!["denied"]));
     let refusal = &lines(&report)[1];
     assert_eq!((&refusal["tool"], &refusal["args"]), (&json!("shop.pay"), &json!({ "n": 1 })));
@@ -51,7 +51,7 @@ async fn deny_beats_ask_beats_allow_and_reaches_built_ins() {
         "denied",
         "*.price",
     );
-    assert_error(&error_of(r#""echo""#, all.clone().deny("echo")).await, "denied", "--deny");
+    assert_error(&error_of(r#""echo""#, all.clone().deny("echo")).await, "denied", "Policy::deny");
     let asked = rhai(r#"tool("shop.price")"#).tools(Shop::new().tools()).policy(all.ask("shop.*"));
     assert_eq!(asked.await.unwrap().outcome, Outcome::Suspended);
 }
@@ -226,7 +226,7 @@ async fn rules_add_quotas_schemas_and_timeouts() {
 #[tokio::test]
 async fn plan_mode_refuses_writes_and_does_not_advertise_them() {
     let plan = Policy::new().allow("shop.*").mode(Mode::Plan);
-    assert_error(&error_of(r#""shop.pay", 1"#, plan.clone()).await, "denied", "--mode");
+    assert_error(&error_of(r#""shop.pay", 1"#, plan.clone()).await, "denied", "Mode::Plan");
     assert_eq!(error_of(r#""shop.price""#, plan.clone()).await, Value::Null);
     let listed = Shop::new().tools().catalogue(&plan).await.tools;
     let names: Vec<_> = listed.iter().map(|tool| tool.name.as_str()).collect();

@@ -20,6 +20,7 @@ mod mcp;
 mod mission;
 mod model;
 mod policy;
+mod remedies;
 mod resume;
 mod rhai;
 mod scenario;

@@ -39,7 +39,7 @@ async fn a_grant_that_makes_no_sense_is_refused_before_the_run() {
     ];
     for (policy, cause) in cases {
         let error = refusal(&home.runtime(), policy, Tools::new()).await;
-        assert!(error.contains(cause) && error.contains("--dir"), "{error}");
+        assert!(error.contains(cause) && error.contains("Policy::dir"), "{error}");
     }
     assert!(home.store().find("last").is_err());
 }

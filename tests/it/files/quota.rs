@@ -29,7 +29,7 @@ async fn exactly_the_quota_can_be_added_and_overwriting_is_free() {
     });
     let report = probe.run(with_quota(&home, "10")).await;
     let error = stopped(&report);
-    assert!(error.contains("\"/g/file\"") && error.contains("--max-disk"), "{error}");
+    assert!(error.contains("\"/g/file\"") && error.contains("limits.max_disk"), "{error}");
     assert_eq!(report.usage.disk_bytes, 10);
     assert_eq!(fs::read_to_string(home.path("g/file")).unwrap(), "content+012345678");
 }

@@ -257,3 +257,15 @@ fn prompts_help_to_write_and_to_repair() {
     assert_says(&repair, r#"throw "boom""#);
     assert_says(&repair, r#""outcome":"failed""#);
 }
+
+#[test]
+fn a_remedy_sends_a_client_to_the_operator_or_to_a_tool_of_its_own() {
+    let home = Home::new();
+    let mut client = Stdio::start(&home, &["--allow", "lost", "--max-message", "1KiB"]);
+    let mut error_of =
+        |script: &str| client.fail("run_script", json!({ "script": script }))["error"].to_string();
+    assert_says(error_of(r#"tool("shop.pay")"#), "ask the operator to allow 'shop.pay'");
+    assert_says(error_of(r#"tool("lost")"#), "search_tools lists what there is");
+    let large = error_of("let s = \"\"; s.pad(2000, 'x'); s");
+    assert_says(large, "ask the operator to raise --max-message");
+}
