@@ -105,7 +105,7 @@ impl PolicyFlags {
 
     /// These flags as they would be typed again, each after a space. `--env` is left out: it may
     /// hold a secret, and a resume takes the environment from the journal.
-    pub fn as_typed(&self) -> String {
+    pub fn to_command_line(&self) -> String {
         let paths =
             |paths: &[PathBuf]| paths.iter().map(|path| path.display().to_string()).collect();
         let lists: [(&str, Vec<String>); 9] = [

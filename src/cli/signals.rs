@@ -23,7 +23,7 @@ const TICK: Duration = Duration::from_millis(100);
 /// process as usual. If the command does not then end soon, or a second one comes, it is ended.
 pub(crate) fn cancel() -> Result<Cancel> {
     static CANCEL: OnceLock<Result<Cancel>> = OnceLock::new();
-    CANCEL.get_or_init(|| listen().map_err(deaf)).clone()
+    CANCEL.get_or_init(|| listen().map_err(signal_setup_error)).clone()
 }
 
 /// Makes a write past `ulimit -f` fail as one to a full disk does.
@@ -33,7 +33,7 @@ pub(super) fn survive_full_files() -> Result<()> {
         let _entered = tokio.enter();
         signal(SignalKind::from_raw(Signal::XFSZ.as_raw())).map(drop)
     };
-    Builder::new_current_thread().enable_io().build().and_then(install).map_err(deaf)
+    Builder::new_current_thread().enable_io().build().and_then(install).map_err(signal_setup_error)
 }
 
 /// Listens on a thread of its own, which neither a busy guest nor a blocked write can hold up.
@@ -82,6 +82,6 @@ fn is_under_nohup() -> bool {
     mask.is_some_and(|mask| mask & 1 << (Signal::HUP.as_raw() - 1) != 0)
 }
 
-fn deaf(cause: io::Error) -> Error {
+fn signal_setup_error(cause: io::Error) -> Error {
     Error::host(format!("cannot listen for signals: {cause}"))
 }

@@ -32,9 +32,9 @@ const EXPORT_TIMEOUT: Duration = Duration::from_secs(10);
 const QUEUE_SIZE: usize = 16_384;
 
 /// Sends the last spans when it is dropped.
-pub(super) struct Telemetry(Option<Export>);
+pub(super) struct Telemetry(Option<TraceExport>);
 
-struct Export {
+struct TraceExport {
     provider: SdkTracerProvider,
     failure: Arc<OnceLock<String>>,
 }
@@ -48,7 +48,7 @@ pub(super) fn captures_content() -> bool {
 impl Telemetry {
     /// Call it outside any tokio runtime. A wrong setting is a warning, never a failure.
     pub(super) fn start() -> Self {
-        let export = Export::from_environment().unwrap_or_else(|fault| {
+        let export = TraceExport::from_environment().unwrap_or_else(|fault| {
             warn(&format!("traces are not exported: {fault}"));
             None
         });
@@ -59,7 +59,7 @@ impl Telemetry {
                 .with_threads(false)
                 .with_target(false)
                 .with_tracked_inactivity(false)
-                .with_filter(only_ours(LevelFilter::INFO))
+                .with_filter(own_crate_filter(LevelFilter::INFO))
         });
         let logs = log_level().map(|level| {
             // A guest chooses the names of the tools that it calls.
@@ -70,7 +70,7 @@ impl Telemetry {
                 .with_writer(|| LogLines)
                 .with_span_events(FmtSpan::CLOSE)
                 .fmt_fields(fields.delimited(" "))
-                .with_filter(only_ours(level))
+                .with_filter(own_crate_filter(level))
         });
         if traces.is_some() || logs.is_some() {
             let subscriber = tracing_subscriber::registry().with(traces).with(logs);
@@ -82,7 +82,7 @@ impl Telemetry {
 
 impl Drop for Telemetry {
     fn drop(&mut self) {
-        let Some(Export { provider, failure }) = &self.0 else { return };
+        let Some(TraceExport { provider, failure }) = &self.0 else { return };
         let flushed = provider.shutdown_with_timeout(FLUSH_LIMIT);
         let late = flushed.is_err().then_some("the collector did not answer in time");
         if let Some(cause) = failure.get().map(String::as_str).or(late) {
@@ -91,7 +91,7 @@ impl Drop for Telemetry {
     }
 }
 
-impl Export {
+impl TraceExport {
     fn from_environment() -> Result<Option<Self>, String> {
         let Some(endpoint) = endpoint()? else { return Ok(None) };
         let client = reqwest::blocking::ClientBuilder::from(http::client_for(&endpoint));
@@ -112,7 +112,7 @@ impl Export {
         }
         let failure = Arc::default();
         let origin = endpoint.origin().ascii_serialization();
-        let exporter = Watched { exporter, origin, failure: Arc::clone(&failure) };
+        let exporter = FailureNotingExporter { exporter, origin, failure: Arc::clone(&failure) };
         let batches = BatchSpanProcessor::builder(exporter).with_batch_config(batching.build());
         let provider = SdkTracerProvider::builder()
             .with_span_processor(batches.build())
@@ -123,14 +123,14 @@ impl Export {
 
 /// Notes the first failed export, which the SDK would pass over in silence.
 #[derive(Debug)]
-struct Watched {
+struct FailureNotingExporter {
     exporter: opentelemetry_otlp::SpanExporter,
     /// Shown in place of the SDK's error, which can quote credentials in the address.
     origin: String,
     failure: Arc<OnceLock<String>>,
 }
 
-impl SpanExporter for Watched {
+impl SpanExporter for FailureNotingExporter {
     async fn export(&self, batch: Vec<SpanData>) -> OTelSdkResult {
         self.exporter.export(batch).await.inspect_err(|_| {
             let remedy =
@@ -193,7 +193,7 @@ fn log_level() -> Option<LevelFilter> {
 }
 
 /// Libraries log servers' addresses and replies, credentials and all.
-fn only_ours(level: LevelFilter) -> Targets {
+fn own_crate_filter(level: LevelFilter) -> Targets {
     Targets::new().with_target("strategy", level)
 }
 

@@ -8,12 +8,12 @@ use cap_fs_ext::{DirExt, SystemTimeSpec};
 use cap_std::fs::OpenOptions;
 
 use super::Files;
-use super::errno::{Attempt, Errno};
+use super::errno::{Errno, FileResult};
 use super::op::{Action, FileOp, FileReply, Intent, Kind, Time};
 use super::root::or_dot;
 
 impl Files {
-    pub(super) fn change(&mut self, op: &FileOp, intent: &Intent) -> Attempt<FileReply> {
+    pub(super) fn change(&mut self, op: &FileOp, intent: &Intent) -> FileResult<FileReply> {
         if self.is_on_open_file(op) {
             return self.change_open_file(op, intent);
         }
@@ -50,7 +50,7 @@ impl Files {
         Ok(FileReply::Done)
     }
 
-    fn change_open_file(&mut self, op: &FileOp, intent: &Intent) -> Attempt<FileReply> {
+    fn change_open_file(&mut self, op: &FileOp, intent: &Intent) -> FileResult<FileReply> {
         let file = self.handle(op.fd)?;
         self.table.get_mut(op.fd)?.approved = true;
         match (&op.action, intent.offset) {

@@ -9,7 +9,7 @@ pub(crate) struct Data(pub(crate) Vec<u8>);
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
-enum Stored<T> {
+enum EncodedData<T> {
     Text(T),
     Binary { base64: T },
 }
@@ -26,19 +26,18 @@ impl Data {
 impl Serialize for Data {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.as_text() {
-            Some(text) => Stored::Text(text).serialize(serializer),
-            None => {
-                Stored::Binary { base64: BASE64_STANDARD.encode(&self.0) }.serialize(serializer)
-            }
+            Some(text) => EncodedData::Text(text).serialize(serializer),
+            None => EncodedData::Binary { base64: BASE64_STANDARD.encode(&self.0) }
+                .serialize(serializer),
         }
     }
 }
 
 impl<'de> Deserialize<'de> for Data {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match Stored::<String>::deserialize(deserializer)? {
-            Stored::Text(text) => Ok(Self(text.into_bytes())),
-            Stored::Binary { base64 } => {
+        match EncodedData::<String>::deserialize(deserializer)? {
+            EncodedData::Text(text) => Ok(Self(text.into_bytes())),
+            EncodedData::Binary { base64 } => {
                 BASE64_STANDARD.decode(base64).map(Self).map_err(de::Error::custom)
             }
         }

@@ -144,33 +144,33 @@ impl Rule {
 
 /// Why an operation went no further.
 #[derive(Debug)]
-pub(super) enum Failure {
+pub(super) enum FileFailure {
     Error(Errno),
     Refused(Rule),
     Limit(Exceeded),
 }
 
-pub(super) type Attempt<T> = Result<T, Failure>;
+pub(super) type FileResult<T> = Result<T, FileFailure>;
 
-impl From<Errno> for Failure {
+impl From<Errno> for FileFailure {
     fn from(errno: Errno) -> Self {
         Self::Error(errno)
     }
 }
 
-impl From<Rule> for Failure {
+impl From<Rule> for FileFailure {
     fn from(rule: Rule) -> Self {
         Self::Refused(rule)
     }
 }
 
-impl From<Exceeded> for Failure {
+impl From<Exceeded> for FileFailure {
     fn from(limit: Exceeded) -> Self {
         Self::Limit(limit)
     }
 }
 
-impl From<io::Error> for Failure {
+impl From<io::Error> for FileFailure {
     fn from(error: io::Error) -> Self {
         match (Os::from_io_error(&error), error.kind()) {
             (Some(os), _) => Self::Error(os.into()),

@@ -1,14 +1,14 @@
 //! The first half of a change: every rule is checked and the intent worked out, changing nothing.
 
-use super::errno::{Attempt, Errno, Rule};
+use super::errno::{Errno, FileResult, Rule};
 use super::op::{Action, FileOp, FileReply, Intent, Kind, OpenFlags};
-use super::root::{Found, Root};
+use super::root::{Resolved, Root};
 use super::{Files, Plan, links};
 
 impl Files {
     /// `earlier` is the recorded intent of this same change, if a crash cut it short. It can make
     /// the change count as done or cost more, but whatever is still to do is checked afresh.
-    pub(super) fn intend(&mut self, op: &FileOp, earlier: Option<&Intent>) -> Attempt<Plan> {
+    pub(super) fn intend(&mut self, op: &FileOp, earlier: Option<&Intent>) -> FileResult<Plan> {
         let destination = op.action.destination().map(|(fd, _)| fd);
         for fd in [op.fd].into_iter().chain(destination) {
             if let Some(rule) = self.root(fd)?.frozen {
@@ -32,7 +32,7 @@ impl Files {
             Action::SetTimes { .. } if self.is_on_open_file(op) => Intent::default(),
             Action::SetTimes { follow, .. } => {
                 let (_, found) = self.find(op, *follow)?;
-                found.ordinary()?;
+                found.accessible_kind()?;
                 Intent { at: found.path, ..Intent::default() }
             }
             _ => self.intend_naming(op)?,
@@ -46,10 +46,10 @@ impl Files {
     }
 
     /// Whether a change to names is already in place. The other changes can safely be made again.
-    fn has_happened(&self, op: &FileOp, earlier: &Intent) -> Attempt<bool> {
+    fn has_happened(&self, op: &FileOp, earlier: &Intent) -> FileResult<bool> {
         let exists = |fd, path| {
             let found = self.root(fd)?.find("", path, false);
-            Attempt::Ok(found.is_ok_and(|found| found.meta.is_some()))
+            FileResult::Ok(found.is_ok_and(|found| found.meta.is_some()))
         };
         Ok(match op.action {
             Action::CreateDir | Action::Symlink { .. } => exists(op.fd, &earlier.at)?,
@@ -67,7 +67,7 @@ impl Files {
         op: &FileOp,
         flags: OpenFlags,
         earlier: Option<&Intent>,
-    ) -> Attempt<Intent> {
+    ) -> FileResult<Intent> {
         let must_be_new = flags.create && flags.exclusive;
         if flags.create && op.name.as_ref().is_some_and(|name| name.ends_with('/')) {
             self.entry(op.fd, op.name.as_deref())?;
@@ -79,7 +79,7 @@ impl Files {
             // The file that the interrupted open made is still empty.
             let is_ours = earlier.is_some_and(|earlier| earlier.creates)
                 && found.meta.as_ref().is_some_and(|meta| meta.is_file() && meta.len() == 0);
-            match found.ordinary()? {
+            match found.accessible_kind()? {
                 _ if must_be_new && !is_ours => return Err(Errno::Exist.into()),
                 Kind::Dir => return Err(Errno::Isdir.into()),
                 Kind::Symlink => return Err(Errno::Loop.into()),
@@ -91,7 +91,7 @@ impl Files {
     }
 
     /// Intends to fill `len` bytes of an open file from `offset`, or else from its end.
-    fn intend_fill(&mut self, fd: u32, offset: Option<u64>, len: u64) -> Attempt<Intent> {
+    fn intend_fill(&mut self, fd: u32, offset: Option<u64>, len: u64) -> FileResult<Intent> {
         if !self.table.get(fd)?.flags.writes() {
             return Err(Errno::Inval.into());
         }
@@ -105,7 +105,7 @@ impl Files {
     }
 
     /// Intends to create, remove or rename a name.
-    fn intend_naming(&self, op: &FileOp) -> Attempt<Intent> {
+    fn intend_naming(&self, op: &FileOp) -> FileResult<Intent> {
         let entry = self.entry(op.fd, op.name.as_deref())?;
         let mut intent = Intent { at: entry.found.path.clone(), ..Intent::default() };
         match &op.action {
@@ -132,7 +132,7 @@ impl Files {
                     return Err(Errno::Notdir.into());
                 }
                 if to.found.meta.is_some() {
-                    to.found.ordinary()?;
+                    to.found.accessible_kind()?;
                 }
                 entry.check_links_at(&to)?;
                 intent.to = to.found.path;
@@ -152,7 +152,7 @@ impl Files {
         Ok(intent)
     }
 
-    fn entry(&self, fd: u32, name: Option<&str>) -> Attempt<Location<'_>> {
+    fn entry(&self, fd: u32, name: Option<&str>) -> FileResult<Location<'_>> {
         let name = name.unwrap_or_default();
         if name.starts_with('/') {
             return Err(Rule::OutsideGrant.into());
@@ -167,7 +167,7 @@ impl Files {
 /// A name in a directory, as opposed to what it may lead to.
 struct Location<'a> {
     root: &'a Root,
-    found: Found,
+    found: Resolved,
     /// It was spelt with a `/` at the end, so it must be a directory.
     has_slash: bool,
     /// It was spelt `.` or `..`, which cannot be removed or renamed.
@@ -175,8 +175,8 @@ struct Location<'a> {
 }
 
 impl Location<'_> {
-    fn kind(&self) -> Attempt<Kind> {
-        match self.found.ordinary()? {
+    fn kind(&self) -> FileResult<Kind> {
+        match self.found.accessible_kind()? {
             Kind::File | Kind::Symlink if self.has_slash => Err(Errno::Notdir.into()),
             kind => Ok(kind),
         }
@@ -191,7 +191,7 @@ impl Location<'_> {
     }
 
     /// Checks that no symlink points out of its grant once this is also, or instead, at `to`.
-    fn check_links_at(&self, to: &Self) -> Attempt<()> {
+    fn check_links_at(&self, to: &Self) -> FileResult<()> {
         let (from, new) = (&self.found.path, &to.found.path);
         match self.kind()? {
             Kind::Symlink => links::check_link(to.root, new, &self.root.target(from)?),

@@ -4,7 +4,7 @@
 //! climb only at its start, and no higher than the grant: a later `..` would depend on names that
 //! the guest can still turn into other symlinks.
 
-use super::errno::{Attempt, Failure, Rule};
+use super::errno::{FileFailure, FileResult, Rule};
 use super::join;
 use super::op::Kind;
 use super::root::{Root, kind_of, parent};
@@ -13,17 +13,17 @@ use super::root::{Root, kind_of, parent};
 const MAX_SEARCHED: usize = 1_000_000;
 
 /// Checks a symlink to `target` that is about to appear at `path`.
-pub(super) fn check_link(root: &Root, path: &str, target: &str) -> Attempt<()> {
+pub(super) fn check_link(root: &Root, path: &str, target: &str) -> FileResult<()> {
     check_target(path, target)?;
     // It may lead through a symlink that was there before the run.
     match root.find("", &join(parent(path), target), true) {
-        Err(Failure::Refused(Rule::OutsideGrant)) => Err(Rule::LinkOut.into()),
+        Err(FileFailure::Refused(Rule::OutsideGrant)) => Err(Rule::LinkOut.into()),
         _ => Ok(()),
     }
 }
 
 /// Checks the symlinks in the directory `from`, which is about to become `to`.
-pub(super) fn check_move(root: &Root, from: &str, to: &str, same_grant: bool) -> Attempt<()> {
+pub(super) fn check_move(root: &Root, from: &str, to: &str, same_grant: bool) -> FileResult<()> {
     if same_grant && depth(to) >= depth(from) {
         return Ok(());
     }

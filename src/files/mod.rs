@@ -29,12 +29,12 @@ pub(crate) use grants::{Grants, Protected, same_guest_path};
 pub(crate) use op::{Action, DirEntry, FileOp, FileReply, Intent, Kind, OpenFlags, Stat, Time};
 pub(crate) use question::Question;
 pub(crate) use quota::Exceeded;
-pub(crate) use table::{Cursor, Table};
+pub(crate) use table::{Cursor, DescriptorTable};
 
-use errno::{Attempt, Failure};
+use errno::{FileFailure, FileResult};
 use observe::Unlisted;
 use quota::{MAX_OPEN, Quota};
-use root::{Found, Root};
+use root::{Resolved, Root};
 
 /// The most bytes that one read or write moves.
 pub(crate) const MAX_TRANSFER: u32 = 1 << 20;
@@ -44,7 +44,7 @@ pub(crate) const MAX_PATH: usize = 4096;
 /// The files of one run.
 #[derive(Debug)]
 pub(crate) struct Files {
-    pub(crate) table: Table,
+    pub(crate) table: DescriptorTable,
     /// The grants in the table's order. A replay has none.
     roots: Vec<Root>,
     quota: Quota,
@@ -76,7 +76,7 @@ impl Files {
     /// Files for a replay: these guest paths, with nothing behind them.
     pub(crate) fn detached(mounts: Vec<String>) -> Self {
         Self {
-            table: Table::new(mounts),
+            table: DescriptorTable::new(mounts),
             roots: Vec::new(),
             quota: Quota::default(),
             serial: 1,
@@ -109,7 +109,7 @@ impl Files {
 
     /// Makes the change that [`plan`](Self::plan) has just returned. Blocks on the disk.
     pub(crate) fn apply(&mut self, op: &FileOp, intent: &Intent) -> Result<FileReply, Exceeded> {
-        self.change(op, intent).or_else(Failure::into_reply)
+        self.change(op, intent).or_else(FileFailure::into_reply)
     }
 
     /// Brings the descriptors and the quota up to date with a reply, live or recorded.
@@ -130,7 +130,7 @@ impl Files {
         }
     }
 
-    fn root(&self, fd: u32) -> Attempt<&Root> {
+    fn root(&self, fd: u32) -> FileResult<&Root> {
         Ok(self.roots.get(self.table.get(fd)?.grant).ok_or(Errno::Badf)?)
     }
 
@@ -139,11 +139,11 @@ impl Files {
     }
 
     /// Looks up the name that `op` gives, or else its directory.
-    fn find(&self, op: &FileOp, follow: bool) -> Attempt<(&Root, Found)> {
+    fn find(&self, op: &FileOp, follow: bool) -> FileResult<(&Root, Resolved)> {
         self.find_beneath(op.fd, op.name.as_deref().unwrap_or("."), follow)
     }
 
-    fn find_beneath(&self, fd: u32, name: &str, follow: bool) -> Attempt<(&Root, Found)> {
+    fn find_beneath(&self, fd: u32, name: &str, follow: bool) -> FileResult<(&Root, Resolved)> {
         let (root, dir) = (self.root(fd)?, self.table.get(fd)?);
         if dir.removed {
             return Err(Errno::Noent.into());
@@ -153,7 +153,7 @@ impl Files {
 
     /// The handle of an open file. One that was opened before a resume is opened again here, under
     /// today's grants and all of their rules, since its path and flags are only a record's word.
-    fn handle(&mut self, fd: u32) -> Attempt<Arc<File>> {
+    fn handle(&mut self, fd: u32) -> FileResult<Arc<File>> {
         let (root, file) = (self.root(fd)?, self.table.get(fd)?);
         if let Some(handle) = &file.handle {
             return Ok(Arc::clone(handle));
@@ -162,7 +162,7 @@ impl Files {
             Ok(found)
                 if !file.removed && found.path == file.path && found.kind() == Some(Kind::File) => {
             }
-            Ok(_) | Err(Failure::Error(Errno::Noent | Errno::Notdir)) => {
+            Ok(_) | Err(FileFailure::Error(Errno::Noent | Errno::Notdir)) => {
                 return Err(Rule::Lost.into());
             }
             Err(failure) => return Err(failure),
@@ -176,7 +176,7 @@ impl Files {
     }
 }
 
-impl Failure {
+impl FileFailure {
     fn into_reply(self) -> Result<FileReply, Exceeded> {
         match self {
             Self::Error(errno) => Ok(FileReply::Error(errno)),

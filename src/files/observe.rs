@@ -5,7 +5,7 @@ use std::os::unix::fs::FileExt;
 
 use cap_std::fs::{Metadata, MetadataExt, OpenOptions};
 
-use super::errno::{Attempt, Errno, Rule};
+use super::errno::{Errno, FileResult, Rule};
 use super::op::{Action, DirEntry, FileOp, FileReply, Kind, OpenFlags, Page, Stat};
 use super::root::{Identity, Root, kind_of, or_dot};
 use super::{Data, Files, join};
@@ -24,7 +24,7 @@ pub(super) struct Unlisted {
 }
 
 impl Files {
-    pub(super) fn observe(&mut self, op: &FileOp) -> Attempt<FileReply> {
+    pub(super) fn observe(&mut self, op: &FileOp) -> FileResult<FileReply> {
         match &op.action {
             Action::Open(flags) => self.open_to_read(op, *flags),
             Action::Read { offset, len } => {
@@ -59,9 +59,9 @@ impl Files {
         }
     }
 
-    fn open_to_read(&mut self, op: &FileOp, flags: OpenFlags) -> Attempt<FileReply> {
+    fn open_to_read(&mut self, op: &FileOp, flags: OpenFlags) -> FileResult<FileReply> {
         let (root, found) = self.find(op, !flags.nofollow)?;
-        let kind = found.ordinary()?;
+        let kind = found.accessible_kind()?;
         match kind {
             Kind::Dir => {}
             Kind::Symlink => return Err(Errno::Loop.into()),
@@ -73,7 +73,7 @@ impl Files {
 
     /// Pages follow each other by name, not by position, so removing entries while listing them
     /// skips none, even across a resume.
-    fn list(&mut self, op: &FileOp, after: Option<&str>) -> Attempt<FileReply> {
+    fn list(&mut self, op: &FileOp, after: Option<&str>) -> FileResult<FileReply> {
         let (_, found) = self.find(op, true)?;
         let meta = found.existing()?;
         let dir = (meta.dev(), meta.ino());
@@ -106,7 +106,7 @@ fn read_sorted(
     path: &str,
     after: Option<&str>,
     skipped: &mut u64,
-) -> Attempt<VecDeque<DirEntry>> {
+) -> FileResult<VecDeque<DirEntry>> {
     let mut entries = Vec::new();
     for entry in root.dir.read_dir(or_dot(path))? {
         let entry = entry?;

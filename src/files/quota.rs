@@ -8,7 +8,7 @@ use std::os::unix::fs::MetadataExt;
 
 use rustix::fs::{SeekFrom, seek};
 
-use super::errno::Attempt;
+use super::errno::FileResult;
 use super::op::Intent;
 use crate::base::remedy::Remedy;
 
@@ -91,7 +91,7 @@ impl Quota {
 
     /// The cost of filling `range` of a file: its growth, holes included, and the blocks that it
     /// takes in holes which were there before the run.
-    pub(super) fn cost(&mut self, file: &File, range: Range<u64>) -> Attempt<u64> {
+    pub(super) fn cost(&mut self, file: &File, range: Range<u64>) -> FileResult<u64> {
         let meta = file.metadata()?;
         let (id, size) = ((meta.dev(), meta.ino()), meta.len());
         if range.start > size {

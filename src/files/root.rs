@@ -10,7 +10,7 @@ use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt};
 use cap_std::fs::{Dir, FileType, Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
 use rustix::fs::OFlags;
 
-use super::errno::{Attempt, Errno, Rule};
+use super::errno::{Errno, FileResult, Rule};
 use super::join;
 use super::op::Kind;
 
@@ -35,23 +35,23 @@ pub(super) struct Root {
 }
 
 /// The end of a lookup. Its directory exists, though it may not.
-pub(super) struct Found {
+pub(super) struct Resolved {
     /// Within the grant and free of symlinks but for the last name. Empty for the grant itself.
     pub(super) path: String,
     pub(super) meta: Option<Metadata>,
 }
 
-impl Found {
+impl Resolved {
     pub(super) fn kind(&self) -> Option<Kind> {
         self.meta.as_ref().map(|meta| kind_of(meta.file_type()))
     }
 
-    pub(super) fn existing(&self) -> Attempt<&Metadata> {
+    pub(super) fn existing(&self) -> FileResult<&Metadata> {
         Ok(self.meta.as_ref().ok_or(Errno::Noent)?)
     }
 
     /// The kind of something that exists and that a guest may open or change.
-    pub(super) fn ordinary(&self) -> Attempt<Kind> {
+    pub(super) fn accessible_kind(&self) -> FileResult<Kind> {
         match kind_of(self.existing()?.file_type()) {
             Kind::Other => Err(Rule::SpecialFile.into()),
             kind => Ok(kind),
@@ -61,7 +61,7 @@ impl Found {
 
 impl Root {
     /// Looks `name` up from the directory `base`, which it may not leave.
-    pub(super) fn find(&self, base: &str, name: &str, follow: bool) -> Attempt<Found> {
+    pub(super) fn find(&self, base: &str, name: &str, follow: bool) -> FileResult<Resolved> {
         if name.is_empty() {
             return Err(Errno::Noent.into());
         }
@@ -73,7 +73,7 @@ impl Root {
         self.walk(&base.path, name, follow)
     }
 
-    fn walk(&self, base: &str, name: &str, follow: bool) -> Attempt<Found> {
+    fn walk(&self, base: &str, name: &str, follow: bool) -> FileResult<Resolved> {
         let mut ahead = Vec::new();
         push_names(&mut ahead, name)?;
         let mut path = base.to_owned();
@@ -81,7 +81,7 @@ impl Root {
         for _ in 0..MAX_STEPS {
             let Some(next) = ahead.pop() else {
                 let meta = Some(self.dir.symlink_metadata(or_dot(&path))?);
-                return Ok(Found { path, meta });
+                return Ok(Resolved { path, meta });
             };
             match next.as_str() {
                 "" | "." => continue,
@@ -110,11 +110,11 @@ impl Root {
         Err(Errno::Nametoolong.into())
     }
 
-    fn look_at(&self, path: String) -> Attempt<Found> {
+    fn look_at(&self, path: String) -> FileResult<Resolved> {
         let meta = match self.dir.symlink_metadata(&path) {
             Ok(meta) => meta,
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                return Ok(Found { path, meta: None });
+                return Ok(Resolved { path, meta: None });
             }
             Err(error) => return Err(error.into()),
         };
@@ -124,7 +124,7 @@ impl Root {
         if meta.is_dir() && meta.dev() != self.device && is_kernel(&self.dir.open_dir(&path)?) {
             return Err(Rule::KernelFiles.into());
         }
-        Ok(Found { path, meta: Some(meta) })
+        Ok(Resolved { path, meta: Some(meta) })
     }
 
     pub(super) fn hides(&self, path: &str, meta: &Metadata) -> bool {
@@ -133,14 +133,14 @@ impl Root {
     }
 
     /// What the symlink at `path` says.
-    pub(super) fn target(&self, path: &str) -> Attempt<String> {
+    pub(super) fn target(&self, path: &str) -> FileResult<String> {
         let target = self.dir.read_link_contents(or_dot(path))?;
         Ok(target.into_os_string().into_string().map_err(|_| Errno::Ilseq)?)
     }
 
     /// Opens the regular file that a lookup found. Another process may have swapped it since, so
     /// the open cannot block and its result is checked again.
-    pub(super) fn open(&self, path: &str, options: &mut OpenOptions) -> Attempt<File> {
+    pub(super) fn open(&self, path: &str, options: &mut OpenOptions) -> FileResult<File> {
         options.follow(FollowSymlinks::No);
         options.custom_flags((OFlags::NONBLOCK | OFlags::NOCTTY).bits().cast_signed());
         let file = self.dir.open_with(or_dot(path), options)?;
@@ -156,7 +156,7 @@ impl Root {
 }
 
 /// Stacks the names of a relative path so that its first is taken next.
-fn push_names(ahead: &mut Vec<String>, path: &str) -> Attempt<()> {
+fn push_names(ahead: &mut Vec<String>, path: &str) -> FileResult<()> {
     if path.starts_with('/') {
         return Err(Rule::OutsideGrant.into());
     }

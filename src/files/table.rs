@@ -13,7 +13,7 @@ use super::{MAX_PATH, join};
 const FIRST_FD: u32 = 3;
 
 #[derive(Debug)]
-pub(crate) struct Table {
+pub(crate) struct DescriptorTable {
     /// The guest path of each grant.
     mounts: Vec<String>,
     open: BTreeMap<u32, Descriptor>,
@@ -107,7 +107,7 @@ impl Descriptor {
     }
 }
 
-impl Table {
+impl DescriptorTable {
     pub(super) fn new(mounts: Vec<String>) -> Self {
         let preopen = |grant| Descriptor {
             is_preopen: true,

@@ -8,7 +8,8 @@ use super::{FilePlayback, Host};
 use crate::base::outcome::Stop;
 use crate::base::text::clip;
 use crate::files::{
-    Action, Errno, Exceeded, FileOp, FileReply, Files, Intent, Plan, Question, Rule, Table,
+    Action, DescriptorTable, Errno, Exceeded, FileOp, FileReply, Files, Intent, Plan, Question,
+    Rule,
 };
 use crate::journal::{Entry, FileIntent, FileResult, FileStep};
 use crate::{Decision, Diagnostic, Error, Mode, Outcome, WaitReason, Waiting};
@@ -49,7 +50,7 @@ impl RunFiles {
         Self { files: Some(Box::new(files)), ..Self::default() }
     }
 
-    pub fn table(&mut self) -> Result<&mut Table, Errno> {
+    pub fn table(&mut self) -> Result<&mut DescriptorTable, Errno> {
         self.files.as_mut().map(|files| &mut files.table).ok_or(Errno::Badf)
     }
 

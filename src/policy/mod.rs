@@ -38,11 +38,11 @@ pub struct Policy {
     /// How much the run may use.
     pub limits: Limits,
     pub(crate) mode: Mode,
-    terms: Arc<Terms>,
+    terms: Arc<PolicyData>,
 }
 
 #[derive(Clone, Debug, Default)]
-struct Terms {
+struct PolicyData {
     /// The tool rules of the policies that this one was narrowed from, the operator's first.
     ancestors: Vec<Layer>,
     own: Layer,
@@ -123,7 +123,7 @@ impl Policy {
     pub fn narrow(&self, child: &Self) -> Self {
         let (ours, theirs) = (&*self.terms, &*child.terms);
         let ancestors = self.layers().chain(&theirs.ancestors).cloned().collect();
-        let terms = Terms {
+        let terms = PolicyData {
             ancestors,
             own: theirs.own.clone(),
             grants: theirs
@@ -166,7 +166,7 @@ impl Policy {
         self.edit(|terms| terms.grants.push(Grant { host, subpath: None, guest, writable }))
     }
 
-    fn edit(mut self, change: impl FnOnce(&mut Terms)) -> Self {
+    fn edit(mut self, change: impl FnOnce(&mut PolicyData)) -> Self {
         change(Arc::make_mut(&mut self.terms));
         self
     }

@@ -105,10 +105,10 @@ impl Caller {
 /// The callers that have no connection. Those seen once are apart, so that a flood of them cannot
 /// push out a session that is in use.
 #[derive(Default)]
-pub(super) struct Callers(Mutex<Table>);
+pub(super) struct Callers(Mutex<CallerTable>);
 
 #[derive(Default)]
-struct Table {
+struct CallerTable {
     clock: u64,
     passing: BTreeMap<u64, Arc<Caller>>,
     /// Each with the clock at its last visit.
@@ -122,7 +122,7 @@ impl Callers {
     }
 
     /// A caller without a connection. It can come back once it is [`remember`](Self::remember)ed.
-    pub fn passer_by(&self, turns: u32) -> Result<Arc<Caller>> {
+    pub fn without_connection(&self, turns: u32) -> Result<Arc<Caller>> {
         Ok(self.create(turns, Some(secret()?)))
     }
 
@@ -141,7 +141,7 @@ impl Callers {
     pub fn of_session(&self, session: &str) -> Result<Arc<Caller>> {
         let caller =
             self.named_in(session).filter(|found| found.session.as_deref() == Some(session));
-        caller.inspect(|caller| self.welcome_back(caller)).ok_or_else(|| {
+        caller.inspect(|caller| self.mark_reused(caller)).ok_or_else(|| {
             Error::invalid(format!(
                 "the session `{}` is unknown, or has been forgotten",
                 clip(session, 80)
@@ -161,7 +161,7 @@ impl Callers {
         if let Some(owner) = self.named_in(wanted)
             && let Some(kept) = owner.own(|kept| kept.handle == wanted)
         {
-            self.welcome_back(&owner);
+            self.mark_reused(&owner);
             return Ok((owner, kept));
         }
         let help = match caller.session {
@@ -191,7 +191,7 @@ impl Callers {
         table.returning.get(&id).map(|(caller, _)| caller).or(table.passing.get(&id)).cloned()
     }
 
-    fn welcome_back(&self, caller: &Arc<Caller>) {
+    fn mark_reused(&self, caller: &Arc<Caller>) {
         let mut table = lock(&self.0);
         let now = table.tick();
         table.passing.remove(&caller.id);
@@ -206,7 +206,7 @@ impl Callers {
     }
 }
 
-impl Table {
+impl CallerTable {
     fn tick(&mut self) -> u64 {
         self.clock += 1;
         self.clock
@@ -225,7 +225,7 @@ mod tests {
     fn a_flood_of_passers_by_is_forgotten_and_pushes_out_no_session_in_use() {
         let callers = Callers::default();
         let visit = || {
-            let caller = callers.passer_by(1).unwrap();
+            let caller = callers.without_connection(1).unwrap();
             callers.remember(&caller);
             caller.session.clone().unwrap()
         };

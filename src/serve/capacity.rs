@@ -30,7 +30,7 @@ pub(crate) struct Caps {
 
 /// How the store's ceiling is kept: each running job has room for a whole journal, in at most half
 /// of the store, and finished runs have the rest.
-pub(super) struct Plan {
+pub(super) struct StorePlan {
     pub running: u32,
     pub finished_bytes: Limit<u64>,
 }
@@ -43,9 +43,9 @@ impl Caps {
         Limits { max_journal: bytes.into(), ..Limits::default() }
     }
 
-    pub(super) fn plan(&self, max_journal: Limit<u64>) -> Result<Plan> {
+    pub(super) fn plan(&self, max_journal: Limit<u64>) -> Result<StorePlan> {
         let Some(store) = self.store.ceiling() else {
-            return Ok(Plan { running: self.running, finished_bytes: Limit::Lifted });
+            return Ok(StorePlan { running: self.running, finished_bytes: Limit::Lifted });
         };
         let journal = max_journal.ceiling().unwrap_or(u64::MAX).max(1);
         match (store / 2 / journal).min(self.running.into()) {
@@ -54,7 +54,7 @@ impl Caps {
                 show_size(store)
             ))
             .with_help("lower --max-journal, or raise --max-store")),
-            running => Ok(Plan {
+            running => Ok(StorePlan {
                 running: running as u32,
                 finished_bytes: (store - running * journal).into(),
             }),

@@ -47,7 +47,7 @@ pub(super) fn page(
             let keys: usize = fields.keys().map(|key| key_size(key, budget)).sum();
             let part = match budget.checked_sub(keys) {
                 Some(left) if offset == 0 && left >= total * LEAST_SHARE => {
-                    shared_out(fields, path, left, cuts)
+                    fit_object(fields, path, left, cuts)
                 }
                 _ => leading_entries(fields.into_iter().skip(offset), true, path, budget, cuts),
             };
@@ -66,8 +66,8 @@ pub(super) fn page(
 
 /// The length of `value` as JSON, unless that is over `budget`.
 pub(super) fn size_within(value: &(impl Serialize + ?Sized), budget: usize) -> Option<usize> {
-    struct Left(usize);
-    impl io::Write for Left {
+    struct ByteBudget(usize);
+    impl io::Write for ByteBudget {
         fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
             self.0 = self.0.checked_sub(bytes.len()).ok_or(io::ErrorKind::StorageFull)?;
             Ok(bytes.len())
@@ -77,7 +77,7 @@ pub(super) fn size_within(value: &(impl Serialize + ?Sized), budget: usize) -> O
             Ok(())
         }
     }
-    let mut left = Left(budget);
+    let mut left = ByteBudget(budget);
     serde_json::to_writer(&mut left, value).ok().map(|()| budget - left.0)
 }
 
@@ -120,7 +120,7 @@ fn leading_entries(
 }
 
 /// Every key, with small values whole and what is left shared among the large ones.
-fn shared_out(
+fn fit_object(
     fields: Map<String, Value>,
     path: &str,
     mut left: usize,

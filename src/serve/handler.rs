@@ -50,7 +50,7 @@ impl Handler {
                 connected(capacity.share())
             }
             (Some(_), Some(session)) => callers.of_session(session)?,
-            (Some(_), None) => callers.passer_by(capacity.share())?,
+            (Some(_), None) => callers.without_connection(capacity.share())?,
         };
         Ok(Request::new(Arc::clone(&self.server), caller, context))
     }
@@ -74,7 +74,7 @@ impl Handler {
                 },
             }))
         };
-        let reply = request.attend(Box::pin(work)).await?;
+        let reply = request.relay_during(Box::pin(work)).await?;
         Ok(if own.is_some() { reply } else { reply.map(direct::shorten) })
     }
 }
@@ -152,7 +152,7 @@ impl ServerHandler for Handler {
         context: Context,
     ) -> Answer<ReadResourceResponse> {
         let request = self.request(None, context).map_err(refusal)?;
-        match request.attend(resources::read(&request, &read.uri)).await.map_err(refusal)? {
+        match request.relay_during(resources::read(&request, &read.uri)).await.map_err(refusal)? {
             Some(content) => {
                 Ok(ReadResourceResponse::Complete(wire(json!({ "contents": [content] }))))
             }
@@ -179,7 +179,7 @@ impl ServerHandler for Handler {
         let args = prompt.arguments.unwrap_or_default();
         let session = prompts::session(&prompt.name, &args);
         let request = self.request(session, context).map_err(refusal)?;
-        let text = request.attend(prompts::get(&request, &prompt.name, args)).await;
+        let text = request.relay_during(prompts::get(&request, &prompt.name, args)).await;
         let content = json!({ "type": "text", "text": text.map_err(refusal)? });
         let messages = json!({ "messages": [{ "role": "user", "content": content }] });
         Ok(GetPromptResponse::Complete(wire(messages)))

@@ -40,7 +40,7 @@ impl Request {
     }
 
     /// Awaits `work`, and meanwhile passes progress out and cancellation in.
-    pub async fn attend<T>(&self, work: impl Future<Output = T>) -> T {
+    pub async fn relay_during<T>(&self, work: impl Future<Output = T>) -> T {
         let cancellation = async {
             self.context.ct.cancelled().await;
             self.cancel.cancel();

@@ -140,7 +140,7 @@ impl Scenarios {
     pub(super) async fn grade(&self, request: &Request, scenario: &Scenario) -> Result<f64> {
         let (exam, name) = (self.exam(request, scenario), scenario.name().to_owned());
         let grade = request.job(|request| async move {
-            let (run_id, stage) = with_sitting(&request, &name, |open_episode| {
+            let (run_id, stage) = with_open_episode(&request, &name, |open_episode| {
                 let stage = open_episode.stage.clone();
                 if matches!(stage, Stage::Open(_)) {
                     open_episode.stage = Stage::Grading;
@@ -189,7 +189,7 @@ async fn submit(request: Request, args: Submit) -> Result<Reply> {
     if args.answer.len() > MAX_ANSWER_BYTES {
         return Err(Error::invalid("the answer is larger than 256 KiB"));
     }
-    with_sitting(&request, &args.scenario, |open_episode| match &mut open_episode.stage {
+    with_open_episode(&request, &args.scenario, |open_episode| match &mut open_episode.stage {
         Stage::Open(answer) => {
             *answer = args.answer.into();
             Ok(Reply::ok(json!({ "submitted": args.scenario })))
@@ -198,7 +198,7 @@ async fn submit(request: Request, args: Submit) -> Result<Reply> {
     })
 }
 
-fn with_sitting<T>(
+fn with_open_episode<T>(
     request: &Request,
     scenario: &str,
     change: impl FnOnce(&mut OpenEpisode) -> Result<T>,

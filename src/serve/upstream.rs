@@ -11,16 +11,16 @@ use crate::{CallStatus, CallSummary, Tools};
 
 const WINDOW: usize = 100;
 
-pub(super) struct Upstream(HashMap<String, Mutex<Record>>);
+pub(super) struct Upstream(HashMap<String, Mutex<CallHistory>>);
 
 #[derive(Default)]
-struct Record {
+struct CallHistory {
     succeeded: VecDeque<bool>,
     last_success: Option<Timestamp>,
 }
 
 #[derive(Default, Serialize)]
-pub(super) struct Recent {
+pub(super) struct UpstreamHealth {
     calls: usize,
     successes: usize,
     last_success: Option<Timestamp>,
@@ -42,8 +42,8 @@ impl Upstream {
         record.last_success = succeeded.then(Timestamp::now).or(record.last_success);
     }
 
-    pub fn recent(&self, server: &str) -> Recent {
-        self.0.get(server).map(lock).map_or_else(Recent::default, |record| Recent {
+    pub fn recent(&self, server: &str) -> UpstreamHealth {
+        self.0.get(server).map(lock).map_or_else(UpstreamHealth::default, |record| UpstreamHealth {
             calls: record.succeeded.len(),
             successes: record.succeeded.iter().filter(|&&succeeded| succeeded).count(),
             last_success: record.last_success,

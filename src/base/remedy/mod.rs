@@ -45,6 +45,8 @@ impl FrontEnd {
 pub(crate) enum Remedy<'a> {
     /// Raise the limit with this name in [`Limits`](crate::Limits).
     Raise(&'a str),
+    /// Raise that limit to at least this value.
+    RaiseTo(&'a str, &'a str),
     /// Allow the tool with this name.
     Allow(&'a str),
     /// Stop denying a tool.
@@ -66,6 +68,9 @@ impl fmt::Display for Remedy<'_> {
         }
         match (*self, front_end) {
             (Self::Raise(limit), _) => write!(f, "raise {}", Term::Limit(limit)),
+            (Self::RaiseTo(limit, value), _) => {
+                write!(f, "pass {} or more", Term::LimitAt(limit, value))
+            }
             (Self::Allow(tool), Command) => {
                 write!(f, "pass --allow '{tool}', or add it to `allow` under [tools] in the policy")
             }
@@ -93,9 +98,7 @@ impl fmt::Display for Remedy<'_> {
             (Self::Configure(change), _) => f.write_str(change),
         }?;
         // A client may have narrowed these for itself, and then the operator can do nothing.
-        if front_end == Server
-            && matches!(self, Self::Raise(_) | Self::Allow(_) | Self::Undeny | Self::LeavePlanMode)
-        {
+        if front_end == Server && !matches!(self, Self::MarkAsRead | Self::Configure(_)) {
             f.write_str(", unless your own `policy` is the cause")?;
         }
         Ok(())

@@ -9,6 +9,13 @@ use super::FrontEnd;
 pub(crate) enum Term<'a> {
     /// The limit with this name in [`Limits`](crate::Limits).
     Limit(&'a str),
+    /// That limit, set to this value.
+    LimitAt(&'a str, &'a str),
+    /// A grant of some directory at this guest path.
+    Grant {
+        guest: &'a str,
+        writable: bool,
+    },
     /// The mode with this name.
     Mode(&'a str),
     Allow,
@@ -22,6 +29,10 @@ pub(crate) enum Term<'a> {
     PolicyFile,
     /// All of a run's settings together.
     Settings,
+    /// The settings that say which tools exist and may be called.
+    ToolSettings,
+    /// Where a mission is given a setting.
+    MissionSetting,
     Input,
     DryRun,
     StartDryRun,
@@ -31,6 +42,7 @@ pub(crate) enum Term<'a> {
     Faults,
     Live,
     Check,
+    CheckFile,
     TrustModel,
     OlderThan,
     Keep,
@@ -61,6 +73,23 @@ impl Term<'_> {
             Self::Limit(name) => {
                 let flag = name.replace('_', "-");
                 return [format!("--{flag}"), format!("`limits.{name}`"), format!("`{name}=`")];
+            }
+            Self::LimitAt(name, value) => {
+                let flag = format!("{} {value}", Self::Limit(name).names()[0]);
+                return [
+                    flag,
+                    format!("`limits.set({name:?}, {value:?})`"),
+                    format!("`{name}={value:?}`"),
+                ];
+            }
+            Self::Grant { guest, writable } => {
+                let (flag, name) = if writable { ("--dir-rw", "dir_rw") } else { ("--dir", "dir") };
+                let rust = format!("`.{name}(HOST, \"{guest}\")`");
+                return [
+                    format!("{flag} HOST::{guest}"),
+                    rust,
+                    format!("`{name}=\"HOST::{guest}\"`"),
+                ];
             }
             Self::Mode(name) => {
                 let variant = name[..1].to_uppercase() + &name[1..];
@@ -100,6 +129,14 @@ impl Term<'_> {
             ],
             Self::PolicyFile => ["--policy", "`Policy::from_file`", "`policy=`"],
             Self::Settings => ["flags", "settings", "options"],
+            Self::ToolSettings => {
+                ["--mcp and policy flags", "tools and policy", "tools and options"]
+            }
+            Self::MissionSetting => [
+                "`strategy mission run` as a flag",
+                "`Mission::policy` or `Mission::tools`",
+                "`mission.run` as an option",
+            ],
             Self::Input => ["--input", "`Run::input`", "`input=`"],
             Self::DryRun => ["--dry-run", "`dry_run(true)`", "`dry_run=True`"],
             Self::StartDryRun => ["`strategy run --dry-run`", "`Run::dry_run`", "`dry_run=True`"],
@@ -110,7 +147,8 @@ impl Term<'_> {
             Self::FailUnknown => ["--fail-unknown", "`OnUnknown::Fail`", "`on_unknown=\"fail\"`"],
             Self::Faults => ["--faults", "`Campaign::faults`", "`faults=`"],
             Self::Live => ["--live", "`Campaign::live`", "`live=True`"],
-            Self::Check => ["--check FILE", "`Campaign::check`", "`check=`"],
+            Self::Check => ["--check", "`Campaign::check`", "`check=`"],
+            Self::CheckFile => ["--check FILE", "`Campaign::check`", "`check=`"],
             Self::TrustModel => ["--trust-model", "`Mission::trust_model`", "`trust_model=True`"],
             Self::OlderThan => ["--older-than", "`Retention::older_than`", "--older-than"],
             Self::Keep => ["--keep", "`Retention::keep`", "--keep"],
@@ -119,7 +157,7 @@ impl Term<'_> {
             Self::Show => ["`strategy show`", "`Journal::report`", "`Journal.report`"],
             Self::Replay => ["`strategy replay`", "`Runtime::replay`", "`replay()`"],
             Self::Export => ["`strategy export`", "`Journal::export`", "`Journal.export`"],
-            Self::RunScenario => ["`strategy scenario run`", "`Exam::run`", "`scenario.run`"],
+            Self::RunScenario => ["`strategy scenario run`", "`Exam::run`", "`Scenario.run`"],
             Self::ListMissions => {
                 ["`strategy mission list`", "`mission::list`", "`mission.history`"]
             }
@@ -138,12 +176,14 @@ impl Term<'_> {
     fn client_name(self) -> Option<&'static str> {
         match self {
             Self::ListTools => Some("search_tools"),
-            Self::ListRuns => Some("get_run"),
-            Self::Show => Some("get_run"),
+            Self::ListRuns | Self::Show | Self::ShowRun(_) => Some("get_run"),
+            Self::MissionStatus => Some("get_mission"),
+            Self::RunMission => Some("start_mission"),
+            Self::PauseMission | Self::ResumeMission(_) => Some("control_mission"),
             Self::Model => Some("a model, which only the operator can give the server"),
             Self::Input => Some("`input`"),
             Self::Faults => Some("`faults`"),
-            Self::Check => Some("`check`"),
+            Self::Check | Self::CheckFile => Some("`check`"),
             _ => None,
         }
     }
@@ -156,6 +196,9 @@ impl fmt::Display for Term<'_> {
             FrontEnd::Command => &command,
             FrontEnd::Rust => &rust,
             FrontEnd::Python => &python,
+            FrontEnd::Server if matches!(self, Self::Decide(_)) => {
+                return write!(f, "ask the operator to run {command}");
+            }
             FrontEnd::Server => self.client_name().unwrap_or(&command),
         })
     }

@@ -64,7 +64,7 @@ pub(crate) struct ChaosArgs {
     policy: PolicyFlags,
 }
 
-type View = fn(&Results) -> String;
+type RenderFn = fn(&Results) -> String;
 
 impl ChaosArgs {
     pub fn execute(self, context: &Context) -> Result<Exit> {
@@ -106,7 +106,7 @@ impl ChaosArgs {
         if context.json {
             console::json(&results)?;
         } else if !views.iter().any(|(path, _)| input::is_stdin(path)) {
-            let flags = if self.live { self.policy.as_typed() } else { String::new() };
+            let flags = if self.live { self.policy.to_command_line() } else { String::new() };
             console::out(chaos_report::render(&results, &flags))?;
         }
         Ok(Exit::passed(results.passed))
@@ -149,8 +149,8 @@ impl ChaosArgs {
     }
 
     /// The reports that were asked for. A place that cannot take one is found before the trials.
-    fn views(&self, context: &Context) -> Result<Vec<(&Path, View)>> {
-        let all: [(_, View); 3] = [
+    fn views(&self, context: &Context) -> Result<Vec<(&Path, RenderFn)>> {
+        let all: [(_, RenderFn); 3] = [
             (&self.markdown, Results::to_markdown),
             (&self.junit, Results::to_junit),
             (&self.html, Results::to_html),

@@ -3,7 +3,7 @@
 use clap::Args;
 use serde_json::json;
 
-use crate::cli::terminal::next_steps::once_decided;
+use crate::cli::terminal::next_steps::how_to_resume;
 use crate::cli::terminal::{console, prompt};
 use crate::cli::{Context, Exit};
 use crate::{Decision, Error, Outcome, Report, Result, Store, WaitReason, Waiting};
@@ -59,7 +59,7 @@ impl ApproveArgs {
         }
         console::out(list(verb, &chosen))?;
         console::err(match open.as_slice() {
-            [] => format!("\nnext: {}\n", once_decided(&store, &report.run_id)),
+            [] => format!("\nnext: {}\n", how_to_resume(&store, &report.run_id)),
             open => format!("\n{}", list("still waiting:", open)),
         });
         Ok(Exit::Ok)

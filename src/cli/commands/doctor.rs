@@ -36,10 +36,10 @@ struct Probe {
 }
 
 /// What was seen, or the cause and its remedy.
-type Finding = Result<String, String>;
+type Diagnosis = Result<String, String>;
 
 impl Probe {
-    fn new(name: impl Into<String>, finding: Finding) -> Self {
+    fn new(name: impl Into<String>, finding: Diagnosis) -> Self {
         let status = if finding.is_ok() { "ok" } else { "degraded" };
         let (Ok(detail) | Err(detail)) = finding;
         Self { name: name.into(), status, required: true, detail }
@@ -89,7 +89,7 @@ fn render(probes: &[Probe]) -> String {
 
 /// Runs a script in each language with the policy's directories, which also leaves the interpreters
 /// in the cache.
-async fn sandbox(runtime: &Runtime, policy: &Policy) -> Finding {
+async fn sandbox(runtime: &Runtime, policy: &Policy) -> Diagnosis {
     let mut policy = policy.clone();
     policy.limits = Limits { compile_timeout: policy.limits.compile_timeout, ..Limits::default() };
     for language in Language::all() {
@@ -107,7 +107,7 @@ async fn sandbox(runtime: &Runtime, policy: &Policy) -> Finding {
     Ok(format!("runs {}", titles.join(", ")))
 }
 
-fn store() -> Finding {
+fn store() -> Diagnosis {
     let store = Store::from_env().map_err(|error| error.to_string())?;
     let (runs, shown) = (store.runs(), store.path().display());
     try_writing(&runs).map_err(|cause| format!("{cause}; make room, or set STRATEGY_HOME"))?;
@@ -120,7 +120,7 @@ fn store() -> Finding {
 }
 
 /// Asked after the sandbox has run a script, which fills the cache if anything can.
-fn cache(runtime: &Runtime) -> Finding {
+fn cache(runtime: &Runtime) -> Diagnosis {
     let slow =
         |cause: &str, remedy: &str| format!("{cause}, so every run compiles afresh; {remedy}");
     let cache = runtime.0.sandbox.cache.as_ref();
@@ -152,7 +152,7 @@ fn try_writing(folder: &Path) -> Result<(), String> {
     written.map_err(|cause| format!("cannot write in {}: {cause}", folder.display()))
 }
 
-fn wasm_target() -> Finding {
+fn wasm_target() -> Diagnosis {
     // Looking must not download a toolchain that the working directory asks for.
     let cause = match has_target(rustc().env("RUSTUP_AUTO_INSTALL", "0")) {
         Some(true) => return Ok(TARGET.into()),
@@ -162,7 +162,7 @@ fn wasm_target() -> Finding {
     Err(format!("{cause}; only `strategy build` needs it"))
 }
 
-async fn server(source: &dyn Source, policy: &Policy) -> Finding {
+async fn server(source: &dyn Source, policy: &Policy) -> Diagnosis {
     let tools = source.tools().await.map_err(|error| error.message)?;
     let allowed = tools.values().filter(|tool| describe(tool, policy).is_some()).count();
     let summary = format!("{}, {allowed} allowed", counted(tools.len(), "tool"));

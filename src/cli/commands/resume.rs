@@ -72,6 +72,6 @@ impl ResumeArgs {
             .watch(live.watcher())
             .cancel_on(&signals::cancel()?);
         let report = context.block_on(closing(&tools, resume))?;
-        live.finish(&report, &self.policy.as_typed())
+        live.finish(&report, &self.policy.to_command_line())
     }
 }

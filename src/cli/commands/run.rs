@@ -66,6 +66,6 @@ impl RunArgs {
             run = run.seed(seed);
         }
         let report = context.block_on(closing(&tools, run.into_future()))?;
-        live.finish(&report, &self.policy.as_typed())
+        live.finish(&report, &self.policy.to_command_line())
     }
 }

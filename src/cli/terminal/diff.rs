@@ -12,7 +12,7 @@ const LISTED: usize = 10;
 const SHOWN_CHARACTERS: usize = 200;
 const LEAD_CHARACTERS: usize = 40;
 
-struct Change<'a> {
+struct Difference<'a> {
     path: String,
     sides: [Option<&'a Value>; 2],
 }
@@ -27,9 +27,9 @@ pub(crate) fn render(recorded: &Value, replayed: &Value) -> String {
         shown += &marked("    ", "    ", &inert(&clip(&words.join(" "), 100)));
         compare(String::new(), [Some(recorded), Some(replayed)], &mut changes);
     } else {
-        changes.push(Change { path: String::new(), sides: [Some(recorded), Some(replayed)] });
+        changes.push(Difference { path: String::new(), sides: [Some(recorded), Some(replayed)] });
     }
-    shown.extend(changes.iter().take(LISTED).map(Change::render));
+    shown.extend(changes.iter().take(LISTED).map(Difference::render));
     if changes.len() > LISTED {
         let more = counted(changes.len() - LISTED, "more difference");
         shown += &format!("  and {more}; --json has both steps whole\n");
@@ -37,7 +37,7 @@ pub(crate) fn render(recorded: &Value, replayed: &Value) -> String {
     shown
 }
 
-fn compare<'a>(path: String, sides: [Option<&'a Value>; 2], changes: &mut Vec<Change<'a>>) {
+fn compare<'a>(path: String, sides: [Option<&'a Value>; 2], changes: &mut Vec<Difference<'a>>) {
     match sides {
         [a, b] if a == b => {}
         [Some(Value::Object(a)), Some(Value::Object(b))] => {
@@ -50,11 +50,11 @@ fn compare<'a>(path: String, sides: [Option<&'a Value>; 2], changes: &mut Vec<Ch
                 compare(format!("{path}[{index}]"), [a.get(index), b.get(index)], changes);
             }
         }
-        _ => changes.push(Change { path, sides }),
+        _ => changes.push(Difference { path, sides }),
     }
 }
 
-impl Change<'_> {
+impl Difference<'_> {
     fn render(&self) -> String {
         let texts = self.sides.map(|side| side.map(|value| layout::json(value, false)));
         let alike = match &texts {

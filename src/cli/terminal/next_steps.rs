@@ -36,7 +36,7 @@ impl Resumer {
 }
 
 /// How a run goes on, once none of its requests is open.
-pub(crate) fn once_decided(store: &Store, run_id: &str) -> String {
+pub(crate) fn how_to_resume(store: &Store, run_id: &str) -> String {
     let Some(resumer) = Resumer::of(store, run_id) else { return BY_NOBODY.into() };
     let command = resumer.command(&quoted(run_id));
     let alone = format!("{command}, with the run's --mcp and policy flags");

@@ -33,7 +33,7 @@ pub(crate) async fn ask(request: Waiting) -> Decision {
             console::err("\n");
             return Decision::Defer;
         };
-        if let Some(decision) = understand(&answer) {
+        if let Some(decision) = parse_decision(&answer) {
             return decision;
         }
     }
@@ -63,7 +63,7 @@ async fn read_line() -> Option<String> {
     line.await.ok()??.ok()
 }
 
-fn understand(answer: &str) -> Option<Decision> {
+fn parse_decision(answer: &str) -> Option<Decision> {
     let answer = answer.trim();
     let (word, reason) = answer.split_once([' ', ',']).unwrap_or((answer, ""));
     match (word.to_lowercase().as_str(), reason.trim()) {

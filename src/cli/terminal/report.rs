@@ -39,7 +39,7 @@ fn assemble(report: &Report, flags: Option<&str>) -> String {
 }
 
 /// The sections on what went wrong and on what waits for a decision. Some may be empty.
-pub(crate) fn trouble(report: &Report) -> Vec<String> {
+pub(crate) fn problem_sections(report: &Report) -> Vec<String> {
     let undecided = report.waiting.iter().filter(|request| request.reason != WaitReason::Answer);
     let undecided = undecided.take(LISTED).map(waiting);
     [bad_calls(report)].into_iter().chain(diagnostics(report)).chain(undecided).collect()

@@ -48,7 +48,7 @@ pub(super) struct AccessControl {
     room: Arc<Semaphore>,
 }
 
-struct Refusal(StatusCode, Cow<'static, str>);
+struct HttpRefusal(StatusCode, Cow<'static, str>);
 
 impl AccessControl {
     pub fn new(server: Arc<Server>, settings: &Settings) -> Self {
@@ -89,17 +89,17 @@ impl AccessControl {
                 Err(busy("the server is shutting down"))
             }
             "/healthz" => Ok(Response::new(Body::from("ok\n"))),
-            _ => Err(Refusal(StatusCode::NOT_FOUND, "MCP is served at /mcp".into())),
+            _ => Err(HttpRefusal(StatusCode::NOT_FOUND, "MCP is served at /mcp".into())),
         };
-        answered.unwrap_or_else(Refusal::into_response)
+        answered.unwrap_or_else(HttpRefusal::into_response)
     }
 
-    async fn admit(&self, request: Request<Incoming>) -> Result<Response<Body>, Refusal> {
+    async fn admit(&self, request: Request<Incoming>) -> Result<Response<Body>, HttpRefusal> {
         let (mut head, body) = request.into_parts();
         self.check_token(&head)?;
         let (body, room) =
             tokio::time::timeout(BODY_TIME, self.read(&head, body)).await.map_err(|_| {
-                Refusal(StatusCode::REQUEST_TIMEOUT, "the body came too slowly".into())
+                HttpRefusal(StatusCode::REQUEST_TIMEOUT, "the body came too slowly".into())
             })??;
         // The head goes with the request, so the room is taken until the work is done.
         head.extensions.insert(Arc::new(room));
@@ -120,7 +120,7 @@ impl AccessControl {
         Ok(self.protocol.handle(Request::from_parts(head, Body::from(body))).await.map(Body::new))
     }
 
-    fn check_token(&self, head: &Parts) -> Result<(), Refusal> {
+    fn check_token(&self, head: &Parts) -> Result<(), HttpRefusal> {
         let Some(expected) = self.token else { return Ok(()) };
         let given = head.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
         match given.and_then(|value| value.split_once(' ')) {
@@ -130,7 +130,7 @@ impl AccessControl {
             {
                 Ok(())
             }
-            _ => Err(Refusal(
+            _ => Err(HttpRefusal(
                 StatusCode::UNAUTHORIZED,
                 "send the server's token as `Authorization: Bearer TOKEN`".into(),
             )),
@@ -142,7 +142,7 @@ impl AccessControl {
         &self,
         head: &Parts,
         body: Incoming,
-    ) -> Result<(Vec<u8>, Vec<OwnedSemaphorePermit>), Refusal> {
+    ) -> Result<(Vec<u8>, Vec<OwnedSemaphorePermit>), HttpRefusal> {
         let most = self.server.options.caps.body;
         let promised = head.headers.get(header::CONTENT_LENGTH);
         let promised = promised.and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
@@ -161,7 +161,7 @@ impl AccessControl {
         };
         let mut chunks = Body::new(body).into_data_stream();
         while let Some(chunk) = chunks.next().await {
-            let broken = |_| Refusal(StatusCode::BAD_REQUEST, "the body was cut short".into());
+            let broken = |_| HttpRefusal(StatusCode::BAD_REQUEST, "the body was cut short".into());
             bytes.extend_from_slice(&chunk.map_err(broken)?);
             if bytes.len() > most {
                 return Err(too_large(most, "a request"));
@@ -177,25 +177,25 @@ impl AccessControl {
 /// Whether a message may be an `initialize`. One whose method is not plain to see counts as that.
 fn opens_session(head: &Parts, body: &[u8]) -> bool {
     #[derive(Deserialize)]
-    struct Message {
+    struct MethodOnly {
         method: Option<String>,
     }
-    let is_other = |message: Message| message.method.as_deref() != Some("initialize");
+    let is_other = |message: MethodOnly| message.method.as_deref() != Some("initialize");
     head.method == Method::POST
         && head.headers.get(SESSION_HEADER).is_none_or(|id| id.to_str().is_err())
         && !serde_json::from_slice(body).is_ok_and(is_other)
 }
 
-fn busy(why: &str) -> Refusal {
-    Refusal(StatusCode::SERVICE_UNAVAILABLE, format!("busy: {why}; try again later").into())
+fn busy(why: &str) -> HttpRefusal {
+    HttpRefusal(StatusCode::SERVICE_UNAVAILABLE, format!("busy: {why}; try again later").into())
 }
 
-fn too_large(most: usize, what: &str) -> Refusal {
+fn too_large(most: usize, what: &str) -> HttpRefusal {
     let message = format!("{what} may hold at most {}", show_size(most as u64));
-    Refusal(StatusCode::PAYLOAD_TOO_LARGE, message.into())
+    HttpRefusal(StatusCode::PAYLOAD_TOO_LARGE, message.into())
 }
 
-impl Refusal {
+impl HttpRefusal {
     fn into_response(self) -> Response<Body> {
         let Self(status, message) = self;
         let error = json!({ "code": SERVER_ERROR, "message": message });

@@ -95,7 +95,7 @@ pub(crate) async fn serve(
                 let _ = stream.write_all(TOO_MANY).await;
                 continue;
             };
-            let connection = converse(stream, Arc::clone(&access), closing.clone());
+            let connection = serve_connection(stream, Arc::clone(&access), closing.clone());
             tokio::spawn(async move {
                 connection.await;
                 drop(place);
@@ -116,7 +116,7 @@ pub(crate) async fn serve(
     Ok(())
 }
 
-async fn converse(stream: TcpStream, access: Arc<AccessControl>, closing: Cancel) {
+async fn serve_connection(stream: TcpStream, access: Arc<AccessControl>, closing: Cancel) {
     let _ = stream.set_nodelay(true);
     let mut stream = TimeoutWriter::new(stream);
     stream.set_timeout(Some(IDLE));

@@ -261,7 +261,7 @@ fn prompts_help_to_write_and_to_repair() {
 #[test]
 fn a_remedy_sends_a_client_to_the_operator_or_to_a_tool_of_its_own() {
     let home = Home::new();
-    let mut client = Stdio::start(&home, &["--allow", "lost", "--max-message", "1KiB"]);
+    let mut client = Piped::start(&home, &["--allow", "lost", "--max-message", "1KiB"]);
     let mut error_of =
         |script: &str| client.fail("run_script", json!({ "script": script }))["error"].to_string();
     assert_says(error_of(r#"tool("shop.pay")"#), "ask the operator to allow 'shop.pay'");

@@ -17,20 +17,20 @@ const BRIEF_WIDTH: usize = 72;
 pub(super) fn write(journal: &Journal, to: &mut Output<'_>) -> Result<()> {
     let mut widest = 0;
     let overview = Overview::of(journal, |step| widest = widest.max(layout::width(&name(step))))?;
-    to.put(report::render(&overview.report) + "\n" + &beginning(journal) + "\n")?;
+    to.put(report::render(&overview.report) + "\n" + &header(journal) + "\n")?;
     steps(Timeline::of(journal)?, widest, false, to)?;
     to.put(results(&overview))
 }
 
 /// The verdict comes last here, as it is not known before.
 pub(super) fn follow(journal: &Journal, to: &mut Output<'_>) -> Result<()> {
-    to.put(beginning(journal) + "\n")?;
+    to.put(header(journal) + "\n")?;
     steps(Timeline::following(journal)?, NAME_WIDTH, true, to)?;
     let overview = Overview::of(journal, |_| {})?;
     to.put(results(&overview) + "\n" + &report::render(&overview.report))
 }
 
-fn beginning(journal: &Journal) -> String {
+fn header(journal: &Journal) -> String {
     let start = &journal.start;
     let mut shown = format!("{INDENT}started: {:.0}, seed {}\n", start.started, start.seed);
     if start.input.get() != "null" {

@@ -19,7 +19,7 @@ pub(crate) struct VerifyArgs {
 }
 
 #[derive(Serialize)]
-struct Sound<'a> {
+struct VerifiedJson<'a> {
     run_id: &'a str,
     #[serde(flatten)]
     verified: &'a Verified,
@@ -56,7 +56,7 @@ impl VerifyArgs {
             warn(&format!("line {} is torn, and is not covered by the head", verified.lines + 1));
         }
         if context.json {
-            return console::json(&Sound { run_id: journal.run_id(), verified: &verified });
+            return console::json(&VerifiedJson { run_id: journal.run_id(), verified: &verified });
         }
         let verdict = if verified.ended && !verified.torn { "intact" } else { "incomplete" };
         let lines = counted(verified.lines as usize, "line");

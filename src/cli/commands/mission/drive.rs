@@ -108,7 +108,10 @@ impl DriveFlags {
         let output = || if completed { live::print_output(&status.output) } else { Ok(()) };
         let shown = self.report.show(context, &status, output);
         if !context.json {
-            console::err(format!("\n{}", text::summary(&status, &(flags.as_typed() + trust))));
+            console::err(format!(
+                "\n{}",
+                text::summary(&status, &(flags.to_command_line() + trust))
+            ));
         }
         shown.map(|()| match status.state {
             _ if status.reason == Some(Reason::Cancelled) => Exit::Cancelled,

@@ -7,7 +7,7 @@ use clap::Args;
 
 use serde_json::Value;
 
-use super::view::{self, Again};
+use super::view::{self, RerunCommand};
 use crate::base::text::quoted;
 use crate::base::{random, text};
 use crate::cli::context::closing;
@@ -104,7 +104,7 @@ impl RunArgs {
                 bar.finish_and_clear();
                 episodes
             }))?;
-            return view::results(context, &Results::new(scenario, seed, episodes), &self.again());
+            return view::results(context, &Results::new(scenario, seed, episodes), &self.rerun());
         }
         let episode = context.block_on(closing(&all_tools, async {
             let exam = exam.approver(prompt::ask);
@@ -116,7 +116,7 @@ impl RunArgs {
                 }
             }
         }))?;
-        view::episode(context, (environment.name(), scenario.name()), &episode, &self.again())
+        view::episode(context, (environment.name(), scenario.name()), &episode, &self.rerun())
     }
 
     fn case(&self, scenario: &Scenario, seed: u64, answer: Option<Value>) -> Result<Case> {
@@ -131,15 +131,15 @@ impl RunArgs {
         Ok(case)
     }
 
-    fn again(&self) -> Again {
+    fn rerun(&self) -> RerunCommand {
         let path = |path: &PathBuf| quoted(&path.display().to_string());
         let (file, name, flags) =
-            (path(&self.env_file), quoted(&self.name), self.policy.as_typed());
+            (path(&self.env_file), quoted(&self.name), self.policy.to_command_line());
         let AnswerFlags { solver, solver_policy, solver_allow, .. } = &self.answers;
         let solver = (solver.iter().map(|file| format!(" --solver {}", path(file))))
             .chain(solver_policy.iter().map(|file| format!(" --solver-policy {}", path(file))))
             .chain(solver_allow.iter().map(|tools| format!(" --solver-allow {}", quoted(tools))));
-        Again {
+        RerunCommand {
             command: format!("strategy scenario run {file} {name}{flags}"),
             solver: solver.collect(),
         }

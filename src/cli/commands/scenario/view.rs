@@ -18,7 +18,7 @@ const SOLVER_GRANTS: &str =
     "  note: --allow and --policy grant the scenario; use --solver-allow or --solver-policy\n";
 
 /// The command as it would be typed again.
-pub(super) struct Again {
+pub(super) struct RerunCommand {
     /// Up to and with the scenario's grants.
     pub command: String,
     /// The solver's flags, each after a space.
@@ -30,10 +30,10 @@ pub(super) fn episode(
     context: &Context,
     (environment, scenario): (&str, &str),
     episode: &Episode,
-    again: &Again,
+    rerun: &RerunCommand,
 ) -> Result<Exit> {
     #[derive(Serialize)]
-    struct Whole<'a> {
+    struct JsonReply<'a> {
         format: u32,
         environment: &'a str,
         scenario: &'a str,
@@ -43,7 +43,7 @@ pub(super) fn episode(
     }
     if context.json {
         let report = episode.report();
-        console::json(&Whole { format: 1, environment, scenario, episode, report })?;
+        console::json(&JsonReply { format: 1, environment, scenario, episode, report })?;
         return Ok(episode.outcome.into());
     }
     for run in episode.report().into_iter().chain(episode.solver_reports()) {
@@ -56,11 +56,11 @@ pub(super) fn episode(
         }
         _ => Ok(()),
     };
-    console::err(story(&format!("{environment}:{scenario}"), episode, again));
+    console::err(episode_text(&format!("{environment}:{scenario}"), episode, rerun));
     printed.map(|()| episode.outcome.into())
 }
 
-fn story(title: &str, episode: &Episode, again: &Again) -> String {
+fn episode_text(title: &str, episode: &Episode, rerun: &RerunCommand) -> String {
     let run = episode.run_id.as_deref().unwrap_or_default();
     let run = &*inert(run);
     let mut sections = vec![format!("{}  (run {run})\n", verdict(title, episode))];
@@ -72,7 +72,7 @@ fn story(title: &str, episode: &Episode, again: &Again) -> String {
         sections.push(turn);
     }
     for report in episode.report().into_iter().chain(episode.solver_reports().last()) {
-        sections.extend(report::trouble(report));
+        sections.extend(report::problem_sections(report));
     }
     let is_shown = |report: &Report| report.error == episode.error;
     if let Some(error) = &episode.error
@@ -84,7 +84,7 @@ fn story(title: &str, episode: &Episode, again: &Again) -> String {
     if solver_was_denied(episode) {
         sections.push(SOLVER_GRANTS.into());
     }
-    sections.push(next_steps(run, episode, again));
+    sections.push(next_steps(run, episode, rerun));
     sections.retain(|section| !section.is_empty());
     sections.join("\n")
 }
@@ -109,7 +109,11 @@ fn cause(episode: &Episode) -> String {
 }
 
 /// Never wrapped, so that each can be copied whole.
-fn next_steps(run: &str, episode: &Episode, Again { command, solver }: &Again) -> String {
+fn next_steps(
+    run: &str,
+    episode: &Episode,
+    RerunCommand { command, solver }: &RerunCommand,
+) -> String {
     let resume = format!("{command} --resume {run}");
     match (episode.outcome, episode.stopped_in) {
         _ if waits_for_answer(episode) => {
@@ -163,11 +167,11 @@ fn as_text(value: &Value) -> String {
 }
 
 /// Prints the mean, and then the cases that did worst.
-pub(super) fn results(context: &Context, results: &Results, again: &Again) -> Result<Exit> {
+pub(super) fn results(context: &Context, results: &Results, rerun: &RerunCommand) -> Result<Exit> {
     if context.json {
         console::json(results)?;
     } else {
-        console::out(summary(results, again))?;
+        console::out(summary(results, rerun))?;
     }
     let any = |outcome| results.cases.iter().any(|episode| episode.outcome == outcome);
     let is_wrong = |episode: &Episode| !matches!(episode.outcome, Outcome::Ok | Outcome::Suspended);
@@ -180,7 +184,7 @@ pub(super) fn results(context: &Context, results: &Results, again: &Again) -> Re
     })
 }
 
-fn summary(results: &Results, again: &Again) -> String {
+fn summary(results: &Results, rerun: &RerunCommand) -> String {
     let Results { environment, scenario, seed, graded, cases, .. } = results;
     let mean = results.mean_reward.map(|mean| format!("  mean reward {}", rounded(mean)));
     let (all, mean) = (counted(cases.len(), "case"), mean.unwrap_or_default());
@@ -215,7 +219,7 @@ fn summary(results: &Results, again: &Again) -> String {
         text += &format!("\n{SOLVER_GRANTS}");
     }
     if cases.iter().any(|episode| episode.outcome == Outcome::Suspended) {
-        text += &format!("\n  next: {} --resume RUN --answer TEXT\n", again.command);
+        text += &format!("\n  next: {} --resume RUN --answer TEXT\n", rerun.command);
     }
     text
 }
