@@ -98,7 +98,7 @@ impl Rule {
             Self::NotApproved => "the change was not approved",
             Self::OutsideGrant => "the path leaves its grant, by `..`, a leading `/` or a symlink",
             Self::LinkOut => "a symlink could then point out of its grant",
-            Self::SpecialFile => "the file is a FIFO, a device or a socket",
+            Self::SpecialFile => "it is a FIFO, a device or a socket",
             Self::KernelFiles => "procfs and sysfs are never granted",
             Self::Protected => "the file configures this run, so it is hidden",
             Self::Lost => {

@@ -47,9 +47,9 @@ async fn a_read_only_grant_a_dry_run_and_plan_mode_refuse_every_change() {
     };
     let before = state();
     let cases = [
-        (readable(&home), false, "--dir-rw"),
-        (writable(&home), true, "--dry-run"),
-        (writable(&home).mode(Mode::Plan), false, "--mode"),
+        (readable(&home), false, "Policy::dir_rw"),
+        (writable(&home), true, "dry_run(true)"),
+        (writable(&home).mode(Mode::Plan), false, "Mode::Plan"),
     ];
     for (policy, dry_run, flag) in cases {
         let run = runtime().run(&every_change().strategy()).policy(policy).dry_run(dry_run);
