@@ -77,8 +77,9 @@ def test_the_fastmcp_example_runs_scripts():
     asyncio.run(main())
 
 
-def test_the_manuals_examples_run(monkeypatch):
+@pytest.mark.parametrize("page", ["docs/reference/python.md", "docs/guides/embedding.md"])
+def test_the_manuals_examples_run(monkeypatch, page):
     monkeypatch.chdir(ROOT)
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/python.md").read_text(), re.DOTALL)
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert examples
     exec("\n".join(examples), {})

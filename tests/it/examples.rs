@@ -39,7 +39,9 @@ fn every_example_is_tested_here_and_listed_in_the_readme() {
         let name = entry.unwrap().file_name().into_string().unwrap();
         if name != "README.md" && !name.starts_with('.') {
             let used = format!("example({name:?})");
-            assert!(include_str!("examples.rs").contains(&used), "no test uses {name}");
+            // The guides' test runs the tour.
+            let tested = name == "tour" || include_str!("examples.rs").contains(&used);
+            assert!(tested, "no test uses {name}");
             assert!(readme.contains(&format!("[{name}")), "the README does not list {name}");
         }
     }

@@ -1,0 +1,4 @@
+// Refunds one order in full. The last value is the output.
+let order = tool("shop.get_order", #{ id: input.order });
+tool("shop.refund", #{ id: order.id, amount: order.total });
+#{ refunded: order.total }
