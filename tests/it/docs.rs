@@ -1,6 +1,7 @@
 //! The documents name only tests and pages that exist.
 
 mod architecture;
+mod guides;
 
 use std::fs;
 use std::path::{Path, PathBuf};
