@@ -30,6 +30,9 @@
 //! | [`Run`] | one execution | a builder to await; [`Resume`] and [`Replay`] start from a [`Journal`] |
 //! | [`Report`] | afterwards | the [`Outcome`], the output, the logs and every call |
 
+// Some of the library is there for the front ends alone. The default build finds what is truly dead.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 mod audit;
 mod base;
 #[cfg(feature = "cli")]
@@ -39,6 +42,7 @@ mod engines;
 mod files;
 #[cfg(feature = "cli")]
 mod front;
+mod hooks;
 mod host;
 mod journal;
 mod language;

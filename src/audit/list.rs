@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 use ulid::Ulid;
 
+use crate::base::json::lossy_path;
 use crate::journal::{Entry, is_held};
 use crate::policy::Pattern;
-use crate::run::lossy_path;
 use crate::{Journal, Outcome, Result, Store, Usage};
 
 /// Which runs [`Store::list`] gives. The default is all of them.

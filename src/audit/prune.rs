@@ -109,7 +109,6 @@ impl Store {
     }
 
     /// Removes one run and its decisions, unless there is a reason to leave it.
-    #[cfg(feature = "cli")]
     pub(crate) fn remove_run(&self, id: &str, force: bool) -> Result<Option<SpareReason>> {
         let removal =
             remove_run(&self.journal_path(id), &Retention { force, ..Retention::default() })?;

@@ -37,7 +37,6 @@ impl Timeline {
     }
 
     /// As [`of`](Self::of), but waits for more steps for as long as a process holds the run.
-    #[cfg(feature = "cli")]
     pub fn following(journal: &Journal) -> Result<Self> {
         Ok(Self { followed: Some(journal.clone()), ..Self::of(journal)? })
     }

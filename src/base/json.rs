@@ -154,6 +154,14 @@ pub(crate) fn same(a: &RawValue, b: &RawValue) -> bool {
     a.get() == b.get() || value(a).is_some_and(|a| Some(a) == value(b))
 }
 
+/// Serialises a path even if it is not Unicode.
+pub(crate) fn lossy_path<S: serde::Serializer>(
+    path: &Option<std::path::PathBuf>,
+    to: S,
+) -> Result<S::Ok, S::Error> {
+    serde::Serialize::serialize(&path.as_deref().map(|path| path.to_string_lossy()), to)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

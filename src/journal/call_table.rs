@@ -30,7 +30,6 @@ impl JoinedCall {
     }
 
     /// As a report lists it at `now_us`.
-    #[cfg(feature = "cli")]
     pub fn summary(self, now_us: u64) -> super::CallSummary {
         let failure = self.reply.as_deref().filter(|_| self.status != CallStatus::Ok);
         super::CallSummary {

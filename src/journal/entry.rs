@@ -52,6 +52,9 @@ pub(crate) enum Entry {
 pub(crate) struct Start {
     pub format: u64,
     pub run_id: Arc<str>,
+    /// A search reads the line only as far as `started`, so this must stay ahead of that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<super::Parent>,
     pub started: Timestamp,
     pub program: Arc<Program>,
     /// The exact bytes that the guest reads.

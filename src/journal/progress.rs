@@ -8,7 +8,6 @@ pub(crate) type Watcher = Arc<dyn Fn(Progress<'_>) + Send + Sync>;
 
 /// Something that a run has just done. All of it is in the report afterwards.
 #[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "only the front ends watch"))]
 pub(crate) enum Progress<'a> {
     /// The module is not in the cache, and is being compiled.
     Compiling,

@@ -125,7 +125,6 @@ impl Tally {
     }
 
     /// Drops a call from the list, for a reader that must not grow with the journal.
-    #[cfg(feature = "cli")]
     pub fn forget(&mut self, seq: u64) {
         self.forgotten += u64::from(self.calls.remove(&seq).is_some());
     }

@@ -46,7 +46,6 @@ impl Policy {
     }
 
     /// This policy with a table in a policy file's shape on top, as flags go on top of a file.
-    #[cfg(feature = "cli")]
     pub(crate) fn with_table(mut self, table: &Node<'_>) -> Result<Self, SettingError> {
         check_top(table, &POLICY_KEYS)?;
         for dir in table.list("dir").iter().chain(&table.list("dir_rw")) {

@@ -12,7 +12,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-#[cfg(feature = "cli")]
 pub(crate) use file::no_dry_run;
 pub(crate) use file::{check_pattern, check_variable, split_dir};
 pub(crate) use grant::Grant;
@@ -142,7 +141,6 @@ impl Policy {
     }
 
     /// Takes away the directory that the guest sees at `guest`.
-    #[cfg(feature = "cli")]
     pub(crate) fn without_dir(self, guest: &str) -> Self {
         let guest = std::path::Path::new(guest);
         self.edit(|terms| terms.grants.retain(|grant| guest != std::path::Path::new(&grant.guest)))

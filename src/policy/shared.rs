@@ -27,7 +27,6 @@ impl SharedQuota {
 
 impl Policy {
     /// This policy, with the `deny`, `ask` and mode of `other` on top. It gains no tool by them.
-    #[cfg(feature = "cli")]
     pub(crate) fn restricted_like(self, other: &Self) -> Self {
         let mode = self.mode.stricter(other.mode);
         self.mode(mode).edit(|terms| {

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::assemble::Record;
 use super::execution::Execution;
 use super::setup::Setup;
 use crate::base::outcome::Stop;
-use crate::host::{Host, LiteralCall};
-use crate::journal::{Sink, Tape};
+use crate::host::LiteralCall;
 use crate::{
     Diagnostic, ErrorKind, Policy, Result, Runtime, Strategy, ToolError, ToolErrorKind, Tools,
 };
@@ -36,32 +36,29 @@ impl Runtime {
         tools: &Tools,
     ) -> Result<Findings> {
         tools.validate()?;
+        // The interpreter parses the script inside the sandbox, with nothing granted.
         let mut setup = Setup::default();
         setup.policy.limits = policy.limits;
-        let slot = match self.slot(strategy, &policy.limits, &setup.cancel, None).await {
-            Err(error) if error.kind() == ErrorKind::Invalid => {
-                return Ok(Findings {
-                    errors: vec![error.diagnostic().clone()],
-                    warnings: Vec::new(),
-                });
-            }
-            slot => slot?.and_then(|slot| slot.admit(policy.limits.memory).map(|()| slot)),
-        };
-        tools.start_restrained(policy).await;
-        let mut warnings = tools.misspelt_patterns(policy);
-        if slot.is_ok() && strategy.script().is_none() {
-            return Ok(Findings { errors: Vec::new(), warnings });
-        }
-
-        // The interpreter parses the script inside the sandbox, with nothing granted.
         let start = Arc::new(self.run(strategy).policy(setup.policy.clone()).start()?);
-        let tape = Tape::begin(Sink::Memory(Vec::new()), &start)?;
-        let gate = setup.into_gate(self, &start);
-        let mut execution = Execution::new(slot, Host::new(start, tape, gate, Default::default()));
-        let stop = execution.run("check").await;
+        let assembled =
+            self.assemble(strategy, start, setup, Default::default(), Record::New(None));
+        let mut execution = match assembled.await {
+            Err(error) if error.kind() == ErrorKind::Invalid => {
+                let errors = vec![error.diagnostic().clone()];
+                return Ok(Findings { errors, warnings: Vec::new() });
+            }
+            assembled => assembled?,
+        };
+        let stop = match execution {
+            // A module that compiles and can start has nothing more to check.
+            Execution::Instantiated(_) if strategy.script().is_none() => Stop::Exit(0),
+            _ => execution.run("check").await,
+        };
         let notes = std::mem::take(&mut execution.host().notes);
         drop(execution);
 
+        tools.start_restrained(policy).await;
+        let mut warnings = tools.misspelt_patterns(policy);
         warnings.extend(notes.warnings);
         let mut findings = Findings { errors: notes.errors, warnings };
         if let Stop::Halt(_, error) = stop {

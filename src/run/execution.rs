@@ -11,52 +11,19 @@ use tracing::Span;
 use tracing::field::Empty;
 
 use crate::base::outcome::Stop;
-use crate::base::units::show_duration;
 use crate::host::Host;
-use crate::journal::progress::Watcher;
 use crate::journal::{Clock, Ending, Entry, Start};
-use crate::sandbox::{Instance, InstanceSlot};
-use crate::{Cancel, Limits, Outcome, Runtime, Strategy, Usage};
+use crate::sandbox::Instance;
+use crate::{Cancel, Outcome, Usage};
 
 /// A guest and its host. Dropped while its journal is open, it records the run as cancelled.
 pub(super) enum Execution {
     Instantiated(Instance),
-    /// The run was stopped while it was being compiled.
+    /// The run was stopped while it was being compiled, or its module cannot start.
     Stopped(Box<Host>, Option<Stop>),
 }
 
-impl Runtime {
-    /// Compiles the strategy if need be, within `compile_timeout`.
-    pub(super) async fn slot(
-        &self,
-        strategy: &Strategy,
-        limits: &Limits,
-        cancel: &Cancel,
-        watcher: Option<&Watcher>,
-    ) -> crate::Result<Result<InstanceSlot, Stop>> {
-        let clock = Clock::new(limits.compile_timeout);
-        let slot = pin!(self.0.sandbox.slot(strategy.executable(), watcher));
-        match supervise(slot, &clock, cancel).await {
-            Ok(slot) => slot.map(Ok).map_err(|error| strategy.blame(error)),
-            Err(Stop::Halt(Outcome::Timeout, _)) => {
-                let limit = show_duration(limits.compile_timeout.ceiling().unwrap_or_default());
-                let message = format!("compiling took longer than {limit}");
-                let help = "build a smaller module, or raise --compile-timeout";
-                Ok(Err(Stop::limit(Outcome::Timeout, message, help)))
-            }
-            Err(stop) => Ok(Err(stop)),
-        }
-    }
-}
-
 impl Execution {
-    pub fn new(slot: Result<InstanceSlot, Stop>, host: Host) -> Self {
-        match slot {
-            Ok(slot) => Self::Instantiated(Instance::new(slot, host)),
-            Err(stop) => Self::Stopped(Box::new(host), Some(stop)),
-        }
-    }
-
     pub fn host(&mut self) -> &mut Host {
         match self {
             Self::Instantiated(instance) => instance.host(),
@@ -113,7 +80,7 @@ impl Drop for Execution {
 ///
 /// The clock is read on every poll and not left to a timer, as a guest that is always ready to run
 /// again keeps tokio from looking at its timers for many turns.
-async fn supervise<T>(
+pub(super) async fn supervise<T>(
     mut work: Pin<&mut impl Future<Output = T>>,
     clock: &Clock,
     cancel: &Cancel,

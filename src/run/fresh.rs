@@ -3,18 +3,18 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::TryFutureExt;
 use jiff::Timestamp;
 use serde_json::Value;
 use tracing::Instrument;
-use ulid::Ulid;
 
-use super::execution::{Execution, span, trace_ending};
-use super::setup::{Setup, awaitable, setup_methods};
-use super::staging::{Staging, TrialEffects, warn_of_duplicates};
+use super::assemble::Record;
+use super::execution::{span, trace_ending};
+use super::setup::{Setup, awaitable, run_methods};
+use super::simulation::{Effects, Simulation};
 use crate::base::text::clip;
 use crate::base::{json, random};
-use crate::host::Host;
-use crate::journal::{Mount, Sink, Start, Tape};
+use crate::journal::{Mount, Parent, Start};
 use crate::policy::{Grant, check_variable};
 use crate::{Error, Fault, Journal, Limits, Mode, Report, Result, Runtime, Strategy};
 
@@ -30,8 +30,8 @@ pub struct Run {
     args: Vec<String>,
     seed: Option<u64>,
     dry_run: bool,
-    pub(crate) staging: Staging,
-    id: Option<String>,
+    simulation: Simulation,
+    parent: Option<Parent>,
 }
 
 impl Run {
@@ -44,12 +44,12 @@ impl Run {
             args: Vec::new(),
             seed: None,
             dry_run: false,
-            staging: Staging::default(),
-            id: None,
+            simulation: Simulation::default(),
+            parent: None,
         }
     }
 
-    setup_methods!();
+    run_methods!();
 
     /// Sets the strategy's input, which is otherwise `null`.
     pub fn input(mut self, input: Value) -> Self {
@@ -75,66 +75,64 @@ impl Run {
         self
     }
 
-    /// Fixes the id, which must come from [`timed_id`].
-    pub(crate) fn id(mut self, id: String) -> Self {
-        self.id = Some(id);
+    /// Records which mission or scenario the run works for.
+    pub(crate) fn child_of(mut self, parent: Parent) -> Self {
+        self.parent = Some(parent);
         self
+    }
+
+    /// What is made up for the run.
+    pub(crate) fn simulation(&mut self) -> &mut Simulation {
+        &mut self.simulation
     }
 
     /// Injects a fault into the calls that it selects. The guest cannot tell it from a real one.
     pub fn inject(mut self, fault: Fault) -> Self {
-        self.staging.faults.push(fault);
+        self.simulation.faults.push(fault);
         self
     }
 
-    async fn execute(mut self) -> Result<Report> {
+    /// As awaiting the run, and also gives the effects of one on a virtual clock.
+    pub(crate) async fn simulate(mut self) -> Result<(Report, Effects)> {
         // A busy machine must not stop a run on a virtual clock, so its real deadline is generous.
         let backstop = self.setup.policy.limits.timeout.max(Limits::default().timeout);
-        let caveat = self.staging.prepare(&mut self.setup);
+        let caveat = self.simulation.prepare(&mut self.setup);
         let start = Arc::new(self.start()?);
         let span = span("run", &start);
-        let Self { runtime, strategy, setup, staging, input, .. } = self;
+        let Self { runtime, strategy, setup, mut simulation, input, .. } = self;
         // The run has it as text, which can be many times smaller.
         drop(input);
         setup.tools.validate()?;
-        let files = match staging.recorded_files(&start) {
+        let files = match simulation.recorded_files(&start) {
             Some(recorded) => recorded,
             None => {
                 setup.create_writable_dirs(&start);
                 setup.open_files(&runtime, &start)?
             }
         };
-        let slot = runtime.slot(&strategy, &start.limits, &setup.cancel, setup.watcher.as_ref());
-        let slot = slot.instrument(span.clone()).await?;
+        let record = Record::New(runtime.store().filter(|_| !simulation.in_memory));
+        let assembled = runtime.assemble(&strategy, Arc::clone(&start), setup, files, record);
+        let mut execution = assembled.instrument(span.clone()).await?;
 
-        let sink = match runtime.store().filter(|_| !staging.in_memory) {
-            Some(store) => Sink::Disk(store.create(&start.run_id, &strategy.module)?),
-            None => Sink::Memory(Vec::with_capacity(2048)),
-        };
-        let mut tape = Tape::begin(sink, &start)?;
-        tape.tally.listener = setup.listener.clone();
-        if tape.clock.is_virtual() {
-            tape.clock.restart(backstop, Duration::ZERO);
+        let host = execution.host();
+        if host.tape.clock.is_virtual() {
+            host.tape.clock.restart(backstop, Duration::ZERO);
         }
-        let mut gate = setup.into_gate(&runtime, &start);
-        let is_trial = staging.in_memory;
-        gate.injector = staging.into_injector(&start);
-        let mut execution = Execution::new(slot, Host::new(Arc::clone(&start), tape, gate, files));
-        execution.host().notes.warnings.extend(caveat);
+        host.gate.injector = simulation.take_injector(&start);
+        host.notes.warnings.extend(caveat);
         let stop = execution.run("_start").instrument(span.clone()).await;
-        if !is_trial {
-            warn_of_duplicates(execution.host());
-        }
+        let effects = simulation.finish(execution.host());
         let ending = execution.close(stop);
         trace_ending(&span, &ending);
 
-        let trial_effects = TrialEffects::of(execution.host());
         let tape = &mut execution.host().tape;
         let sink = tape.take_sink().expect("a new run is live from its start");
         let journal = Journal::written(start, sink, &strategy.module);
-        let mut report = Report::new(journal, std::mem::take(&mut tape.tally), ending);
-        report.trial_effects = trial_effects;
-        Ok(report)
+        Ok((Report::new(journal, std::mem::take(&mut tape.tally), ending), effects))
+    }
+
+    fn execute(self) -> impl Future<Output = Result<Report>> {
+        self.simulate().map_ok(|(report, _)| report)
     }
 
     /// The journal's first line.
@@ -153,7 +151,6 @@ impl Run {
         // One draw for both, as each is a system call: 70 bits for the id, and 53 for the seed,
         // so that it survives any JSON reader.
         let (started, bits) = (Timestamp::now(), u128::from_le_bytes(random::bytes()?));
-        let id = self.id.clone().unwrap_or_else(|| timed_id(started, bits >> 58));
         let may_write = !self.dry_run && policy.mode != Mode::Plan;
         let mount = |grant: &Grant| Mount {
             guest: grant.guest.clone(),
@@ -161,7 +158,8 @@ impl Run {
         };
         let mut start = Start {
             format: self.strategy.program.format(),
-            run_id: id.into(),
+            run_id: random::timed_id(started, bits >> 58).into(),
+            parent: self.parent.clone(),
             started,
             program: Arc::clone(&self.strategy.program),
             input: json::raw(&self.input),
@@ -174,16 +172,9 @@ impl Run {
             faults: Vec::new(),
             virtual_clock: None,
         };
-        self.staging.describe(&mut start);
+        self.simulation.describe(&mut start);
         Ok(start)
     }
 }
 
 awaitable!(Run);
-
-/// An id that sorts by `time`, and ends in the 70 bits of `ending`.
-pub(crate) fn timed_id(time: Timestamp, ending: u128) -> String {
-    // The microseconds lead the rest, so that quick runs still sort in order.
-    let micros = u128::from(time.subsec_microsecond().unsigned_abs() % 1000);
-    Ulid::from_parts(time.as_millisecond().unsigned_abs(), micros << 70 | ending).to_string()
-}

@@ -1,5 +1,6 @@
 //! One run, whether new, resumed or replayed, and its report.
 
+mod assemble;
 mod check;
 mod confined_file;
 mod execution;
@@ -10,17 +11,15 @@ mod report;
 mod resume;
 mod runtime;
 mod setup;
-mod staging;
+mod simulation;
 mod strategy;
 
 pub use check::Findings;
 pub use fresh::Run;
-pub(crate) use fresh::timed_id;
 pub use replay::Replay;
 pub use report::Report;
-pub(crate) use report::lossy_path;
 pub use resume::Resume;
 pub use runtime::{Runtime, RuntimeBuilder};
-pub(crate) use setup::Setup;
-pub(crate) use staging::{Staging, duplicated};
+pub(crate) use setup::{Setup, setup_methods};
+pub(crate) use simulation::{Effects, Stage};
 pub use strategy::Strategy;

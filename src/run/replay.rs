@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use tracing::Instrument;
 
-use super::execution::{Execution, span, trace_ending};
+use super::assemble::Record;
+use super::execution::{span, trace_ending};
 use super::setup::{Setup, awaitable};
 use crate::base::outcome::Stop;
 use crate::files::Files;
-use crate::host::{Host, RunFiles};
-use crate::journal::{AtEnd, Start, Tape};
+use crate::host::RunFiles;
+use crate::journal::{AtEnd, Start};
 use crate::{Cancel, Journal, Limits, Outcome, Report, Result, Runtime, Strategy};
 
 /// A re-execution, not yet started. Await it for a report whose `divergence` is `None` if every
@@ -60,15 +61,12 @@ impl Replay {
             Some(changed) => (changed.named(&journal.start.program.name), AtEnd::Compare),
             None => (Strategy::recorded(&journal, runtime.store())?, AtEnd::Adopt),
         };
-        let limits = *limits;
-        let slot =
-            runtime.slot(&strategy, &limits, &setup.cancel, None).instrument(span.clone()).await?;
-
-        let start = Arc::new(Start { program: strategy.program, ..Start::clone(&journal.start) });
-        let tape = Tape::follow(journal.reader()?, at_end, limits)?;
+        let program = Arc::clone(&strategy.program);
+        let start = Arc::new(Start { program, ..Start::clone(&journal.start) });
         let files = RunFiles::new(Files::detached(start.guest_paths()));
-        let gate = setup.into_gate(&runtime, &start);
-        let mut execution = Execution::new(slot, Host::new(start, tape, gate, files));
+        let assembled =
+            runtime.assemble(&strategy, start, setup, files, Record::Follow(&journal, at_end));
+        let mut execution = assembled.instrument(span.clone()).await?;
         let (ending, divergence) = match execution.run("_start").instrument(span.clone()).await {
             Stop::Refused(error) => return Err(error),
             Stop::EndOfRecord => {

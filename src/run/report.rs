@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde_json::{Number, Value};
 
-use super::staging::TrialEffects;
 use crate::journal::{Ending, Entry, Tally};
 use crate::{
     CallSummary, Diagnostic, Divergence, Event, Injection, Journal, Limits, Outcome, Result, Usage,
@@ -61,12 +60,10 @@ pub struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub divergence: Option<Divergence>,
     /// Its journal's file, unless that is in memory.
-    #[serde(serialize_with = "lossy_path")]
+    #[serde(serialize_with = "crate::base::json::lossy_path")]
     pub journal: Option<PathBuf>,
     #[serde(skip)]
     record: Journal,
-    #[serde(skip)]
-    pub(crate) trial_effects: Option<Box<TrialEffects>>,
 }
 
 impl Report {
@@ -97,7 +94,6 @@ impl Report {
             divergence: None,
             journal: record.path().map(PathBuf::from),
             record,
-            trial_effects: None,
         }
     }
 
@@ -131,11 +127,4 @@ impl Journal {
         });
         Ok(Report::new(self.clone(), tally, ending))
     }
-}
-
-pub(crate) fn lossy_path<S: serde::Serializer>(
-    path: &Option<PathBuf>,
-    to: S,
-) -> Result<S::Ok, S::Error> {
-    path.as_deref().map(|path| path.to_string_lossy()).serialize(to)
 }

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use tracing::Instrument;
 
-use super::execution::{Execution, span, trace_ending};
-use super::setup::{Setup, awaitable, setup_methods};
+use super::assemble::Record;
+use super::execution::{span, trace_ending};
+use super::setup::{Setup, awaitable, run_methods};
 use crate::base::outcome::Stop;
-use crate::base::text::clip;
-use crate::host::Host;
-use crate::journal::{AtEnd, Tape};
+use crate::base::text::{clip, quoted};
+use crate::journal::{AtEnd, mission_of};
 use crate::{
     Diagnostic, Divergence, Error, Journal, OnUnknown, Report, Result, Runtime, Store, Strategy,
 };
@@ -18,22 +18,29 @@ use crate::{
 ///
 /// The journal grants nothing: tools, directories and limits are only those given here. Answered
 /// calls and finished writes to files are not repeated. Fuel, calls and disk carry on from where
-/// they were, and the timeout starts afresh.
+/// they were, and the timeout starts afresh. A mission's run is refused: resume the mission.
 #[must_use = "a resume does nothing until it is awaited"]
 pub struct Resume {
     runtime: Runtime,
     journal: Journal,
     setup: Setup,
     on_unknown: OnUnknown,
+    by_its_mission: bool,
 }
 
 impl Resume {
     pub(super) fn new(runtime: &Runtime, journal: &Journal) -> Self {
         let (runtime, journal) = (runtime.clone(), journal.clone());
-        Self { runtime, journal, setup: Setup::default(), on_unknown: OnUnknown::default() }
+        Self {
+            runtime,
+            journal,
+            setup: Setup::default(),
+            on_unknown: OnUnknown::default(),
+            by_its_mission: false,
+        }
     }
 
-    setup_methods!();
+    run_methods!();
 
     /// Says what to do with a write that was sent and never answered. A read is always sent again.
     pub fn on_unknown(mut self, on_unknown: OnUnknown) -> Self {
@@ -41,26 +48,35 @@ impl Resume {
         self
     }
 
+    /// Says that the run's own mission resumes it, as nobody else may.
+    pub(crate) fn by_its_mission(mut self) -> Self {
+        self.by_its_mission = true;
+        self
+    }
+
     async fn execute(self) -> Result<Report> {
-        let Self { runtime, journal, setup, on_unknown } = self;
+        let Self { runtime, journal, setup, on_unknown, by_its_mission } = self;
+        if !by_its_mission {
+            refuse_part_of_mission(&journal, runtime.store())?;
+        }
         let (start, limits) = (Arc::clone(&journal.start), setup.policy.limits);
         let span = span("resume", &start);
         setup.tools.validate()?;
         let sink = journal.hold()?;
         refuse_finished(&journal)?;
-        runtime.store().into_iter().try_for_each(|store| refuse_copy(&journal, store))?;
+        if let Some(store) = runtime.store() {
+            refuse_copy(&journal, store)?;
+        }
         let files = setup.open_files(&runtime, &start)?;
         let strategy = Strategy::recorded(&journal, runtime.store())?;
-        let slot = runtime.slot(&strategy, &limits, &setup.cancel, setup.watcher.as_ref());
-        let slot = slot.instrument(span.clone()).await?;
+        let record = Record::Follow(&journal, AtEnd::Resume(sink));
+        let assembled = runtime.assemble(&strategy, Arc::clone(&start), setup, files, record);
+        let mut execution = assembled.instrument(span.clone()).await?;
 
-        let mut tape = Tape::follow(journal.reader()?, AtEnd::Resume(sink), limits)?;
-        tape.tally.listener = setup.listener.clone();
-        let mut gate = setup.into_gate(&runtime, &start);
+        let gate = &mut execution.host().gate;
         let own_store = runtime.store().filter(|store| store.holds(&journal));
         gate.approvals.kept = own_store.map(|store| (store.clone(), Arc::clone(&start.run_id)));
         gate.on_unknown = on_unknown;
-        let mut execution = Execution::new(slot, Host::new(Arc::clone(&start), tape, gate, files));
         if !start.faults.is_empty() {
             let message = "the faults injected so far stand, and a resume injects no more";
             let help = "to keep them going, start a new run with --inject";
@@ -91,6 +107,13 @@ impl Resume {
 }
 
 awaitable!(Resume);
+
+/// Alone, a mission's run would lack the mission's policy, budget and children.
+fn refuse_part_of_mission(journal: &Journal, store: Option<&Store>) -> Result<()> {
+    let Some(mission_id) = mission_of(journal, store)? else { return Ok(()) };
+    Err(Error::invalid("this run is part of a mission, and goes on only with it")
+        .with_help(format!("resume mission {}", quoted(&clip(&mission_id, 40)))))
+}
 
 /// A copy knows nothing of what its original has done since, and would do that again.
 fn refuse_copy(journal: &Journal, store: &Store) -> Result<()> {
@@ -129,5 +152,9 @@ fn diverged(journal: &Journal, divergence: &Divergence) -> Error {
         clip(&recorded, 200),
         clip(&replayed, 200),
     ));
-    journal.path().into_iter().fold(error.at(divergence.line as usize, 0), Error::in_file)
+    let error = error.at(divergence.line as usize, 0);
+    match journal.path() {
+        Some(path) => error.in_file(path),
+        None => error,
+    }
 }

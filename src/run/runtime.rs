@@ -74,7 +74,6 @@ impl Runtime {
     }
 
     /// The same engines and compiled code, with another store.
-    #[cfg(feature = "cli")]
     pub(crate) fn with_store(&self, store: Store) -> Self {
         let (sandbox, trace_content) = (Arc::clone(&self.0.sandbox), self.0.trace_content);
         Self(Arc::new(Shared { sandbox, store: Some(store), trace_content }))

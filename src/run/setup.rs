@@ -1,26 +1,33 @@
-//! What a new run and a resumed one are both given.
+//! What a caller gives a run besides its program, and the setters that every builder has for it.
 
 use std::sync::Arc;
 
-use crate::journal::Start;
 use crate::journal::progress::Watcher;
+use crate::journal::{Listener, Start};
 use crate::tools::gate::{Approvals, Approver, Gate};
 use crate::tools::recorded::Playback;
 use crate::{Cancel, Policy, Runtime, Tools};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Setup {
     pub policy: Policy,
     pub tools: Tools,
     pub approver: Option<Approver>,
-    /// The run's own token: it fires with the caller's, and when the run ends.
+    /// A token of its own, which fires with the caller's. A run also fires it when it ends.
     pub cancel: Cancel,
     pub watcher: Option<Watcher>,
-    pub listener: Option<crate::journal::Listener>,
+    /// Is shown each line of the run's journal.
+    pub listener: Option<Listener>,
 }
 
 impl Setup {
-    pub fn into_gate(self, runtime: &Runtime, start: &Start) -> Gate {
+    /// The setup of one of an engine's runs: it asks the same approver, and stops with `cancel`.
+    pub fn for_run(&self, policy: Policy, tools: Tools, cancel: &Cancel) -> Self {
+        let (approver, cancel) = (self.approver.clone(), cancel.child());
+        Self { policy, tools, approver, cancel, watcher: None, listener: None }
+    }
+
+    pub(super) fn into_gate(self, runtime: &Runtime, start: &Start) -> Gate {
         Gate {
             run_id: Arc::clone(&start.run_id),
             injector: None,
@@ -40,23 +47,29 @@ impl Setup {
     }
 }
 
-/// The methods of a builder that has a `setup` field.
+/// The `policy`, `tools`, `approver` and `cancel_on` methods of a builder, given the path to its
+/// [`Setup`] and what each method means for that builder.
 macro_rules! setup_methods {
-    () => {
-        /// Sets what the run may do. Without one it has the default limits, and only the built-ins.
+    (
+        self.$($setup:ident).+;
+        $(#[$policy:meta])+ policy,
+        $(#[$tools:meta])+ tools,
+        $(#[$approver:meta])+ approver,
+        $(#[$cancel_on:meta])+ cancel_on,
+    ) => {
+        $(#[$policy])+
         pub fn policy(mut self, policy: $crate::Policy) -> Self {
-            self.setup.policy = policy;
+            self.$($setup).+.policy = policy;
             self
         }
 
-        /// Sets the tools that exist. The policy must also allow them.
+        $(#[$tools])+
         pub fn tools(mut self, tools: $crate::Tools) -> Self {
-            self.setup.tools = tools;
+            self.$($setup).+.tools = tools;
             self
         }
 
-        /// Sets who is asked when a call or a change to a file needs approval. The deadline's clock
-        /// stands still meanwhile. With nobody to ask, the run is suspended.
+        $(#[$approver])+
         pub fn approver<F>(
             mut self,
             approver: impl Fn($crate::Waiting) -> F + Send + Sync + 'static,
@@ -64,23 +77,43 @@ macro_rules! setup_methods {
         where
             F: Future<Output = $crate::Decision> + Send + 'static,
         {
-            self.setup.approver = Some(std::sync::Arc::new(move |asked| Box::pin(approver(asked))));
+            self.$($setup).+.approver =
+                Some(std::sync::Arc::new(move |asked| Box::pin(approver(asked))));
             self
         }
 
-        /// Ends the run as `cancelled` when this token fires.
+        $(#[$cancel_on])+
         pub fn cancel_on(mut self, cancel: &$crate::Cancel) -> Self {
-            self.setup.cancel = cancel.child();
+            self.$($setup).+.cancel = cancel.child();
             self
         }
+    };
+}
+pub(crate) use setup_methods;
 
-        pub(crate) fn listen(mut self, listener: $crate::journal::Listener) -> Self {
-            self.setup.listener = Some(listener);
+/// The methods that a new run and a resumed one share.
+macro_rules! run_methods {
+    () => {
+        $crate::run::setup_methods! {
+            self.setup;
+            /// Sets what the run may do. Without one it has the default limits, and only the built-ins.
+            policy,
+            /// Sets the tools that exist. The policy must also allow them.
+            tools,
+            /// Sets who is asked when a call or a change to a file needs approval. The deadline's
+            /// clock stands still meanwhile. With nobody to ask, the run is suspended.
+            approver,
+            /// Ends the run as `cancelled` when this token fires.
+            cancel_on,
+        }
+
+        /// Sets all of those at once.
+        pub(crate) fn with_setup(mut self, setup: $crate::run::Setup) -> Self {
+            self.setup = setup;
             self
         }
 
         /// Tells `watcher` what the run does as it happens. It must not block.
-        #[cfg(feature = "cli")]
         pub(crate) fn watch(
             mut self,
             watcher: impl Fn($crate::Progress<'_>) + Send + Sync + 'static,
@@ -90,7 +123,7 @@ macro_rules! setup_methods {
         }
     };
 }
-pub(super) use setup_methods;
+pub(super) use run_methods;
 
 /// Lets a builder with an `execute` method be awaited.
 macro_rules! awaitable {

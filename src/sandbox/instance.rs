@@ -78,7 +78,6 @@ impl Instance {
         self.host().tape.settle()?;
         let limits = *self.host().limits();
         limits.check_message("the input", self.host().start.input.get().len())?;
-        self.slot.admit(limits.memory)?;
         let instance = self.slot.linked.instantiate_async(&mut self.store).await?;
         let entry = instance.get_typed_func::<(), ()>(&mut self.store, entry)?;
         entry.call_async(&mut self.store, ()).await

@@ -42,7 +42,6 @@ pub struct ToolInfo {
     pub output_schema: Option<Value>,
 }
 
-#[cfg(feature = "cli")]
 impl ToolInfo {
     /// The names in its schema: those that are required, then the rest with a `?`.
     pub(crate) fn argument_names(&self) -> Vec<String> {

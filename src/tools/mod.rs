@@ -19,9 +19,7 @@ mod reply;
 pub(crate) mod secrets;
 mod tool;
 
-#[cfg(feature = "cli")]
 pub(crate) use builtins::is_built_in;
-#[cfg(feature = "cli")]
 pub(crate) use catalogue::describe;
 pub use catalogue::{Catalogue, ToolInfo};
 pub use error::{ToolError, ToolErrorKind};

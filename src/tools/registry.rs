@@ -75,7 +75,6 @@ impl Tools {
     }
 
     /// These and `more`, which win where the names are the same.
-    #[cfg(feature = "cli")]
     pub(crate) fn and(mut self, more: &Self) -> Self {
         let (ours, theirs) = (Arc::make_mut(&mut self.0), Registry::clone(&more.0));
         ours.own.extend(theirs.own);

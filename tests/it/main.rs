@@ -19,6 +19,7 @@ mod limits;
 mod mcp;
 mod mission;
 mod model;
+mod parents;
 mod policy;
 mod remedies;
 mod resume;

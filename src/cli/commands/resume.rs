@@ -45,15 +45,6 @@ impl ResumeArgs {
     pub fn execute(self, context: &Context) -> Result<Exit> {
         let store = Store::from_env()?;
         let journal = store.find(&self.run)?;
-        // Alone, it would lack its mission's policy, budget and children.
-        if let Some((id, is_finished)) = mission::root_of(&store, journal.run_id()) {
-            let help = match is_finished {
-                true => format!("that has finished: see `strategy mission status {}`", quoted(&id)),
-                false => format!("run `strategy mission resume {}`", quoted(&id)),
-            };
-            return Err(Error::invalid("this run is part of a mission, and goes on only with it")
-                .with_help(help));
-        }
         // A journal is untrusted: it keeps a limit that it had tightened, and lifts none.
         let limits = journal.report()?.limits.narrow(&Limits::default());
         let Settings { policy, tools, launch } = self.policy.settings_over(limits)?;
@@ -71,7 +62,18 @@ impl ResumeArgs {
             .approver(prompt::ask)
             .watch(live.watcher())
             .cancel_on(&signals::cancel()?);
-        let report = context.block_on(closing(&tools, resume))?;
+        let report = (context.block_on(closing(&tools, resume)))
+            .map_err(|error| with_mission_help(error, &store, journal.run_id()))?;
         live.finish(&report, &self.policy.to_command_line())
     }
+}
+
+/// A mission's run is always refused. This names the command that does take it further.
+fn with_mission_help(error: Error, store: &Store, run_id: &str) -> Error {
+    let Some((id, is_finished)) = mission::root_of(store, run_id) else { return error };
+    error.with_help(if is_finished {
+        format!("that has finished: see `strategy mission status {}`", quoted(&id))
+    } else {
+        format!("run `strategy mission resume {}`", quoted(&id))
+    })
 }

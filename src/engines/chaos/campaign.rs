@@ -10,12 +10,10 @@ use super::schedule::Stored;
 use super::trials::Trials;
 use super::{Results, Schedule, Verdict};
 use crate::base::text::clip;
-use crate::host::FileRecording;
-use crate::run::Setup;
-use crate::tools::recorded::Recording;
+use crate::hooks::{FileRecording, Recording, Setup, setup_methods};
 use crate::{
-    Cancel, Decision, Diagnostic, Error, ErrorKind, Fault, Journal, Outcome, Policy, Report,
-    Result, Run, Runtime, Strategy, Tools, Waiting,
+    Diagnostic, Error, ErrorKind, Fault, Journal, Outcome, Policy, Report, Result, Runtime,
+    Strategy, Tools,
 };
 
 pub(super) type Watcher = Arc<dyn Fn(Verdict) + Send + Sync>;
@@ -65,16 +63,16 @@ impl Campaign {
         }
     }
 
-    /// Sets what the baseline may do, and the limits and rules of the trials.
-    pub fn policy(mut self, policy: Policy) -> Self {
-        self.setup.policy = policy;
-        self
-    }
-
-    /// Sets the real tools.
-    pub fn tools(mut self, tools: Tools) -> Self {
-        self.setup.tools = tools;
-        self
+    setup_methods! {
+        self.setup;
+        /// Sets what the baseline may do, and the limits and rules of the trials.
+        policy,
+        /// Sets the real tools.
+        tools,
+        /// Sets who is asked when a real call or a change to a file needs approval.
+        approver,
+        /// Ends the campaign with an error when this token fires.
+        cancel_on,
     }
 
     /// Takes a recorded run in place of a real baseline, with its input, arguments, variables and
@@ -147,21 +145,6 @@ impl Campaign {
         self
     }
 
-    /// Sets who is asked when a real call or a change to a file needs approval.
-    pub fn approver<F>(mut self, approver: impl Fn(Waiting) -> F + Send + Sync + 'static) -> Self
-    where
-        F: Future<Output = Decision> + Send + 'static,
-    {
-        self.setup.approver = Some(Arc::new(move |asked| Box::pin(approver(asked))));
-        self
-    }
-
-    /// Ends the campaign with an error when this token fires.
-    pub fn cancel_on(mut self, cancel: &Cancel) -> Self {
-        self.setup.cancel = cancel.child();
-        self
-    }
-
     /// Tells `watcher` each trial's verdict as it ends, from any thread. It must not block.
     pub fn watch(mut self, watcher: impl Fn(Verdict) + Send + Sync + 'static) -> Self {
         self.watcher = Some(Arc::new(watcher));
@@ -193,15 +176,6 @@ impl Campaign {
         Trials::new(self, record, recording, Schedule(clean), real.as_ref()).await
     }
 
-    /// A run of the strategy, with nothing yet but who is asked and what cancels it.
-    pub(super) fn bare_run(&self, cancel: &Cancel) -> Run {
-        let run = self.runtime.run(&self.strategy).cancel_on(cancel);
-        match self.setup.approver.clone() {
-            Some(approver) => run.approver(move |asked| approver(asked)),
-            None => run,
-        }
-    }
-
     /// Finds what is wrong before the baseline has any effect.
     async fn validate(&self) -> Result<()> {
         if self.trials == 0 {
@@ -220,12 +194,15 @@ impl Campaign {
     }
 
     async fn run_baseline(&self) -> Result<Report> {
-        let run = (self.bare_run(&self.setup.cancel))
+        let Setup { policy, tools, cancel, .. } = &self.setup;
+        let mut run = (self.runtime.run(&self.strategy))
+            .with_setup(self.setup.for_run(policy.clone(), tools.clone(), cancel))
             .input(self.input.clone().unwrap_or_default())
-            .args(self.args.iter().flatten())
-            .policy(self.setup.policy.clone())
-            .tools(self.setup.tools.clone());
-        succeeded(self.seed.into_iter().fold(run, Run::seed).await?)
+            .args(self.args.iter().flatten());
+        if let Some(seed) = self.seed {
+            run = run.seed(seed);
+        }
+        succeeded(run.await?)
     }
 }
 

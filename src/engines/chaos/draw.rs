@@ -7,9 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::policy::Pattern;
-use crate::tools::builtins::{ECHO, is_built_in};
-use crate::tools::faults::{CATALOGUE, Dice, Kind, Manner, Nth};
+use crate::hooks::{CATALOGUE, Dice, ECHO, Kind, Manner, Nth, Pattern, is_built_in};
 use crate::{CallStatus, CallSummary, Fault, Limit};
 
 const MOST_CALLS: u64 = 3;

@@ -11,7 +11,7 @@ use super::trials::fuel_cap;
 use super::untested::Cause;
 use super::writes::{Mismatch, Writes, faked_successes};
 use crate::base::text::clip;
-use crate::tools::recorded::Recording;
+use crate::hooks::{Effects, Recording};
 use crate::{Cancel, Outcome, Policy, Report, Result, Runtime, Strategy};
 
 /// Holds trials against the run that had no fault.
@@ -51,9 +51,9 @@ pub(super) enum Finding {
 }
 
 impl Judge {
-    pub fn new(recording: Arc<Recording>, clean: &Report) -> Self {
-        let trusts_files = clean.trial_effects.as_ref().is_some_and(|it| it.other_file.is_none());
-        let writes = Writes::of(&recording, clean);
+    pub fn new(recording: Arc<Recording>, clean: &Report, effects: &Effects) -> Self {
+        let trusts_files = effects.other_file.is_none();
+        let writes = Writes::of(&recording, effects);
         Self { recording, output: clean.output.clone(), writes, trusts_files, check: None }
     }
 
@@ -86,20 +86,23 @@ impl Judge {
         Ok(self)
     }
 
-    pub async fn judge(&self, trial: &Report, cancel: &Cancel) -> Result<Finding> {
-        let Some(trial_effects) =
-            trial.trial_effects.as_deref().filter(|_| !trial.faults.is_empty())
-        else {
+    pub async fn judge(
+        &self,
+        trial: &Report,
+        effects: &Effects,
+        cancel: &Cancel,
+    ) -> Result<Finding> {
+        if trial.faults.is_empty() {
             return Ok(Finding::NotFired);
-        };
-        let writes = Writes::of(&self.recording, trial);
+        }
+        let writes = Writes::of(&self.recording, effects);
         if let Some(surplus) = writes.beyond(&self.writes) {
             return Ok(Finding::Duplicated(surplus));
         }
-        if let Some(missed) = &trial_effects.missed {
+        if let Some(missed) = &effects.missed {
             return Ok(Finding::Missed(missed.clone()));
         }
-        Ok(match (trial.outcome, &self.check, &trial_effects.other_file) {
+        Ok(match (trial.outcome, &self.check, &effects.other_file) {
             (Outcome::Ok, Some(check), _) => check.read(&check.run(trial, &writes, cancel).await?),
             (Outcome::Ok, ..) if trial.output != self.output => Finding::OtherOutput,
             (Outcome::Ok, _, Some(file)) if self.trusts_files => Finding::OtherFile(file.clone()),
@@ -170,7 +173,8 @@ impl Check {
         input["events"] = json!(trial.events);
         let run = self.runtime.run(&self.strategy).policy(self.policy.clone());
         let mut run = run.input(input).seed(0).cancel_on(cancel);
-        (run.staging.clock, run.staging.in_memory) = (Some(Timestamp::UNIX_EPOCH), true);
+        let simulation = run.simulation();
+        (simulation.clock, simulation.in_memory) = (Some(Timestamp::UNIX_EPOCH), true);
         run.await
     }
 

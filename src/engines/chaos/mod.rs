@@ -25,7 +25,7 @@ mod partial;
 mod results;
 mod schedule;
 mod shrink;
-#[cfg(feature = "cli")]
+mod staging;
 mod stand_in;
 mod trials;
 mod untested;
@@ -34,12 +34,9 @@ pub(crate) mod views;
 mod writes;
 
 pub use campaign::Campaign;
-#[cfg(feature = "cli")]
 pub(crate) use partial::Partial;
 pub use results::{Failure, Results};
 pub use schedule::Schedule;
-#[cfg(feature = "cli")]
 pub(crate) use stand_in::stand_in;
-#[cfg(feature = "cli")]
 pub(crate) use trials::Trials;
 pub use verdict::Verdict;

@@ -10,11 +10,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Verdict;
+use super::staging::Staging;
 use crate::base::json;
 use crate::base::text::{decode, read_bytes};
-use crate::host::FileRecording;
-use crate::run::Staging;
-use crate::tools::recorded::Recording;
+use crate::hooks::{FileRecording, Recording};
 use crate::{Error, Fault, Limits, Result, Run};
 
 const FORMAT: u64 = 1;
@@ -125,26 +124,37 @@ impl Run {
     /// A saved schedule runs on a virtual clock. It answers calls from the record that it carries
     /// unless the run is given tools, and file operations unless the policy grants a directory. It
     /// grants nothing, and can only lower the policy's limits, bar the virtual timeout.
-    pub fn schedule(mut self, schedule: &Schedule) -> Self {
-        let Schedule(schedule) = schedule;
-        let mut faults = std::mem::take(&mut self.staging.faults);
-        faults.extend_from_slice(&schedule.faults);
-        self.staging = Staging {
-            faults,
-            fault_seed: schedule.fault_seed,
-            clock: schedule.virtual_clock,
-            limits: schedule.limits,
-            env: schedule.env.clone(),
-            calls: schedule.tools.clone(),
-            files: schedule.files.clone(),
-            in_memory: false,
-        };
-        if !schedule.input.is_null() {
-            self = self.input(schedule.input.clone());
+    pub fn schedule(self, schedule: &Schedule) -> Self {
+        schedule.stage(self, false)
+    }
+}
+
+impl Schedule {
+    /// Sets `run` up as this schedule says. One that `is_judged` is a campaign's own trial.
+    pub(super) fn stage(&self, mut run: Run, is_judged: bool) -> Run {
+        let Self(stored) = self;
+        let simulation = run.simulation();
+        simulation.faults.extend_from_slice(&stored.faults);
+        simulation.fault_seed = stored.fault_seed;
+        simulation.clock = stored.virtual_clock;
+        simulation.files.clone_from(&stored.files);
+        simulation.in_memory = is_judged;
+        simulation.stage = Some(Box::new(Staging {
+            limits: stored.limits,
+            env: stored.env.clone(),
+            calls: stored.tools.clone(),
+            is_virtual: stored.virtual_clock.is_some(),
+            is_judged,
+        }));
+        if !stored.input.is_null() {
+            run = run.input(stored.input.clone());
         }
-        if !schedule.args.is_empty() {
-            self = self.args(&schedule.args);
+        if !stored.args.is_empty() {
+            run = run.args(&stored.args);
         }
-        schedule.seed.into_iter().fold(self, Self::seed)
+        if let Some(seed) = stored.seed {
+            run = run.seed(seed);
+        }
+        run
     }
 }

@@ -3,7 +3,7 @@
 use super::Failure;
 use super::partial::{Footprint, Suspect, footprint};
 use super::trials::{Prepared, Tried};
-use crate::tools::faults::Nth;
+use crate::hooks::Nth;
 use crate::{Fault, Limit, Result};
 
 /// How many distinct failures are shrunk and kept.

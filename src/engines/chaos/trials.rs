@@ -22,7 +22,7 @@ use super::results::{Baseline, Cell, Sample};
 use super::untested::Untested;
 use super::{Campaign, Results, Schedule, Verdict};
 use crate::base::json;
-use crate::tools::recorded::{Recorded, Recording};
+use crate::hooks::{Effects, Recorded, Recording};
 use crate::{Cancel, Error, Fault, Journal, Limit, Policy, Report, Result, Tools};
 
 /// A campaign whose baseline has run. Cheap to clone.
@@ -33,7 +33,6 @@ pub(super) struct Prepared {
     pub setup: TrialSetup,
     pub sampler: FaultSampler,
     pub judge: Judge,
-    #[cfg(feature = "cli")]
     record: Journal,
     baseline: Baseline,
     seed: u64,
@@ -63,16 +62,17 @@ pub(super) fn fuel_cap(clean: u64) -> Limit<u64> {
 }
 
 impl TrialSetup {
-    async fn run(&self, faults: &[Fault], seed: u64, cancel: &Cancel) -> Result<Report> {
-        let run = self.campaign.bare_run(cancel).policy(self.policy.clone());
-        let mut run = run.tools(self.tools.clone()).schedule(&self.clean);
-        run.staging.faults = faults.to_vec();
-        (run.staging.fault_seed, run.staging.in_memory) = (Some(seed), true);
-        let report = run.await?;
-        match cancel.is_cancelled() {
-            true => Err(Error::host("the campaign was cancelled")),
-            false => Ok(report),
+    async fn run(&self, faults: &[Fault], seed: u64, cancel: &Cancel) -> Result<(Report, Effects)> {
+        let Campaign { runtime, strategy, setup, .. } = &self.campaign;
+        let setup = setup.for_run(self.policy.clone(), self.tools.clone(), cancel);
+        let mut run = self.clean.stage(runtime.run(strategy).with_setup(setup), true);
+        let simulation = run.simulation();
+        (simulation.faults, simulation.fault_seed) = (faults.to_vec(), Some(seed));
+        let trial = Box::pin(run.simulate()).await?;
+        if cancel.is_cancelled() {
+            return Err(Error::host("the campaign was cancelled"));
         }
+        Ok(trial)
     }
 }
 
@@ -95,8 +95,9 @@ impl Trials {
         let mut setup = TrialSetup { campaign, clean, policy, tools };
         let TrialSetup { campaign, clean: Schedule(clean), .. } = &setup;
         let (cancel, mut limits) = (&campaign.setup.cancel, setup.policy.limits);
-        let control = repeated(setup.run(&[], 0, cancel).await?, real, campaign.check.is_some())?;
-        let mut judge = Judge::new(recording, &control);
+        let (control, effects) = setup.run(&[], 0, cancel).await?;
+        let control = repeated(control, &effects, real, campaign.check.is_some())?;
+        let mut judge = Judge::new(recording, &control, &effects);
         if let Some(check) = &campaign.check {
             let runtime = &campaign.runtime;
             judge = judge.checking_with(runtime, check, &clean.input, &control, cancel).await?;
@@ -125,21 +126,11 @@ impl Trials {
             metrics: control.metrics,
             output: control.output,
         };
-        Ok(Self(Arc::new(Prepared {
-            setup,
-            sampler,
-            judge,
-            #[cfg(feature = "cli")]
-            record,
-            baseline,
-            seed,
-            fingerprint,
-        })))
+        Ok(Self(Arc::new(Prepared { setup, sampler, judge, record, baseline, seed, fingerprint })))
     }
 
     /// The baseline's journal. With it as [`tools_from`](Campaign::tools_from), the same campaign
     /// has the same trials in any process.
-    #[cfg(feature = "cli")]
     pub fn record(&self) -> &Journal {
         &self.0.record
     }
@@ -204,8 +195,8 @@ impl Trials {
 
 impl Prepared {
     pub async fn try_faults(&self, faults: &[Fault], seed: u64, cancel: &Cancel) -> Result<Tried> {
-        let report = self.setup.run(faults, seed, cancel).await?;
-        let finding = self.judge.judge(&report, cancel).await?;
+        let (report, effects) = self.setup.run(faults, seed, cancel).await?;
+        let finding = self.judge.judge(&report, &effects, cancel).await?;
         let fired = |fault: &Fault| {
             report.faults.iter().any(|it| it.fault == fault.name() && fault.aims_at(&it.tool))
         };
@@ -243,8 +234,13 @@ impl Prepared {
 }
 
 /// Refuses a trial with no fault that does not do as the baseline did: others would prove nothing.
-fn repeated(control: Report, real: Option<&Report>, has_check: bool) -> Result<Report> {
-    if let Some(missed) = control.trial_effects.as_ref().and_then(|it| it.missed.as_ref()) {
+fn repeated(
+    control: Report,
+    effects: &Effects,
+    real: Option<&Report>,
+    has_check: bool,
+) -> Result<Report> {
+    if let Some(missed) = &effects.missed {
         let help = match real {
             Some(_) => "if its calls depend on the time, pass that in the input, or use --live",
             None => "record a run of this strategy with this input",

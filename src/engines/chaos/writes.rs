@@ -5,10 +5,8 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::base::text::counted;
-use crate::run::duplicated;
-use crate::tools::faults::{Applied, Kind};
-use crate::tools::recorded::Recording;
+use crate::base::text::{clip, counted};
+use crate::hooks::{Applied, Effects, Kind, Recording};
 use crate::{Fault, Report};
 
 /// Writes that share an idempotency key count once.
@@ -25,8 +23,8 @@ pub(super) enum Mismatch {
 }
 
 impl Writes {
-    pub fn of(recording: &Recording, run: &Report) -> Self {
-        let each = recording.applications(run.trial_effects.as_ref().map_or(&[], |it| &it.applied));
+    pub fn of(recording: &Recording, effects: &Effects) -> Self {
+        let each = recording.applications(&effects.applied);
         let mut by_tool = BTreeMap::new();
         for ((tool, _), times) in &each {
             *by_tool.entry(Arc::clone(tool)).or_default() += times;
@@ -87,6 +85,12 @@ impl Mismatch {
 pub(super) fn faked_successes(trial: &Report, tool: &str) -> usize {
     let faking = Fault::new(Kind::InfiniteLoop).name();
     trial.faults.iter().filter(|it| it.fault == faking && &*it.tool == tool).count()
+}
+
+pub(super) fn duplicated((tool, args): &Applied, times: usize) -> String {
+    let args = args.to_string();
+    let args = clip(&args, 160);
+    format!("`{tool}` {args} was applied {times} times with no matching idempotency key")
 }
 
 fn order((tool, args): &Applied) -> (Arc<str>, String) {

@@ -14,7 +14,6 @@
 
 mod comparison;
 mod measure;
-#[cfg(feature = "cli")]
 mod read;
 mod samples;
 mod slo;
@@ -23,7 +22,6 @@ mod statistics;
 pub use comparison::{Comparison, Thresholds};
 pub use samples::Samples;
 pub use slo::{Assessment, Slo};
-#[cfg(feature = "cli")]
 pub(crate) use {
     comparison::{Change, Row},
     slo::{Objective, parse_share},

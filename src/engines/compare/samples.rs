@@ -85,7 +85,6 @@ impl Samples {
     }
 
     /// Adds more runs. Campaigns cannot be added up, since their counts cover unseen trials.
-    #[cfg(feature = "cli")]
     pub(crate) fn extend(&mut self, more: Self) -> Result<()> {
         if self.each.is_empty() && self.campaign.is_none() {
             *self = more;

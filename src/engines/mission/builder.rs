@@ -7,12 +7,12 @@ use jiff::Timestamp;
 
 use super::control::{find, refuse_finished};
 use super::engine::{Driver, Setting, Signals};
-use super::record::{Granted, Ledger, MissionDir, Start, new_id};
+use super::record::{FORMAT, Granted, Ledger, MissionDir, Start, new_id};
 use super::revision::MODEL_TOOL;
 use super::spec::Terms;
 use super::{Attempt, Spec, Status};
-use crate::policy::{Denial, Pattern};
-use crate::{Cancel, Decision, Error, OnUnknown, Policy, Result, Runtime, Store, Tools, Waiting};
+use crate::hooks::{Denial, Pattern, Setup, setup_methods};
+use crate::{Cancel, Error, OnUnknown, Result, Runtime, Store};
 
 /// Something that a mission has just done. All of it is in the status afterwards.
 #[derive(Clone, Copy, Debug)]
@@ -45,7 +45,6 @@ pub enum Update<'a> {
 pub struct Mission {
     from: From,
     setting: Setting,
-    cancel: Cancel,
     seed: Option<u64>,
     dry_run: bool,
     trust_model: bool,
@@ -70,35 +69,20 @@ pub fn resume(runtime: &Runtime, mission: &str) -> Mission {
 
 impl Mission {
     fn new(runtime: &Runtime, from: From) -> Self {
-        let (setting, cancel) = (Setting::new(runtime), Cancel::new());
-        Self { from, setting, cancel, seed: None, dry_run: false, trust_model: false }
+        let setting = Setting::new(runtime);
+        Self { from, setting, seed: None, dry_run: false, trust_model: false }
     }
 
-    /// Sets what each run may do. The mission's own `policy` can only narrow it.
-    pub fn policy(mut self, policy: Policy) -> Self {
-        self.setting.policy = policy;
-        self
-    }
-
-    /// Sets the tools that exist. A `model.complete` among them is the model that `[model]` uses.
-    pub fn tools(mut self, tools: Tools) -> Self {
-        self.setting.tools = tools;
-        self
-    }
-
-    /// Sets who is asked for approval. With nobody to ask, the mission is suspended.
-    pub fn approver<F>(mut self, approver: impl Fn(Waiting) -> F + Send + Sync + 'static) -> Self
-    where
-        F: Future<Output = Decision> + Send + 'static,
-    {
-        self.setting.approver = Some(Arc::new(move |asked| Box::pin(approver(asked))));
-        self
-    }
-
-    /// Cancels the attempt under way, and leaves the mission paused, when this token fires.
-    pub fn cancel_on(mut self, cancel: &Cancel) -> Self {
-        self.cancel = cancel.child();
-        self
+    setup_methods! {
+        self.setting.setup;
+        /// Sets what each run may do. The mission's own `policy` can only narrow it.
+        policy,
+        /// Sets the tools that exist. A `model.complete` among them is the model that `[model]` uses.
+        tools,
+        /// Sets who is asked for approval. With nobody to ask, the mission is suspended.
+        approver,
+        /// Cancels the attempt under way, and leaves the mission paused, when this token fires.
+        cancel_on,
     }
 
     /// Tells `watcher` what the mission does as it happens. It must not block.
@@ -134,7 +118,6 @@ impl Mission {
     }
 
     /// Holds every `policy` that a planner writes for a child, at any depth, to `vet`.
-    #[cfg(feature = "cli")]
     pub(crate) fn vet_policies(mut self, vet: super::spec::Vet) -> Self {
         self.setting.vet = Some(vet);
         self
@@ -150,10 +133,10 @@ impl Mission {
             From::Record(mission) => self.reopen(&store, &mission)?,
         };
         let (dir, is_new) = (ledger.dir.clone(), ledger.is_new);
-        let signals = Signals { cancel: self.cancel, pause: Cancel::new() };
+        let signals = Signals { cancel: self.setting.setup.cancel.clone(), pause: Cancel::new() };
         let driven = Driver::drive(self.setting, ledger, signals).await;
         // A mission that was refused before it did anything, as for a missing directory, is no mission.
-        let never_ran = || dir.runs_from(0).is_ok_and(|runs| runs.is_empty());
+        let never_ran = || dir.has_runs().is_ok_and(|has| !has);
         if driven.is_err() && is_new && never_ran() {
             let _ = std::fs::remove_dir_all(dir.folder());
         }
@@ -162,16 +145,16 @@ impl Mission {
 
     async fn create(&mut self, store: Store, spec: Spec) -> Result<Ledger> {
         let Spec { terms, folder, file } = spec;
-        let granted = Granted::by(&self.setting.policy, &self.setting.tools);
+        let granted = Granted::by(&self.setting.setup.policy, &self.setting.setup.tools);
         self.add_model(&terms).map_err(|error| file.iter().fold(error, Error::in_file))?;
         for program in terms.programs() {
             program.check(&self.setting.runtime).await?;
         }
-        let Setting { policy, tools, .. } = &self.setting;
+        let Setup { policy, tools, .. } = &self.setting.setup;
         let checked = terms.check_tools(policy, tools, folder.as_deref(), self.dry_run).await;
         checked.map_err(|error| file.iter().fold(error, Error::in_file))?;
         let start = Start {
-            format: terms.format(),
+            format: FORMAT,
             mission_id: new_id()?,
             started: Timestamp::now(),
             spec: terms,
@@ -195,7 +178,7 @@ impl Mission {
                 "a mission that has run for real cannot go on as a dry run",
             ));
         }
-        let granted = Granted::by(&self.setting.policy, &self.setting.tools);
+        let granted = Granted::by(&self.setting.setup.policy, &self.setting.setup.tools);
         refuse_forgotten(&start.granted, &granted)?;
         refuse_loosened(&start.granted, &granted)?;
         self.add_model(&start.spec)?;
@@ -205,11 +188,12 @@ impl Mission {
 
     fn add_model(&mut self, terms: &Terms) -> Result<()> {
         let Some(model) = &terms.model else { return Ok(()) };
-        let (tools, address) = model.added_to(self.setting.tools.clone(), self.trust_model)?;
-        self.setting.tools = tools;
+        let (tools, address) =
+            model.added_to(self.setting.setup.tools.clone(), self.trust_model)?;
+        self.setting.setup.tools = tools;
         if let Some(address) = address {
             self.setting.may_recall = self.trust_model;
-            let access = self.setting.policy.access(MODEL_TOOL, false);
+            let access = self.setting.setup.policy.access(MODEL_TOOL, false);
             if !matches!(access, Err(Denial::Denied { .. })) {
                 self.setting.watcher.iter().for_each(|watcher| watcher(Update::Model(&address)));
             }

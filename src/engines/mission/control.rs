@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::record::{Ledger, Line, MissionDir, Request, Stopped};
 use super::{Reason, State, Status};
 use crate::base::text::clip;
+use crate::hooks::Parents;
 use crate::{Error, ErrorKind, Result, Store};
 
 /// How long [`pause`] and [`abort`] wait for the mission's process to act.
@@ -22,11 +23,10 @@ pub fn list(store: &Store) -> Result<impl Iterator<Item = Result<Status>> + use<
 
 /// The mission to resume so that a run goes on: the topmost above the one that made it, if any did.
 /// With its id comes whether it has finished.
-#[cfg(feature = "cli")]
 pub(crate) fn root_of(store: &Store, run_id: &str) -> Option<(String, bool)> {
-    let (tag, _) = super::record::tag_of_run(run_id)?;
+    let (mission_id, _) = Parents::of(store).ok()?.mission(run_id).ok()??;
     let dirs = MissionDir::all(store).ok()?;
-    let own = dirs.iter().find(|dir| dir.tag() == tag)?.clone();
+    let own = dirs.iter().find(|dir| dir.id == mission_id)?.clone();
     let above = |dir: &MissionDir| Some(dir.beside(dir.start().ok()?.parent.as_ref()?));
     // Forged records could name each other as parents.
     let root = std::iter::successors(Some(own), above).take(dirs.len()).last()?;

@@ -8,7 +8,7 @@ use serde_json::{Number, Value};
 
 use super::evidence::{Evidence, EvidenceKind, STRATEGY, Shown};
 use super::spec::{Criterion, Direction, Op, Test};
-use crate::policy::Pattern;
+use crate::hooks::Pattern;
 
 /// How many metrics a predicate or a validator is shown from earlier attempts.
 const MAX_REMEMBERED: usize = 1000;

@@ -7,9 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::files::Action;
-use crate::journal::{EVENT, Entry, FileIntent, METRIC};
-use crate::tools::builtins::is_built_in;
+use crate::hooks::{Action, EVENT, Entry, FileIntent, METRIC, is_built_in};
 use crate::{CallStatus, Journal, Result};
 
 /// The source of what a strategy reports, and of whatever the built-ins hand back to it.

@@ -59,12 +59,10 @@ mod view;
 
 pub use builder::{Mission, Update, resume, start};
 
-#[cfg(feature = "cli")]
 pub(crate) use control::root_of;
 pub use control::{abort, list, pause, status};
 pub use criteria::{Finding, Verdict};
 pub use memory::search;
-#[cfg(feature = "cli")]
 pub(crate) use retention::needed_runs;
 pub use spec::Spec;
 pub use status::{Attempt, Pending, Reason, State, Status};

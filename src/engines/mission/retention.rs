@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::record::{MissionDir, tag_of_run};
+use super::record::MissionDir;
+use crate::hooks::Parents;
 use crate::{Pruned, Result, Retention, Store};
 
 impl Store {
@@ -14,11 +15,15 @@ impl Store {
     }
 }
 
-/// Tells by its id whether a run belongs to a mission that could still be resumed. Without such a
+/// Tells whether a run belongs to a mission that could still be resumed. Without such a
 /// run, the resume would make its calls again.
 pub(crate) fn needed_runs(store: &Store) -> Result<impl Fn(&str) -> bool + use<>> {
     let is_open = |dir: &MissionDir| !dir.history().is_ok_and(|history| history.ending().is_some());
-    let tags: BTreeSet<u128> =
-        MissionDir::all(store)?.into_iter().filter(is_open).map(|p| p.tag()).collect();
-    Ok(move |run_id: &str| tag_of_run(run_id).is_some_and(|(tag, _)| tags.contains(&tag)))
+    let open: BTreeSet<String> =
+        MissionDir::all(store)?.into_iter().filter(is_open).map(|it| it.id).collect();
+    let parents = Parents::of(store)?;
+    Ok(move |run_id: &str| {
+        !open.is_empty()
+            && matches!(parents.mission(run_id), Ok(Some((id, _))) if open.contains(&id))
+    })
 }

@@ -10,8 +10,7 @@ use super::wire::{Completion, Question, complaint};
 use super::{Api, ModelSettings, retry};
 use crate::base::text::clip;
 use crate::base::units::{show_duration, show_size};
-use crate::tools::http::{cause_of, client_for};
-use crate::tools::secrets::Secrets;
+use crate::hooks::{Secrets, cause_of, client_for};
 use crate::{Error, Result, ToolError, ToolErrorKind};
 
 const MAX_REPLY_BYTES: usize = 8 << 20;

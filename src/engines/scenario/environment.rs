@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::arguments::Arguments;
 use crate::base::document::{self, Node, SettingError};
 use crate::base::text::{clip, nearest};
-use crate::policy::check_variable;
+use crate::hooks::check_variable;
 use crate::{Error, Policy, Result, Strategy};
 
 const KEYS: [&str; 3] = ["name", "description", "scenarios"];

@@ -50,7 +50,7 @@ pub struct Episode {
     /// The scenario's run, unless the case never started.
     pub run_id: Option<String>,
     /// That run's journal, unless it is in memory.
-    #[serde(serialize_with = "crate::run::lossy_path")]
+    #[serde(serialize_with = "crate::base::json::lossy_path")]
     pub(crate) journal: Option<PathBuf>,
     /// The solver's runs, one a question.
     pub(crate) solver_runs: Vec<String>,

@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::future::ready;
-use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
@@ -10,13 +9,13 @@ use tokio::task::JoinSet;
 use super::ask::{MARK, open_question, recorded_name, with_ask};
 use super::case::derive_seed;
 use super::episode::EpisodeRuns;
-use super::runs::{Question, is_run_of};
+use super::runs::{earlier_run, is_run_of};
 use super::solver::Party;
 use super::{Case, Episode, Scenario};
-use crate::tools::gate::Approver;
+use crate::hooks::{Parent, Setup, setup_methods};
 use crate::{
-    Cancel, Decision, Diagnostic, Error, ErrorKind, Journal, Limit, Outcome, Policy, Report,
-    Result, Runtime, Strategy, Tools, Waiting,
+    Diagnostic, Error, ErrorKind, Journal, Limit, Outcome, Policy, Report, Result, Runtime,
+    Strategy, Tools,
 };
 
 /// Each answer restarts the scenario's timeout, so this is what bounds one that asks without end.
@@ -29,46 +28,27 @@ const MAX_ANSWERS: usize = 100;
 pub struct Exam {
     runtime: Runtime,
     scenario: Scenario,
-    grader: Party,
+    setup: Setup,
     solver: Option<Party>,
-    approver: Approver,
-    cancel: Cancel,
-}
-
-/// Gives a `Run` or a `Resume` its policy and tools, and the exam's approver and token.
-macro_rules! set_up {
-    ($exam:expr, $run:expr, $terms:expr) => {{
-        let (policy, tools) = $terms;
-        let approver = Arc::clone(&$exam.approver);
-        let run = $run.policy(policy).tools(tools).cancel_on(&$exam.cancel);
-        run.approver(move |waiting| approver(waiting))
-    }};
 }
 
 impl Exam {
     /// An exam with the default limits, no grants and no solver.
     pub fn new(runtime: &Runtime, scenario: &Scenario) -> Self {
-        let strategy = scenario.0.strategy.clone();
-        Self {
-            runtime: runtime.clone(),
-            scenario: scenario.clone(),
-            grader: Party { strategy, policy: Policy::new(), tools: Tools::new() },
-            solver: None,
-            approver: Arc::new(|_| Box::pin(ready(Decision::Defer))),
-            cancel: Cancel::new(),
-        }
+        let (runtime, scenario) = (runtime.clone(), scenario.clone());
+        Self { runtime, scenario, setup: Setup::default(), solver: None }
     }
 
-    /// Sets what the scenario may do. It may call `scenario.ask` unless that is denied.
-    pub fn policy(mut self, policy: Policy) -> Self {
-        self.grader.policy = policy;
-        self
-    }
-
-    /// Sets the tools that exist for the scenario.
-    pub fn tools(mut self, tools: Tools) -> Self {
-        self.grader.tools = tools;
-        self
+    setup_methods! {
+        self.setup;
+        /// Sets what the scenario may do. It may call `scenario.ask` unless that is denied.
+        policy,
+        /// Sets the tools that exist for the scenario.
+        tools,
+        /// Sets who is asked when a call of the scenario's or the solver's needs approval.
+        approver,
+        /// Ends episodes as `cancelled` when this token fires.
+        cancel_on,
     }
 
     /// Has a strategy answer. It runs once a question, with `{prompt}` as its input and only this
@@ -78,26 +58,11 @@ impl Exam {
         self
     }
 
-    /// Sets who is asked when a call of the scenario's or the solver's needs approval.
-    pub fn approver<F>(mut self, approver: impl Fn(Waiting) -> F + Send + Sync + 'static) -> Self
-    where
-        F: Future<Output = Decision> + Send + 'static,
-    {
-        self.approver = Arc::new(move |waiting| Box::pin(approver(waiting)));
-        self
-    }
-
-    /// Ends episodes as `cancelled` when this token fires.
-    pub fn cancel_on(mut self, cancel: &Cancel) -> Self {
-        self.cancel = cancel.clone();
-        self
-    }
-
     /// Finds, without running anything, a scenario or a solver that does not parse or link.
     pub async fn check(&self) -> Result<()> {
         // A call that the real policy refuses is no mistake here: a strategy may expect that.
         let tools = Tools::new().fallback(|_| ready(Ok(Value::Null)));
-        for Party { strategy, policy, .. } in [&self.grader].into_iter().chain(&self.solver) {
+        for Party { strategy, policy, .. } in [&self.grader()].into_iter().chain(&self.solver) {
             let mut open = Policy::new().allow("*");
             open.limits.compile_timeout = policy.limits.compile_timeout;
             if strategy.script().is_none() {
@@ -114,18 +79,18 @@ impl Exam {
     /// Runs a case as far as it can go. With no answer and no solver, the episode is `suspended`.
     pub async fn run(&self, case: &Case) -> Result<Episode> {
         let args = self.scenario.read_case(case.index, case.seed, case.args.clone())?.args;
-        self.scenario.check_env(&self.grader.policy)?;
+        self.scenario.check_env(&self.setup.policy)?;
         self.check_solver()?;
-        let run = self.runtime.run(&self.grader.strategy).input(args).seed(case.seed);
+        let run = self.runtime.run(&self.scenario.0.strategy).input(args).seed(case.seed);
         let run = run.args([MARK, &self.full_name()]);
-        let report = set_up!(self, run, self.grader_terms(None)).await?;
+        let report = run.with_setup(self.grader_setup(None)).await?;
         self.converse(case, report, false).await
     }
 
     /// Goes on with a run of this scenario that has not finished. `answer` is for its next question.
     /// If the same solver has begun on that question, its run in the store goes on too.
     pub async fn resume(&self, journal: &Journal, answer: Option<Value>) -> Result<Episode> {
-        if !is_run_of(journal, &self.grader.strategy)
+        if !is_run_of(journal, &self.scenario.0.strategy)
             || recorded_name(journal) != Some(&self.full_name())
         {
             let (run, name) = (journal.run_id(), self.scenario.name());
@@ -154,7 +119,9 @@ impl Exam {
         let (mut queue, mut running) = (cases.into_iter(), JoinSet::new());
         let (mut episodes, mut failures) = (Vec::with_capacity(queue.len()), Vec::new());
         loop {
-            while running.len() < jobs.max(1) && failures.is_empty() && !self.cancel.is_cancelled()
+            while running.len() < jobs.max(1)
+                && failures.is_empty()
+                && !self.setup.cancel.is_cancelled()
             {
                 let (exam, Some(case)) = (self.clone(), queue.next()) else { break };
                 running.spawn(async move { (exam.run(&case).await, case) });
@@ -199,24 +166,25 @@ impl Exam {
                     return Ok(runs.into_episode(case)?.failed(Outcome::CallLimit, error));
                 }
                 (None, Some(solver)) => {
-                    let question = Question::new(&runs.report.run_id, seq);
+                    let run_id = runs.report.run_id.clone();
                     let earlier = match self.runtime.store().filter(|_| is_resumed) {
-                        Some(store) => question.earlier_run(store, &solver.strategy)?,
+                        Some(store) => earlier_run(store, &run_id, seq, &solver.strategy)?,
                         None => None,
                     };
-                    let policy = solver.solver_policy(&self.grader, &self.scenario, case);
-                    let terms = (policy, solver.tools.clone());
+                    let policy = solver.solver_policy(&self.grader(), &self.scenario, case);
+                    let setup =
+                        self.setup.for_run(policy, solver.tools.clone(), &self.setup.cancel);
                     let report = match earlier {
                         Some(report) if report.outcome.is_final() => report,
                         Some(report) => {
-                            set_up!(self, self.runtime.resume(report.record()), terms).await?
+                            self.runtime.resume(report.record()).with_setup(setup).await?
                         }
                         None => {
                             // With the scenario's own seed, a solver could draw the same secrets.
                             let seed = derive_seed("solver", case.seed, seq);
-                            let run = self.runtime.run(&solver.strategy).id(question.run_id());
+                            let run = self.runtime.run(&solver.strategy).with_setup(setup);
                             let run = run.seed(seed).input(json!({ "prompt": prompt }));
-                            set_up!(self, run, terms).await?
+                            run.child_of(Parent::Scenario { run_id, seq }).await?
                         }
                     };
                     let answer = (report.outcome == Outcome::Ok).then(|| report.output.clone());
@@ -232,18 +200,29 @@ impl Exam {
     }
 
     async fn go_on(&self, journal: &Journal, answer: Option<(u64, Value)>) -> Result<Report> {
-        let resume = self.runtime.resume(journal);
-        set_up!(self, resume, self.grader_terms(answer)).await
+        self.runtime.resume(journal).with_setup(self.grader_setup(answer)).await
     }
 
     fn check_solver(&self) -> Result<()> {
-        self.solver.iter().try_for_each(|solver| solver.check_grants(&self.grader, &self.scenario))
+        match &self.solver {
+            Some(solver) => solver.check_grants(&self.grader(), &self.scenario),
+            None => Ok(()),
+        }
     }
 
-    fn grader_terms(&self, answer: Option<(u64, Value)>) -> (Policy, Tools) {
-        let apart = self.solver.as_ref().map(|solver| self.grader.policy_apart_from(solver));
-        let policy = apart.unwrap_or_else(|| self.grader.policy.clone());
-        with_ask(policy, self.grader.tools.clone(), answer)
+    fn grader(&self) -> Party {
+        let Setup { policy, tools, .. } = &self.setup;
+        let strategy = self.scenario.0.strategy.clone();
+        Party { strategy, policy: policy.clone(), tools: tools.clone() }
+    }
+
+    fn grader_setup(&self, answer: Option<(u64, Value)>) -> Setup {
+        let mut grader = self.grader();
+        if let Some(solver) = &self.solver {
+            grader.policy = grader.policy_apart_from(solver);
+        }
+        let (policy, tools) = with_ask(grader.policy, grader.tools, answer);
+        self.setup.for_run(policy, tools, &self.setup.cancel)
     }
 
     fn full_name(&self) -> String {

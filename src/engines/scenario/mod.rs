@@ -31,14 +31,11 @@ mod results;
 mod runs;
 mod solver;
 
-#[cfg(feature = "cli")]
 pub(crate) use ask::{recorded_name, with_ask};
 pub use case::Case;
-#[cfg(feature = "cli")]
 pub(crate) use case::parse_args;
 pub use environment::{Environment, Scenario};
 pub use episode::Episode;
-#[cfg(feature = "cli")]
 pub(crate) use episode::Role;
 pub use exam::Exam;
 pub use results::Results;

@@ -1,44 +1,29 @@
-//! Finding a solver's run again. Its id ends in a hash of the scenario's run and the question, so
-//! nothing has to be written down before it starts.
+//! Finding a solver's run again.
 
-use jiff::Timestamp;
-use sha2::{Digest, Sha256};
-use ulid::Ulid;
-
-use crate::journal::Entry;
+use crate::hooks::{Entry, Parents};
 use crate::{Effect, Journal, Outcome, Report, Result, Store, Strategy};
 
-const ENDING: u128 = (1 << 70) - 1;
-
-/// One question of one run of a scenario.
-pub(super) struct Question(u128);
-
-impl Question {
-    pub fn new(run_id: &str, seq: u64) -> Self {
-        let hash = Sha256::digest(format!("solver {run_id} {seq}"));
-        Self(hash.iter().fold(0, |bits: u128, &byte| bits << 8 | u128::from(byte)) & ENDING)
-    }
-
-    /// An id for a new run that answers it.
-    pub fn run_id(&self) -> String {
-        crate::run::timed_id(Timestamp::now(), self.0)
-    }
-
-    /// The latest run in which `solver` took it up, unless that failed and can safely be made again.
-    pub fn earlier_run(&self, store: &Store, solver: &Strategy) -> Result<Option<Report>> {
-        let mut ids = store.ids()?;
-        ids.retain(|id| Ulid::from_string(id).is_ok_and(|id| id.0 & ENDING == self.0));
-        ids.sort_unstable();
-        for id in ids.iter().rev() {
-            let Some(journal) = store.begun(id)? else { continue };
-            if is_run_of(&journal, solver) {
-                let report = journal.report()?;
-                let stands = report.outcome != Outcome::Failed || has_written(&journal)?;
-                return Ok(stands.then_some(report));
-            }
+/// The latest run in which `solver` took up call `seq` of the run `scenario`, unless that failed
+/// and can safely be made again.
+pub(super) fn earlier_run(
+    store: &Store,
+    scenario: &str,
+    seq: u64,
+    solver: &Strategy,
+) -> Result<Option<Report>> {
+    let (parents, mut ids) = (Parents::of(store)?, store.ids()?);
+    ids.sort_unstable();
+    for id in ids.iter().rev() {
+        if parents.answers(id, scenario, seq)?
+            && let Some(journal) = store.begun(id)?
+            && is_run_of(&journal, solver)
+        {
+            let report = journal.report()?;
+            let stands = report.outcome != Outcome::Failed || has_written(&journal)?;
+            return Ok(stands.then_some(report));
         }
-        Ok(None)
     }
+    Ok(None)
 }
 
 /// A script may have been started on an older interpreter, which its store still has.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Case, Scenario};
-use crate::policy::Grant;
+use crate::hooks::Grant;
 use crate::{Error, Policy, Result, Strategy, Tools};
 
 /// A strategy, and what it may use.
@@ -14,7 +14,6 @@ pub(super) struct Party {
     pub tools: Tools,
 }
 
-#[cfg(feature = "cli")]
 impl Scenario {
     /// The policies of this scenario and of a solver that is not a strategy, each kept from the other's files.
     pub(crate) fn kept_apart(

@@ -86,7 +86,6 @@ impl Fault {
     }
 
     /// Reads `a,b:key=value,key=value,c`: a comma ends a fault unless a parameter follows it.
-    #[cfg(any(feature = "cli", test))]
     pub(crate) fn parse_list(text: &str) -> Result<Vec<Self>> {
         let mut faults: Vec<Self> = Vec::new();
         for item in split_at_commas(text) {

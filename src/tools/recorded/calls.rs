@@ -46,7 +46,6 @@ impl Journal {
     }
 
     /// The same calls as a report lists them, which takes no parsing of arguments or results.
-    #[cfg(feature = "cli")]
     pub(crate) fn call_summaries(
         &self,
     ) -> Result<impl Iterator<Item = Result<crate::CallSummary>>> {

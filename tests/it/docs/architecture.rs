@@ -1,18 +1,18 @@
-//! The sources keep to the order of the table in docs/architecture.md.
+//! The sources keep to the order of the table in docs/architecture.md, and the engines to the hooks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use super::{files, root};
 
-/// Stands for the files directly in `src/` that the table does not name.
-const BASE: &str = "*";
+/// The parts that an engine may name by their paths. Of the others it has only the public names.
+const OPEN_TO_ENGINES: [&str; 6] = ["base", "language", "schema", "view", "hooks", "engines"];
+
+const ALSO_IN_STD: [&str; 5] = ["and", "elapsed", "get_mut", "is_empty", "lines"];
 
 struct Order {
-    /// Each part's place in the table, from the top and then from the left. The first row is one.
+    /// Each part's place in the table, from the top and then from the left.
     ranks: BTreeMap<String, usize>,
-    /// The parts that may not name the sandbox, though they stand below it.
-    embedders: Vec<String>,
     /// The module behind each name that the crate's root re-exports.
     homes: BTreeMap<String, String>,
 }
@@ -20,13 +20,13 @@ struct Order {
 impl Order {
     fn read() -> Self {
         let page = fs::read_to_string(root().join("docs/architecture.md")).unwrap();
-        let (mut ranks, mut embedders) = (BTreeMap::new(), Vec::new());
-        for (number, row) in page.lines().filter(|line| line.starts_with("| `src/")).enumerate() {
-            let cells: Vec<_> = row.split('|').map(str::trim).collect();
-            for path in cells[1].split('`').filter_map(|quoted| quoted.strip_prefix("src/")) {
-                let part = path.trim_end_matches('/').trim_end_matches(".rs").to_owned();
-                embedders.extend((cells[3] == "the sandbox").then(|| part.clone()));
-                ranks.insert(part, if number == 0 { 0 } else { ranks.len() });
+        let mut ranks = BTreeMap::new();
+        for row in page.lines().filter(|line| line.starts_with("| `src/")) {
+            let paths = row.split('|').nth(1).unwrap().split('`');
+            for path in paths.filter_map(|quoted| quoted.strip_prefix("src/")) {
+                assert!(root().join("src").join(path).exists(), "src/{path} is gone");
+                let part = path.trim_end_matches('/').trim_end_matches(".rs");
+                ranks.insert(part.to_owned(), ranks.len());
             }
         }
         let mut homes = BTreeMap::new();
@@ -36,18 +36,19 @@ impl Order {
             let module = names.next().unwrap();
             homes.extend(names.map(|name| (name.to_owned(), module.to_owned())));
         }
-        Self { ranks, embedders, homes }
+        Self { ranks, homes }
     }
 
     /// The part that a name at the crate's root belongs to.
     fn part<'a>(&'a self, name: &'a str) -> &'a str {
         let module = self.homes.get(name).map_or(name, String::as_str);
-        if self.ranks.contains_key(module) {
-            return module;
-        }
-        let is_file = root().join(format!("src/{module}.rs")).is_file();
-        assert!(is_file, "`{name}` is in no part of the table in docs/architecture.md");
-        BASE
+        let is_listed = self.ranks.contains_key(module);
+        assert!(is_listed, "`{name}` is in no part of the table in docs/architecture.md");
+        module
+    }
+
+    fn is_library(&self, part: &str) -> bool {
+        self.ranks[part] < self.ranks["front"]
     }
 
     /// What the source at `path`, within `src/`, names and must not.
@@ -60,8 +61,10 @@ impl Order {
         let named = after(&code, "crate::").chain(after(outside_tests, &"super::".repeat(depth)));
         let is_barred = |name: &&str| {
             let used = self.part(name);
+            let is_internal = used == *name && !OPEN_TO_ENGINES.contains(&used);
             self.ranks[used] > self.ranks[own]
-                || used == "sandbox" && self.embedders.iter().any(|part| part == own)
+                || own == "engines" && is_internal
+                || used == "sandbox" && own != "sandbox" && own != "run" && self.is_library(own)
         };
         let mut found: Vec<_> = named.filter(is_barred).map(str::to_owned).collect();
         if own != "sandbox" && words(&code).any(|word| word.starts_with("wasmtime")) {
@@ -124,16 +127,62 @@ fn a_breach_of_the_order_is_found_however_it_is_spelt() {
     for (path, source, expected) in [
         ("policy/a.rs", "use crate::journal::Tape;", &["journal"][..]),
         ("policy/a.rs", "use crate::{Error, Journal};", &["Journal"]),
-        ("policy/a.rs", "use crate::{\n json::{check, raw},\n run::Setup,\n};", &["run"]),
+        ("policy/a.rs", "use crate::{\n base::{json, text},\n run::Setup,\n};", &["run"]),
         ("policy/a.rs", "fn f() { $crate::Runtime::new(); }", &["Runtime"]),
         ("policy/a.rs", "use super::super::tools::Call;", &["tools"]),
         ("policy/mod.rs", "use super::Tools;", &["Tools"]),
-        ("json.rs", "use crate::Policy;", &["Policy"]),
+        ("base/json.rs", "use crate::Policy;", &["Policy"]),
         ("audit/a.rs", "use crate::view::Page;", &["view"]),
-        ("chaos/a.rs", "use crate::sandbox::Seat;", &["sandbox"]),
+        ("audit/a.rs", "use crate::sandbox::Instance;", &["sandbox"]),
+        ("engines/chaos/a.rs", "use crate::{Run, hooks::Setup, run::Setup};", &["run"]),
+        ("engines/chaos/a.rs", "use super::super::super::journal::Tape;", &["journal"]),
         ("run/a.rs", "fn f(_: wasmtime::Engine) {}", &["wasmtime"]),
-        ("run/a.rs", "use crate::{Policy, sandbox::Seat};\n/// [`crate::cli`], wasmtime", &[]),
+        ("run/a.rs", "use crate::{Policy, sandbox::Instance};\n/// [`crate::cli`], wasmtime", &[]),
     ] {
         assert_eq!(order.breaches(path, source), expected, "{path}: {source}");
     }
+}
+
+/// The sources of these parts, without their comments and their own tests.
+fn sources(parts: &[&str]) -> Vec<String> {
+    let paths = parts.iter().flat_map(|part| files(&root().join("src").join(part), "rs"));
+    let without_tests = |code: String| code.split("mod tests {").next().unwrap().to_owned();
+    paths.map(|path| without_tests(code(&fs::read_to_string(path).unwrap()))).collect()
+}
+
+/// The names of the methods in `sources` that are declared with `prefix` and then `fn`.
+fn methods<'a>(sources: &'a [String], prefix: &str) -> BTreeSet<&'a str> {
+    let declared = |line: &'a str| {
+        let rest = line.strip_prefix(' ')?.trim_start().strip_prefix(prefix)?;
+        words(rest.trim_start_matches("async ").strip_prefix("fn ")?).next()
+    };
+    sources.iter().flat_map(|source| source.lines()).filter_map(declared).collect()
+}
+
+/// A method is known by its name alone, so one that shares it with a public method is missed.
+#[test]
+fn the_engines_call_just_the_internal_methods_that_the_hooks_list() {
+    let core = sources(&["policy", "files", "journal", "tools", "host", "run", "audit"]);
+    let own = sources(&["base", "language", "schema", "view", "engines"]);
+    let (public, own_code) = (methods(&core, "pub "), own.concat());
+    let is_ambiguous = |name: &str| {
+        let is_own = ["(", "<"].iter().any(|next| own_code.contains(&format!("fn {name}{next}")));
+        is_own || public.contains(name) || ALSO_IN_STD.contains(&name)
+    };
+    let engines = sources(&["engines"]).concat();
+    let is_called = |name: &str| {
+        let uses = [format!(".{name}("), format!("::{name}("), format!("::{name})")];
+        uses.iter().any(|text| engines.contains(text))
+    };
+    let mut called = methods(&core, "pub(crate) ");
+    called.retain(|name| is_called(name) && !is_ambiguous(name));
+
+    let hooks = fs::read_to_string(root().join("src/hooks.rs")).unwrap();
+    let comments = hooks.lines().filter(|line| line.starts_with("// "));
+    let listed: BTreeSet<_> =
+        comments.flat_map(|line| line.split('`').skip(1).step_by(2)).collect();
+    let unlisted: Vec<_> = called.difference(&listed).collect();
+    assert!(unlisted.is_empty(), "src/hooks.rs does not list {unlisted:?}");
+    let unused: Vec<_> = listed.iter().filter(|name| !is_called(name)).collect();
+    assert!(unused.is_empty(), "src/hooks.rs lists {unused:?}, which no engine calls");
 }

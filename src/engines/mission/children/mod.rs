@@ -49,7 +49,7 @@ impl Family {
         let held = lock(ledger);
         let start = Arc::clone(&held.history.start);
         Arc::new(Self {
-            policy: Mutex::new(setting.policy.clone()),
+            policy: Mutex::new(setting.setup.policy.clone()),
             setting,
             lanes: Semaphore::new(start.spec.budget.concurrency.clamp(1, 64) as usize),
             start,
@@ -95,7 +95,8 @@ impl Family {
             (Arc::clone(self), mission_id.to_owned(), signals.cancel.clone());
         // A child that queues must not keep a file open, as there may be thousands.
         let ledger = ledger.filter(|_| lock(&self.running).len() < 64);
-        let setting = Setting { policy: lock(&self.policy).clone(), ..self.setting.clone() };
+        let mut setting = self.setting.clone();
+        setting.setup.policy = lock(&self.policy).clone();
         let task = tokio::spawn(async move {
             let _lane = tokio::select! {
                 lane = family.lanes.acquire() => lane.ok(),

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use super::Family;
 use crate::engines::mission::lock;
-use crate::engines::mission::record::tag_of_run;
-use crate::journal::Entry;
+use crate::hooks::{Entry, Parents};
 use crate::{Journal, Policy, Result};
 
 impl Family {
@@ -21,9 +20,10 @@ impl Family {
             return Ok(());
         }
         count(attempt, policy)?;
-        let (tags, store) = (self.descendants()?, &self.dir.store);
+        let (missions, store) = (self.descendants()?, &self.dir.store);
+        let parents = Parents::of(store)?;
         for id in store.ids()? {
-            let is_theirs = tag_of_run(&id).is_some_and(|(tag, _)| tags.contains(&tag));
+            let is_theirs = parents.mission(&id)?.is_some_and(|(id, _)| missions.contains(&id));
             if is_theirs && let Some(journal) = store.begun(&id)? {
                 count(&journal, policy)?;
             }
@@ -31,20 +31,20 @@ impl Family {
         Ok(())
     }
 
-    /// The tags of the missions beneath the attempt that is under way.
-    fn descendants(&self) -> Result<BTreeSet<u128>> {
+    /// The ids of the missions beneath the attempt that is under way.
+    fn descendants(&self) -> Result<BTreeSet<String>> {
         let mut unread: Vec<String> = {
             let history = &lock(&self.ledger).history;
             let spawned = history.spawned.range((history.next_attempt(), 0)..);
             spawned.map(|(_, &at)| history.children[at].mission_id.clone()).collect()
         };
-        let mut tags = BTreeSet::new();
+        let mut missions = BTreeSet::new();
         while let Some(dir) = unread.pop().map(|id| self.dir.beside(&id)) {
-            if tags.insert(dir.tag()) {
+            if missions.insert(dir.id.clone()) {
                 unread.extend(dir.history()?.children.into_iter().map(|child| child.mission_id));
             }
         }
-        Ok(tags)
+        Ok(missions)
     }
 }
 

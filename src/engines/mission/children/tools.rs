@@ -9,10 +9,10 @@ use super::Family;
 use super::carve::carve;
 use crate::base::document::Node;
 use crate::base::text::clip;
-use crate::engines::mission::record::{Ledger, Line, Start, new_id};
+use crate::engines::mission::record::{FORMAT, Ledger, Line, Start, new_id};
 use crate::engines::mission::spec::{Origin, Scope, Terms, Test, need};
 use crate::engines::mission::{Child, State, Status, Used, lock};
-use crate::tools::Answer;
+use crate::hooks::Answer;
 use crate::{Call, Effect, Error, ErrorKind, Tool, ToolError, ToolErrorKind, Tools};
 
 const SPAWN: &str = "Starts a child mission and gives its `id`. The arguments are the keys of a \
@@ -26,7 +26,7 @@ const ABORT: &str = "Ends the child {id}.";
 impl Family {
     /// `tools`, and the `mission.*` tools if the policy could allow one.
     pub fn added_to(self: &Arc<Self>, tools: Tools) -> Tools {
-        if !self.setting.policy.reaches("mission.") {
+        if !self.setting.setup.policy.reaches("mission.") {
             return tools;
         }
         tools
@@ -139,12 +139,12 @@ impl Family {
             _ => None,
         });
         for scope in terms.policy.iter().chain(of_validators) {
-            Scope::within(Some(scope), &self.setting.policy, self.origin().folder)?;
+            Scope::within(Some(scope), &self.setting.setup.policy, self.origin().folder)?;
         }
         for program in terms.programs() {
             program.check(&self.setting.runtime).await?;
         }
-        let (policy, tools) = (&self.setting.policy, &self.setting.tools);
+        let (policy, tools) = (&self.setting.setup.policy, &self.setting.setup.tools);
         terms.check_tools(policy, tools, self.origin().folder, self.start.dry_run).await
     }
 
@@ -172,7 +172,7 @@ impl Family {
             used: None,
         };
         let start = Start {
-            format: terms.format(),
+            format: FORMAT,
             mission_id: mission_id.clone(),
             started: Timestamp::now(),
             spec: terms,

@@ -9,7 +9,7 @@ use super::Driver;
 use crate::engines::mission::evidence::Collector;
 use crate::engines::mission::record::Stopped;
 use crate::engines::mission::{Pending, Reason, lock};
-use crate::journal::Listener;
+use crate::hooks::Listener;
 use crate::{Error, ErrorKind, Outcome, Policy, Report, Result, Strategy, Tools};
 
 pub(in crate::engines::mission) struct Aside<'a> {
@@ -34,13 +34,14 @@ impl Driver {
         let heard = Arc::clone(&collector);
         let listener: Listener = Arc::new(move |entry| lock(&heard).note(entry));
         let cancel = &self.signals.cancel;
+        let mut setup = self.setting.setup.for_run(policy, tools, cancel);
+        setup.listener = Some(listener);
 
         let earlier = lock(&self.ledger).history.asides.get(&key).cloned();
         let report = match earlier.filter(|id| !dry_run && store.has(id)) {
             None => {
-                let run = runtime.run(strategy).id(self.dir.run_id(0)).input(input);
-                let run = run.dry_run(dry_run).policy(policy).tools(tools);
-                with_approver!(run.cancel_on(cancel).listen(listener), self).await?
+                let run = runtime.run(strategy).child_of(self.dir.as_parent(None)).input(input);
+                run.dry_run(dry_run).with_setup(setup).await?
             }
             Some(id) => {
                 let journal = store.find(&id)?;
@@ -49,9 +50,7 @@ impl Driver {
                     lock(&collector).read(&journal)?;
                     report
                 } else {
-                    let run = runtime.resume(&journal).on_unknown(self.setting.on_unknown);
-                    let run = run.policy(policy).tools(tools);
-                    with_approver!(run.cancel_on(cancel).listen(listener), self).await?
+                    self.resume_run(&journal, setup).await?
                 }
             }
         };

@@ -10,20 +10,11 @@ use crate::base::json;
 use crate::engines::mission::evidence::{Collector, weight};
 use crate::engines::mission::record::{AttemptLine, Line, Stopped};
 use crate::engines::mission::{Budget, Pending, Reason, Update, Used, lock};
-use crate::journal::Listener;
+use crate::hooks::{Listener, Setup};
 use crate::{
     Cancel, Diagnostic, Error, ErrorKind, Journal, Limit, Limits, Outcome, Policy, Report, Result,
     Strategy,
 };
-
-/// Gives a new run or a resumed one, which share no trait, what every attempt has.
-macro_rules! equipped {
-    ($run:expr, $driver:expr, $policy:expr) => {{
-        let cancel = $driver.signals.cancel.child();
-        let run = $run.policy($policy).tools($driver.tools.clone()).cancel_on(&cancel);
-        with_approver!(run.listen($driver.listener(&cancel)), $driver)
-    }};
-}
 
 impl Driver {
     /// Makes the next attempt, or goes on with one that has `begun`. If it does not come to an end,
@@ -68,11 +59,11 @@ impl Driver {
 
     async fn begin(&self, number: u64, strategy: &Strategy, policy: Policy) -> Result<Report> {
         let run = self.setting.runtime.run(strategy).input(self.input(number));
-        let mut run = run.id(self.dir.run_id(number)).dry_run(self.start.dry_run);
+        let mut run = run.child_of(self.dir.as_parent(Some(number))).dry_run(self.start.dry_run);
         if let Some(seed) = self.start.seed {
             run = run.seed(seed.wrapping_add(number - 1));
         }
-        equipped!(run, self, policy).await
+        run.with_setup(self.attempt_setup(policy)).await
     }
 
     async fn go_on(&self, journal: &Journal, policy: Policy) -> Result<Report> {
@@ -86,8 +77,12 @@ impl Driver {
         }
         self.family.recount(journal, &policy)?;
         self.family.wake_all();
-        let run = self.setting.runtime.resume(journal).on_unknown(self.setting.on_unknown);
-        equipped!(run, self, policy).await
+        self.resume_run(journal, self.attempt_setup(policy)).await
+    }
+
+    fn attempt_setup(&self, policy: Policy) -> Setup {
+        let setup = self.setting.setup.for_run(policy, self.tools.clone(), &self.signals.cancel);
+        Setup { listener: Some(self.listener(&setup.cancel)), ..setup }
     }
 
     /// Why the mission must stop with this run still open, if it must.

@@ -30,13 +30,13 @@ impl Judge {
         let (program, policy, tools) = match &criterion.test {
             Test::Predicate { program } => {
                 let mut policy = Policy::new();
-                policy.limits = setting.policy.limits;
+                policy.limits = setting.setup.policy.limits;
                 (program, policy, Tools::new())
             }
             Test::Validator { program, policy } => {
                 let kept =
-                    Scope::within(policy.as_ref(), &setting.policy, start.folder.as_deref())?;
-                (program, kept.mode(Mode::Plan), setting.tools.clone())
+                    Scope::within(policy.as_ref(), &setting.setup.policy, start.folder.as_deref())?;
+                (program, kept.mode(Mode::Plan), setting.setup.tools.clone())
             }
             _ => return Ok(None),
         };

@@ -1,15 +1,5 @@
 //! The loop: give the verdict, ask the model if need be, wait out the interval, make an attempt.
 
-/// Gives the operator's approver to a new run or a resumed one, which share no trait.
-macro_rules! with_approver {
-    ($run:expr, $driver:expr) => {
-        match ($run, $driver.setting.approver.clone()) {
-            (run, Some(approver)) => run.approver(move |asked| approver(asked)),
-            (run, None) => run,
-        }
-    };
-}
-
 mod aside;
 mod attempt;
 mod judge;
@@ -30,8 +20,8 @@ use super::evidence::Collector;
 use super::record::{Ledger, Line, MissionDir, Request, Start, Stopped};
 use super::spec::{Scope, Vet};
 use super::{Reason, Status, Update, lock};
-use crate::tools::gate::Approver;
-use crate::{Cancel, Error, Journal, OnUnknown, Policy, Result, Runtime, Strategy, Tools};
+use crate::hooks::Setup;
+use crate::{Cancel, Error, Journal, OnUnknown, Policy, Result, Resume, Runtime, Strategy, Tools};
 
 /// How often to look for a request from another process.
 const POLL: Duration = Duration::from_millis(50);
@@ -42,9 +32,7 @@ type Watcher = Arc<dyn Fn(Update<'_>) + Send + Sync>;
 #[derive(Clone)]
 pub(super) struct Setting {
     pub runtime: Runtime,
-    pub policy: Policy,
-    pub tools: Tools,
-    pub approver: Option<Approver>,
+    pub setup: Setup,
     pub watcher: Option<Watcher>,
     pub on_unknown: OnUnknown,
     /// Whether the model may be shown other missions, which it may if the operator chose it.
@@ -57,9 +45,7 @@ impl Setting {
     pub fn new(runtime: &Runtime) -> Self {
         Self {
             runtime: runtime.clone(),
-            policy: Policy::new(),
-            tools: Tools::new(),
-            approver: None,
+            setup: Setup::default(),
             watcher: None,
             on_unknown: OnUnknown::default(),
             may_recall: true,
@@ -150,7 +136,7 @@ impl Driver {
         let (start, dir) = (Arc::clone(&ledger.history.start), ledger.dir.clone());
         let (terms, folder) = (&start.spec, dir.folder());
         let policy =
-            Scope::within(terms.policy.as_ref(), &setting.policy, start.folder.as_deref())?;
+            Scope::within(terms.policy.as_ref(), &setting.setup.policy, start.folder.as_deref())?;
         let judge = |criterion| Judge::of(criterion, &setting, &start, &folder);
         let judges = terms.criteria.iter().map(judge).collect::<Result<_>>()?;
         let strategy = match ledger.history.revised() {
@@ -163,9 +149,10 @@ impl Driver {
         ledger.start_clock(0.0);
 
         let (ledger, live) = (Arc::new(Mutex::new(ledger)), Arc::<Mutex<Collector>>::default());
-        let for_children = Setting { policy: policy.clone(), watcher: None, ..setting.clone() };
+        let mut for_children = Setting { watcher: None, ..setting.clone() };
+        for_children.setup.policy = policy.clone();
         let family = Family::new(for_children, &ledger, &live, &signals.cancel);
-        let tools = family.added_to(setting.tools.clone());
+        let tools = family.added_to(setting.setup.tools.clone());
         Ok(Self {
             setting,
             start,
@@ -234,7 +221,8 @@ impl Driver {
         let mut stopped = stopped?;
         if stopped.reason == Reason::CriteriaMet {
             let written = lock(&self.ledger).history.files.clone();
-            stopped.files = produced::hash(written, &self.policy, &self.setting.policy).await?;
+            stopped.files =
+                produced::hash(written, &self.policy, &self.setting.setup.policy).await?;
         }
         let mut ledger = lock(&self.ledger);
         stopped.asides = ledger.history.asides.clone();
@@ -244,6 +232,12 @@ impl Driver {
             ledger.append(Line::Stop(stopped))?;
         }
         Ok(ledger.history.status(false))
+    }
+
+    /// Sets up the rest of one of the mission's runs.
+    fn resume_run(&self, journal: &Journal, setup: Setup) -> Resume {
+        let resume = self.setting.runtime.resume(journal).by_its_mission();
+        resume.with_setup(setup).on_unknown(self.setting.on_unknown)
     }
 
     pub fn tell(&self, update: Update<'_>) {

@@ -9,7 +9,7 @@ use cap_std::fs::Dir;
 use sha2::{Digest, Sha256};
 
 use crate::engines::mission::Produced;
-use crate::policy::Grant;
+use crate::hooks::Grant;
 use crate::{Error, Policy, Result};
 
 /// Hashes those of the guest paths under `policy` that are still files, and names them as they are

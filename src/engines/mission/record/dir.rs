@@ -9,14 +9,8 @@ use jiff::Timestamp;
 use ulid::Ulid;
 
 use crate::base::random;
-use crate::engines::mission::spec::MAX_ATTEMPTS;
-use crate::{Error, Journal, Result, Store, journal};
-
-/// An id is 12 characters of time and 14 others. A mission's others are random. Those of its runs
-/// are the mission's last 9, and the attempt's number in 5.
-const NUMBER_BITS: u32 = 25;
-const TAG_BITS: u32 = 45;
-const _: () = assert!(MAX_ATTEMPTS < 1 << NUMBER_BITS);
+use crate::hooks::{Parent, Parents, is_held};
+use crate::{Error, Journal, Result, Store};
 
 /// One mission's folder.
 #[derive(Clone, Debug)]
@@ -70,27 +64,24 @@ impl MissionDir {
 
     /// Whether a process is working on it now.
     pub fn is_held(&self) -> bool {
-        journal::is_held(&self.record())
+        is_held(&self.record())
     }
 
-    pub fn tag(&self) -> u128 {
-        Ulid::from_string(&self.id).map_or(0, |id| id.0 & ((1 << TAG_BITS) - 1))
+    /// What one of its runs records as its parent. A judge's or a revision's has no `attempt`.
+    pub fn as_parent(&self, attempt: Option<u64>) -> Parent {
+        Parent::Mission { mission_id: self.id.clone(), attempt }
     }
 
-    /// A new id for the run of an attempt, or with 0 for a judge's or a revision's.
-    ///
-    /// Since the id says whose it is, a run that began is found again after any crash, even a power
-    /// cut, without a line that would have to be synced before each attempt.
-    pub fn run_id(&self, attempt: u64) -> String {
-        id_ending_in(self.tag() << NUMBER_BITS | u128::from(attempt))
+    /// Whether any run has been started for it.
+    pub fn has_runs(&self) -> Result<bool> {
+        Ok(!self.run_ids()?.is_empty())
     }
 
     /// The journals of the attempts from `first` on, by number.
     pub fn runs_from(&self, first: u64) -> Result<BTreeMap<u64, Journal>> {
-        let (tag, mut runs) = (self.tag(), BTreeMap::new());
-        for id in self.store.ids()? {
-            let ours = tag_of_run(&id).filter(|run| run.0 == tag && run.1 >= first);
-            let Some((_, attempt)) = ours else { continue };
+        let mut runs = BTreeMap::new();
+        for (id, attempt) in self.run_ids()? {
+            let Some(attempt) = attempt.filter(|&attempt| attempt >= first) else { continue };
             if let Some(journal) = self.store.begun(&id)? {
                 runs.insert(attempt, journal);
             } else {
@@ -100,18 +91,21 @@ impl MissionDir {
         }
         Ok(runs)
     }
-}
 
-/// The tag and the attempt that a run's id would name, were it a mission's.
-pub(in crate::engines::mission) fn tag_of_run(run_id: &str) -> Option<(u128, u64)> {
-    let bits = Ulid::from_string(run_id).ok()?.0;
-    Some(((bits >> NUMBER_BITS) & ((1 << TAG_BITS) - 1), (bits & ((1 << NUMBER_BITS) - 1)) as u64))
+    /// Its runs, each with the number of its attempt if it is one.
+    fn run_ids(&self) -> Result<Vec<(String, Option<u64>)>> {
+        let (parents, mut ours) = (Parents::of(&self.store)?, Vec::new());
+        for id in self.store.ids()? {
+            if let Some((mission_id, attempt)) = parents.mission(&id)?
+                && mission_id == self.id
+            {
+                ours.push((id, attempt));
+            }
+        }
+        Ok(ours)
+    }
 }
 
 pub(in crate::engines::mission) fn new_id() -> Result<String> {
-    Ok(id_ending_in(u64::from_le_bytes(random::bytes()?).into()))
-}
-
-fn id_ending_in(ending: u128) -> String {
-    crate::run::timed_id(Timestamp::now(), ending)
+    Ok(random::timed_id(Timestamp::now(), u64::from_le_bytes(random::bytes()?).into()))
 }

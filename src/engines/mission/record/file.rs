@@ -12,7 +12,7 @@ use super::line::Timed;
 use super::{FORMAT, Line, MissionDir, Start};
 use crate::base::folders::create_private;
 use crate::engines::mission::history::History;
-use crate::journal::{Head, LockedFile};
+use crate::hooks::{Head, LockedFile};
 use crate::{Diagnostic, Error, ErrorKind, Result};
 
 /// A record, open for appending and locked against other processes.

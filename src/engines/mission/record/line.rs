@@ -11,10 +11,11 @@ use serde_json::Value;
 use crate::engines::mission::evidence::{Collector, Shown};
 use crate::engines::mission::spec::Terms;
 use crate::engines::mission::{Child, Finding, Pending, Produced, Reason, Revision, Used};
-use crate::policy::Pattern;
+use crate::hooks::Pattern;
 use crate::{CallStatus, Diagnostic, Mode, Outcome, Policy, Report, Tools};
 
-/// The newest format that this release reads. `Terms::format` gives the one that a record needs.
+/// The format that this release writes, and the newest that it reads. Format 1 has the same lines,
+/// but its readers look for a mission's runs by their ids: they would miss ours, and repeat them.
 pub(in crate::engines::mission) const FORMAT: u64 = 2;
 
 /// A line, and the mission's time at it. That time stands still while no process holds it.

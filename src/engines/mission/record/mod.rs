@@ -11,6 +11,6 @@ mod file;
 mod ledger;
 mod line;
 
-pub(super) use dir::{MissionDir, Request, new_id, tag_of_run};
+pub(super) use dir::{MissionDir, Request, new_id};
 pub(super) use ledger::Ledger;
 pub(super) use line::{AttemptLine, FORMAT, Granted, Line, Start, Stopped};

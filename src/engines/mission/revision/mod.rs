@@ -80,14 +80,15 @@ impl Driver {
             request["max_tokens"] = left.into();
         }
         // `[model]` stands for an `allow`. Whatever else the operator says of the tool holds.
-        let mut policy = self.setting.policy.clone().without_dirs().allow_throughout(MODEL_TOOL);
+        let mut policy =
+            self.setting.setup.policy.clone().without_dirs().allow_throughout(MODEL_TOOL);
         policy.limits = Limits::default();
         let aside = Aside {
             key: "model".into(),
             strategy: &ASK,
             input: request,
             policy: policy.timeout(Duration::from_millis(left.time_ms)),
-            tools: self.setting.tools.clone(),
+            tools: self.setting.setup.tools.clone(),
             dry_run: false,
         };
         self.run_aside(aside).await

@@ -132,7 +132,7 @@ fn tools(catalogue: &Catalogue) -> String {
     for ToolInfo { name, description, input_schema, .. } in &catalogue.tools {
         let about = clip(description, 400);
         let line = json!({ "tool": name, "about": about, "args": input_schema }).to_string();
-        if crate::tools::builtins::is_built_in(name) {
+        if crate::hooks::is_built_in(name) {
             continue;
         } else if full.len() + line.len() < TOOLS * 3 / 4 {
             full += &(line + "\n");

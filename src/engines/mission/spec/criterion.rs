@@ -162,7 +162,7 @@ fn judge(table: &Node<'_>, origin: Origin<'_>) -> Result<Program, SettingError> 
 }
 
 fn pattern(node: &Node<'_>) -> Result<String, SettingError> {
-    node.parse(|text| crate::policy::check_pattern(text).map(|()| text.into()))
+    node.parse(|text| crate::hooks::check_pattern(text).map(|()| text.into()))
 }
 
 impl Test {

@@ -15,7 +15,6 @@ use serde_json::Value;
 pub(super) use self::criterion::{Criterion, Direction, Op, Test};
 pub(super) use self::fields::{Origin, Vet, need};
 pub(super) use self::program::Program;
-pub(super) use self::read::MAX_ATTEMPTS;
 pub(super) use self::scope::Scope;
 use crate::base::document::parse_toml;
 use crate::base::text::{normalise, read_text};
@@ -114,14 +113,12 @@ impl Spec {
     }
 
     /// Reads a stranger's mission, which names no file and whose model is shown no other mission.
-    #[cfg(feature = "cli")]
     pub(crate) fn from_stranger(text: &str, vet: Vet) -> Result<Self> {
         let mut spec = Self::parse(&normalise(text), None, None, Some(vet))?;
         spec.terms.model.iter_mut().for_each(|model| model.memory = false);
         Ok(spec)
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn has_model(&self) -> bool {
         self.terms.model.is_some()
     }
@@ -152,11 +149,6 @@ impl Terms {
     pub fn language(&self) -> Result<&'static Language> {
         let given = self.strategy.as_ref().map(Program::language).transpose()?;
         Ok(given.flatten().unwrap_or(language::DEFAULT))
-    }
-
-    /// The oldest format of record that can hold these terms.
-    pub fn format(&self) -> u64 {
-        if self.programs().all(Program::fits_format_1) { 1 } else { 2 }
     }
 
     /// The strategy, the predicates and the validators.

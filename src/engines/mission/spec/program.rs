@@ -12,7 +12,7 @@ use super::fields::words;
 use crate::base::document::{Node, SettingError};
 use crate::base::folders::write_by_rename;
 use crate::base::text::read_bytes;
-use crate::journal::MAX_MODULE_BYTES;
+use crate::hooks::MAX_MODULE_BYTES;
 use crate::language::{self, Language};
 use crate::{Error, ErrorKind, Policy, Result, Runtime, Strategy, Tools};
 
@@ -86,10 +86,6 @@ impl Program {
     /// Its language, if it is a script.
     pub fn language(&self) -> Result<Option<&'static Language>> {
         self.script().map(|_| Language::recorded(self.language.as_deref())).transpose()
-    }
-
-    pub fn fits_format_1(&self) -> bool {
-        Language::fits_format_1(self.language.as_deref())
     }
 
     /// The strategy, from the folder of the mission whose record names it.

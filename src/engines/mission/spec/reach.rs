@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{Criterion, Scope, Terms, Test};
 use crate::base::text::{clip, nearest};
-use crate::policy::Pattern;
+use crate::hooks::Pattern;
 use crate::{Error, Policy, Result, Tools};
 
 /// A server that takes longer to list its tools may have any.

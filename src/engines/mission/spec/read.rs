@@ -5,7 +5,7 @@ use super::{Budget, Criterion, Origin, Program, Reviser, Scope, Terms};
 use crate::base::document::{Node, SettingError};
 
 /// An attempt's number must fit the end of its run's id.
-pub(in crate::engines::mission) const MAX_ATTEMPTS: u64 = 10_000_000;
+const MAX_ATTEMPTS: u64 = 10_000_000;
 const MAX_CRITERIA: usize = 100;
 
 const KEYS: [&str; 9] = [

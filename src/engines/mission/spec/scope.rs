@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Origin;
 use crate::base::document::{Node, SettingError};
-use crate::policy::split_dir;
+use crate::hooks::split_dir;
 use crate::{Error, Policy, Result};
 
 /// A table in the shape of a policy file. What it leaves out stays as the wider policy has it.
