@@ -1,6 +1,6 @@
 //! An amount that was used, beside its limit.
 
-use super::{Html, html};
+use maud::{Markup, html};
 
 pub(crate) struct Gauge {
     pub name: &'static str,
@@ -34,22 +34,18 @@ impl Gauge {
         self.limit.as_deref().unwrap_or("no limit")
     }
 
-    pub fn card(&self) -> Html {
+    pub fn card(&self) -> Markup {
         let (tone, share) = match self.share {
             _ if self.reached => ("bad", 1.0),
             0.8.. => ("warn", self.share),
             _ => ("info", self.share),
         };
-        let bar =
-            (share > 0.0).then(|| html!(r#"<i style="width:{}%"></i>"#, (share * 100.0).round()));
-        html!(
-            r#"<div class="card {}"><h3>{}{}</h3><span class="figure">{}</span> <span class="muted">/ {}</span><div class="meter">{}</div></div>"#,
-            tone,
-            self.name,
-            if self.reached { ": limit reached" } else { "" },
-            self.used,
-            self.limit_in_words(),
-            bar.unwrap_or_default()
-        )
+        html! {
+            .card.(tone) {
+                h3 { (self.name) @if self.reached { ": limit reached" } }
+                span.figure { (self.used) } " " span.muted { "/ " (self.limit_in_words()) }
+                .meter { @if share > 0.0 { i style={ "width:" ((share * 100.0).round()) "%" } {} } }
+            }
+        }
     }
 }

@@ -1,93 +1,38 @@
-//! HTML that is safe by construction: markup comes from literals, and all else is escaped.
+//! The last step of every page: maud has escaped the markup characters, and this spells out the rest.
 
-use std::fmt::{self, Display, Write};
+use std::fmt::Write;
+
+use maud::Markup;
 
 use crate::base::text::is_active;
 
-/// Markup. Make it with [`html!`], and join pieces with `collect` or [`push`](Self::push).
-///
-/// It has no `Display`, so that it cannot be mistaken for text and escaped twice.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Html(String);
-
-/// Like `format!` with positional `{}` only. An [`Html`] goes in as it is, and anything else is
-/// escaped, for use between tags or in a double-quoted attribute.
-macro_rules! html {
-    ($template:literal $(, $part:expr)* $(,)?) => {
-        // `concat!` turns off `{name}`, which would capture a variable without escaping it.
-        $crate::view::Html::from_template(format_args!(
-            concat!($template) $(, $crate::view::Html::part(&$part))*
-        ))
-    };
-}
-pub(crate) use html;
-
-/// What can go into a template.
-pub(crate) trait Part {
-    fn write(&self, to: &mut fmt::Formatter<'_>) -> fmt::Result;
-}
-
-impl Html {
-    /// For [`html!`] alone.
-    pub fn from_template(filled: fmt::Arguments<'_>) -> Self {
-        Self(fmt::format(filled))
+/// The text of finished markup, with control and direction characters spelt out. Our own tags hold
+/// none, so one pass over the whole covers every value, and no template can forget one.
+pub(crate) fn render(markup: Markup) -> String {
+    let markup = markup.into_string();
+    let needs_spelling = |c: char| is_active(c) && !matches!(c, '\n' | '\t');
+    if !markup.contains(needs_spelling) {
+        return markup;
     }
-
-    /// For [`html!`] alone.
-    pub fn part(part: &impl Part) -> impl Display {
-        fmt::from_fn(|to| part.write(to))
+    let mut shown = String::with_capacity(markup.len());
+    for c in markup.chars() {
+        if needs_spelling(c) {
+            let _ = write!(shown, "{}", c.escape_default());
+        } else {
+            shown.push(c);
+        }
     }
-
-    pub fn push(&mut self, more: Self) {
-        self.0.push_str(&more.0);
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl FromIterator<Self> for Html {
-    fn from_iter<I: IntoIterator<Item = Self>>(pieces: I) -> Self {
-        Self(pieces.into_iter().map(|piece| piece.0).collect())
-    }
-}
-
-impl Part for Html {
-    fn write(&self, to: &mut fmt::Formatter<'_>) -> fmt::Result {
-        to.write_str(&self.0)
-    }
-}
-
-impl<T: Display> Part for T {
-    fn write(&self, to: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(Escaping(to), "{self}")
-    }
-}
-
-struct Escaping<'a, 'b>(&'a mut fmt::Formatter<'b>);
-
-impl Write for Escaping<'_, '_> {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        text.chars().try_for_each(|c| match c {
-            '&' => self.0.write_str("&amp;"),
-            '<' => self.0.write_str("&lt;"),
-            '>' => self.0.write_str("&gt;"),
-            '"' => self.0.write_str("&#34;"),
-            '\'' => self.0.write_str("&#39;"),
-            '\n' | '\t' => self.0.write_char(c),
-            c if is_active(c) => write!(self.0, "{}", c.escape_default()),
-            c => self.0.write_char(c),
-        })
-    }
+    shown
 }
 
 #[cfg(test)]
 mod tests {
+    use maud::html;
+
     #[test]
     fn text_is_escaped_once_and_markup_is_not() {
-        let inner = html!("<b>{}</b>", "<i>&\u{202E}");
-        let outer = html!(r#"<p title="{}">{}</p>"#, "\"'", inner);
-        assert_eq!(outer.as_str(), r#"<p title="&#34;&#39;"><b>&lt;i&gt;&amp;\u{202e}</b></p>"#);
+        let inner = html! { b { ("<i>&\u{202E}\n") } };
+        let outer = super::render(html! { p title=("\"\x1b") { (inner) } });
+        assert_eq!(outer, "<p title=\"&quot;\\u{1b}\"><b>&lt;i&gt;&amp;\\u{202e}\n</b></p>");
     }
 }

@@ -7,6 +7,6 @@ mod page;
 mod waterfall;
 
 pub(crate) use gauge::Gauge;
-pub(crate) use html::{Html, html};
+pub(crate) use html::render;
 pub(crate) use page::Page;
 pub(crate) use waterfall::{Waterfall, pretty, show_ms};

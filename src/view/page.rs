@@ -1,10 +1,13 @@
 //! The shell of a page: one file that runs no script and loads nothing.
 
-use super::{Html, html};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::render;
 
 /// Inline styles place the bars. With every source closed, no style can fetch anything.
 const POLICY: &str =
     "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
+const SHARED_CSS: &str = concat!(include_str!("page.css"), include_str!("waterfall.css"));
 
 /// What surrounds a report's body. page.css lists the classes that every page has.
 pub(crate) struct Page<'a> {
@@ -15,25 +18,26 @@ pub(crate) struct Page<'a> {
 
 impl Page<'_> {
     /// What follows the body.
-    pub const CLOSING: &'static str = "</main></body></html>\n";
+    pub const CLOSING: PreEscaped<&'static str> = PreEscaped("</main></body></html>\n");
 
-    /// What precedes the body.
-    pub fn opening(&self) -> String {
-        let head = html!(
-            r#"<!doctype html>
-<html lang="en"><head><meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="{}">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{}</title>"#,
-            POLICY,
-            self.title
-        );
-        let shared = concat!(include_str!("page.css"), include_str!("waterfall.css"));
-        format!("{}\n<style>\n{shared}{}</style></head><body><main>\n", head.as_str(), self.css)
+    /// What precedes the body. It leaves tags open, so that a long body can be streamed.
+    pub fn opening(&self) -> Markup {
+        html! {
+            (DOCTYPE)
+            (PreEscaped(r#"<html lang="en">"#))
+            head {
+                meta charset="utf-8";
+                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (self.title) }
+                style { (PreEscaped(SHARED_CSS)) (PreEscaped(self.css)) }
+            }
+            (PreEscaped("<body><main>\n"))
+        }
     }
 
     /// The whole page.
-    pub fn around(&self, body: &Html) -> String {
-        [&self.opening(), body.as_str(), Self::CLOSING].concat()
+    pub fn around(&self, body: Markup) -> String {
+        render(html! { (self.opening()) (body) (Self::CLOSING) })
     }
 }

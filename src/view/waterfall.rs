@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
+use maud::{Markup, PreEscaped, html};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Html, html};
 use crate::audit::{Step, StepKind, Timeline};
 use crate::base::units::{show_duration, show_size};
 use crate::{CallStatus, Effect, Journal, Result};
@@ -25,20 +25,20 @@ pub(crate) struct Waterfall {
 
 impl Waterfall {
     /// A journal's first steps, to put in a [`Page`](super::Page). It says how many more there are.
-    pub fn head(journal: &Journal, most: u64) -> Result<Html> {
+    pub fn head(journal: &Journal, most: u64) -> Result<Markup> {
         let (mut scale, mut timeline, mut more) = (Self::default(), Timeline::of(journal)?, 0_u64);
         while let Some(step) = timeline.next_step()? {
             if scale.steps < most { scale.fit(&step) } else { more += 1 }
         }
-        let mut whole = Html::default();
+        let mut rows = Vec::new();
         scale.stream(Timeline::of(journal)?, |piece| {
-            whole.push(piece);
+            rows.push(piece);
             Ok(())
         })?;
-        if more > 0 {
-            whole.push(html!(r#"<p class="muted">and {} more steps</p>"#, more));
-        }
-        Ok(whole)
+        Ok(html! {
+            @for row in rows { (row) }
+            @if more > 0 { p.muted { "and " (more) " more steps" } }
+        })
     }
 
     /// Makes room for one more step.
@@ -47,41 +47,39 @@ impl Waterfall {
         self.span_ms = self.span_ms.max(step.start_ms + step.duration_ms);
     }
 
-    /// Hands the waterfall to `emit` a row at a time.
+    /// Hands the waterfall to `emit` a row at a time, so the tags around the rows are written apart.
     pub fn stream(
         &self,
         mut timeline: Timeline,
-        mut emit: impl FnMut(Html) -> Result<()>,
+        mut emit: impl FnMut(Markup) -> Result<()>,
     ) -> Result<()> {
-        emit(html!(
-            r#"<div class="waterfall"><div class="axis"><span>#</span><span>step</span><span>status</span><span>what</span><span class="ticks"><span>0</span><span>{}</span><span>{}</span></span><span class="number">took</span></div><div class="stretch">"#,
-            show_ms(self.span_ms / 2.0),
-            show_ms(self.span_ms)
-        ))?;
+        emit(html! {
+            (PreEscaped(r#"<div class="waterfall">"#))
+            .axis {
+                @for title in ["#", "step", "status", "what"] { span { (title) } }
+                span.ticks {
+                    span { "0" }
+                    span { (show_ms(self.span_ms / 2.0)) }
+                    span { (show_ms(self.span_ms)) }
+                }
+                span.number { "took" }
+            }
+            (PreEscaped(r#"<div class="stretch">"#))
+        })?;
         let mut rows = 0;
         while let Some(step) = timeline.next_step()?.filter(|_| rows < self.steps) {
             if rows > 0 && rows % STRETCH == 0 {
-                emit(html!(r#"</div><div class="stretch">"#))?;
+                emit(PreEscaped(r#"</div><div class="stretch">"#.into()))?;
             }
             rows += 1;
             emit(self.row(&step))?;
         }
-        emit(html!("</div></div>\n"))
+        emit(PreEscaped("</div></div>\n".into()))
     }
 
-    fn row(&self, step: &Step) -> Html {
+    fn row(&self, step: &Step) -> Markup {
         let share = |ms: f64| (100.0 * ms / self.span_ms.max(0.001)).clamp(0.0, 100.0);
-        let timed = step.is_timed();
-        let summary = html!(
-            r#"<span>{}</span><b>{}</b><em>{}</em><code>{}</code><span class="lane"><i style="left:{}%;width:{}%"></i></span><span class="number">{}</span>"#,
-            step.seq.map(|seq| seq.to_string()).unwrap_or_default(),
-            step.name(),
-            step.status.map_or("", CallStatus::as_str),
-            step.brief(100),
-            format!("{:.2}", share(step.start_ms).min(99.2)),
-            format!("{:.2}", share(step.duration_ms)),
-            if timed { show_ms(step.duration_ms) } else { String::new() }
-        );
+        let (left, width) = (share(step.start_ms).min(99.2), share(step.duration_ms));
         let effect = match step.effect {
             Some(Effect::Read) => ", a read",
             Some(Effect::Write) => ", a write",
@@ -90,20 +88,28 @@ impl Waterfall {
         let most = (PAYLOAD_BUDGET / 2 / self.steps.max(1)).clamp(256, 64 << 10) as usize;
         let panes =
             [("Arguments", step.args.as_deref().map(RawValue::get)), ("Result", step.result())];
-        let panes = panes.into_iter().filter_map(|(title, json)| {
-            Some(html!("<div><h3>{}</h3><pre>{}</pre></div>", title, pretty(json?, most)))
-        });
-        html!(
-            "<details class=\"step {}{}\"><summary>{}</summary><p><b>{}</b> {} <span class=\"muted\">at {}{}</span></p><div class=\"columns\">{}</div></details>\n",
-            tone(step),
-            if timed { "" } else { " mark" },
-            summary,
-            step.name(),
-            step.text,
-            show_ms(step.start_ms),
-            effect,
-            panes.collect::<Html>()
-        )
+        html! {
+            details.step.(tone(step)).mark[!step.is_timed()] {
+                summary {
+                    span { @if let Some(seq) = step.seq { (seq) } }
+                    b { (step.name()) }
+                    em { (step.status.map_or("", CallStatus::as_str)) }
+                    code { (step.brief(100)) }
+                    span.lane { i style=(format!("left:{left:.2}%;width:{width:.2}%")) {} }
+                    span.number { @if step.is_timed() { (show_ms(step.duration_ms)) } }
+                }
+                p {
+                    b { (step.name()) } " " (step.text) " "
+                    span.muted { "at " (show_ms(step.start_ms)) (effect) }
+                }
+                .columns {
+                    @for (title, json) in panes {
+                        @if let Some(json) = json { div { h3 { (title) } pre { (pretty(json, most)) } } }
+                    }
+                }
+            }
+            "\n"
+        }
     }
 }
 

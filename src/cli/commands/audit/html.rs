@@ -1,45 +1,58 @@
 //! A recorded run as one offline page.
 
+use maud::{Markup, html};
+
 use super::output::Output;
 use crate::audit::{Overview, Timeline};
 use crate::base::text::{clip, counted};
 use crate::cli::terminal::gauges::gauges;
 use crate::cli::terminal::report::verdict_words;
-use crate::view::{Gauge, Html, Page, Waterfall, html, pretty};
+use crate::view::{Page, Waterfall, pretty, render};
 use crate::{Diagnostic, Journal, Outcome, Report, Result, WaitReason, Waiting};
 
 /// The most that is shown of one value, log or script.
 const SHOWN: usize = 256 << 10;
 
 pub(super) fn write(journal: &Journal, to: &mut Output<'_>) -> Result<()> {
+    let mut put = |piece: Markup| to.put(render(piece));
     let mut waterfall = Waterfall::default();
     let overview = Overview::of(journal, |step| waterfall.fit(step))?;
     let report = &overview.report;
     let title = format!("{}: {}", clip(&report.strategy, 80), report.outcome);
-    to.put(Page { title: &title, css: include_str!("run.css") }.opening())?;
-    let above = html!(
-        r#"{}{}<h2>Use against limits</h2><div class="cards">{}</div>{}{}
-<h2>Timeline <span class="muted">{}</span><label><input type="checkbox" id="problems"> only problems</label></h2>"#,
-        heading(journal, report),
-        problems(report),
-        gauges(report).iter().map(Gauge::card).collect::<Html>(),
-        waste(&overview),
-        values(journal, report),
-        overview.statuses()
-    );
-    to.put(above.as_str())?;
-    waterfall.stream(Timeline::of(journal)?, |piece| to.put(piece.as_str()))?;
+    put(html! {
+        (Page { title: &title, css: include_str!("run.css") }.opening())
+        (heading(journal, report))
+        @if let Some(error) = &report.error { (diagnostic("bad", "Error", error)) }
+        @for request in &report.waiting { (waiting(request)) }
+        @for warning in &report.warnings { (diagnostic("warn", "Warning", warning)) }
+        h2 { "Use against limits" }
+        .cards { @for gauge in gauges(report) { (gauge.card()) } }
+        @if !overview.waste.is_empty() {
+            h2 { "Waste" }
+            .panel.warn {
+                @for found in &overview.waste {
+                    p { (found.message) " " span.muted { "— " (found.help) } }
+                }
+            }
+        }
+        (values(journal, report))
+        h2 {
+            "Timeline " span.muted { (overview.statuses()) }
+            label { input #problems type="checkbox"; " only problems" }
+        }
+    })?;
+    waterfall.stream(Timeline::of(journal)?, &mut put)?;
     let verified = journal.verify()?;
-    let below = html!(
-        r#"<footer class="muted">Made from {} lines of a journal with the head hash <code>{}</code></footer>"#,
-        verified.lines,
-        verified.head
-    );
-    to.put(below.as_str())?;
-    to.put(Page::CLOSING)
+    put(html! {
+        footer.muted {
+            "Made from " (verified.lines) " lines of a journal with the head hash "
+            code { (verified.head) }
+        }
+        (Page::CLOSING)
+    })
 }
 
-fn heading(journal: &Journal, report: &Report) -> Html {
+fn heading(journal: &Journal, report: &Report) -> Markup {
     let tone = match report.outcome {
         Outcome::Ok => "good",
         Outcome::Running => "info",
@@ -47,72 +60,52 @@ fn heading(journal: &Journal, report: &Report) -> Html {
         _ => "bad",
     };
     let (verdict, cause) = verdict_words(report.outcome);
-    let dirs = journal.start.dirs.iter().map(|dir| {
-        html!(
-            " · <code>{}</code> {}",
-            dir.guest,
-            if dir.writable { "writable" } else { "read-only" }
-        )
-    });
-    html!(
-        r#"<h1>{} <span class="badge {}">{}{}{}</span></h1><p class="muted">{} <code>{}</code> · started {} · seed {}{}</p>"#,
-        clip(&report.strategy, 80),
-        tone,
-        verdict,
-        if cause.is_empty() { "" } else { ": " },
-        cause,
-        if report.dry_run { "Dry run" } else { "Run" },
-        report.run_id,
-        journal.start.started.strftime("%F %T UTC"),
-        report.seed,
-        dirs.collect::<Html>()
-    )
+    html! {
+        h1 {
+            (clip(&report.strategy, 80)) " "
+            span.badge.(tone) { (verdict) @if !cause.is_empty() { ": " (cause) } }
+        }
+        p.muted {
+            @if report.dry_run { "Dry run " } @else { "Run " }
+            code { (report.run_id) }
+            " · started " (journal.start.started.strftime("%F %T UTC"))
+            " · seed " (report.seed)
+            @for dir in &journal.start.dirs {
+                " · " code { (dir.guest) }
+                @if dir.writable { " writable" } @else { " read-only" }
+            }
+        }
+    }
 }
 
-fn problems(report: &Report) -> Html {
-    let error = report.error.iter().map(|error| diagnostic("bad", "Error", error));
-    let warnings = report.warnings.iter().map(|warning| diagnostic("warn", "Warning", warning));
-    error.chain(report.waiting.iter().map(waiting)).chain(warnings).collect()
+fn diagnostic(tone: &str, label: &str, found: &Diagnostic) -> Markup {
+    html! {
+        .panel.(tone) {
+            h3 { (label) @if let Some(line) = found.line { " on line " (line) } }
+            p.message { (clip(&found.message, SHOWN)) }
+            @if let Some(help) = &found.help { p.muted { (help) } }
+        }
+    }
 }
 
-fn diagnostic(tone: &str, label: &str, found: &Diagnostic) -> Html {
-    html!(
-        r#"<div class="panel {}"><h3>{}{}</h3><p class="message">{}</p>{}</div>"#,
-        tone,
-        label,
-        found.line.map(|line| format!(" on line {line}")).unwrap_or_default(),
-        clip(&found.message, SHOWN),
-        found.help.iter().map(|help| html!(r#"<p class="muted">{}</p>"#, help)).collect::<Html>()
-    )
-}
-
-fn waiting(request: &Waiting) -> Html {
+fn waiting(request: &Waiting) -> Markup {
     let label = match request.reason {
         WaitReason::Approval => "Waiting for approval",
         WaitReason::Unknown => "Sent and never answered: it may have taken effect",
         WaitReason::Answer => "Waiting for an answer",
         WaitReason::Grant => "Waiting for its tool to be granted again",
     };
-    html!(
-        r#"<div class="panel warn"><h3>{}</h3><p><b>{}</b></p><pre>{}</pre></div>"#,
-        label,
-        request.tool,
-        pretty(&request.args.to_string(), SHOWN)
-    )
-}
-
-fn waste(overview: &Overview) -> Html {
-    if overview.waste.is_empty() {
-        return Html::default();
+    html! {
+        .panel.warn {
+            h3 { (label) }
+            p { b { (request.tool) } }
+            pre { (pretty(&request.args.to_string(), SHOWN)) }
+        }
     }
-    let found = overview.waste.iter();
-    let found =
-        found.map(|it| html!(r#"<p>{} <span class="muted">— {}</span></p>"#, it.message, it.help));
-    html!(r#"<h2>Waste</h2><div class="panel warn">{}</div>"#, found.collect::<Html>())
 }
 
 /// The input and the output, and folded away, whatever else the run has.
-fn values(journal: &Journal, report: &Report) -> Html {
+fn values(journal: &Journal, report: &Report) -> Markup {
     let script = journal.start.program.script.iter().flat_map(|script| script.lines());
     let script = script.zip(1..).map(|(line, number)| format!("{number:>4}  {line}\n"));
     let metrics = report.metrics.iter().map(|(name, value)| format!("{name} = {value}\n"));
@@ -124,19 +117,19 @@ fn values(journal: &Journal, report: &Report) -> Html {
         ("Events", events.collect()),
         ("Script", script.collect()),
     ];
-    let folded = folded.iter().filter(|(_, text)| !text.is_empty()).map(|(title, text)| {
-        let lines = counted(text.lines().count(), "line");
-        html!(
-            "<details class=\"card\"><summary><b>{}</b> <span class=\"muted\">{}</span></summary><pre>\n{}</pre></details>",
-            title,
-            lines,
-            clip(text, SHOWN)
-        )
-    });
-    html!(
-        r#"<div class="columns values"><div><h2>Input</h2><pre>{}</pre></div><div><h2>Output</h2><pre>{}</pre></div></div><div class="folded">{}</div>"#,
-        pretty(journal.start.input.get(), SHOWN),
-        pretty(&report.output.to_string(), SHOWN),
-        folded.collect::<Html>()
-    )
+    html! {
+        .columns.values {
+            div { h2 { "Input" } pre { (pretty(journal.start.input.get(), SHOWN)) } }
+            div { h2 { "Output" } pre { (pretty(&report.output.to_string(), SHOWN)) } }
+        }
+        .folded {
+            @for (title, text) in folded.iter().filter(|(_, text)| !text.is_empty()) {
+                details.card {
+                    summary { b { (title) } " " span.muted { (counted(text.lines().count(), "line")) } }
+                    // A browser drops a line end that follows the tag, which must not be the text's.
+                    pre { "\n" (clip(text, SHOWN)) }
+                }
+            }
+        }
+    }
 }

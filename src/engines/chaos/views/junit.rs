@@ -1,8 +1,10 @@
 //! Results as JUnit XML, for a CI server's list of tests.
 
+use maud::{Markup, PreEscaped, html};
+
 use crate::engines::chaos::results::Cell;
 use crate::engines::chaos::{Failure, Results};
-use crate::view::{Html, html};
+use crate::view::render;
 
 impl Results {
     /// JUnit XML with a failed test for each failure, and a test for each other cell of the matrix.
@@ -14,50 +16,46 @@ impl Results {
         };
         let others: Vec<_> = self.matrix.iter().filter(|cell| !is_failed(cell)).collect();
         let unproven = self.verdicts.conclusive() == 0;
-        let why = html!(r#"<failure type="inconclusive" message="{}"/>"#, self.headline());
-        let mut cases =
-            self.case("some trial is conclusive", if unproven { why } else { html!("") });
-        cases.push(self.failures.iter().map(|failure| self.failed_case(failure)).collect());
-        for (at, warning) in self.warnings().iter().enumerate() {
-            let body = html!(r#"<skipped message="{}"/>"#, warning);
-            cases.push(self.case(&format!("inconclusive trials, cause {}", at + 1), body));
-        }
         let is_skipped = |cell: &Cell| cell.verdicts.conclusive() == 0;
-        for cell in &others {
-            let body = if is_skipped(cell) { html!("<skipped/>") } else { html!("") };
-            cases.push(self.case(&format!("{} on {}", cell.fault, cell.tool), body));
-        }
+        let tests = 1 + self.failures.len() + self.untested.len() + others.len();
+        let failures = self.failures.len() + usize::from(unproven);
+        let skipped = self.untested.len() + others.iter().filter(|cell| is_skipped(cell)).count();
+        let document = html! {
+            (PreEscaped("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"))
+            testsuites { "\n"
+                testsuite name={ "chaos " (self.strategy) } tests=(tests) failures=(failures)
+                    errors="0" skipped=(skipped)
+                { "\n"
+                    properties {
+                        property name="seed" value=(self.seed) {}
+                        property name="trials" value=(self.trials) {}
+                    } "\n"
+                    (self.case("some trial is conclusive", html! {
+                        @if unproven { failure type="inconclusive" message=(self.headline()) {} }
+                    }))
+                    @for failure in &self.failures { (self.failed_case(failure)) }
+                    @for (warning, number) in self.warnings().iter().zip(1..) {
+                        @let name = format!("inconclusive trials, cause {number}");
+                        (self.case(&name, html! { skipped message=(warning) {} }))
+                    }
+                    @for cell in others {
+                        @let name = format!("{} on {}", cell.fault, cell.tool);
+                        (self.case(&name, html! { @if is_skipped(cell) { skipped {} } }))
+                    }
+                } "\n"
+            } "\n"
+        };
         // What is escaped for HTML is escaped for XML too, bar two characters that XML forbids.
-        let document = html!(
-            r#"<?xml version="1.0" encoding="UTF-8"?>
-<testsuites>
-<testsuite name="chaos {}" tests="{}" failures="{}" errors="0" skipped="{}">
-<properties><property name="seed" value="{}"/><property name="trials" value="{}"/></properties>
-{}</testsuite>
-</testsuites>
-"#,
-            self.strategy,
-            1 + self.failures.len() + self.untested.len() + others.len(),
-            self.failures.len() + usize::from(unproven),
-            self.untested.len() + others.iter().filter(|cell| is_skipped(cell)).count(),
-            self.seed,
-            self.trials,
-            cases
-        );
-        document.as_str().replace(['\u{FFFE}', '\u{FFFF}'], "\u{FFFD}")
+        render(document).replace(['\u{FFFE}', '\u{FFFF}'], "\u{FFFD}")
     }
 
-    fn case(&self, name: &str, body: Html) -> Html {
-        html!("<testcase classname=\"{}\" name=\"{}\">{}</testcase>\n", self.strategy, name, body)
+    fn case(&self, name: &str, body: Markup) -> Markup {
+        html! { testcase classname=(self.strategy) name=(name) { (body) } "\n" }
     }
 
-    fn failed_case(&self, failure: &Failure) -> Html {
-        let body = html!(
-            r#"<failure type="{}" message="{}">{}</failure>"#,
-            failure.verdict,
-            failure.reason,
-            failure.command(&self.strategy).unwrap_or_default()
-        );
+    fn failed_case(&self, failure: &Failure) -> Markup {
+        let command = failure.command(&self.strategy).unwrap_or_default();
+        let body = html! { failure type=(failure.verdict) message=(failure.reason) { (command) } };
         self.case(&format!("{}: {}", failure.verdict, failure.title()), body)
     }
 }

@@ -1,9 +1,10 @@
 //! Each metric by attempt: as a line of blocks for text, and as a chart for a page.
 
+use maud::{Markup, html};
+
 use crate::engines::mission::Status;
 use crate::engines::mission::criteria::Tracker;
 use crate::engines::mission::spec::Test;
-use crate::view::{Html, html};
 
 const MAX_SERIES: usize = 24;
 
@@ -78,7 +79,7 @@ impl Series<'_> {
     }
 
     /// `revised` are the attempts for which the model changed the strategy.
-    pub fn chart(&self, attempts: u64, revised: &[u64]) -> Html {
+    pub fn chart(&self, attempts: u64, revised: &[u64]) -> Markup {
         let (left, right, top, bottom) = (52.0, 388.0, 12.0, 150.0);
         let target = self.target.as_ref().map(|(target, _)| *target);
         let up = Scale::over(self.points.iter().map(|point| point.1).chain(target));
@@ -86,50 +87,31 @@ impl Series<'_> {
         let x =
             |attempt: u64| format!("{:.1}", left + along.place(attempt as f64) * (right - left));
         let y = |value: f64| format!("{:.1}", bottom - up.place(value) * (bottom - top));
-
-        let mut marks = Html::default();
-        for value in [up.0, up.0.midpoint(up.1), up.1] {
-            marks.push(html!(
-                r#"<path class="grid" d="M{} {}H{}"/><text x="{}" y="{}" dy="4" text-anchor="end">{}</text>"#,
-                left, y(value), right, left - 8.0, y(value), figure(value)
-            ));
-        }
         let step = attempts.div_ceil(8).max(1);
-        for attempt in (1..=attempts).filter(|n| *n == 1 || n % step == 0) {
-            marks.push(html!(
-                r#"<text x="{}" y="168" text-anchor="middle">{}</text>"#,
-                x(attempt),
-                attempt
-            ));
-        }
-        for &attempt in revised.iter().filter(|&&attempt| (2..=attempts).contains(&attempt)) {
-            marks.push(html!(
-                r#"<path class="revised" d="M{} {}V{}"><title>revised</title></path>"#,
-                x(attempt),
-                top,
-                bottom
-            ));
-        }
-        if let Some(target) = target {
-            marks.push(html!(r#"<path class="target" d="M{} {}H{}"/>"#, left, y(target), right));
-        }
         let line: Vec<_> =
             self.points.iter().map(|&(at, v)| format!("{},{}", x(at), y(v))).collect();
-        marks.push(html!(r#"<polyline points="{}"/>"#, line.join(" ")));
-        for &(at, value) in self.points.iter().filter(|_| self.points.len() <= 60) {
-            marks.push(html!(
-                r#"<circle cx="{}" cy="{}" r="3.5"><title>attempt {}: {}</title></circle>"#,
-                x(at),
-                y(value),
-                at,
-                value
-            ));
+        let level = |value: f64| format!("M{left} {}H{right}", y(value));
+        html! {
+            svg.plot viewBox="0 0 400 176" role="img" aria-label={ (self.name) " by attempt" } {
+                @for value in [up.0, up.0.midpoint(up.1), up.1] {
+                    path.grid d=(level(value)) {}
+                    text x=(left - 8.0) y=(y(value)) dy="4" text-anchor="end" { (figure(value)) }
+                }
+                @for attempt in (1..=attempts).filter(|n| *n == 1 || n % step == 0) {
+                    text x=(x(attempt)) y="168" text-anchor="middle" { (attempt) }
+                }
+                @for &attempt in revised.iter().filter(|&attempt| (2..=attempts).contains(attempt)) {
+                    path.revised d=(format!("M{} {top}V{bottom}", x(attempt))) { title { "revised" } }
+                }
+                @if let Some(target) = target { path.target d=(level(target)) {} }
+                polyline points=(line.join(" ")) {}
+                @if self.points.len() <= 60 {
+                    @for &(at, value) in &self.points {
+                        circle cx=(x(at)) cy=(y(value)) r="3.5" { title { "attempt " (at) ": " (value) } }
+                    }
+                }
+            }
         }
-        html!(
-            r#"<svg class="plot" viewBox="0 0 400 176" role="img" aria-label="{} by attempt">{}</svg>"#,
-            self.name,
-            marks
-        )
     }
 }
 
