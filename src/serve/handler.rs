@@ -75,7 +75,7 @@ impl Handler {
             }))
         };
         let reply = request.relay_during(Box::pin(work)).await?;
-        Ok(if own.is_some() { reply } else { reply.map(direct::shorten) })
+        if own.is_some() { Ok(reply) } else { reply.map(direct::shorten).transpose() }
     }
 }
 

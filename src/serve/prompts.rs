@@ -53,7 +53,7 @@ pub(super) async fn get(request: &Request, name: &str, args: Map<String, Value>)
 async fn write(request: &Request, task: &str) -> Result<String> {
     let catalogue = tools::catalogue(request).await?;
     let likely = tools::ranked(&catalogue.tools, task).into_iter().take(SUGGESTED_TOOLS);
-    let likely: Vec<_> = likely.map(|tool| format!("{}\n", tools::summary(tool))).collect();
+    let likely: Vec<_> = likely.map(|tool| format!("{}\n", json!(tools::summary(tool)))).collect();
     let Language { title, primer, .. } = language::DEFAULT;
     Ok(format!(
         "Write a {title} script for this task, and run it with run_script.\n\n{}\n\

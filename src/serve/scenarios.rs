@@ -4,12 +4,12 @@
 use std::sync::Arc;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::lock;
 use super::request::Request;
-use super::tools::{Reach, Reply, ServedTool, shapes};
+use super::tools::{Reach, Reply, ServedTool};
 use crate::base::text::clip;
 use crate::engines::scenario::{Environment, Episode, Exam, Scenario};
 use crate::{Error, Outcome, Policy, Result, Tools};
@@ -45,6 +45,11 @@ struct Submit {
     scenario: String,
     /// The solver's answer.
     answer: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Submitted {
+    submitted: String,
 }
 
 impl Scenarios {
@@ -176,23 +181,17 @@ impl Scenarios {
 pub(super) fn submit_tool() -> ServedTool {
     let description =
         "Give the answer to the scenario that was set up. Reading its resource grades it.";
-    ServedTool::new(
-        "_hud_submit",
-        description,
-        Reach::Notes,
-        shapes::object("submitted:string"),
-        submit,
-    )
+    ServedTool::new("_hud_submit", description, Reach::Notes, submit)
 }
 
-async fn submit(request: Request, args: Submit) -> Result<Reply> {
+async fn submit(request: Request, args: Submit) -> Result<Reply<Submitted>> {
     if args.answer.len() > MAX_ANSWER_BYTES {
         return Err(Error::invalid("the answer is larger than 256 KiB"));
     }
     with_open_episode(&request, &args.scenario, |open_episode| match &mut open_episode.stage {
         Stage::Open(answer) => {
             *answer = args.answer.into();
-            Ok(Reply::ok(json!({ "submitted": args.scenario })))
+            Ok(Reply::ok(Submitted { submitted: args.scenario.clone() }))
         }
         _ => Err(Error::invalid("the episode has been graded").with_help("set up another")),
     })

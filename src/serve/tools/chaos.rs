@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::replies::{Assessed, CampaignResults, Compared};
 use super::shapes::{self, InSession};
 use super::{Reach, Reply, ServedTool, files};
 use crate::base::random;
@@ -103,21 +104,23 @@ enum Format {
     Junit,
 }
 
+#[derive(Serialize, JsonSchema)]
+struct ReportPage {
+    #[schemars(with = "String")]
+    text: Value,
+    next_offset: Option<usize>,
+}
+
 pub(super) fn tools() -> Vec<ServedTool> {
-    let results = "passed:boolean seed:integer trials:integer verdicts:object baseline:object \
-        matrix:array failures:array";
-    let comparison = shapes::object("passed:boolean paired:boolean counts:array measures:array");
-    let assessment = shapes::object("passed:boolean count:integer objectives:array breaches:array");
-    let page = shapes::object("text:string next_offset:integer|null");
     vec![
-        ServedTool::new("run_chaos", CAMPAIGN, Reach::Runs, shapes::kept(results), run_chaos),
-        ServedTool::new("compare", COMPARE, Reach::Looks, comparison, compare),
-        ServedTool::new("gate", GATE, Reach::Looks, assessment, gate),
-        ServedTool::new("get_report", REPORT, Reach::Looks, page, get_report),
+        ServedTool::new("run_chaos", CAMPAIGN, Reach::Runs, run_chaos),
+        ServedTool::new("compare", COMPARE, Reach::Looks, compare),
+        ServedTool::new("gate", GATE, Reach::Looks, gate),
+        ServedTool::new("get_report", REPORT, Reach::Looks, get_report),
     ]
 }
 
-async fn run_chaos(request: Request, mut args: RunChaos) -> Result<Reply> {
+async fn run_chaos(request: Request, mut args: RunChaos) -> Result<Reply<CampaignResults>> {
     let strategy = match (args.script.take(), args.file.take()) {
         (Some(_), Some(_)) => return Err(Error::invalid("give `script` or `file`, not both")),
         (Some(script), None) => Some(Strategy::rhai(&script)),
@@ -142,7 +145,8 @@ async fn run_chaos(request: Request, mut args: RunChaos) -> Result<Reply> {
         request.keep(kept.clone());
         // They are for `compare` and `gate`, which read them from the store.
         value.as_object_mut().and_then(|fields| fields.remove("samples"));
-        Ok(Reply::Done { value: results::present(&request, &kept, value), failed: !results.passed })
+        Reply::Done { value: results::present(&request, &kept, value), failed: !results.passed }
+            .typed()
     });
     job.await
 }
@@ -172,27 +176,39 @@ fn campaign(request: &Request, strategy: Option<Strategy>, args: RunChaos) -> Re
             request
                 .tell(|| format!("trial {} of {trials}", done.fetch_add(1, Ordering::Relaxed) + 1));
         });
-    campaign = record.iter().fold(campaign, Campaign::tools_from);
-    campaign = args.input.into_iter().fold(campaign, Campaign::input);
-    campaign = args.seed.into_iter().fold(campaign, Campaign::seed);
-    Ok(args.check.as_deref().map(Strategy::rhai).iter().fold(campaign, Campaign::check))
+    if let Some(record) = &record {
+        campaign = campaign.tools_from(record);
+    }
+    if let Some(input) = args.input {
+        campaign = campaign.input(input);
+    }
+    if let Some(seed) = args.seed {
+        campaign = campaign.seed(seed);
+    }
+    if let Some(check) = &args.check {
+        campaign = campaign.check(&Strategy::rhai(check));
+    }
+    Ok(campaign)
 }
 
-async fn compare(request: Request, args: Compare) -> Result<Reply> {
+async fn compare(request: Request, args: Compare) -> Result<Reply<Compared>> {
     let job = request.blocking_job(move |request| {
-        let thresholds = args.threshold.into_iter().fold(Thresholds::default(), Thresholds::all);
+        let thresholds = match args.threshold {
+            Some(share) => Thresholds::default().all(share),
+            None => Thresholds::default(),
+        };
         let (before, after) = (samples(request, &args.before)?, samples(request, &args.after)?);
         let comparison = before.compare(&after, &thresholds)?;
-        Ok(Reply::Done { value: to_json(&comparison), failed: !comparison.passed })
+        Reply::Done { value: to_json(&comparison), failed: !comparison.passed }.typed()
     });
     job.await
 }
 
-async fn gate(request: Request, args: Gate) -> Result<Reply> {
+async fn gate(request: Request, args: Gate) -> Result<Reply<Assessed>> {
     let job = request.blocking_job(move |request| {
         let objectives = Slo::from_json(&args.objectives.into())?;
         let assessment = objectives.check(&samples(request, &args.results)?);
-        Ok(Reply::Done { value: to_json(&assessment), failed: !assessment.passed })
+        Reply::Done { value: to_json(&assessment), failed: !assessment.passed }.typed()
     });
     job.await
 }
@@ -211,14 +227,14 @@ fn samples(request: &Request, results: &[String]) -> Result<Samples> {
     Ok(all)
 }
 
-async fn get_report(request: Request, args: GetReport) -> Result<Reply> {
+async fn get_report(request: Request, args: GetReport) -> Result<Reply<ReportPage>> {
     let (_, kept) = request.find(&args.result)?;
     let job = request.look_up(move |request| {
         let text = document(request, &kept, args.format.unwrap_or(Format::Markdown))?;
         let (budget, mut cuts) = (request.server.options.caps.result, Vec::new());
         let text = cut::page(text.into(), "", args.offset.unwrap_or(0), budget, &mut cuts);
         let next_offset = cuts.first().map(|cut| cut.next_offset);
-        Ok(Reply::ok(json!({ "text": text, "next_offset": next_offset })))
+        Ok(Reply::ok(ReportPage { text, next_offset }))
     });
     job.await
 }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 
+use super::replies::DirectCall;
 use super::{Reply, catalogue, shapes};
 use crate::serve::request::Request;
 use crate::serve::runs::{self, RunRequest};
@@ -14,10 +15,9 @@ use crate::{Effect, Result, Strategy, ToolInfo};
 
 /// The longest name that models' APIs all take.
 const MAX_NAME: usize = 64;
-/// The part of a report that a call gives back.
-const FIELDS: [&str; 6] = ["outcome", "output", "error", "handle", "session", "cut"];
 
 pub(in crate::serve) async fn listing(request: &Request) -> Result<Vec<rmcp::model::Tool>> {
+    let output_schema = shapes::of_reply::<DirectCall>();
     let listed = |(name, tool): (String, ToolInfo)| {
         let reads = tool.effect == Effect::Read;
         let schema = tool.input_schema.filter(|schema| schema["type"] == "object");
@@ -25,7 +25,7 @@ pub(in crate::serve) async fn listing(request: &Request) -> Result<Vec<rmcp::mod
             "name": name,
             "description": tool.description,
             "inputSchema": schema.unwrap_or(json!({ "type": "object" })),
-            "outputSchema": shapes::kept("outcome:string output error:object|null"),
+            "outputSchema": output_schema,
             "annotations": { "readOnlyHint": reads, "destructiveHint": !reads, "openWorldHint": true },
         }))
     };
@@ -51,11 +51,8 @@ pub(in crate::serve) async fn call(
     runs::start(request, RunRequest { input: Some(input), ..RunRequest::new(strategy) }).await
 }
 
-pub(in crate::serve) fn shorten(mut reply: Reply) -> Reply {
-    if let Reply::Done { value: Value::Object(report), .. } = &mut reply {
-        report.retain(|key, _| FIELDS.contains(&key.as_str()));
-    }
-    reply
+pub(in crate::serve) fn shorten(reply: Reply) -> Result<Reply> {
+    reply.typed::<DirectCall>().map(Reply::into_json)
 }
 
 /// A tool whose plain name is taken is left to code mode.

@@ -1,18 +1,19 @@
 //! `search_tools` and `describe_tools`: finding what a script may call.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Reach, Reply, ServedTool, shapes};
+use super::{Reach, Reply, ServedTool};
 use crate::base::text::{clip, nearest};
+use crate::serve::Options;
 use crate::serve::cut::{self, size_within};
 use crate::serve::request::Request;
 use crate::serve::resources::PRIMER;
-use crate::serve::{Options, to_json};
-use crate::{Catalogue, Result, ToolInfo};
+use crate::{Catalogue, Effect, Result, ToolInfo};
 
 /// How long upstream servers have to start with ours, and how long a listing waits for one later,
 /// so that a server that never answers does not slow every search.
@@ -46,15 +47,56 @@ struct Describe {
     primer: Option<bool>,
 }
 
+#[derive(Serialize, JsonSchema)]
+struct Found {
+    tools: Vec<ToolSummary>,
+    total: usize,
+    unavailable: BTreeMap<String, String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(in crate::serve) struct ToolSummary {
+    name: String,
+    description: String,
+    #[schemars(with = "String")]
+    effect: Effect,
+    needs_approval: bool,
+    #[schemars(with = "Vec<String>")]
+    arguments: Value,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+struct Described {
+    tools: Vec<ToolDetails>,
+    missing: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    primer: Option<&'static str>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ToolDetails {
+    name: String,
+    description: String,
+    #[schemars(with = "String")]
+    effect: Effect,
+    needs_approval: bool,
+    input_schema: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    output_schema: Option<Value>,
+}
+
+impl From<ToolInfo> for ToolDetails {
+    fn from(tool: ToolInfo) -> Self {
+        let ToolInfo { name, description, effect, needs_approval, input_schema, output_schema } =
+            tool;
+        Self { name, description, effect, needs_approval, input_schema, output_schema }
+    }
+}
+
 pub(super) fn tools() -> Vec<ServedTool> {
-    let common = "name:string description:string effect:string needs_approval:boolean";
-    let found = shapes::object(&format!("{common} arguments:array"));
-    let found = shapes::with_list("tools:array total:integer unavailable:object", "tools", found);
-    let whole = shapes::object(&format!("{common} input_schema output_schema?"));
-    let whole = shapes::with_list("tools:array missing:object primer?:string", "tools", whole);
     vec![
-        ServedTool::new("search_tools", SEARCH, Reach::Looks, found, search),
-        ServedTool::new("describe_tools", DESCRIBE, Reach::Looks, whole, describe),
+        ServedTool::new("search_tools", SEARCH, Reach::Looks, search),
+        ServedTool::new("describe_tools", DESCRIBE, Reach::Looks, describe),
     ]
 }
 
@@ -67,40 +109,39 @@ pub(in crate::serve) async fn catalogue(request: &Request) -> Result<Catalogue> 
     listed.await
 }
 
-async fn search(request: Request, args: Search) -> Result<Reply> {
+async fn search(request: Request, args: Search) -> Result<Reply<Found>> {
     let Catalogue { tools, unavailable } = catalogue(&request).await?;
     let found = ranked(&tools, args.query.as_deref().unwrap_or_default());
     let page = found.iter().skip(args.offset.unwrap_or(0)).take(args.limit.unwrap_or(20));
     let page: Vec<_> = page.map(|tool| summary(tool)).collect();
-    Ok(Reply::ok(json!({ "tools": page, "total": found.len(), "unavailable": unavailable })))
+    Ok(Reply::ok(Found { tools: page, total: found.len(), unavailable }))
 }
 
-async fn describe(request: Request, args: Describe) -> Result<Reply> {
+async fn describe(request: Request, args: Describe) -> Result<Reply<Described>> {
     let names = args.names.unwrap_or_default();
-    let mut reply = json!({ "tools": [], "missing": {} });
+    let mut reply = Described::default();
     if args.primer.unwrap_or(names.is_empty()) {
-        reply["primer"] = PRIMER.into();
+        reply.primer = Some(PRIMER);
     }
     if names.is_empty() {
         return Ok(Reply::ok(reply));
     }
     let catalogue = catalogue(&request).await?;
-    let (mut described, mut room) = (Vec::new(), 4 * request.server.options.caps.result);
+    let mut room = 4 * request.server.options.caps.result;
     for name in &names {
         let tool = catalogue.tools.iter().find(|tool| tool.name == *name);
         let why = match tool.map(|tool| (tool, size_within(tool, room))) {
             Some((tool, Some(size))) => {
                 room -= size;
-                described.push(to_json(tool));
+                reply.tools.push(tool.clone().into());
                 continue;
             }
             Some(_) => "there is no room left for it in this reply; ask for fewer".into(),
             None => why_missing(&catalogue, name),
         };
-        reply["missing"][&*clip(name, 200)] = why.into();
+        reply.missing.insert(clip(name, 200).into(), why);
     }
-    let failed = described.is_empty();
-    reply["tools"] = described.into();
+    let failed = reply.tools.is_empty();
     Ok(Reply::Done { value: reply, failed })
 }
 
@@ -154,13 +195,13 @@ fn starts_a_word(text: &str, word: &str) -> bool {
         .any(|(at, _)| !text[..at].ends_with(|c: char| c.is_ascii_alphanumeric()))
 }
 
-pub(in crate::serve) fn summary(tool: &ToolInfo) -> Value {
-    let arguments = json!(tool.argument_names());
-    json!({
-        "name": tool.name,
-        "description": clip(tool.description.trim().lines().next().unwrap_or_default(), 160),
-        "arguments": cut::page(arguments, "", 0, 1024, &mut Vec::new()),
-        "effect": tool.effect,
-        "needs_approval": tool.needs_approval,
-    })
+pub(in crate::serve) fn summary(tool: &ToolInfo) -> ToolSummary {
+    let first_line = tool.description.trim().lines().next().unwrap_or_default();
+    ToolSummary {
+        name: tool.name.clone(),
+        description: clip(first_line, 160).into(),
+        effect: tool.effect,
+        needs_approval: tool.needs_approval,
+        arguments: cut::page(json!(tool.argument_names()), "", 0, 1024, &mut Vec::new()),
+    }
 }

@@ -1,11 +1,11 @@
 //! The `workspace` toolset: strategies that are kept as files.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 
+use super::replies::RunReport;
 use super::script::Common;
-use super::{Reach, Reply, ServedTool, shapes};
+use super::{Reach, Reply, ServedTool};
 use crate::serve::Workspace;
 use crate::serve::request::Request;
 use crate::serve::runs::{self, RunRequest};
@@ -29,27 +29,36 @@ struct Run {
     common: Common,
 }
 
+#[derive(Serialize, JsonSchema)]
+struct Listed {
+    files: Vec<String>,
+    total: usize,
+    complete: bool,
+}
+
 pub(super) fn tools() -> Vec<ServedTool> {
-    let listed = shapes::object("files:array total:integer complete:boolean");
     let (list_text, run_text) = (
         "List the strategy files in the workspace, 200 at a time.",
         "Run a strategy file from the workspace. The result is as for run_script.",
     );
     vec![
-        ServedTool::new("list_strategies", list_text, Reach::Looks, listed, list),
-        ServedTool::new("run_strategy", run_text, Reach::Runs, shapes::report(), run),
+        ServedTool::new("list_strategies", list_text, Reach::Looks, list),
+        ServedTool::new("run_strategy", run_text, Reach::Runs, run),
     ]
 }
 
-async fn list(request: Request, args: List) -> Result<Reply> {
+async fn list(request: Request, args: List) -> Result<Reply<Listed>> {
     let (files, cut_short) = request.blocking_job(|request| Ok(workspace(request)?.list())).await?;
-    let page: Vec<_> = files.iter().skip(args.offset.unwrap_or(0)).take(PAGE).collect();
-    Ok(Reply::ok(json!({ "files": page, "total": files.len(), "complete": !cut_short })))
+    let total = files.len();
+    let files = files.into_iter().skip(args.offset.unwrap_or(0)).take(PAGE).collect();
+    Ok(Reply::ok(Listed { files, total, complete: !cut_short }))
 }
 
-async fn run(request: Request, args: Run) -> Result<Reply> {
+async fn run(request: Request, args: Run) -> Result<Reply<RunReport>> {
     let order = args.common.order(read(&request, args.file).await?);
-    runs::start(&request, RunRequest { args: args.args.unwrap_or_default(), ..order }).await
+    runs::start(&request, RunRequest { args: args.args.unwrap_or_default(), ..order })
+        .await?
+        .typed()
 }
 
 pub(super) async fn read(request: &Request, file: String) -> Result<Strategy> {

@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-use super::{Reach, Reply, ServedTool, shapes};
+use super::{Reach, Reply, ServedTool};
 use crate::Result;
 use crate::serve::Server;
 use crate::serve::request::{Request, lost};
+use crate::serve::upstream::UpstreamHealth;
 use crate::tools::Source;
 
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -20,15 +21,30 @@ const DESCRIPTION: &str = "See how loaded the server is, and for each upstream s
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {}
 
+#[derive(Serialize, JsonSchema)]
+struct Health {
+    running: usize,
+    queued: usize,
+    store_bytes: u64,
+    servers: Vec<ServerHealth>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ServerHealth {
+    name: String,
+    state: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cause: Option<String>,
+    #[schemars(with = "Map<String, Value>")]
+    recent: UpstreamHealth,
+}
+
 pub(super) fn tool() -> ServedTool {
-    let server = shapes::object("name:string state:string cause?:string recent:object");
-    let fields = "running:integer queued:integer store_bytes:integer servers:array";
-    let output = shapes::with_list(fields, "servers", server);
-    ServedTool::new("health", DESCRIPTION, Reach::Looks, output, health)
+    ServedTool::new("health", DESCRIPTION, Reach::Looks, health)
 }
 
 /// Takes no turn, so that it answers when the server is busy.
-async fn health(request: Request, _: Arguments) -> Result<Reply> {
+async fn health(request: Request, _: Arguments) -> Result<Reply<Health>> {
     let server = request.server.clone();
     let servers = request.server.guests.spawn(async move {
         let is_allowed = |name: &str| server.options.policy.reaches(&format!("{name}."));
@@ -37,23 +53,16 @@ async fn health(request: Request, _: Arguments) -> Result<Reply> {
         join_all(states).await
     });
     let servers = servers.await.map_err(lost)?;
-    let ((running, queued), bytes) =
-        (request.server.capacity.load(), request.server.store_quota.bytes());
-    Ok(Reply::ok(json!({
-        "running": running,
-        "queued": queued,
-        "store_bytes": bytes,
-        "servers": servers,
-    })))
+    let (running, queued) = request.server.capacity.load();
+    let store_bytes = request.server.store_quota.bytes();
+    Ok(Reply::ok(Health { running, queued, store_bytes, servers }))
 }
 
-async fn state(server: &Server, name: &str, source: &dyn Source) -> Value {
-    let mut row = match tokio::time::timeout(PATIENCE, source.tools()).await {
-        Ok(Ok(_)) => json!({ "state": "ready" }),
-        Ok(Err(error)) => json!({ "state": "unavailable", "cause": error.message }),
-        Err(_) => json!({ "state": "starting" }),
+async fn state(server: &Server, name: &str, source: &dyn Source) -> ServerHealth {
+    let (state, cause) = match tokio::time::timeout(PATIENCE, source.tools()).await {
+        Ok(Ok(_)) => ("ready", None),
+        Ok(Err(error)) => ("unavailable", Some(error.message)),
+        Err(_) => ("starting", None),
     };
-    row["name"] = name.into();
-    row["recent"] = json!(server.upstream.recent(name));
-    row
+    ServerHealth { name: name.into(), state, cause, recent: server.upstream.recent(name) }
 }

@@ -1,14 +1,15 @@
 //! `get_run`: a caller's results, and the pages of one.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::shapes::{self, InSession};
+use super::shapes::InSession;
 use super::{Reach, Reply, ServedTool};
 use crate::base::text::clip;
+use crate::serve::callers::{Kept, Kind};
 use crate::serve::request::Request;
-use crate::serve::{cut, results};
+use crate::serve::{cut, results, to_json};
 use crate::{Error, Result};
 
 const DESCRIPTION: &str = "Read an earlier result, or the rest of a value that was cut: give the \
@@ -26,14 +27,32 @@ struct Arguments {
     _session: InSession,
 }
 
-pub(super) fn tool() -> ServedTool {
-    let item =
-        shapes::object("handle:string name:string|null kind:string id:string outcome:string");
-    let output = shapes::with_list("value? cut?:array history?:array", "history", item);
-    ServedTool::new("get_run", DESCRIPTION, Reach::Looks, output, get)
+/// A value with its cuts, or else the history.
+#[derive(Default, Serialize, JsonSchema)]
+struct Found {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cut: Option<Vec<Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    history: Option<Vec<HistoryRow>>,
 }
 
-async fn get(request: Request, args: Arguments) -> Result<Reply> {
+#[derive(Serialize, JsonSchema)]
+struct HistoryRow {
+    handle: String,
+    name: Option<String>,
+    #[schemars(with = "String")]
+    kind: Kind,
+    id: String,
+    outcome: &'static str,
+}
+
+pub(super) fn tool() -> ServedTool {
+    ServedTool::new("get_run", DESCRIPTION, Reach::Looks, get)
+}
+
+async fn get(request: Request, args: Arguments) -> Result<Reply<Found>> {
     let Some(run) = args.run else { return Ok(Reply::ok(history(&request))) };
     let (_, kept) = request.find(&run)?;
     let (path, offset) = (args.path.unwrap_or_default(), args.offset.unwrap_or_default());
@@ -41,8 +60,11 @@ async fn get(request: Request, args: Arguments) -> Result<Reply> {
         let mut result = results::load(&request.server, &kept)?;
         if path.is_empty() && offset == 0 {
             let mut value = results::present(request, &kept, result);
-            let cuts = value.as_object_mut().and_then(|fields| fields.remove("cut"));
-            return Ok(json!({ "value": value, "cut": cuts.unwrap_or(json!([])) }));
+            let cuts = match value.as_object_mut().and_then(|fields| fields.remove("cut")) {
+                Some(Value::Array(cuts)) => cuts,
+                _ => Vec::new(),
+            };
+            return Ok(Found { value: Some(value), cut: Some(cuts), history: None });
         }
         let value = result.pointer_mut(&path).map(Value::take).ok_or_else(|| {
             Error::invalid(format!("there is nothing at `{}`", clip(&path, 200)))
@@ -50,20 +72,20 @@ async fn get(request: Request, args: Arguments) -> Result<Reply> {
         })?;
         let mut cuts = Vec::new();
         let value = cut::page(value, &path, offset, request.server.options.caps.result, &mut cuts);
-        Ok(json!({ "value": value, "cut": cuts }))
+        Ok(Found {
+            value: Some(value),
+            cut: Some(cuts.iter().map(to_json).collect()),
+            history: None,
+        })
     });
     page.await.map(Reply::ok)
 }
 
-fn history(request: &Request) -> Value {
-    let rows = request.caller.history().into_iter().map(|kept| {
-        json!({
-            "handle": kept.handle,
-            "name": kept.name,
-            "kind": kept.kind,
-            "id": kept.id,
-            "outcome": kept.outcome,
-        })
-    });
-    json!({ "history": rows.collect::<Vec<_>>() })
+fn history(request: &Request) -> Found {
+    let row = |kept| {
+        let Kept { handle, name, kind, id, outcome, .. } = kept;
+        HistoryRow { handle, name, kind, id, outcome }
+    };
+    let rows = request.caller.history().into_iter().map(row).collect();
+    Found { history: Some(rows), ..Found::default() }
 }

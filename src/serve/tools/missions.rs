@@ -10,6 +10,7 @@ use serde_json::Value;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
+use super::replies::MissionStatus;
 use super::shapes::{self, InSession};
 use super::{Reach, Reply, ServedTool};
 
@@ -82,37 +83,35 @@ struct Launched {
 }
 
 pub(super) fn tools() -> Vec<ServedTool> {
-    let status = shapes::kept(
-        "mission_id:string objective:string status:string reason:string|null output \
-         criteria:array attempts:array waiting:array used:object budget:object",
-    );
     vec![
-        ServedTool::new("start_mission", START, Reach::Runs, status.clone(), start),
-        ServedTool::new("get_mission", GET, Reach::Looks, status.clone(), get),
-        ServedTool::new("control_mission", CONTROL, Reach::Runs, status, control),
+        ServedTool::new("start_mission", START, Reach::Runs, start),
+        ServedTool::new("get_mission", GET, Reach::Looks, get),
+        ServedTool::new("control_mission", CONTROL, Reach::Runs, control),
     ]
 }
 
-async fn start(request: Request, args: Start) -> Result<Reply> {
-    let spec = request.blocking_job(move |request| read(request, &args.mission)).await?;
-    let spec = args.input.into_iter().fold(spec, Spec::input);
+async fn start(request: Request, args: Start) -> Result<Reply<MissionStatus>> {
+    let mut spec = request.blocking_job(move |request| read(request, &args.mission)).await?;
+    if let Some(input) = args.input {
+        spec = spec.input(input);
+    }
     let launched = launch(&request, mission::start(&request.server.runtime, &spec)).await?;
     let kept = request.caller.entry(Kind::Mission, launched.id.clone(), args.save_as)?;
     request.keep(kept.clone());
     let status = await_end(&request, launched, args.wait_seconds).await?;
-    Ok(reply(&request, &request.caller, &kept, &status))
+    reply(&request, &request.caller, &kept, &status).typed()
 }
 
-async fn get(request: Request, args: Get) -> Result<Reply> {
+async fn get(request: Request, args: Get) -> Result<Reply<MissionStatus>> {
     let (owner, kept) = find(&request, &args.mission)?;
     let job = request.look_up(move |request| {
         let status = request.server.store_quota.mission(&kept.id)?;
-        Ok(Reply::ok(present(request, &owner, &kept, &status)))
+        Reply::ok(present(request, &owner, &kept, &status)).typed()
     });
     job.await
 }
 
-async fn control(request: Request, args: Control) -> Result<Reply> {
+async fn control(request: Request, args: Control) -> Result<Reply<MissionStatus>> {
     let (owner, kept) = find(&request, &args.mission)?;
     let (store, id) = (request.server.store_quota.store().clone(), kept.id.clone());
     // Stopping takes no turn, since the mission may hold the last one.
@@ -123,11 +122,11 @@ async fn control(request: Request, args: Control) -> Result<Reply> {
         Action::Resume => {
             let launched = launch(&request, mission::resume(&request.server.runtime, &id)).await?;
             let status = await_end(&request, launched, args.wait_seconds).await?;
-            return Ok(reply(&request, &owner, &kept, &status));
+            return reply(&request, &owner, &kept, &status).typed();
         }
     };
     let status = stopping.await.map_err(lost)??;
-    Ok(Reply::ok(present(&request, &owner, &kept, &status)))
+    Reply::ok(present(&request, &owner, &kept, &status)).typed()
 }
 
 /// A client's `[model]` must not choose where the host connects or whose key it spends, nor bring

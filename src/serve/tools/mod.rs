@@ -7,12 +7,14 @@ mod files;
 mod health;
 mod history;
 mod missions;
+mod replies;
 mod script;
-pub(super) mod shapes;
+mod shapes;
 
 use futures_util::future::BoxFuture;
 use rmcp::model::{CallToolResponse, CallToolResult, ContentBlock, InputRequiredResult};
 use schemars::JsonSchema;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
@@ -50,18 +52,38 @@ impl Toolset {
 }
 
 /// What a tool gives back.
-pub(super) enum Reply {
+pub(super) enum Reply<T = Value> {
     Done {
-        value: Value,
+        value: T,
         failed: bool,
     },
     /// The client must ask its user, and call again.
     Ask(InputRequiredResult),
 }
 
-impl Reply {
-    pub fn ok(value: Value) -> Self {
+impl<T: Serialize> Reply<T> {
+    pub fn ok(value: T) -> Self {
         Self::Done { value, failed: false }
+    }
+
+    fn into_json(self) -> Reply {
+        match self {
+            Self::Done { value, failed } => Reply::Done { value: to_json(&value), failed },
+            Self::Ask(questions) => Reply::Ask(questions),
+        }
+    }
+}
+
+impl Reply {
+    /// Results are stored and cut to size as JSON. This gives one the type that its tool promises.
+    fn typed<T: DeserializeOwned>(self) -> Result<Reply<T>> {
+        match self {
+            Self::Done { value, failed } => match serde_json::from_value(value) {
+                Ok(value) => Ok(Reply::Done { value, failed }),
+                Err(cause) => Err(Error::host(format!("the stored result is damaged: {cause}"))),
+            },
+            Self::Ask(questions) => Ok(Reply::Ask(questions)),
+        }
     }
 
     /// A refusal is only text, since it does not have the shape of the tool's results. The host's
@@ -106,23 +128,27 @@ pub(super) struct ServedTool {
 }
 
 impl ServedTool {
-    /// A tool whose input schema is that of `A`, with the doc comments of its fields.
-    pub fn new<A, F>(
+    /// A tool whose input schema is that of `A`, with the doc comments of its fields, and whose
+    /// output schema is that of `R`.
+    pub fn new<A, R, F>(
         name: &'static str,
         description: impl Into<String>,
         reach: Reach,
-        output: Value,
         function: fn(Request, A) -> F,
     ) -> Self
     where
         A: DeserializeOwned + JsonSchema + 'static,
-        F: Future<Output = Result<Reply>> + Send + 'static,
+        R: Serialize + JsonSchema,
+        F: Future<Output = Result<Reply<R>>> + Send + 'static,
     {
         let function: Box<Function> = Box::new(move |request, args| {
             let called = serde_json::from_value(args).map(|args| function(request, args));
-            Box::pin(async move { called.map_err(|cause| wrong_arguments(name, cause))?.await })
+            Box::pin(async move {
+                let reply = called.map_err(|cause| wrong_arguments(name, cause))?.await?;
+                Ok(reply.into_json())
+            })
         });
-        let input = Schema::new(shapes::of_arguments::<A>());
+        let (input, output) = (Schema::new(shapes::of_arguments::<A>()), shapes::of_reply::<R>());
         Self { name, description: description.into(), reach, input, output, function }
     }
 

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::replies::RunReport;
 use super::shapes::{self, InSession};
 use super::{Reach, Reply, ServedTool};
 use crate::serve::approval::{self, Answers};
@@ -51,16 +52,18 @@ pub(super) struct Common {
 
 pub(super) fn tool() -> ServedTool {
     let description = format!("{DESCRIPTION}\n\n{PRIMER}");
-    ServedTool::new("run_script", description, Reach::Runs, shapes::report(), run)
+    ServedTool::new("run_script", description, Reach::Runs, run)
 }
 
-async fn run(request: Request, args: Arguments) -> Result<Reply> {
+async fn run(request: Request, args: Arguments) -> Result<Reply<RunReport>> {
     let Arguments { script, resume, common } = args;
     match (script.filter(|script| !script.trim().is_empty()), resume) {
-        (Some(script), None) => runs::start(&request, common.order(Strategy::rhai(&script))).await,
+        (Some(script), None) => {
+            runs::start(&request, common.order(Strategy::rhai(&script))).await?.typed()
+        }
         (None, Some(run)) if common.is_empty() => {
             let run = runs::resume(&request, &run, Answers::default()).await?;
-            approval::settle(&request, run).await
+            approval::settle(&request, run).await?.typed()
         }
         (_, Some(_)) => Err(Error::invalid("a run goes on as it was started")
             .with_help("give `resume` alone, or leave it out to start another")),

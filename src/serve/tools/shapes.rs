@@ -2,9 +2,9 @@
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
-use schemars::transform::RecursiveTransform;
+use schemars::transform::{RecursiveTransform, ReplaceBoolSchemas};
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 /// What a caller may call a result. Unlike a handle, it has no dot.
 pub(super) const NAME: &str = "^[A-Za-z0-9_-]{1,64}$";
@@ -17,12 +17,15 @@ pub(super) struct InSession {
     session: Option<String>,
 }
 
-pub(super) fn of_arguments<A: JsonSchema>() -> Value {
-    let settings = SchemaSettings::draft2020_12().with(|settings| {
+fn settings() -> SchemaSettings {
+    SchemaSettings::draft2020_12().with(|settings| {
         settings.inline_subschemas = true;
         settings.meta_schema = None;
-    });
-    let generator = settings.with_transform(RecursiveTransform(simplify)).into_generator();
+    })
+}
+
+pub(super) fn of_arguments<A: JsonSchema>() -> Value {
+    let generator = settings().with_transform(RecursiveTransform(simplify)).into_generator();
     let mut schema = generator.into_root_schema_for::<A>();
     schema.remove("description");
     schema.ensure_object().entry("properties").or_insert(json!({}));
@@ -38,50 +41,67 @@ fn simplify(schema: &mut schemars::Schema) {
     if let Some(Value::Array(choices)) = schema.get_mut("enum") {
         choices.retain(|choice| !choice.is_null());
     }
-    if let Some(types) = schema.get_mut("type")
-        && let Some([only, null]) = types.as_array().map(Vec::as_slice)
-        && null == "null"
-    {
-        *types = only.clone();
-    }
+    drop_null(schema.get_mut("type"));
     if let Some(Value::String(description)) = schema.get_mut("description") {
         *description = description.replace('\n', " ");
     }
 }
 
-/// An object, from words such as `name:string`. A `?` after a name makes it optional, a `|` joins
-/// types, and a name alone takes any value.
-pub(in crate::serve) fn object(fields: &str) -> Value {
-    let (mut properties, mut required) = (Map::new(), Vec::new());
-    for field in fields.split_whitespace() {
-        let (name, schema) = match field.split_once(':') {
-            None => (field, json!({})),
-            Some((name, types)) if types.contains('|') => {
-                (name, json!({ "type": types.split('|').collect::<Vec<_>>() }))
+/// The schema of what a tool sends: the names and types of its fields, and which are always there.
+pub(super) fn of_reply<R: JsonSchema>() -> Value {
+    let settings = settings().for_serialize().with_transform(ReplaceBoolSchemas::default());
+    let generator = settings.with_transform(RecursiveTransform(keep_types)).into_generator();
+    generator.into_root_schema_for::<R>().to_value()
+}
+
+fn keep_types(schema: &mut schemars::Schema) {
+    let Some(keywords) = schema.as_object_mut() else { return };
+    keywords.retain(|keyword, value| match keyword.as_str() {
+        "type" | "properties" | "required" => true,
+        "items" => value.get("properties").is_some(),
+        _ => false,
+    });
+    // A field that may be absent is left out, and never sent as null.
+    let required = keywords.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
+    if let Some(Value::Object(fields)) = keywords.get_mut("properties") {
+        for (name, field) in fields {
+            if !required.iter().any(|required| required == name) {
+                drop_null(field.get_mut("type"));
             }
-            Some((name, only)) => (name, json!({ "type": only })),
-        };
-        required.extend(Some(name).filter(|name| !name.ends_with('?')));
-        properties.insert(name.trim_end_matches('?').into(), schema);
+        }
     }
-    json!({ "type": "object", "properties": properties, "required": required })
 }
 
-/// An object whose field `list` is an array of `items`.
-pub(super) fn with_list(fields: &str, list: &str, items: Value) -> Value {
-    let mut schema = object(fields);
-    schema["properties"][list]["items"] = items;
-    schema
+fn drop_null(types: Option<&mut Value>) {
+    if let Some(types) = types
+        && let Some([only, null]) = types.as_array().map(Vec::as_slice)
+        && null == "null"
+    {
+        *types = only.clone();
+    }
 }
 
-/// A result that is kept under a handle, and may have been cut.
-pub(super) fn kept(fields: &str) -> Value {
-    object(&format!("{fields} handle:string session?:string cut?:array"))
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::serve::tools::replies::DirectCall;
 
-pub(super) fn report() -> Value {
-    kept(
-        "run_id:string outcome:string output error:object|null warnings:array waiting:array \
-         stdout:string stderr:string metrics:object events:array usage:object calls:array",
-    )
+    #[test]
+    fn a_reply_s_schema_has_only_types_and_tells_null_from_absent() {
+        let mut schema = of_reply::<DirectCall>();
+        schema["required"].as_array_mut().unwrap().sort_by_key(Value::to_string);
+        let expected = json!({
+            "type": "object",
+            "properties": {
+                "outcome": { "type": "string" },
+                "output": {},
+                "error": { "type": ["object", "null"] },
+                "handle": { "type": "string" },
+                "session": { "type": "string" },
+                "cut": { "type": "array" },
+            },
+            "required": ["error", "handle", "outcome", "output"],
+        });
+        assert_eq!(schema, expected);
+    }
 }
