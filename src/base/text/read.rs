@@ -1,9 +1,10 @@
 //! Reading files as people save them.
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use crate::{Error, Result};
 
@@ -44,16 +45,22 @@ pub(crate) fn read_text(path: &Path) -> Result<String> {
 
 /// Decodes UTF-8 or UTF-16, drops a byte order mark, and ends every line with LF.
 pub(crate) fn decode(bytes: &[u8]) -> Result<String> {
-    let text = match bytes {
+    let encoding = match bytes {
+        // The first of these begins with UTF-16's mark, and would decode to text full of NULs.
         [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => {
             return Err(Error::invalid("this is UTF-32 text").with_help("save it as UTF-8"));
         }
         // With no mark, an ASCII first character shows the byte order.
-        [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => utf16(bytes, u16::from_le_bytes)?.into(),
-        [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => utf16(bytes, u16::from_be_bytes)?.into(),
-        _ => Cow::Borrowed(utf8(bytes)?),
+        [1..=0x7F, 0, ..] => UTF_16LE,
+        [0, 1..=0x7F, ..] => UTF_16BE,
+        _ => Encoding::for_bom(bytes).map_or(UTF_8, |(marked, _)| marked),
     };
-    Ok(normalise(&text))
+    match encoding.decode_without_bom_handling_and_without_replacement(bytes) {
+        Some(text) => Ok(normalise(&text)),
+        None if encoding == UTF_8 => Err(not_utf8(bytes)),
+        None => Err(Error::invalid("this is neither UTF-8 nor whole UTF-16 text")
+            .with_help("save the file as UTF-8")),
+    }
 }
 
 /// Drops a byte order mark and ends every line with LF.
@@ -62,22 +69,11 @@ pub(crate) fn normalise(text: &str) -> String {
     if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into() }
 }
 
-fn utf8(bytes: &[u8]) -> Result<&str> {
-    str::from_utf8(bytes).map_err(|error| {
-        let (valid, rest) = bytes.split_at(error.valid_up_to());
-        let line = 1 + valid.iter().filter(|&&byte| byte == b'\n').count();
-        let message = format!("byte 0x{:02X} is not UTF-8", rest[0]);
-        Error::invalid(message).at(line, 0).with_help("save the file as UTF-8")
-    })
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String> {
-    let (pairs, odd) = bytes.as_chunks();
-    match char::decode_utf16(pairs.iter().copied().map(unit)).collect() {
-        Ok(text) if odd.is_empty() => Ok(text),
-        _ => Err(Error::invalid("this is neither UTF-8 nor whole UTF-16 text")
-            .with_help("save the file as UTF-8")),
-    }
+fn not_utf8(bytes: &[u8]) -> Error {
+    let (valid, rest) = bytes.split_at(Encoding::utf8_valid_up_to(bytes));
+    let line = 1 + valid.iter().filter(|&&byte| byte == b'\n').count();
+    let message = format!("byte 0x{:02X} is not UTF-8", rest[0]);
+    Error::invalid(message).at(line, 0).with_help("save the file as UTF-8")
 }
 
 #[cfg(test)]
@@ -99,6 +95,13 @@ mod tests {
             wide(saved, u16::to_be_bytes),
         ] {
             assert_eq!(decode(&bytes).unwrap(), "a\né 😀\n");
+        }
+    }
+
+    #[test]
+    fn utf16_that_is_cut_or_has_half_a_pair_is_refused() {
+        for bytes in [&b"\xFF\xFEa\0b"[..], b"\xFF\xFEa\0\x3D\xD8"] {
+            assert!(decode(bytes).unwrap_err().to_string().contains("whole UTF-16"));
         }
     }
 
