@@ -28,8 +28,8 @@ fn engine_with_serde_json() -> Engine {
     engine
 }
 
-fn main() {
-    let (tokio, runtime, engine) = (tokio(), builder().build().unwrap(), engine_with_serde_json());
+fn main() -> anyhow::Result<()> {
+    let (tokio, runtime, engine) = (tokio(), builder().build()?, engine_with_serde_json());
     let ratio = |name: &str, source: &str, input: &Value| {
         let (strategy, expected) = (Strategy::rhai(source), native(&engine, source, input));
         let mut sandboxed = || {
@@ -56,4 +56,5 @@ fn main() {
             ratio(&format!("{name}, with a string"), &source.replace("{\n", "{ \"\";\n"), input);
         }
     }
+    Ok(())
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 use strategy_runtime::{Policy, Runtime, Strategy, Tool, Tools};
 
 #[tokio::main]
-async fn main() -> strategy_runtime::Result<()> {
+async fn main() -> anyhow::Result<()> {
     let shout = Tool::new("shout", |text: String| async move { Ok(text.to_uppercase()) });
     let script = Strategy::rhai(r#"input.map(|word| tool("shout", word))"#);
     let run = Runtime::new()?.run(&script).input(json!(["hello", "world"]));

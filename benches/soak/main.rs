@@ -6,11 +6,11 @@ mod jobs;
 mod support;
 
 use std::ops::Range;
-use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+use anyhow::{Context, Result, ensure};
 use jobs::{Host, Job};
 use tokio::task::JoinSet;
 
@@ -25,13 +25,16 @@ const GAUGES: [(&str, u64); 4] =
     [("memory KiB", 8 << 10), ("threads", 0), ("descriptors", 8), ("mappings", 64)];
 const IDLE_THREAD: Duration = Duration::from_millis(100);
 
-fn main() -> ExitCode {
+fn main() -> Result<()> {
     if !support::wanted("soak") {
-        return ExitCode::SUCCESS;
+        return Ok(());
     }
-    let runs = std::env::var("SOAK_RUNS").map_or(1_000_000, |runs| runs.parse().expect("a count"));
+    let runs = match std::env::var("SOAK_RUNS") {
+        Ok(runs) => runs.parse().context("SOAK_RUNS is not a count")?,
+        Err(_) => 1_000_000,
+    };
     let mut tokio = tokio::runtime::Builder::new_multi_thread();
-    let tokio = tokio.thread_keep_alive(IDLE_THREAD).enable_all().build().unwrap();
+    let tokio = tokio.thread_keep_alive(IDLE_THREAD).enable_all().build()?;
     let (host, began) = (Arc::new(Host::new(POOL)), Instant::now());
 
     tokio.block_on(work(&host, 0..WARM_UP, jobs::filling));
@@ -44,7 +47,7 @@ fn main() -> ExitCode {
         let rate = (end - first) as f64 / started.elapsed().as_secs_f64();
         host.assert_at_rest();
         std::thread::sleep(IDLE_THREAD * 3);
-        let sample = sample();
+        let sample = sample()?;
         println!("{end:>12}{rate:>12.0}{}", row(sample));
         samples.push(sample);
     }
@@ -52,16 +55,17 @@ fn main() -> ExitCode {
 
     // The allocator settles in the first quarter.
     let quarter = samples.len() / 4;
-    let mut verdict = ExitCode::SUCCESS;
+    let mut growing = Vec::new();
     for (gauge, (name, slack)) in GAUGES.into_iter().enumerate() {
         let [early, late] = [1, 3].map(|nth| median(&samples[nth * quarter..][..quarter], gauge));
         let is_flat = late <= early + slack;
         println!("{name}: {early} to {late}, {}", if is_flat { "flat" } else { "GROWING" });
         if !is_flat {
-            verdict = ExitCode::FAILURE;
+            growing.push(name);
         }
     }
-    verdict
+    ensure!(growing.is_empty(), "these did not stay flat: {}", growing.join(", "));
+    Ok(())
 }
 
 async fn work(host: &Arc<Host>, numbers: Range<u64>, job_for: fn(u64) -> Job) {
@@ -79,11 +83,11 @@ async fn work(host: &Arc<Host>, numbers: Range<u64>, job_for: fn(u64) -> Job) {
     workers.join_all().await;
 }
 
-fn sample() -> [u64; 4] {
-    let descriptors = std::fs::read_dir("/proc/self/fd").unwrap().count();
-    let mappings = std::fs::read_to_string("/proc/self/maps").unwrap().lines().count();
+fn sample() -> Result<[u64; 4]> {
+    let descriptors = std::fs::read_dir("/proc/self/fd")?.count();
+    let mappings = std::fs::read_to_string("/proc/self/maps")?.lines().count();
     let [memory, threads] = ["VmRSS", "Threads"].map(support::status_kib);
-    [memory, threads, descriptors as u64, mappings as u64]
+    Ok([memory, threads, descriptors as u64, mappings as u64])
 }
 
 fn median(samples: &[[u64; 4]], gauge: usize) -> u64 {

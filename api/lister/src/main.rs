@@ -1,14 +1,15 @@
 //! Prints a crate's public API, one item a line, from the JSON that rustdoc wrote of it.
 
 use std::collections::HashSet;
-use std::error::Error;
+
+use anyhow::Context;
 
 /// Traits that the compiler implements unasked, and on which no user is meant to rely.
 const INCIDENTAL: [&str; 6] =
     ["Freeze", "RefUnwindSafe", "StructuralPartialEq", "Unpin", "UnsafeUnpin", "UnwindSafe"];
 
-fn main() -> Result<(), Box<dyn Error>> {
-    let json = std::env::args_os().nth(1).ok_or("usage: api-lister CRATE.json")?;
+fn main() -> anyhow::Result<()> {
+    let json = std::env::args_os().nth(1).context("usage: api-lister CRATE.json")?;
     let api = public_api::Builder::from_rustdoc_json(json).omit_blanket_impls(true).build()?;
     let is_trait_impl = |line: &str| line.starts_with("impl") && line.contains(" for ");
     let trait_impls = api.items().filter(|item| is_trait_impl(&item.to_string()));

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+use anyhow::Context;
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 use strategy_runtime::Strategy;
@@ -58,25 +59,32 @@ async fn hold(runner: &Runner, runs: u64, blocks: bool) -> Value {
 }
 
 #[tokio::main(flavor = "current_thread")]
-async fn main() {
+async fn main() -> anyhow::Result<()> {
     let kind = std::env::args().nth(1).unwrap_or_default();
     let prepare = match kind.as_str() {
         "script" => |source: &str| ours::runner(Strategy::rhai(source)),
         "module" => |source: &str| ours::runner(Strategy::wasm(source)),
         "wasmtime" => bare::runner,
         "rhai" => native::runner,
-        _ => return println!("benches/peers/run measures the peers"),
+        _ => {
+            println!("benches/peers/run measures the peers");
+            return Ok(());
+        }
     };
     let mut runners = HashMap::new();
     for line in std::io::stdin().lines() {
-        let request: Value = serde_json::from_str(&line.unwrap()).unwrap();
-        let source = request["source"].as_str().unwrap();
+        let request: Value = serde_json::from_str(&line?)?;
+        let source = request["source"].as_str().context("the request has no `source`")?;
         let runner = runners.entry(source.to_owned()).or_insert_with(|| prepare(source));
         CALLS.store(0, Ordering::Relaxed);
         let reply = match request["hold"].as_u64() {
             Some(runs) => hold(runner, runs, kind == "rhai").await,
-            None => repeat(runner, request["repeat"].as_u64().unwrap()).await,
+            None => {
+                repeat(runner, request["repeat"].as_u64().context("the request has no `repeat`")?)
+                    .await
+            }
         };
         println!("{reply}");
     }
+    Ok(())
 }
