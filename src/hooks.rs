@@ -12,12 +12,14 @@ pub(crate) use crate::run::{Effects, Setup, Stage, setup_methods};
 
 // Finding runs, and reading what they did.
 //
-// Methods: `ids`, `has`, `begun`, `runs`, `journal_path`, `reader`, `prune_sparing`.
+// Methods: `ids`, `has`, `open_if_started`, `runs`, `journal_path`, `reader`.
 pub(crate) use crate::files::Action;
 pub(crate) use crate::journal::{EVENT, Entry, FileIntent, METRIC, Parents};
 
 // Keeping a record of one's own, as a mission does.
-pub(crate) use crate::journal::{Head, LockedFile, MAX_MODULE_BYTES, is_held};
+pub(crate) use crate::journal::{
+    LockedFile, LogReader, LogWriter, MAX_MODULE_BYTES, Position, Sink, is_held,
+};
 
 // Answering from a record, and drawing faults.
 //

@@ -55,57 +55,59 @@ pub struct RunSummary {
     pub journal: Option<PathBuf>,
 }
 
-impl Store {
-    /// The runs that pass `filter`, newest first. A damaged journal is listed as such, unless the
-    /// filter asks for something that it no longer tells.
-    pub fn list(&self, filter: &RunFilter) -> Result<Vec<RunSummary>> {
-        let (mut ids, mut runs) = (BinaryHeap::from(self.ids()?), Vec::new());
-        let now = SystemTime::now();
-        while runs.len() < filter.limit.unwrap_or(usize::MAX) {
-            let Some(id) = ids.pop() else { break };
-            let started = self.started(&id);
-            let age = now.duration_since(started).unwrap_or_default();
-            if filter.since.is_none_or(|most| age <= most)
-                && filter.older_than.is_none_or(|least| age >= least)
-            {
-                runs.extend(self.summarise(id, started, filter));
-            }
-        }
-        Ok(runs)
-    }
-
-    /// When a run started, which its id tells. A file under another name goes by its last change.
-    pub(super) fn started(&self, id: &str) -> SystemTime {
-        match Ulid::from_string(id) {
-            Ok(id) => SystemTime::UNIX_EPOCH + Duration::from_millis(id.timestamp_ms()),
-            Err(_) => {
-                let changed = self.journal_path(id).metadata().and_then(|file| file.modified());
-                changed.unwrap_or(SystemTime::UNIX_EPOCH)
-            }
+/// Does the work of [`Store::list`].
+pub(crate) fn list(store: &Store, filter: &RunFilter) -> Result<Vec<RunSummary>> {
+    let (mut ids, mut runs) = (BinaryHeap::from(store.ids()?), Vec::new());
+    let now = SystemTime::now();
+    while runs.len() < filter.limit.unwrap_or(usize::MAX) {
+        let Some(id) = ids.pop() else { break };
+        let started = started(store, &id);
+        let age = now.duration_since(started).unwrap_or_default();
+        if filter.since.is_none_or(|most| age <= most)
+            && filter.older_than.is_none_or(|least| age >= least)
+        {
+            runs.extend(summarise(store, id, started, filter));
         }
     }
+    Ok(runs)
+}
 
-    fn summarise(&self, id: String, started: SystemTime, filter: &RunFilter) -> Option<RunSummary> {
-        let (path, journal) = (self.journal_path(&id), self.open_run(&id));
-        let mut run = RunSummary {
-            run_id: id,
-            strategy: None,
-            started,
-            outcome: None,
-            usage: None,
-            dry_run: false,
-            damage: None,
-            journal: Some(path.clone()),
-        };
-        match journal.and_then(|journal| run.read(&journal, filter)) {
-            Ok(passes) => passes.then_some(run),
-            // It was pruned just now, or has yet to write its first line.
-            Err(_) if !path.exists() || (run.strategy.is_none() && is_held(&path)) => None,
-            Err(error) => {
-                (run.outcome, run.damage) = (None, Some(error.diagnostic().to_string()));
-                let named = filter.strategy.is_none() && filter.tool.is_none();
-                (filter.outcomes.is_empty() && (named || run.strategy.is_some())).then_some(run)
-            }
+/// When a run started, which its id tells. A file under another name goes by its last change.
+pub(super) fn started(store: &Store, id: &str) -> SystemTime {
+    match Ulid::from_string(id) {
+        Ok(id) => SystemTime::UNIX_EPOCH + Duration::from_millis(id.timestamp_ms()),
+        Err(_) => {
+            let changed = store.journal_path(id).metadata().and_then(|file| file.modified());
+            changed.unwrap_or(SystemTime::UNIX_EPOCH)
+        }
+    }
+}
+
+fn summarise(
+    store: &Store,
+    id: String,
+    started: SystemTime,
+    filter: &RunFilter,
+) -> Option<RunSummary> {
+    let (path, journal) = (store.journal_path(&id), store.open_run(&id));
+    let mut run = RunSummary {
+        run_id: id,
+        strategy: None,
+        started,
+        outcome: None,
+        usage: None,
+        dry_run: false,
+        damage: None,
+        journal: Some(path.clone()),
+    };
+    match journal.and_then(|journal| run.read(&journal, filter)) {
+        Ok(passes) => passes.then_some(run),
+        // It was pruned just now, or has yet to write its first line.
+        Err(_) if !path.exists() || (run.strategy.is_none() && is_held(&path)) => None,
+        Err(error) => {
+            (run.outcome, run.damage) = (None, Some(error.diagnostic().to_string()));
+            let named = filter.strategy.is_none() && filter.tool.is_none();
+            (filter.outcomes.is_empty() && (named || run.strategy.is_some())).then_some(run)
         }
     }
 }

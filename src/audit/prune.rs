@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 
+use super::list::started;
 use crate::journal::{CallTable, Entry, JoinedCall, LockedFile};
 use crate::{CallStatus, Effect, Error, Journal, Outcome, Result, Store};
 
@@ -64,85 +65,88 @@ pub(crate) enum SpareReason {
     Unreadable,
 }
 
-impl Store {
-    /// Does the work of [`prune`](Self::prune). `needed` is asked once the runs are listed, and its
-    /// answer tells which of them a mission needs.
-    pub(crate) fn prune_sparing<F: Fn(&str) -> bool>(
-        &self,
-        retention: &Retention,
-        needed: impl FnOnce() -> Result<F>,
-    ) -> Result<Pruned> {
-        if retention.older_than.is_none() && retention.keep.is_none() {
-            return Err(Error::invalid("nothing says which runs to remove")
-                .with_help("give an age with --older-than, or a count with --keep"));
-        }
-        let mut pruned = Pruned { removed: Vec::new(), spared: Vec::new(), modules: 0, bytes: 0 };
-        if !self.path().exists() {
-            return Ok(pruned);
-        }
-        let mut ids = self.pause_starts().and_then(|_paused| self.ids())?;
-        ids.sort_unstable_by(|a, b| b.cmp(a));
-        let needed = needed()?;
-        let (now, mut remaining) = (SystemTime::now(), Remaining::default());
-        for (rank, id) in ids.into_iter().enumerate() {
-            let age = now.duration_since(self.started(&id)).unwrap_or_default();
-            let due = retention.keep.is_none_or(|keep| rank >= keep)
-                && retention.older_than.is_none_or(|least| age >= least);
-            if due {
-                let removal = match needed(&id) {
-                    true => Err(SpareReason::Mission),
-                    false => remove_run(&self.journal_path(&id), retention)?,
-                };
-                match removal {
-                    Ok(bytes) => {
-                        pruned.bytes += bytes;
-                        pruned.removed.push(id);
-                        continue;
-                    }
-                    Err(reason) => pruned.spared.push(Spared { run_id: id.clone(), reason }),
+/// Does the work of [`Store::prune`]. `needed` is asked once the runs are listed, and its
+/// answer tells which of them a mission needs.
+pub(crate) fn prune<F: Fn(&str) -> bool>(
+    store: &Store,
+    retention: &Retention,
+    needed: impl FnOnce() -> Result<F>,
+) -> Result<Pruned> {
+    if retention.older_than.is_none() && retention.keep.is_none() {
+        return Err(Error::invalid("nothing says which runs to remove")
+            .with_help("give an age with --older-than, or a count with --keep"));
+    }
+    let mut pruned = Pruned { removed: Vec::new(), spared: Vec::new(), modules: 0, bytes: 0 };
+    if !store.path().exists() {
+        return Ok(pruned);
+    }
+    let mut ids = store.pause_starts().and_then(|_paused| store.ids())?;
+    ids.sort_unstable_by(|a, b| b.cmp(a));
+    let needed = needed()?;
+    let (now, mut remaining) = (SystemTime::now(), Remaining::default());
+    for (rank, id) in ids.into_iter().enumerate() {
+        let age = now.duration_since(started(store, &id)).unwrap_or_default();
+        let due = retention.keep.is_none_or(|keep| rank >= keep)
+            && retention.older_than.is_none_or(|least| age >= least);
+        if due {
+            let removal = match needed(&id) {
+                true => Err(SpareReason::Mission),
+                false => remove_journal(&store.journal_path(&id), retention)?,
+            };
+            match removal {
+                Ok(bytes) => {
+                    pruned.bytes += bytes;
+                    pruned.removed.push(id);
+                    continue;
                 }
+                Err(reason) => pruned.spared.push(Spared { run_id: id.clone(), reason }),
             }
-            remaining.add(self, id);
         }
-        self.sweep(remaining, retention.dry_run, &mut pruned)?;
-        Ok(pruned)
+        remaining.add(store, id);
     }
+    sweep(store, remaining, retention.dry_run, &mut pruned)?;
+    Ok(pruned)
+}
 
-    /// Removes one run and its decisions, unless there is a reason to leave it.
-    pub(crate) fn remove_run(&self, id: &str, force: bool) -> Result<Option<SpareReason>> {
-        let removal =
-            remove_run(&self.journal_path(id), &Retention { force, ..Retention::default() })?;
-        if removal.is_ok() {
-            remove(&self.decisions(id), false, |path| fs::remove_dir_all(path))?;
-        }
-        Ok(removal.err())
+/// Removes one run and its decisions, unless there is a reason to leave it.
+pub(crate) fn remove_run(store: &Store, id: &str, force: bool) -> Result<Option<SpareReason>> {
+    let removal =
+        remove_journal(&store.journal_path(id), &Retention { force, ..Retention::default() })?;
+    if removal.is_ok() {
+        remove(&store.decisions(id), false, |path| fs::remove_dir_all(path))?;
     }
+    Ok(removal.err())
+}
 
-    /// Removes the modules and decisions that neither `remaining` nor a newer run needs.
-    fn sweep(&self, mut remaining: Remaining, dry_run: bool, pruned: &mut Pruned) -> Result<()> {
-        let removed: HashSet<_> = pruned.removed.iter().collect();
-        let _paused = self.pause_starts()?;
-        for id in self.ids()? {
-            if !removed.contains(&id) && !remaining.runs.contains(&id) {
-                remaining.add(self, id);
-            }
+/// Removes the modules and decisions that neither `remaining` nor a newer run needs.
+fn sweep(
+    store: &Store,
+    mut remaining: Remaining,
+    dry_run: bool,
+    pruned: &mut Pruned,
+) -> Result<()> {
+    let removed: HashSet<_> = pruned.removed.iter().collect();
+    let _paused = store.pause_starts()?;
+    for id in store.ids()? {
+        if !removed.contains(&id) && !remaining.runs.contains(&id) {
+            remaining.add(store, id);
         }
-        for (name, path) in children(&self.modules()) {
-            let unused = name.strip_suffix(".wasm").is_some_and(|hash| !remaining.needs(hash));
-            // With starts paused, a draft is one that a crash left behind.
-            if unused || name.starts_with(".tmp") {
-                pruned.modules += u64::from(unused);
-                pruned.bytes += path.metadata().map_or(0, |file| file.len());
-                remove(&path, dry_run, |path| fs::remove_file(path))?;
-            }
-        }
-        for (id, path) in children(&self.decisions("")) {
-            if !remaining.runs.contains(&id) && path.is_dir() {
-                remove(&path, dry_run, |path| fs::remove_dir_all(path))?;
-            }
-        }
-        Ok(())
     }
+    for (name, path) in children(&store.modules()) {
+        let unused = name.strip_suffix(".wasm").is_some_and(|hash| !remaining.needs(hash));
+        // With starts paused, a draft is one that a crash left behind.
+        if unused || name.starts_with(".tmp") {
+            pruned.modules += u64::from(unused);
+            pruned.bytes += path.metadata().map_or(0, |file| file.len());
+            remove(&path, dry_run, |path| fs::remove_file(path))?;
+        }
+    }
+    for (id, path) in children(&store.decisions("")) {
+        if !remaining.runs.contains(&id) && path.is_dir() {
+            remove(&path, dry_run, |path| fs::remove_dir_all(path))?;
+        }
+    }
+    Ok(())
 }
 
 /// The runs that stay, and the modules that they name.
@@ -170,7 +174,7 @@ impl Remaining {
 }
 
 /// Removes one journal and gives its size, or gives the reason to leave it.
-fn remove_run(path: &Path, retention: &Retention) -> Result<Result<u64, SpareReason>> {
+fn remove_journal(path: &Path, retention: &Retention) -> Result<Result<u64, SpareReason>> {
     let size = match path.metadata() {
         Ok(file) if file.is_file() => file.len(),
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Ok(0)),
@@ -178,7 +182,7 @@ fn remove_run(path: &Path, retention: &Retention) -> Result<Result<u64, SpareRea
     };
     let Ok(file) = File::open(path) else { return Ok(Err(SpareReason::Unreadable)) };
     // Held from the look to the removal, so that no resume comes between.
-    let Ok(_held) = LockedFile::lock(file, path.into()) else {
+    let Ok(_held) = LockedFile::lock_blocking(file, path.into()) else {
         return Ok(Err(SpareReason::Running));
     };
     if !retention.force

@@ -69,7 +69,9 @@ impl Clock {
 
     /// Tells a virtual clock how much fuel the guest has burnt in all.
     pub(crate) fn set_fuel(&self, burnt: u64) {
-        self.virtual_time.iter().for_each(|time| time.fuel.store(burnt, Relaxed));
+        if let Some(time) = &self.virtual_time {
+            time.fuel.store(burnt, Relaxed);
+        }
     }
 
     /// Moves a virtual clock on to `moment`. If the deadline comes first, the run stops there.

@@ -1,4 +1,4 @@
-//! Following a record step by step, as a replay or the first part of a resume does.
+//! Following a journal step by step, as a replay or the first part of a resume does.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,13 +6,12 @@ use std::sync::Arc;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::reader::{Position, Reader};
-use super::{Ending, Entry, Tally};
+use super::{Ending, Entry, Position, Reader, Tally};
 use crate::base::json;
 use crate::base::outcome::Stop;
 use crate::{Divergence, Result, WaitReason};
 
-/// What the record holds of one call.
+/// What the journal holds of one call.
 #[derive(Debug, Default)]
 pub(crate) struct JournaledCall {
     /// Whether its tool may have acted on it.
@@ -33,7 +32,7 @@ impl JournaledCall {
 
 pub(super) struct JournalCursor {
     reader: Reader,
-    /// The next step and its line; `None` once the record has no more.
+    /// The next step and its line; `None` once the journal has no more.
     next: Option<(u64, Entry)>,
     /// The line of the step last taken.
     line: u64,
@@ -58,7 +57,7 @@ impl JournalCursor {
         self.reader.position()
     }
 
-    /// How the recorded run ended. It is known once the record is exhausted.
+    /// How the journaled run ended. It is known once the journal is exhausted.
     pub fn ending(&self) -> Option<&Ending> {
         self.ending.as_deref()
     }
@@ -83,7 +82,7 @@ impl JournalCursor {
         Ok(self.take(tally)?)
     }
 
-    /// What the record holds of call `seq`, which must be the same call as this one.
+    /// What the journal holds of call `seq`, which must be the same call as this one.
     pub fn call(
         &mut self,
         tally: &mut Tally,
@@ -119,12 +118,12 @@ impl JournalCursor {
         }
     }
 
-    /// The guest did `replayed` where the record has `recorded`, the step last taken.
+    /// The guest did `replayed` where the journal has `recorded`, the step last taken.
     pub fn diverge_at(&self, recorded: &Entry, replayed: Value) -> Stop {
         diverged(self.line, recorded.action(), replayed)
     }
 
-    /// The guest did `replayed`, and not what the record has next.
+    /// The guest did `replayed`, and not what the journal has next.
     pub fn diverge_ahead(&self, replayed: Value) -> Stop {
         let read_ahead = self.open.values().find_map(|call| call.request.as_ref());
         let (line, recorded) = match (read_ahead, &self.next) {

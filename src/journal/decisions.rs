@@ -3,12 +3,13 @@
 //! They are files in the user's store and not lines in the journal, so that a journal from
 //! elsewhere cannot bring its own.
 
+use std::fs::File;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Journal, Store};
+use super::{Journal, LockedFile, Store};
 use crate::base::folders::write_by_rename;
 use crate::{Error, Outcome, Result, WaitReason, Waiting};
 
@@ -32,48 +33,46 @@ struct StoredDecision {
     decided: Timestamp,
 }
 
-impl Store {
-    /// Decides one of the things that a suspended run of this store waits for, as listed in its
-    /// report's `waiting`. The next resume acts on it.
-    pub fn decide(&self, run: &Journal, request: &Waiting, decision: Decision) -> Result<()> {
-        if !self.holds(run) {
-            return Err(Error::invalid("approvals count only for runs in your own store")
-                .with_help("resume this journal on a terminal, and answer the prompt"));
-        }
-        let _held = run.hold()?;
-        let ending = run.ending()?.filter(|ending| ending.outcome == Outcome::Suspended);
-        let asked = ending.is_some_and(|ending| ending.waiting.contains(request));
-        let path = self.decision_path(run.run_id(), request);
-        let Some(path) = path.filter(|_| asked && request.reason == WaitReason::Approval) else {
-            let (run, id) = (run.run_id(), &request.id);
-            return Err(Error::invalid(format!("run {run} is not waiting for approval of {id}")));
-        };
-        let kept = StoredDecision { request: request.clone(), decision, decided: Timestamp::now() };
-        write_by_rename(&path, |file| {
-            serde_json::to_writer(&mut *file, &kept)?;
-            file.sync_data()
-        })
-        .map_err(|cause| Error::unwritable(&path, &cause))
+pub(super) fn save(
+    store: &Store,
+    run: &Journal,
+    request: &Waiting,
+    decision: Decision,
+) -> Result<()> {
+    if !store.holds(run) {
+        return Err(Error::invalid("approvals count only for runs in your own store")
+            .with_help("resume this journal on a terminal, and answer the prompt"));
     }
+    let journal = store.journal_path(run.run_id());
+    let file = File::open(&journal).map_err(|cause| Error::unreadable(&journal, &cause))?;
+    let _locked = LockedFile::lock_blocking(file, journal)?;
+    let ending = run.ending()?.filter(|ending| ending.outcome == Outcome::Suspended);
+    let asked = ending.is_some_and(|ending| ending.waiting.contains(request));
+    let path = path(store, run.run_id(), request);
+    let Some(path) = path.filter(|_| asked && request.reason == WaitReason::Approval) else {
+        let (run, id) = (run.run_id(), &request.id);
+        return Err(Error::invalid(format!("run {run} is not waiting for approval of {id}")));
+    };
+    let stored = StoredDecision { request: request.clone(), decision, decided: Timestamp::now() };
+    write_by_rename(&path, |file| {
+        serde_json::to_writer(&mut *file, &stored)?;
+        file.sync_data()
+    })
+    .map_err(|cause| Error::unwritable(&path, &cause))
+}
 
-    /// What was decided about exactly this request, and when.
-    pub(crate) fn decision(
-        &self,
-        run_id: &str,
-        request: &Waiting,
-    ) -> Option<(Decision, Timestamp)> {
-        let bytes = std::fs::read(self.decision_path(run_id, request)?).ok()?;
-        let kept: StoredDecision = serde_json::from_slice(&bytes).ok()?;
-        let stands = kept.request == *request && kept.decision != Decision::Defer;
-        stands.then_some((kept.decision, kept.decided))
-    }
+pub(super) fn load(
+    store: &Store,
+    run_id: &str,
+    request: &Waiting,
+) -> Option<(Decision, Timestamp)> {
+    let bytes = std::fs::read(path(store, run_id, request)?).ok()?;
+    let stored: StoredDecision = serde_json::from_slice(&bytes).ok()?;
+    let stands = stored.request == *request && stored.decision != Decision::Defer;
+    stands.then_some((stored.decision, stored.decided))
+}
 
-    pub(crate) fn decisions(&self, run_id: &str) -> PathBuf {
-        self.path().join("decisions").join(run_id)
-    }
-
-    fn decision_path(&self, run_id: &str, request: &Waiting) -> Option<PathBuf> {
-        let plain = request.id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
-        plain.then(|| self.decisions(run_id).join(format!("{}.json", request.id)))
-    }
+fn path(store: &Store, run_id: &str, request: &Waiting) -> Option<PathBuf> {
+    let plain = request.id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    plain.then(|| store.decisions(run_id).join(format!("{}.json", request.id)))
 }

@@ -1,4 +1,4 @@
-//! `Journal`: one run's record, wherever it is.
+//! `Journal`: one run's journal, wherever it is.
 
 use std::fmt;
 use std::fs::{File, OpenOptions};
@@ -9,8 +9,9 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::log::MAX_LINE_BYTES;
 use super::module::MAX_MODULE_BYTES;
-use super::reader::{MAX_LINE_BYTES, Reader};
+use super::reader::Reader;
 use super::{Ending, Entry, LockedFile, Module, Sink, Start, Store};
 use crate::base::text::read_bytes;
 use crate::{Error, Result};
@@ -21,7 +22,7 @@ use crate::{Error, Result};
 #[derive(Clone)]
 pub struct Journal {
     pub(crate) start: Arc<Start>,
-    place: Location,
+    location: Location,
 }
 
 #[derive(Clone)]
@@ -57,17 +58,17 @@ impl Journal {
     /// Opens a journal or an export, and reads its first line.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let place = Location::Disk(std::path::absolute(path).unwrap_or_else(|_| path.into()));
-        Ok(Self { start: place.reader()?.1, place })
+        let location = Location::Disk(std::path::absolute(path).unwrap_or_else(|_| path.into()));
+        Ok(Self { start: location.reader()?.1, location })
     }
 
     /// The journal that a run has just written.
     pub(crate) fn written(start: Arc<Start>, sink: Sink, module: &Module) -> Self {
-        let place = match sink {
-            Sink::Disk(held) => Location::Disk(held.path().into()),
+        let location = match sink {
+            Sink::Disk(file) => Location::Disk(file.path().into()),
             Sink::Memory(bytes) => Location::Memory(Shared(Arc::new(bytes)), module.clone()),
         };
-        Self { start, place }
+        Self { start, location }
     }
 
     /// The run's id.
@@ -77,7 +78,7 @@ impl Journal {
 
     /// Its file, unless it is in memory.
     pub fn path(&self) -> Option<&Path> {
-        match &self.place {
+        match &self.location {
             Location::Disk(path) => Some(path),
             Location::Memory(..) => None,
         }
@@ -107,21 +108,19 @@ impl Journal {
     }
 
     /// A journal in memory, from the lines of one that ran `module`.
-    #[cfg(feature = "cli")]
     pub(crate) fn from_lines(lines: Vec<u8>, module: &Module) -> Result<Self> {
-        let place = Location::Memory(Shared(Arc::new(lines)), module.clone());
-        let start = place.reader()?.1;
+        let location = Location::Memory(Shared(Arc::new(lines)), module.clone());
+        let start = location.reader()?.1;
         if *start.program.module != *module.hash {
             return Err(Error::invalid("this journal is of another module")
                 .with_help("install the same version of strategy on every machine"));
         }
-        Ok(Self { start, place })
+        Ok(Self { start, location })
     }
 
     /// All of its bytes.
-    #[cfg(feature = "cli")]
     pub(crate) fn lines(&self) -> Result<Vec<u8>> {
-        match &self.place {
+        match &self.location {
             Location::Memory(bytes, _) => Ok(bytes.as_ref().to_vec()),
             Location::Disk(path) => {
                 std::fs::read(path).map_err(|why| Error::unreadable(path, &why))
@@ -131,7 +130,7 @@ impl Journal {
 
     /// Streams the lines after the first.
     pub(crate) fn reader(&self) -> Result<Reader> {
-        Ok(self.place.reader()?.0)
+        Ok(self.location.reader()?.0)
     }
 
     /// Streams the lines that have been added to the file since `reader` came to its end.
@@ -146,7 +145,7 @@ impl Journal {
 
     /// The module that ran: carried in an export, or kept beside the journal or in `store`.
     pub(crate) fn module(&self, store: Option<&Store>) -> Result<Module> {
-        let path = match &self.place {
+        let path = match &self.location {
             Location::Memory(_, module) => return Ok(module.clone()),
             Location::Disk(path) => path,
         };
@@ -176,7 +175,7 @@ impl Journal {
             Ok(Entry::End(ending)) => Some(ending),
             _ => None,
         };
-        match &self.place {
+        match &self.location {
             Location::Memory(bytes, _) => Ok(last_line(bytes.as_ref()).and_then(parse)),
             Location::Disk(path) => {
                 let tail = read_tail(path).map_err(|cause| Error::unreadable(path, &cause))?;
@@ -191,13 +190,13 @@ impl Journal {
     }
 
     /// Takes the journal for appending, which one process at a time may do.
-    pub(crate) fn hold(&self) -> Result<Sink> {
-        match &self.place {
+    pub(crate) async fn hold(&self) -> Result<Sink> {
+        match &self.location {
             Location::Memory(bytes, _) => Ok(Sink::Memory(bytes.as_ref().to_vec())),
             Location::Disk(path) => {
                 let file = OpenOptions::new().append(true).open(path);
                 let file = file.map_err(|cause| Error::unwritable(path, &cause))?;
-                LockedFile::lock(file, path.clone()).map(Sink::Disk)
+                LockedFile::lock(file, path.clone()).await.map(Sink::Disk)
             }
         }
     }

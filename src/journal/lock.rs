@@ -1,61 +1,122 @@
 //! The locks that tell a live run from a dead one, and keep a prune off a run that is starting.
+//!
+//! Async code never waits for one in the kernel or in a thread's sleep. The functions that do are
+//! for the store's blocking methods, and say so in their names.
 
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Journal, Store};
+use super::StoreObserver;
 use crate::base::folders::open_private;
-use crate::{Error, Result};
+use crate::{Diagnostic, Error, ErrorKind, Result};
 
-const PAUSE: Duration = Duration::from_millis(2);
+pub(super) const PAUSE: Duration = Duration::from_millis(2);
 /// A holder that was just killed may live on in a child between fork and exec.
 const PAUSES_FOR_A_HOLDER: u32 = 20;
 /// A reader's look or a run's start takes an instant, which a busy machine can stretch.
-const PAUSES_FOR_AN_INSTANT: u32 = 1000;
+pub(super) const PAUSES_FOR_AN_INSTANT: u32 = 1000;
 
-/// A file whose lock ends when this is dropped.
+/// A log's file, locked so that no other process appends to it.
+pub(crate) struct LockedFile {
+    pub(super) file: Arc<File>,
+    path: PathBuf,
+    /// Keeps a prune away from a new journal until it has its first line.
+    pub(super) starting: Option<StartLock>,
+    pub(super) observer: Option<Arc<dyn StoreObserver>>,
+}
+
+impl LockedFile {
+    pub async fn lock(file: File, path: PathBuf) -> Result<Self> {
+        let mut pauses = 0;
+        while !try_lock_alone(&file, &path, pauses)? {
+            tokio::time::sleep(PAUSE).await;
+            pauses += 1;
+        }
+        Ok(Self::new(file, path))
+    }
+
+    pub fn lock_blocking(file: File, path: PathBuf) -> Result<Self> {
+        let mut pauses = 0;
+        while !try_lock_alone(&file, &path, pauses)? {
+            std::thread::sleep(PAUSE);
+            pauses += 1;
+        }
+        Ok(Self::new(file, path))
+    }
+
+    fn new(file: File, path: PathBuf) -> Self {
+        Self { file: Arc::new(file), path, starting: None, observer: None }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
+impl Drop for LockedFile {
+    fn drop(&mut self) {
+        // A sync still under way, or a child between fork and exec, would keep the lock alive.
+        let _ = self.file.unlock();
+        if let Some(observer) = &self.observer
+            && let Ok(file) = self.file.metadata()
+        {
+            observer.journal_closed(file.len());
+        }
+    }
+}
+
+/// Gives `false` if it is worth trying again after a pause.
+fn try_lock_alone(file: &File, path: &Path, pauses: u32) -> Result<bool> {
+    match file.try_lock() {
+        Ok(()) => return Ok(true),
+        Err(TryLockError::Error(cause)) => return Err(Error::unwritable(path, &cause)),
+        Err(TryLockError::WouldBlock) => {}
+    }
+    if pauses < PAUSES_FOR_A_HOLDER || pauses < PAUSES_FOR_AN_INSTANT && !has_holder(file) {
+        return Ok(false);
+    }
+    let busy = Diagnostic::new("another process holds this run")
+        .with_help("wait for it to end, or stop it");
+    Err(Error::new(ErrorKind::Busy, busy).in_file(path))
+}
+
+/// The lock on a store's `lock` file. Runs share it, each from before it keeps its module until its
+/// first line names that module. A prune takes it alone.
 pub(crate) struct StartLock(File);
 
-impl Store {
-    /// Shared by runs, each from before it keeps its module until its first line names that module.
-    pub(super) fn announce_start(&self) -> io::Result<StartLock> {
-        let file = self.open_lock()?;
-        file.lock_shared().map(|()| StartLock(file))
-    }
-
-    /// Waits for the runs that are starting, and holds new ones back.
-    pub(crate) fn pause_starts(&self) -> Result<StartLock> {
-        let locked = self.open_lock().and_then(|file| file.lock().map(|()| StartLock(file)));
-        locked.map_err(|cause| Error::unwritable(&self.lock_path(), &cause))
-    }
-
-    /// Opens a run's journal, and if the run may be starting, waits for its first line.
-    pub(crate) fn open_run(&self, run_id: &str) -> Result<Journal> {
-        let path = self.journal_path(run_id);
-        for _ in 0..PAUSES_FOR_AN_INSTANT {
-            match Journal::open(&path) {
-                Ok(journal) => return Ok(journal),
-                Err(_) if self.has_starts() => std::thread::sleep(PAUSE),
-                Err(_) => break,
+impl StartLock {
+    pub(super) async fn shared(path: &Path) -> io::Result<Self> {
+        let file = Self::open(path)?;
+        loop {
+            match file.try_lock_shared() {
+                Ok(()) => return Ok(Self(file)),
+                Err(TryLockError::Error(cause)) => return Err(cause),
+                Err(TryLockError::WouldBlock) => tokio::time::sleep(PAUSE).await,
             }
         }
-        Journal::open(&path)
     }
 
-    fn has_starts(&self) -> bool {
-        let is_shared =
-            |file| matches!(StartLock(file).0.try_lock(), Err(TryLockError::WouldBlock));
-        self.lock_path().is_file() && File::open(self.lock_path()).is_ok_and(is_shared)
+    pub(super) fn shared_blocking(path: &Path) -> io::Result<Self> {
+        let file = Self::open(path)?;
+        file.lock_shared().map(|()| Self(file))
     }
 
-    pub(super) fn lock_path(&self) -> PathBuf {
-        self.path().join("lock")
+    pub(super) fn exclusive_blocking(path: &Path) -> io::Result<Self> {
+        let file = Self::open(path)?;
+        file.lock().map(|()| Self(file))
     }
 
-    fn open_lock(&self) -> io::Result<File> {
-        open_private(&self.lock_path(), OpenOptions::new().read(true).append(true).create(true))
+    /// Whether anyone has it now.
+    pub(super) fn is_taken(path: &Path) -> bool {
+        let is_taken = |file| matches!(Self(file).0.try_lock(), Err(TryLockError::WouldBlock));
+        path.is_file() && File::open(path).is_ok_and(is_taken)
+    }
+
+    fn open(path: &Path) -> io::Result<File> {
+        open_private(path, OpenOptions::new().read(true).append(true).create(true))
     }
 }
 
@@ -64,22 +125,6 @@ impl Drop for StartLock {
         // A child between fork and exec would keep the lock alive.
         let _ = self.0.unlock();
     }
-}
-
-/// Locks a record for the process that runs it. It is `false` if another has it.
-pub(super) fn take_alone(file: &File) -> io::Result<bool> {
-    for pauses in 0..PAUSES_FOR_AN_INSTANT {
-        match file.try_lock() {
-            Ok(()) => return Ok(true),
-            Err(TryLockError::Error(cause)) => return Err(cause),
-            Err(TryLockError::WouldBlock) => {}
-        }
-        if pauses >= PAUSES_FOR_A_HOLDER && has_holder(file) {
-            break;
-        }
-        std::thread::sleep(PAUSE);
-    }
-    Ok(false)
 }
 
 /// Whether a process is running the journal or the mission's record at `path` now.

@@ -4,36 +4,49 @@
 //! runs/RUN.jsonl          one journal a run
 //! modules/HASH.wasm       each module that a journal names
 //! decisions/RUN/ID.json   approvals and rejections that a resume will act on
-//! served/RUN              marks a run of `strategy serve`, which removes its own oldest ones
 //! lock                    keeps a prune and a starting run apart
 //! ```
+//!
+//! All of `Store`'s methods are here. Those that need a later part are one call to it.
 
-use std::fs::{self, OpenOptions};
-use std::io::{self, Write};
+use std::fmt::Debug;
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, BufRead, BufReader, Write};
+use std::panic::RefUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
-use super::{Journal, LockedFile, Module};
+use jiff::Timestamp;
+
+use super::lock::{PAUSE, PAUSES_FOR_AN_INSTANT, StartLock};
+use super::{Decision, Journal, LockedFile, Module, decisions};
 use crate::base::folders::{self, open_private, write_by_rename};
-use crate::{Error, Result};
+use crate::{Error, Pruned, Result, Retention, RunFilter, RunSummary, Waiting};
 
 /// A folder of runs, private to its user. Nothing is created until a run is kept in it.
+///
+/// Its methods block on the disk and on other processes' locks. A busy async program calls them
+/// through `spawn_blocking`.
 #[derive(Clone, Debug)]
 pub struct Store {
     root: PathBuf,
-    /// A server's count of the bytes that it keeps here. With it, new runs are marked as served.
-    pub(crate) served_bytes: Option<Arc<AtomicU64>>,
+    observer: Option<Arc<dyn StoreObserver>>,
+}
+
+/// Told of the journals that new runs make in a store.
+pub(crate) trait StoreObserver: Debug + Send + Sync + RefUnwindSafe {
+    /// A run is about to write its first line. An error keeps it from starting.
+    fn journal_created(&self, run_id: &str) -> Result<()>;
+
+    /// That run has let go of its journal, which is this long.
+    fn journal_closed(&self, bytes: u64);
 }
 
 impl Store {
     /// The store in `folder`.
     pub fn new(folder: impl AsRef<Path>) -> Self {
         let folder = folder.as_ref();
-        Self {
-            root: std::path::absolute(folder).unwrap_or_else(|_| folder.into()),
-            served_bytes: None,
-        }
+        Self { root: std::path::absolute(folder).unwrap_or_else(|_| folder.into()), observer: None }
     }
 
     /// The user's own store: `$STRATEGY_HOME`, else `strategy` in the platform's state folder.
@@ -77,6 +90,66 @@ impl Store {
         }
     }
 
+    /// The runs that pass `filter`, newest first. A damaged journal is listed as such, unless the
+    /// filter asks for something that it no longer tells.
+    pub fn list(&self, filter: &RunFilter) -> Result<Vec<RunSummary>> {
+        crate::audit::list(self, filter)
+    }
+
+    /// Removes old runs, and then the modules and decisions that no remaining run needs.
+    ///
+    /// It is safe while runs start and go on. A `retention` with no age and no count is refused.
+    pub fn prune(&self, retention: &Retention) -> Result<Pruned> {
+        crate::audit::prune(self, retention, || crate::mission::needed_runs(self))
+    }
+
+    /// Decides one of the things that a suspended run of this store waits for, as listed in its
+    /// report's `waiting`. The next resume acts on it.
+    pub fn decide(&self, run: &Journal, request: &Waiting, decision: Decision) -> Result<()> {
+        decisions::save(self, run, request, decision)
+    }
+
+    /// What was decided about exactly this request, and when.
+    pub(crate) fn decision(
+        &self,
+        run_id: &str,
+        request: &Waiting,
+    ) -> Option<(Decision, Timestamp)> {
+        decisions::load(self, run_id, request)
+    }
+
+    pub(crate) fn observed_by(self, observer: Arc<dyn StoreObserver>) -> Self {
+        Self { observer: Some(observer), ..self }
+    }
+
+    /// Opens a run's journal, and if the run may be starting, blocks until it has its first line.
+    pub(crate) fn open_run(&self, run_id: &str) -> Result<Journal> {
+        let path = self.journal_path(run_id);
+        for _ in 0..PAUSES_FOR_AN_INSTANT {
+            match Journal::open(&path) {
+                Ok(journal) => return Ok(journal),
+                Err(_) if StartLock::is_taken(&self.lock_path()) => std::thread::sleep(PAUSE),
+                Err(_) => break,
+            }
+        }
+        Journal::open(&path)
+    }
+
+    /// A run's journal, unless it was killed within its first line, and so had done nothing.
+    pub(crate) fn open_if_started(&self, run_id: &str) -> Result<Option<Journal>> {
+        let (path, mut first_line) = (self.journal_path(run_id), Vec::new());
+        File::open(&path)
+            .and_then(|file| BufReader::new(file).read_until(b'\n', &mut first_line))
+            .map_err(|cause| Error::unreadable(&path, &cause))?;
+        first_line.ends_with(b"\n").then(|| Journal::open(&path)).transpose()
+    }
+
+    /// Blocks until no run is starting, and holds new ones back.
+    pub(crate) fn pause_starts(&self) -> Result<StartLock> {
+        let path = self.lock_path();
+        StartLock::exclusive_blocking(&path).map_err(|cause| Error::unwritable(&path, &cause))
+    }
+
     /// The ids of all runs, in no order. They sort by the time at which each started.
     pub(crate) fn ids(&self) -> Result<Vec<String>> {
         let folder = self.runs();
@@ -96,14 +169,12 @@ impl Store {
         self.root.join("runs")
     }
 
-    pub(crate) fn served(&self) -> PathBuf {
-        self.root.join("served")
+    pub(crate) fn decisions(&self, run_id: &str) -> PathBuf {
+        self.root.join("decisions").join(run_id)
     }
 
-    /// Whether `strategy serve` started this run.
-    #[cfg(feature = "cli")]
-    pub(crate) fn is_served(&self, run_id: &str) -> bool {
-        self.served().join(run_id).exists()
+    fn lock_path(&self) -> PathBuf {
+        self.root.join("lock")
     }
 
     pub(crate) fn journal_path(&self, run_id: &str) -> PathBuf {
@@ -131,31 +202,39 @@ impl Store {
     }
 
     /// Creates a run's journal, and keeps its module beside it.
-    pub(crate) fn create(&self, run_id: &str, module: &Module) -> Result<LockedFile> {
+    pub(crate) async fn create(&self, run_id: &str, module: &Module) -> Result<LockedFile> {
         let unwritable = |path: &Path, cause: io::Error| {
             Error::unwritable(path, &cause).with_help(
                 "every run is recorded: make room, or set STRATEGY_HOME to another folder",
             )
         };
-        let starting =
-            self.announce_start().map_err(|cause| unwritable(&self.lock_path(), cause))?;
-        let kept = self.module_path(&module.hash);
-        self.keep(&kept, module).map_err(|cause| unwritable(&kept, cause))?;
+        let (lock, kept) = (self.lock_path(), self.module_path(&module.hash));
+        let mut starting = StartLock::shared(&lock).await.map_err(|e| unwritable(&lock, e))?;
+        if !is_kept(&kept, module) {
+            // A prune called on this thread would wait for good for a lock held across the write.
+            drop(starting);
+            let (lock_path, path, copy) = (lock.clone(), kept.clone(), module.clone());
+            let write = move || {
+                StartLock::shared_blocking(&lock_path).and_then(|_starting| keep(&path, &copy))
+            };
+            let _ = tokio::task::spawn_blocking(write).await;
+            starting = StartLock::shared(&lock).await.map_err(|cause| unwritable(&lock, cause))?;
+            // It is there by now, unless the write failed or a prune came between.
+            keep(&kept, module).map_err(|cause| unwritable(&kept, cause))?;
+        }
         let path = self.journal_path(run_id);
         let file = open_private(&path, OpenOptions::new().append(true).create_new(true));
-        let mut held = LockedFile::lock(file.map_err(|cause| unwritable(&path, cause))?, path)?;
-        held.starting = Some(starting);
-        if self.served_bytes.is_some() {
-            let mark = self.served().join(run_id);
-            let marked = open_private(&mark, OpenOptions::new().append(true).create(true));
-            marked.map_err(|cause| unwritable(&mark, cause))?;
-            held.served_bytes = self.served_bytes.clone();
+        let file = file.map_err(|cause| unwritable(&path, cause))?;
+        let mut locked = LockedFile::lock(file, path).await?;
+        locked.starting = Some(starting);
+        if let Some(observer) = &self.observer {
+            observer.journal_created(run_id)?;
+            locked.observer = Some(Arc::clone(observer));
         }
-        Ok(held)
+        Ok(locked)
     }
 
     /// Copies a journal from elsewhere in, unless its run is here already.
-    #[cfg(feature = "cli")]
     pub(crate) fn import(&self, journal: &Journal) -> Result<Journal> {
         let id = journal.run_id();
         if id.is_empty() || !is_plain(id) {
@@ -165,23 +244,29 @@ impl Store {
         if !path.exists() {
             let (lines, module) = (journal.lines()?, journal.module(None)?);
             let copy = |_starting| {
-                self.keep(&self.module_path(&module.hash), &module)?;
+                keep(&self.module_path(&module.hash), &module)?;
                 write_by_rename(&path, |file| file.write_all(&lines))
             };
-            self.announce_start().and_then(copy).map_err(|why| Error::unwritable(&path, &why))?;
+            StartLock::shared_blocking(&self.lock_path())
+                .and_then(copy)
+                .map_err(|why| Error::unwritable(&path, &why))?;
         }
         Journal::open(path)
     }
+}
 
-    fn keep(&self, path: &Path, module: &Module) -> io::Result<()> {
-        if path.metadata().is_ok_and(|kept| kept.len() == module.bytes.len() as u64) {
-            return Ok(());
-        }
-        write_by_rename(path, |file| {
-            file.write_all(&module.bytes)?;
-            file.sync_data()
-        })
+fn is_kept(path: &Path, module: &Module) -> bool {
+    path.metadata().is_ok_and(|kept| kept.len() == module.bytes.len() as u64)
+}
+
+fn keep(path: &Path, module: &Module) -> io::Result<()> {
+    if is_kept(path, module) {
+        return Ok(());
     }
+    write_by_rename(path, |file| {
+        file.write_all(&module.bytes)?;
+        file.sync_data()
+    })
 }
 
 /// Whether `id` could be a run's, and so cannot lead out of the store as part of a path.

@@ -93,7 +93,9 @@ struct Tracked {
 
 impl Tally {
     pub fn note(&mut self, entry: &Entry) {
-        self.listener.iter().for_each(|listener| listener(entry));
+        if let Some(listener) = &self.listener {
+            listener(entry);
+        }
         self.at_us = self.at_us.max(entry.at_us());
         match entry {
             Entry::Call(intent) => {

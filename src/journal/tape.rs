@@ -1,5 +1,5 @@
-//! A run's side of its journal. Whatever answers a guest asks the tape first: while there is a
-//! record to follow the answer comes from there, and once the run is live it is written there.
+//! A run's side of its journal. Whatever answers a guest asks the tape first: while there are
+//! lines to follow the answer comes from there, and once the run is live it is written there.
 
 use std::io;
 use std::sync::Arc;
@@ -9,15 +9,15 @@ use jiff::Timestamp;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::Reader;
 use super::cursor::{JournalCursor, JournaledCall};
-use super::reader::{Position, Reader};
-use super::writer::{Sink, WriteError, Writer};
+use super::log::{LogWriter, Position, Sink, WriteError};
 use super::{Clock, ClockReading, Ending, Entry, Resumed, Start, Tally};
 use crate::base::outcome::Stop;
 use crate::base::units::show_size;
 use crate::{Diagnostic, Error, ErrorKind, Limit, Limits, Outcome, Result};
 
-/// What happens when a record runs out.
+/// What happens when the journal that is followed runs out.
 pub(crate) enum AtEnd {
     /// The run goes live, and appends here.
     Resume(Sink),
@@ -32,7 +32,7 @@ pub(crate) struct Tape {
     pub tally: Tally,
     limits: Limits,
     cursor: Option<(Box<JournalCursor>, AtEnd)>,
-    writer: Option<Writer>,
+    writer: Option<LogWriter>,
     /// The latest reading of the clocks, held back while the guest may read the same again.
     reading: Option<ClockReading>,
 }
@@ -41,7 +41,7 @@ impl Tape {
     /// Starts a new journal.
     pub fn begin(sink: Sink, start: &Arc<Start>) -> Result<Self> {
         let failed = |cause| Error::new(ErrorKind::Host, write_failure(&cause));
-        let mut writer = Writer::at(sink, Position::default()).map_err(failed)?;
+        let mut writer = LogWriter::at(sink, Position::default()).map_err(failed)?;
         if let Err(WriteError::Io(cause)) =
             writer.append(&Entry::Start(start.clone()), Limit::Lifted)
         {
@@ -55,7 +55,7 @@ impl Tape {
         Ok(Self { writer: Some(writer), ..Self::blank(start.limits, clock) })
     }
 
-    /// Follows a record, under the limits given here and not those that it names.
+    /// Follows a journal, under the limits given here and not those that it names.
     pub fn follow(reader: Reader, at_end: AtEnd, limits: Limits) -> Result<Self> {
         // Catching up is outside a resume's timeout, yet must end.
         let timeout = match at_end {
@@ -84,7 +84,7 @@ impl Tape {
     /// The size of the journal so far.
     pub fn bytes(&self) -> u64 {
         let followed = self.cursor.as_ref().map(|(cursor, _)| cursor.position().bytes);
-        self.writer.as_ref().map(Writer::bytes).or(followed).unwrap_or_default()
+        self.writer.as_ref().map(LogWriter::bytes).or(followed).unwrap_or_default()
     }
 
     /// What `matching` makes of the next recorded step; `None` if the run is live. A step that it
@@ -102,7 +102,7 @@ impl Tape {
         }
     }
 
-    /// What the record holds of a call: nothing, once the run is live.
+    /// What the journal holds of a call: nothing, once the run is live.
     pub fn recall_call(
         &mut self,
         seq: u64,
@@ -115,7 +115,7 @@ impl Tape {
         }
     }
 
-    /// Leaves the record behind, because the guest is doing `action` and the record has no answer.
+    /// Leaves the journal behind, because the guest is doing `action` and the journal has no answer.
     pub fn go_live(&mut self, action: impl Fn() -> Value) -> Result<(), Stop> {
         let Some((cursor, at_end)) = &self.cursor else { return Ok(()) };
         if !cursor.is_exhausted() || cursor.ending().is_some_and(|end| end.outcome.is_final()) {
@@ -127,7 +127,7 @@ impl Tape {
         }
     }
 
-    /// Acts on the end of the record as soon as it is reached. Called between steps.
+    /// Acts on the end of the journal as soon as it is reached. Called between steps.
     pub fn settle(&mut self) -> Result<(), Stop> {
         match &self.cursor {
             Some((cursor, at_end))
@@ -146,7 +146,7 @@ impl Tape {
 
     fn resume(&mut self) -> Result<(), Stop> {
         if let Some((cursor, AtEnd::Resume(sink))) = self.cursor.take() {
-            self.writer = Some(Writer::at(sink, cursor.position()).map_err(cannot_record)?);
+            self.writer = Some(LogWriter::at(sink, cursor.position()).map_err(cannot_record)?);
         }
         let (at_us, limits) = (self.tally.at_us, self.limits);
         self.clock.restart(limits.timeout, Duration::from_micros(at_us));
@@ -188,7 +188,7 @@ impl Tape {
         }
     }
 
-    /// Compares the way in which a replay ended with the record's.
+    /// Compares the way in which a replay ended with the journal's.
     pub fn check_ending(&self, replayed: &Ending) -> Result<(), Stop> {
         let Some((cursor, at_end)) = &self.cursor else { return Ok(()) };
         let same = cursor.ending().is_some_and(|recorded| {
@@ -198,20 +198,20 @@ impl Tape {
             let same_result = recorded.output == replayed.output && same_error;
             recorded.outcome == replayed.outcome && (same_result || !recorded.outcome.is_final())
         });
-        match cursor.is_exhausted() && same {
-            true => Ok(()),
-            false => Err(cursor.diverge_ahead(Entry::End(Box::new(replayed.clone())).action())),
+        if cursor.is_exhausted() && same {
+            return Ok(());
         }
+        Err(cursor.diverge_ahead(Entry::End(Box::new(replayed.clone())).action()))
     }
 
-    /// How the recorded run ended, once the record is exhausted.
+    /// How the recorded run ended, once the journal is exhausted.
     pub fn recorded_ending(&self) -> Option<&Ending> {
         self.cursor.as_ref().and_then(|(cursor, _)| cursor.ending())
     }
 
     /// Hands back what was written. A journal on disk stays held until that is dropped.
     pub fn take_sink(&mut self) -> Option<Sink> {
-        self.writer.take().map(Writer::into_sink)
+        self.writer.take().map(LogWriter::into_sink)
     }
 
     fn append(&mut self, entry: &Entry, limit: Limit<u64>) -> Result<(), Stop> {

@@ -34,9 +34,10 @@ impl Runtime {
         let limits = setup.policy.limits;
         let slot = self.slot(strategy, &limits, &setup.cancel, setup.watcher.as_ref()).await?;
         let mut tape = match record {
-            Record::New(Some(store)) => {
-                Tape::begin(Sink::Disk(store.create(&start.run_id, &strategy.module)?), &start)?
-            }
+            Record::New(Some(store)) => Tape::begin(
+                Sink::Disk(store.create(&start.run_id, &strategy.module).await?),
+                &start,
+            )?,
             Record::New(None) => Tape::begin(Sink::Memory(Vec::with_capacity(2048)), &start)?,
             Record::Follow(journal, at_end) => Tape::follow(journal.reader()?, at_end, limits)?,
         };

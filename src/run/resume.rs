@@ -62,7 +62,7 @@ impl Resume {
         let (start, limits) = (Arc::clone(&journal.start), setup.policy.limits);
         let span = span("resume", &start);
         setup.tools.validate()?;
-        let sink = journal.hold()?;
+        let sink = journal.hold().await?;
         refuse_finished(&journal)?;
         if let Some(store) = runtime.store() {
             refuse_copy(&journal, store)?;

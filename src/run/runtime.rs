@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{Replay, Resume, Run};
 use crate::base::folders;
-use crate::sandbox::{Executable, Sandbox, SharedMemory};
+use crate::sandbox::{Executable, MemoryBudget, Sandbox};
 use crate::{Journal, Result, Store, Strategy};
 
 /// Runs strategies. Make one for the process and clone it: it serves any number of threads.
@@ -28,7 +28,7 @@ pub struct RuntimeBuilder {
     cache: Option<PathBuf>,
     pool: u32,
     compile_helper: Option<PathBuf>,
-    pub(crate) memory: Option<Arc<SharedMemory>>,
+    pub(crate) memory: Option<Arc<dyn MemoryBudget>>,
     pub(crate) on_compile: Option<fn(Executable<'_>)>,
     trace_content: bool,
 }

@@ -52,7 +52,6 @@ impl Cache {
     }
 
     /// Whether a run of this module would start from here.
-    #[cfg(feature = "cli")]
     pub(crate) fn holds(&self, module_hash: &str) -> bool {
         self.open(module_hash).is_some()
     }

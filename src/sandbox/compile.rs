@@ -7,18 +7,21 @@ use std::process::Stdio;
 
 use flate2::bufread::GzDecoder;
 use tokio::io::AsyncWriteExt;
+use wasmparser::Parser;
 use wasmtime::Engine;
+use wast::parser::ParseBuffer;
 
 use super::nans;
 use crate::base::text::clip;
 use crate::journal::{MAX_MODULE_BYTES, Module};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// The argument that makes the `strategy` command a compile helper.
 pub(crate) const HELPER_ARGUMENT: &str = "__compile";
-/// The helper's exit status for a module that is at fault.
+/// The helper's exit status for a module that is at fault. Its stderr is then a `Diagnostic`.
 pub(super) const INVALID: u8 = 2;
 
+const COMPONENT: &str = "this is a component, not a core module";
 pub(super) const HOW_TO_BUILD: &str = "build a WASI preview 1 command: `strategy build DIR`, \
     `cargo build --target wasm32-wasip1` on a binary crate, or `clang --target=wasm32-wasi`";
 
@@ -27,7 +30,7 @@ pub(super) fn sniff(bytes: &[u8]) -> Result<()> {
     let what = match bytes {
         _ if bytes.len() as u64 > MAX_MODULE_BYTES => "the module is larger than 128 MiB",
         _ if bytes.trim_ascii_start().is_empty() => "the file is empty",
-        [0, b'a', b's', b'm', _, _, 1, 0, ..] => "this is a component, not a core module",
+        [0, b'a', b's', b'm', _, _, 1, 0, ..] => COMPONENT,
         [0, b'a', b's', b'm', ..] => return Ok(()),
         _ if matches!(bytes.trim_ascii_start(), [b'(' | b';', ..]) => return Ok(()),
         [0x7F, b'E', b'L', b'F', ..] | [b'M', b'Z', ..] | [0xCF, 0xFA, 0xED, 0xFE, ..] => {
@@ -50,10 +53,7 @@ pub(super) async fn in_process(engine: &Engine, module: &Module) -> Result<Vec<u
     thread
         .spawn(compile)
         .map_err(|cause| Error::host(format!("cannot start compiling: {cause}")))?;
-    compiled
-        .await
-        .map_err(|_| Error::host("the compiler crashed"))?
-        .map_err(|cause| refusal(&cause))
+    compiled.await.map_err(|_| Error::host("the compiler crashed"))?
 }
 
 /// Compiles in a child process, which dies when this future is dropped.
@@ -74,7 +74,10 @@ pub(super) async fn in_helper(helper: &Path, module: &Module) -> Result<Vec<u8>>
     let complaint = String::from_utf8_lossy(&output.stderr);
     match output.status.code() {
         Some(0) => Ok(output.stdout),
-        Some(code) if code == i32::from(INVALID) => Err(refusal(&complaint)),
+        Some(code) if code == i32::from(INVALID) => {
+            let refusal = serde_json::from_str(&complaint).map_err(|cause| failed(cause.into()))?;
+            Err(Error::new(ErrorKind::Invalid, refusal))
+        }
         _ if complaint.contains("memory allocation") => {
             Err(Error::invalid("the compiler ran out of memory on this module")
                 .with_help("build it with optimisation, or split its largest functions"))
@@ -83,14 +86,29 @@ pub(super) async fn in_helper(helper: &Path, module: &Module) -> Result<Vec<u8>>
     }
 }
 
-pub(super) fn precompile(engine: &Engine, module: &[u8]) -> Result<Vec<u8>, String> {
+/// Native code, or what the module's author should be told.
+pub(super) fn precompile(engine: &Engine, module: &[u8]) -> Result<Vec<u8>> {
+    let module = unpack(module)?;
+    let binary = if module.starts_with(b"\0asm") { module } else { assemble(&module)?.into() };
+    if Parser::is_component(&binary) {
+        return Err(Error::invalid(COMPONENT).with_help(HOW_TO_BUILD));
+    }
     let compile = || {
-        let module = unpack(module)?;
-        let binary = wat::parse_bytes(&module)?;
         wasmtime::Module::validate(engine, &binary)?;
         engine.precompile_module(&nans::canonicalise(&binary)?)
     };
-    compile().map_err(|cause| clip(&format!("{cause:#}"), 2000).into_owned())
+    compile().map_err(|cause| {
+        // Splitting a module into its sections asks nothing of what it holds.
+        if let Some(damage) = Parser::new(0).parse_all(&binary).find_map(Result::err) {
+            return Error::invalid(format!("the module is truncated or damaged: {damage}"))
+                .with_help("copy it again, or rebuild it with `strategy build DIR`");
+        }
+        let cause = format!("{cause:#}");
+        let first_line = clip(cause.lines().next().unwrap_or_default(), 2000);
+        Error::invalid(format!("this module cannot run here: {first_line}")).with_help(format!(
+            "threads, exceptions, GC and 64-bit memories are off; {HOW_TO_BUILD}"
+        ))
+    })
 }
 
 /// A large interpreter is embedded, stored and exported in gzip's form, and unpacked only to compile.
@@ -98,36 +116,29 @@ pub(super) fn is_packed(module: &[u8]) -> bool {
     module.starts_with(b"\x1F\x8B")
 }
 
-fn unpack(module: &[u8]) -> wasmtime::Result<Cow<'_, [u8]>> {
+fn unpack(module: &[u8]) -> Result<Cow<'_, [u8]>> {
     if !is_packed(module) {
         return Ok(module.into());
     }
     let mut unpacked = Vec::new();
-    GzDecoder::new(module).take(MAX_MODULE_BYTES + 1).read_to_end(&mut unpacked)?;
+    let read = GzDecoder::new(module).take(MAX_MODULE_BYTES + 1).read_to_end(&mut unpacked);
+    read.map_err(|cause| Error::invalid(format!("the module is truncated or damaged: {cause}")))?;
     if unpacked.len() as u64 > MAX_MODULE_BYTES {
-        wasmtime::bail!("it is larger than 128 MiB when unpacked");
+        return Err(Error::invalid("the module is larger than 128 MiB when unpacked"));
     }
     Ok(unpacked.into())
 }
 
-/// Words the compiler's complaint for the module's author.
-fn refusal(cause: &str) -> Error {
-    let first_line = cause.lines().next().unwrap_or_default();
-    // The text parser points at its mistakes with "--> <anon>:LINE:COLUMN".
-    let place = cause.split_once("<anon>:").and_then(|(_, rest)| {
-        let mut numbers = rest.split(|c: char| !c.is_ascii_digit()).map(str::parse);
-        Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
-    });
-    if first_line.to_lowercase().contains("component") {
-        Error::invalid("this is a component, not a core module").with_help(HOW_TO_BUILD)
-    } else if let Some((line, column)) = place {
-        Error::invalid(format!("this is not valid WebAssembly text: {first_line}")).at(line, column)
-    } else if cause.contains("unexpected end") || cause.contains("out of bounds") {
-        Error::invalid(format!("the module is truncated or damaged: {first_line}"))
-            .with_help("copy it again, or rebuild it with `strategy build DIR`")
-    } else {
-        Error::invalid(format!("this module cannot run here: {first_line}")).with_help(format!(
-            "threads, exceptions, GC and 64-bit memories are off; {HOW_TO_BUILD}"
-        ))
-    }
+/// Turns WebAssembly text into binary.
+fn assemble(text: &[u8]) -> Result<Vec<u8>> {
+    let invalid = |cause: &str| {
+        Error::invalid(format!("this is not valid WebAssembly text: {}", clip(cause, 2000)))
+    };
+    let text = str::from_utf8(text).map_err(|cause| invalid(&cause.to_string()))?;
+    let encode = || wast::parser::parse::<wast::Wat<'_>>(&ParseBuffer::new(text)?)?.encode();
+    encode().map_err(|cause: wast::Error| {
+        let (line, column) = cause.span().linecol_in(text);
+        let before = text.lines().nth(line).and_then(|line| line.get(..column));
+        invalid(&cause.message()).at(line + 1, before.map_or(column, |s| s.chars().count()) + 1)
+    })
 }

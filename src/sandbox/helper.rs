@@ -32,6 +32,9 @@ fn compile_stdin() -> io::Result<u8> {
     let engine = engine::plain().map_err(|cause| io::Error::other(cause.to_string()))?;
     match precompile(&engine, &module) {
         Ok(code) => io::stdout().write_all(&code).and_then(|()| io::stdout().flush()).map(|()| 0),
-        Err(cause) => io::stderr().write_all(cause.as_bytes()).map(|()| INVALID),
+        Err(refusal) => {
+            serde_json::to_writer(io::stderr(), refusal.diagnostic())?;
+            Ok(INVALID)
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::OwnedSemaphorePermit;
 use wasmtime::{InstancePre, Memory, Store, Trap, WasmBacktrace};
 
-use super::meter::{Meter, SharedMemory};
+use super::meter::{MemoryBudget, Meter};
 use crate::base::outcome::Stop;
 use crate::base::text::clip;
 use crate::base::units::show_count;
@@ -25,7 +25,7 @@ pub(super) struct Guest {
 /// A place to run one guest.
 pub(crate) struct InstanceSlot {
     pub(super) linked: Arc<InstancePre<Guest>>,
-    pub(super) memory: Option<Arc<SharedMemory>>,
+    pub(super) memory: Option<Arc<dyn MemoryBudget>>,
     pub(super) _permit: Option<OwnedSemaphorePermit>,
 }
 
@@ -106,7 +106,8 @@ impl Instance {
 }
 
 /// Compilers keep a second stack at the bottom of the guest's memory, and overflowing it wraps
-/// round to the top addresses. wasmtime gives the address only in its message.
+/// round to the top addresses. wasmtime gives the address only in its message, so this is
+/// the one place that reads its text, and a test in `tests/it/limits.rs` fails if that changes.
 fn ran_off_its_stack(error: &wasmtime::Error) -> bool {
     let address = |message: String| {
         let (_, rest) = message.split_once("at wasm address 0x")?;

@@ -1,7 +1,8 @@
 //! The memory limit: one sum over all of a guest's memories and tables.
 
+use std::fmt::Debug;
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use wasmtime::{Module, ResourceLimiter};
 
@@ -17,44 +18,21 @@ const PAGE_BYTES: u64 = 64 << 10;
 pub(super) struct Meter {
     pub limit: Limit<u64>,
     pub used: u64,
-    pub shared: Option<Arc<SharedMemory>>,
+    pub shared: Option<Arc<dyn MemoryBudget>>,
 }
 
-/// A ceiling on the memory of all of a runtime's guests together.
-///
-/// Half of it is kept for small guests, so that greedy ones cannot crowd them out.
-#[derive(Debug)]
-pub(crate) struct SharedMemory {
-    total: u64,
-    small: u64,
-    used: AtomicU64,
-}
+/// Memory that all of a runtime's guests draw on, besides each one's own limit.
+pub(crate) trait MemoryBudget: Debug + Send + Sync + RefUnwindSafe {
+    /// Takes `bytes` for a guest that will then hold `held`, or stops that guest.
+    fn take(&self, bytes: u64, held: u64) -> Result<(), Stop>;
 
-impl SharedMemory {
-    /// Shares `total` so that each of `guests` is sure of its part of one half.
-    #[cfg(feature = "cli")]
-    pub fn new(total: u64, guests: u64) -> Self {
-        Self { total, small: total / 2 / guests.max(1), used: AtomicU64::new(0) }
-    }
-
-    /// Takes `bytes` for a guest that will then hold `held`.
-    fn take(&self, bytes: u64, held: u64) -> Result<(), Stop> {
-        let ceiling = if held <= self.small { self.total } else { self.total / 2 };
-        let grown = |used: u64| used.checked_add(bytes).filter(|&used| used <= ceiling);
-        if self.used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, grown).is_ok() {
-            return Ok(());
-        }
-        let (held, small) = (show_size(held), show_size(self.small));
-        let message = format!("busy: the strategy asked for {held}, which the server cannot spare");
-        let help = format!("try again, hold under {small} at once, or raise --total-memory");
-        Err(Stop::limit(Outcome::MemoryLimit, message, &help))
-    }
+    fn give_back(&self, bytes: u64);
 }
 
 impl Drop for Meter {
     fn drop(&mut self) {
         if let Some(shared) = &self.shared {
-            shared.used.fetch_sub(self.used, Ordering::Relaxed);
+            shared.give_back(self.used);
         }
     }
 }
@@ -83,7 +61,9 @@ impl Meter {
             return Err(Stop::limit(Outcome::MemoryLimit, message, help).into());
         }
         if within_own_maximum {
-            self.shared.iter().try_for_each(|shared| shared.take(bytes, total))?;
+            if let Some(shared) = &self.shared {
+                shared.take(bytes, total)?;
+            }
             self.used = total;
         }
         Ok(within_own_maximum)

@@ -5,7 +5,6 @@ mod cache;
 mod call;
 mod compile;
 mod engine;
-#[cfg(feature = "cli")]
 mod helper;
 mod instance;
 mod link;
@@ -25,8 +24,7 @@ pub(crate) use self::cache::Cache;
 use self::instance::Guest;
 pub(crate) use self::instance::{Instance, InstanceSlot};
 use self::link::LinkedEngine;
-pub(crate) use self::meter::SharedMemory;
-#[cfg(feature = "cli")]
+pub(crate) use self::meter::MemoryBudget;
 pub(crate) use self::{compile::HELPER_ARGUMENT, helper::serve_as_helper};
 use crate::journal::Module;
 use crate::journal::progress::Watcher;
@@ -41,7 +39,7 @@ pub(crate) struct Sandbox {
     pool: Option<(LinkedEngine, Arc<Semaphore>)>,
     pub cache: Option<Cache>,
     pub helper: Option<PathBuf>,
-    pub memory: Option<Arc<SharedMemory>>,
+    pub memory: Option<Arc<dyn MemoryBudget>>,
     /// Told of each module that is about to be compiled, whoever asked for it.
     pub on_compile: Option<fn(Executable<'_>)>,
     loaded: Mutex<Loaded>,
@@ -81,7 +79,7 @@ impl Sandbox {
         let pool = engine::pooled(pool_slots).map(LinkedEngine::new).transpose().map_err(broken)?;
         Ok(Self {
             cache: cache.map(|folder| Cache::new(folder, &plain.engine)),
-            pool: pool.map(|target| (target, Arc::new(Semaphore::new(pool_slots as usize)))),
+            pool: pool.map(|engine| (engine, Arc::new(Semaphore::new(pool_slots as usize)))),
             plain,
             helper,
             memory: None,
@@ -137,15 +135,21 @@ impl Sandbox {
             Some(loaded) => return loaded,
             None => {}
         }
-        watcher.inspect(|watcher| watcher(Progress::Compiling));
-        self.on_compile.inspect(|tell| tell(executable));
+        if let Some(watcher) = watcher {
+            watcher(Progress::Compiling);
+        }
+        if let Some(on_compile) = self.on_compile {
+            on_compile(executable);
+        }
         let span = tracing::info_span!("compile", module.bytes = module.bytes.len());
         let native = match &self.helper {
             Some(helper) => compile::in_helper(helper, module).instrument(span).await?,
             None => compile::in_process(&self.plain.engine, module).instrument(span).await?,
         };
         // Kept even if it breaks the ABI, so that refusing it again costs no second compilation.
-        self.cache.iter().for_each(|cache| cache.keep(&module.hash, &native));
+        if let Some(cache) = &self.cache {
+            cache.keep(&module.hash, &native);
+        }
         self.load(&native)
     }
 

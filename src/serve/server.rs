@@ -8,12 +8,12 @@ use tokio::sync::Semaphore;
 
 use super::callers::Callers;
 use super::capacity::Capacity;
+use super::shared_memory::SharedMemory;
 use super::store_quota::StoreQuota;
 use super::tools::Registry;
 use super::upstream::Upstream;
 use super::{Caps, Scenarios, Toolset, Workspace};
 use crate::base::remedy::FrontEnd;
-use crate::sandbox::SharedMemory;
 use crate::{Cancel, Error, Policy, Result, Runtime, RuntimeBuilder, Store, Strategy, Tools};
 
 /// How long work under way has to finish at the end, and then to report that it was cancelled.
@@ -88,8 +88,9 @@ impl Server {
         let store_quota = Arc::new(StoreQuota::new(store, plan.finished_bytes));
         let mut runtime =
             runtime.store(store_quota.store().clone()).pool(plan.running.min(MAX_POOL));
-        let share = |total| Arc::new(SharedMemory::new(total, plan.running.into()));
-        runtime.memory = caps.total_memory.ceiling().map(share);
+        if let Some(total) = caps.total_memory.ceiling() {
+            runtime.memory = Some(Arc::new(SharedMemory::new(total, plan.running.into())));
+        }
         let capacity = Capacity::new(plan.running, caps.queued);
         Ok(Self {
             runtime: runtime.build()?,

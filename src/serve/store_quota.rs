@@ -4,7 +4,7 @@
 //! never touched: an empty `RUN` marks a run, an empty `ID.mission` marks a mission, and `ID.json`
 //! holds the results of a campaign.
 
-use std::fs;
+use std::fs::{self, OpenOptions};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -14,10 +14,10 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 
 use super::busy;
-use crate::audit::SpareReason;
-use crate::base::folders::write_by_rename;
+use crate::audit::{SpareReason, remove_run};
+use crate::base::folders::{open_private, write_by_rename};
 use crate::engines::mission::{self, State, Status};
-use crate::journal::size_on_disk;
+use crate::journal::StoreObserver;
 use crate::{Error, Journal, Limit, Result, Store};
 
 /// How long a sweep that could not make room stands.
@@ -26,18 +26,37 @@ const RETRY_AFTER: Duration = Duration::from_secs(1);
 pub(super) struct StoreQuota {
     store: Store,
     ceiling: u64,
-    /// May run high, since a sweep counts afresh.
-    bytes: Arc<AtomicU64>,
+    usage: Arc<DiskUsage>,
     /// Locked during a sweep. Holds the time of the last one, if that fell short.
     sweeping: Arc<Mutex<Option<Instant>>>,
 }
 
+/// Marks each run that the server starts, and counts its journal.
+#[derive(Debug)]
+struct DiskUsage {
+    folder: PathBuf,
+    /// May run high, since a sweep counts afresh.
+    bytes: AtomicU64,
+}
+
+impl StoreObserver for DiskUsage {
+    fn journal_created(&self, run_id: &str) -> Result<()> {
+        let mark = self.folder.join(run_id);
+        let marked = open_private(&mark, OpenOptions::new().append(true).create(true));
+        marked.map(drop).map_err(|cause| Error::unwritable(&mark, &cause))
+    }
+
+    fn journal_closed(&self, bytes: u64) {
+        self.bytes.fetch_add(size_on_disk(bytes), Ordering::Relaxed);
+    }
+}
+
 impl StoreQuota {
-    pub fn new(mut store: Store, ceiling: Limit<u64>) -> Self {
-        let bytes = Arc::<AtomicU64>::default();
-        store.served_bytes = Some(Arc::clone(&bytes));
+    pub fn new(store: Store, ceiling: Limit<u64>) -> Self {
+        let usage = Arc::new(DiskUsage { folder: served(&store), bytes: AtomicU64::new(0) });
+        let store = store.observed_by(usage.clone());
         let ceiling = ceiling.ceiling().unwrap_or(u64::MAX);
-        Self { store, ceiling, bytes, sweeping: Arc::default() }
+        Self { store, ceiling, usage, sweeping: Arc::default() }
     }
 
     pub fn store(&self) -> &Store {
@@ -45,12 +64,12 @@ impl StoreQuota {
     }
 
     pub fn bytes(&self) -> u64 {
-        self.bytes.load(Ordering::Relaxed)
+        self.usage.bytes.load(Ordering::Relaxed)
     }
 
     /// Counts what was added to something that is already here.
     pub fn add(&self, bytes: u64) {
-        self.bytes.fetch_add(bytes, Ordering::Relaxed);
+        self.usage.bytes.fetch_add(bytes, Ordering::Relaxed);
     }
 
     /// Makes room for another run. It sweeps ahead of need, so that a run seldom waits for that.
@@ -83,12 +102,12 @@ impl StoreQuota {
     }
 
     pub fn results(&self, id: &str) -> Result<Value> {
-        let bytes = fs::read(self.store.served().join(format!("{id}.json"))).map_err(|_| gone())?;
+        let bytes = fs::read(served(&self.store).join(format!("{id}.json"))).map_err(|_| gone())?;
         serde_json::from_slice(&bytes).map_err(|_| gone())
     }
 
     pub fn mission(&self, id: &str) -> Result<Status> {
-        if self.place(&format!("{id}.mission")).exists() {
+        if self.path_of(&format!("{id}.mission")).exists() {
             mission::status(&self.store, id)
         } else {
             Err(gone())
@@ -100,7 +119,7 @@ impl StoreQuota {
     }
 
     fn put(&self, name: &str, content: &[u8]) -> Result<()> {
-        let path = self.store.served().join(name);
+        let path = served(&self.store).join(name);
         self.add(size_on_disk(content.len() as u64));
         write_by_rename(&path, |file| std::io::Write::write_all(file, content))
             .map_err(|cause| Error::unwritable(&path, &cause))
@@ -150,11 +169,11 @@ impl StoreQuota {
 
     /// Each entry of `served/`, with the size of what it stands for. Names sort by age.
     fn items(&self) -> Vec<(String, u64)> {
-        let entries = fs::read_dir(self.store.served()).into_iter().flatten().flatten();
+        let entries = fs::read_dir(served(&self.store)).into_iter().flatten().flatten();
         let measured = |entry: fs::DirEntry| {
             let name =
                 entry.file_name().into_string().ok().filter(|name| !name.starts_with('.'))?;
-            let bytes = size_of(&self.place(&name));
+            let bytes = size_of(&self.path_of(&name));
             if bytes.is_none() {
                 let _ = fs::remove_file(entry.path());
             }
@@ -163,19 +182,19 @@ impl StoreQuota {
         entries.filter_map(measured).collect()
     }
 
-    fn place(&self, name: &str) -> PathBuf {
+    fn path_of(&self, name: &str) -> PathBuf {
         match name.split_once('.') {
             None => self.store.journal_path(name),
             Some((id, "mission")) => self.store.path().join("missions").join(id),
-            Some(_) => self.store.served().join(name),
+            Some(_) => served(&self.store).join(name),
         }
     }
 
     fn remove(&self, name: &str, also_suspended: bool) -> bool {
         let removed = match name.split_once('.') {
-            None => match self.store.remove_run(name, false) {
+            None => match remove_run(&self.store, name, false) {
                 Ok(Some(SpareReason::Suspended)) if also_suspended => {
-                    matches!(self.store.remove_run(name, true), Ok(None))
+                    matches!(remove_run(&self.store, name, true), Ok(None))
                 }
                 spared => matches!(spared, Ok(None)),
             },
@@ -183,12 +202,26 @@ impl StoreQuota {
                 let may_go =
                     |state: State| state.is_finished() || also_suspended && state != State::Running;
                 self.mission(id).is_ok_and(|status| may_go(status.state))
-                    && fs::remove_dir_all(self.place(name)).is_ok()
+                    && fs::remove_dir_all(self.path_of(name)).is_ok()
             }
             Some(_) => true,
         };
-        removed && fs::remove_file(self.store.served().join(name)).is_ok()
+        removed && fs::remove_file(served(&self.store).join(name)).is_ok()
     }
+}
+
+/// Whether a server started this run.
+pub(crate) fn is_served(store: &Store, run_id: &str) -> bool {
+    served(store).join(run_id).exists()
+}
+
+fn served(store: &Store) -> PathBuf {
+    store.path().join("served")
+}
+
+/// What a file of this length takes on a disk.
+fn size_on_disk(length: u64) -> u64 {
+    length.next_multiple_of(4096)
 }
 
 /// The room that a file takes, or a folder with all that it holds.

@@ -178,6 +178,18 @@ async fn endless_recursion_is_a_stack_overflow() {
 }
 
 #[tokio::test]
+async fn running_off_the_stack_in_memory_is_an_overflow_and_a_wild_pointer_is_not() {
+    for (address, outcome) in [(-16, Outcome::StackOverflow), (1 << 24, Outcome::Failed)] {
+        let module = format!(
+            r#"(module (memory (export "memory") 1)
+                (func $push (i32.store (i32.const {address}) (i32.const 0)))
+                (func (export "_start") (call $push)))"#
+        );
+        assert_eq!(run_wat(module, &[]).await.outcome, outcome);
+    }
+}
+
+#[tokio::test]
 async fn a_flood_of_output_keeps_exactly_the_cap() {
     let body = "(i32.store (i32.const 100) (i32.const 0)) (i32.store (i32.const 104) (i32.const 7))
         (loop $again

@@ -274,3 +274,26 @@ async fn a_forgotten_flag_suspends_a_resume_and_does_not_end_the_run() {
     let done = runtime().resume(blocked.record()).tools(shop.tools()).policy(open()).await.unwrap();
     assert_eq!((done.output, shop.paid()), (json!([1, 2]), vec![1, 2]));
 }
+
+/// The test's one thread must be free to let go of each lock.
+#[tokio::test]
+async fn waiting_for_a_lock_leaves_the_thread_free() {
+    let folder = tempfile::tempdir().unwrap();
+    let runtime = crate::support::builder().store(strategy_runtime::Store::new(folder.path()));
+    let runtime = runtime.build().unwrap();
+    let endless = strategy_runtime::Strategy::wasm(crate::support::wat("", "(loop (br 0))"));
+    let policy = crate::support::limited(&[("fuel", "1000")]);
+    let run = || runtime.run(&endless).policy(policy.clone()).into_future();
+    let first = run().await.unwrap();
+
+    let pruning = std::fs::File::open(folder.path().join("lock")).unwrap();
+    pruning.lock().unwrap();
+    let (second, ()) = tokio::join!(biased; run(), async { pruning.unlock().unwrap() });
+    assert_eq!(second.unwrap().outcome, Outcome::OutOfFuel);
+
+    let looking = std::fs::File::open(first.record().path().unwrap()).unwrap();
+    looking.lock_shared().unwrap();
+    let resume = runtime.resume(first.record()).policy(policy.clone()).into_future();
+    let (resumed, ()) = tokio::join!(biased; resume, async { looking.unlock().unwrap() });
+    assert_eq!(resumed.unwrap().outcome, Outcome::OutOfFuel);
+}

@@ -2,6 +2,7 @@
 
 use crate::base::text::{clip, counted, quoted};
 use crate::engines::mission;
+use crate::serve::is_served;
 use crate::{Outcome, Report, Store, WaitReason, Waiting};
 
 /// Only the server that ran it knows a served run's handle, and the narrowing that came with it.
@@ -21,7 +22,7 @@ impl Resumer {
     fn of(store: &Store, run_id: &str) -> Option<Self> {
         match mission::root_of(store, run_id) {
             Some((id, is_finished)) => (!is_finished).then_some(Self::Mission(id)),
-            None if store.is_served(run_id) => Some(Self::Client),
+            None if is_served(store, run_id) => Some(Self::Client),
             None => Some(Self::Operator),
         }
     }

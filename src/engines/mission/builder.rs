@@ -130,7 +130,7 @@ impl Mission {
         })?;
         let ledger = match std::mem::replace(&mut self.from, From::Record(String::new())) {
             From::Spec(spec) => self.create(store, *spec).await?,
-            From::Record(mission) => self.reopen(&store, &mission)?,
+            From::Record(mission) => self.reopen(&store, &mission).await?,
         };
         let (dir, is_new) = (ledger.dir.clone(), ledger.is_new);
         let signals = Signals { cancel: self.setting.setup.cancel.clone(), pause: Cancel::new() };
@@ -164,13 +164,13 @@ impl Mission {
             dry_run: self.dry_run,
             granted,
         };
-        Ledger::create(MissionDir { store, id: start.mission_id.clone() }, start, None)
+        Ledger::create(MissionDir { store, id: start.mission_id.clone() }, start, None).await
     }
 
-    fn reopen(&mut self, store: &Store, mission: &str) -> Result<Ledger> {
+    async fn reopen(&mut self, store: &Store, mission: &str) -> Result<Ledger> {
         let dir = find(store, mission)?;
         dir.refuse_child("resume")?;
-        let ledger = Ledger::open(dir)?;
+        let ledger = Ledger::open(dir).await?;
         refuse_finished(&ledger.history.status(false))?;
         let start = &ledger.history.start;
         if self.dry_run && !start.dry_run {

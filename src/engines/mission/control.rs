@@ -1,9 +1,10 @@
 //! Looking at missions and stopping them, from any process.
 
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use super::record::{Ledger, Line, MissionDir, Request, Stopped};
-use super::{Reason, State, Status};
+use super::{Reason, State, Status, lock};
 use crate::base::text::clip;
 use crate::hooks::Parents;
 use crate::{Error, ErrorKind, Result, Store};
@@ -40,42 +41,45 @@ pub(crate) fn root_of(store: &Store, run_id: &str) -> Option<(String, bool)> {
 pub async fn pause(store: &Store, mission: &str) -> Result<Status> {
     let dir = find(store, mission)?;
     dir.refuse_child("pause")?;
-    ask(&dir, Request::Pause, |ledger| {
-        let is_stopped = ledger.history.stop.is_some();
-        let paused = Line::Stop(Stopped::from(Reason::PauseRequested));
-        if is_stopped { Ok(()) } else { ledger.append(paused) }
-    })
-    .await
+    ask(&dir, Request::Pause).await
 }
 
 /// Ends a mission and its children for good. An attempt that is under way is cancelled.
 ///
 /// It waits up to 10 seconds. If the status is still `running`, the request stands.
 pub async fn abort(store: &Store, mission: &str) -> Result<Status> {
-    ask(&find(store, mission)?, Request::Abort, Ledger::abort).await
+    ask(&find(store, mission)?, Request::Abort).await
 }
 
-/// Leaves a request for the mission's holder, and if there is none, or once it has gone, `act`s.
-async fn ask(
-    dir: &MissionDir,
-    request: Request,
-    act: impl Fn(&mut Ledger) -> Result<()>,
-) -> Result<Status> {
+/// Leaves a request for the mission's holder, and if there is none, or once it has gone, acts on it.
+async fn ask(dir: &MissionDir, request: Request) -> Result<Status> {
     refuse_finished(&dir.status()?)?;
     let path = dir.request(request);
     std::fs::write(&path, "").map_err(|cause| Error::unwritable(&path, &cause))?;
     let asked = Instant::now();
     while asked.elapsed() < PATIENCE {
-        match (!dir.is_held()).then(|| Ledger::open(dir.clone())) {
-            Some(Ok(mut ledger)) => {
-                act(&mut ledger)?;
-                return Ok(ledger.history.status(false));
+        if !dir.is_held() {
+            match Ledger::open(dir.clone()).await {
+                Ok(ledger) => return act(Mutex::new(ledger), request).await,
+                Err(error) if error.kind() != ErrorKind::Busy => return Err(error),
+                Err(_) => {}
             }
-            Some(Err(error)) if error.kind() != ErrorKind::Busy => return Err(error),
-            _ => tokio::time::sleep(Duration::from_millis(20)).await,
         }
+        tokio::time::sleep(Duration::from_millis(20)).await;
     }
     dir.status()
+}
+
+async fn act(ledger: Mutex<Ledger>, request: Request) -> Result<Status> {
+    let is_stopped = lock(&ledger).history.stop.is_some();
+    match request {
+        Request::Abort => Ledger::abort(&ledger).await?,
+        Request::Pause if is_stopped => {}
+        Request::Pause => {
+            lock(&ledger).append(Line::Stop(Stopped::from(Reason::PauseRequested)))?
+        }
+    }
+    Ok(lock(&ledger).history.status(false))
 }
 
 pub(super) fn find(store: &Store, mission: &str) -> Result<MissionDir> {

@@ -1,19 +1,10 @@
-//! Pruning a store, which must leave the runs that a mission could still go on from.
+//! Which runs a prune must leave, since a mission could still go on from them.
 
 use std::collections::BTreeSet;
 
 use super::record::MissionDir;
 use crate::hooks::Parents;
-use crate::{Pruned, Result, Retention, Store};
-
-impl Store {
-    /// Removes old runs, and then the modules and decisions that no remaining run needs.
-    ///
-    /// It is safe while runs start and go on. A `retention` with no age and no count is refused.
-    pub fn prune(&self, retention: &Retention) -> Result<Pruned> {
-        self.prune_sparing(retention, || needed_runs(self))
-    }
-}
+use crate::{Result, Store};
 
 /// Tells whether a run belongs to a mission that could still be resumed. Without such a
 /// run, the resume would make its calls again.

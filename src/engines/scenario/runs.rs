@@ -15,7 +15,7 @@ pub(super) fn earlier_run(
     ids.sort_unstable();
     for id in ids.iter().rev() {
         if parents.answers(id, scenario, seq)?
-            && let Some(journal) = store.begun(id)?
+            && let Some(journal) = store.open_if_started(id)?
             && is_run_of(&journal, solver)
         {
             let report = journal.report()?;

@@ -8,7 +8,7 @@ use std::mem::take;
 
 use wasmparser::{Operator, OperatorsReader};
 
-use super::operators::{Shape, arithmetic, arity, blind};
+use super::operators::{Shape, arithmetic, arity, blind, is_unlisted};
 
 /// The result of an arithmetic instruction.
 pub(super) struct FloatResult {
@@ -49,10 +49,13 @@ struct Flow {
 /// The results that are read as anything but floats of their own shape, in the order of the code.
 pub(super) fn observable_results(
     mut code: OperatorsReader<'_>,
-) -> wasmparser::Result<Vec<FloatResult>> {
+) -> wasmtime::Result<Vec<FloatResult>> {
     let mut flow = Flow::default();
     while !code.eof() {
         let operator = code.read()?;
+        if is_unlisted(&operator) {
+            wasmtime::bail!("the instruction {operator:?} may differ between processors");
+        }
         flow.step(&operator, code.original_position());
     }
     flow.follow_locals();

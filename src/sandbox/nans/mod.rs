@@ -1,4 +1,4 @@
-//! Makes every NaN that a guest computes the same on every processor, so that its record replays.
+//! Makes every NaN that a guest computes the same on every processor, so that its journal replays.
 //!
 //! Processors differ in the sign and payload of a NaN. Cranelift can check each float result, but
 //! that nearly doubles the time of float code. Most results only feed more arithmetic or a
@@ -24,8 +24,9 @@ const NAN_64: u64 = 0x7ff8_0000_0000_0000;
 /// The locals that a function with checks gains, after its own. They count toward its 50,000.
 const SCRATCH: [ValType; 3] = [ValType::F32, ValType::F64, ValType::V128];
 
-/// A valid binary module, with its checks added.
-pub(super) fn canonicalise(binary: &[u8]) -> wasmparser::Result<Vec<u8>> {
+/// A valid binary module, with its checks added. One with a float instruction that is not in
+/// `operators` is refused.
+pub(super) fn canonicalise(binary: &[u8]) -> wasmtime::Result<Vec<u8>> {
     let mut module = wasm_encoder::Module::new();
     let (mut parameters_of_type, mut types, mut imported) = (Vec::new(), Vec::new(), 0);
     let (mut code, mut hints) = (CodeSection::new(), BranchHints::new());
@@ -74,18 +75,15 @@ struct Function {
 }
 
 impl Function {
-    fn checked(
-        body: &FunctionBody<'_>,
-        parameters: u32,
-        binary: &[u8],
-    ) -> wasmparser::Result<Self> {
+    fn checked(body: &FunctionBody<'_>, parameters: u32, binary: &[u8]) -> wasmtime::Result<Self> {
         let results = flow::observable_results(body.get_operators_reader()?)?;
         if results.is_empty() {
             return Ok(Self { body: body.as_bytes().into(), ..Self::default() });
         }
         let mut locals = body.get_locals_reader()?;
         let (groups, mut copied) = (locals.get_count(), locals.original_position());
-        let scratch = (0..groups).try_fold(parameters, |sum, _| Ok(sum + locals.read()?.0))?;
+        let scratch =
+            (0..groups).try_fold(parameters, |sum, _| locals.read().map(|(n, _)| sum + n))?;
 
         let mut function = Self::default();
         let mut copy_up_to = |out: &mut Vec<u8>, end: usize| {

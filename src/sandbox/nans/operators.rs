@@ -13,7 +13,6 @@ pub(super) enum Shape {
 }
 
 /// The shapes of the operands and of the result, if the processor chooses the bits of a NaN result.
-/// Whatever is missing here is not made canonical.
 pub(super) fn arithmetic(operator: &Operator<'_>) -> Option<(Shape, Shape)> {
     let shape = match operator {
         F32Add | F32Sub | F32Mul | F32Div | F32Min | F32Max => Shape::F32,
@@ -35,8 +34,7 @@ pub(super) fn arithmetic(operator: &Operator<'_>) -> Option<(Shape, Shape)> {
     Some((shape, shape))
 }
 
-/// The shape of the operands, if the result is no float and is the same for every NaN. Whatever is
-/// missing here only costs a check.
+/// The shape of the operands, if the result is no float and is the same for every NaN.
 pub(super) fn blind(operator: &Operator<'_>) -> Option<Shape> {
     Some(match operator {
         F32Eq | F32Ne | F32Lt | F32Gt | F32Le | F32Ge => Shape::F32,
@@ -47,6 +45,62 @@ pub(super) fn blind(operator: &Operator<'_>) -> Option<Shape> {
         F64x2Eq | F64x2Ne | F64x2Lt | F64x2Gt | F64x2Le | F64x2Ge => Shape::F64x2,
         _ => return None,
     })
+}
+
+/// Whether every processor gives the same bits, whatever the operands. The engine's settings see to
+/// that for the relaxed truncations.
+#[rustfmt::skip]
+fn is_exact(operator: &Operator<'_>) -> bool {
+    matches!(
+        operator,
+        F32Load { .. } | F32Store { .. } | F32Const { .. } | F64Load { .. } | F64Store { .. } | F64Const { .. }
+        | F32Abs | F32Neg | F32Copysign | F64Abs | F64Neg | F64Copysign
+        | I32TruncF32S | I32TruncF32U | I32TruncF64S | I32TruncF64U
+        | I64TruncF32S | I64TruncF32U | I64TruncF64S | I64TruncF64U
+        | F32ConvertI32S | F32ConvertI32U | F32ConvertI64S | F32ConvertI64U
+        | F64ConvertI32S | F64ConvertI32U | F64ConvertI64S | F64ConvertI64U
+        | I32ReinterpretF32 | I64ReinterpretF64 | F32ReinterpretI32 | F64ReinterpretI64
+        | F32x4Splat | F32x4ExtractLane { .. } | F32x4ReplaceLane { .. }
+        | F64x2Splat | F64x2ExtractLane { .. } | F64x2ReplaceLane { .. }
+        | F32x4Abs | F32x4Neg | F32x4PMin | F32x4PMax | F64x2Abs | F64x2Neg | F64x2PMin | F64x2PMax
+        | I32x4TruncSatF32x4S | I32x4TruncSatF32x4U | I32x4TruncSatF64x2SZero | I32x4TruncSatF64x2UZero
+        | F32x4ConvertI32x4S | F32x4ConvertI32x4U | F64x2ConvertLowI32x4S | F64x2ConvertLowI32x4U
+        | I32x4RelaxedTruncF32x4S | I32x4RelaxedTruncF32x4U
+        | I32x4RelaxedTruncF64x2SZero | I32x4RelaxedTruncF64x2UZero
+    )
+}
+
+/// Whether an instruction works on floats and is in none of the three lists above, as one from a
+/// later version of WebAssembly would be.
+pub(super) fn is_unlisted(operator: &Operator<'_>) -> bool {
+    let is_listed =
+        || arithmetic(operator).is_some() || blind(operator).is_some() || is_exact(operator);
+    works_on_floats(operator) && !is_listed()
+}
+
+/// Goes by the parser's own table of instructions, where each one's name has its types.
+fn works_on_floats(operator: &Operator<'_>) -> bool {
+    macro_rules! by_name {
+        ($(@$proposal:ident $name:ident $({ $($field:tt)* })? => $visit:ident ($($arity:tt)*))*) => {
+            match operator {
+                $(Operator::$name { .. } => const { names_a_float(stringify!($name)) },)*
+                _ => true,
+            }
+        };
+    }
+    wasmparser::for_each_operator!(by_name)
+}
+
+/// Whether `name` has a type such as `F32`, `F16x8` or `Bf16x8`.
+pub(super) const fn names_a_float(name: &str) -> bool {
+    let mut rest = name.as_bytes();
+    while let [_, tail @ ..] = rest {
+        if let [b'F' | b'f', b'0'..=b'9', ..] = rest {
+            return true;
+        }
+        rest = tail;
+    }
+    false
 }
 
 /// How many values an instruction takes and leaves. `None` for blocks, branches and calls.

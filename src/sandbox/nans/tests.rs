@@ -4,9 +4,10 @@ use std::sync::LazyLock;
 
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
-use wasmparser::{KnownCustom, Parser, Payload};
+use wasmparser::{BinaryReader, KnownCustom, OperatorsReader, Parser, Payload};
 use wasmtime::{Config, Engine, Instance, Module, Store};
 
+use super::operators::{is_unlisted, names_a_float};
 use super::{canonicalise, flow};
 
 const TYPES: [&str; 3] = ["f32", "f64", "v128"];
@@ -216,4 +217,29 @@ fn the_only_hints_left_are_those_of_the_checks() {
     }
     let [(2, offset)] = hints[..] else { panic!("{hints:?}") };
     assert_eq!(module[starts[1] + offset], 0x04, "the hint is for an `if`");
+}
+
+#[test]
+fn every_float_instruction_that_the_parser_knows_is_listed() {
+    macro_rules! names {
+        ($(@$proposal:ident $name:ident $({ $($field:tt)* })? => $visit:ident ($($arity:tt)*))*) => {
+            [$(stringify!($name)),*]
+        };
+    }
+    let all = wasmparser::for_each_operator!(names);
+    let mut unseen: Vec<_> = all.into_iter().filter(|name| names_a_float(name)).collect();
+    assert!(unseen.contains(&"F64x2RelaxedMadd") && !unseen.contains(&"RefFunc"));
+    let prefixed = |prefix| (0..512_u16).map(move |n| vec![prefix, n as u8 | 0x80, (n >> 7) as u8]);
+    for mut code in
+        (0..0xfb).map(|byte| vec![byte]).chain([0xfc, 0xfd].into_iter().flat_map(prefixed))
+    {
+        code.extend([0; 24]);
+        let Ok(operator) = OperatorsReader::new(BinaryReader::new(&code, 0)).read() else {
+            continue;
+        };
+        assert!(!is_unlisted(&operator), "{operator:?}");
+        let shown = format!("{operator:?}");
+        unseen.retain(|name| Some(*name) != shown.split(' ').next());
+    }
+    assert_eq!(unseen, [""; 0]);
 }

@@ -155,7 +155,9 @@ fn bad_usage_exits_2_with_the_cause_as_text_or_json() {
 fn a_file_that_is_no_command_exits_2_saying_what_it_is() {
     let home = Home::new();
     let bindgen = r#"(module (import "__wbindgen_placeholder__" "f" (func)))"#;
-    let files: [(&str, &[u8], &str); 5] = [
+    let files: [(&str, &[u8], &str); 7] = [
+        ("component.wat", b"(component)", "a component"),
+        ("threads.wat", b"(module (memory $component 1 1 shared))", "cannot run here"),
         ("empty.wasm", b"", "empty"),
         ("cut.wasm", b"\0asm\x01\0\0\0\x01\x7f\x01", "truncated"),
         ("component.wasm", b"\0asm\x0d\0\x01\0", "component"),
@@ -167,6 +169,9 @@ fn a_file_that_is_no_command_exits_2_saying_what_it_is() {
         let said = exits(&home, 2, &format!("run {name}")).stderr;
         assert!([name, what, "strategy build"].iter().all(|part| said.contains(part)), "{said}");
     }
+    home.write("typo.wat", "(module\n  (; é ;) (fnuc))");
+    let error = &exits(&home, 2, "run typo.wat --json").json()["error"];
+    assert_eq!((&error["line"], &error["column"]), (&2.into(), &12.into()), "{error}");
     home.write("empty.rhai", "\n");
     assert!(exits(&home, 2, "run empty.rhai").stderr.contains("the script is empty"));
 }

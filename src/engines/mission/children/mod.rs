@@ -29,6 +29,8 @@ pub(super) struct Family {
     live: Arc<Mutex<Collector>>,
     signals: Signals,
     lanes: Semaphore,
+    /// Held while a child is made or ended, which waits for the disk.
+    changing: tokio::sync::Mutex<()>,
     /// By their mission ids.
     running: Mutex<BTreeMap<String, Running>>,
 }
@@ -57,6 +59,7 @@ impl Family {
             ledger: Arc::clone(ledger),
             live: Arc::clone(live),
             signals: Signals { cancel: cancel.child(), pause: Cancel::new() },
+            changing: tokio::sync::Mutex::default(),
             running: Mutex::default(),
         })
     }
@@ -102,7 +105,10 @@ impl Family {
                 lane = family.lanes.acquire() => lane.ok(),
                 () = signals.either() => None,
             };
-            let ledger = ledger.map_or_else(|| Ledger::open(family.dir.beside(&id)), Ok)?;
+            let ledger = match ledger {
+                Some(ledger) => ledger,
+                None => Ledger::open(family.dir.beside(&id)).await?,
+            };
             let status = Driver::drive(setting, ledger, signals).await?;
             if let Some(reason) = status.reason.filter(|_| status.state.is_finished()) {
                 lock(&family.ledger).settle(&id, reason, status.used)?;
@@ -131,6 +137,7 @@ impl Family {
             let _ = child.stopped.await;
             lock(&self.running).remove(mission_id);
         }
-        lock(&self.ledger).reclaim(mission_id)
+        let _changing = self.changing.lock().await;
+        Ledger::reclaim(&self.ledger, mission_id).await
     }
 }

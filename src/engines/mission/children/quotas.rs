@@ -24,7 +24,7 @@ impl Family {
         let parents = Parents::of(store)?;
         for id in store.ids()? {
             let is_theirs = parents.mission(&id)?.is_some_and(|(id, _)| missions.contains(&id));
-            if is_theirs && let Some(journal) = store.begun(&id)? {
+            if is_theirs && let Some(journal) = store.open_if_started(&id)? {
                 count(&journal, policy)?;
             }
         }

@@ -58,7 +58,8 @@ impl Family {
         let request = Node::new(&call.args);
         let terms = Terms::read(&request, self.origin()).map_err(invalid)?;
         self.admit(&terms).await.map_err(invalid)?;
-        self.beget(&call, terms, None)
+        let _changing = self.changing.lock().await;
+        self.create_child(&call, terms, None).await
     }
 
     async fn revise(self: Arc<Self>, call: Call) -> Answer {
@@ -71,10 +72,11 @@ impl Family {
         let terms = before.spec.revised(&request, self.origin()).map_err(invalid)?;
         self.admit(&terms).await.map_err(invalid)?;
         self.abort(&earlier.mission_id).await?;
+        let _changing = self.changing.lock().await;
         if self.named(&request)?.version != earlier.version {
             return Err(ToolError::failed("another call revised this child meanwhile"));
         }
-        self.beget(&call, terms, Some(&earlier))
+        self.create_child(&call, terms, Some(&earlier)).await
     }
 
     async fn wait(self: Arc<Self>, call: Call) -> Answer {
@@ -148,16 +150,22 @@ impl Family {
         terms.check_tools(policy, tools, self.origin().folder, self.start.dry_run).await
     }
 
-    /// Carves out a budget, puts the child on record, and only then sets it going.
-    fn beget(self: &Arc<Self>, call: &Call, mut terms: Terms, earlier: Option<&Child>) -> Answer {
+    /// Carves out a budget, puts the child on record, and only then sets it going. The caller
+    /// holds `changing`.
+    async fn create_child(
+        self: &Arc<Self>,
+        call: &Call,
+        mut terms: Terms,
+        earlier: Option<&Child>,
+    ) -> Answer {
         let (attempt, own) = {
             let live = lock(&self.live);
             let (calls, tokens) = (live.calls, live.tokens);
             (live.attempt, Used { attempts: 1, calls, tokens, ..Used::default() })
         };
-        let mut ledger = lock(&self.ledger);
+        let left = lock(&self.ledger).left();
         let request = Node::new(&call.args);
-        terms.budget = carve(ledger.left().less(own), &request)?;
+        terms.budget = carve(left.less(own), &request)?;
         if let (Some(model), Some(parents)) = (&mut terms.model, &self.start.spec.model) {
             model.memory &= parents.memory;
         }
@@ -183,10 +191,10 @@ impl Family {
             ..*self.start
         };
         let earlier = earlier.map(|earlier| self.dir.beside(&earlier.mission_id));
-        let childs = Ledger::create(self.dir.beside(&mission_id), start, earlier.as_ref())?;
+        let childs = Ledger::create(self.dir.beside(&mission_id), start, earlier.as_ref()).await?;
         let answer = receipt(&child);
-        ledger.append(Line::Spawn { attempt, seq: call.seq, child })?;
-        drop(ledger);
+        lock(&self.ledger).append(Line::Spawn { attempt, seq: call.seq, child })?;
+        Ledger::sync(&self.ledger).await?;
         self.launch(&mission_id, Some(childs));
         Ok(answer)
     }

@@ -10,7 +10,7 @@ use crate::engines::mission::evidence::Collector;
 use crate::engines::mission::record::Stopped;
 use crate::engines::mission::{Pending, Reason, lock};
 use crate::hooks::Listener;
-use crate::{Error, ErrorKind, Outcome, Policy, Report, Result, Strategy, Tools};
+use crate::{Error, ErrorKind, Journal, Outcome, Policy, Report, Result, Strategy, Tools};
 
 pub(in crate::engines::mission) struct Aside<'a> {
     /// What tells it from the others of the same attempt.
@@ -44,7 +44,7 @@ impl Driver {
                 run.dry_run(dry_run).with_setup(setup).await?
             }
             Some(id) => {
-                let journal = store.find(&id)?;
+                let journal = Journal::open(store.journal_path(&id))?;
                 let report = journal.report()?;
                 if report.outcome.is_final() || report.outcome.is_limit() {
                     lock(&collector).read(&journal)?;

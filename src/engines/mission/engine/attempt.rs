@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Driver;
 use crate::base::json;
 use crate::engines::mission::evidence::{Collector, weight};
-use crate::engines::mission::record::{AttemptLine, Line, Stopped};
+use crate::engines::mission::record::{AttemptLine, Ledger, Line, Stopped};
 use crate::engines::mission::{Budget, Pending, Reason, Update, Used, lock};
 use crate::hooks::{Listener, Setup};
 use crate::{
@@ -40,7 +40,7 @@ impl Driver {
         }
 
         self.family.cancel_all().await;
-        lock(&self.ledger).reclaim_all()?;
+        Ledger::reclaim_all(&self.ledger).await?;
         let exhausted = exhausted(report.outcome, &self.policy.limits, &left);
         let collector = std::mem::take(&mut *lock(&self.live));
         let mut tried = Box::new(AttemptLine { exhausted, ..AttemptLine::new(report, collector) });

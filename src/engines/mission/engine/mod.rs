@@ -224,14 +224,13 @@ impl Driver {
             stopped.files =
                 produced::hash(written, &self.policy, &self.setting.setup.policy).await?;
         }
-        let mut ledger = lock(&self.ledger);
-        stopped.asides = ledger.history.asides.clone();
+        stopped.asides = lock(&self.ledger).history.asides.clone();
         if !stopped.reason.state().is_finished() && self.dir.request(Request::Abort).exists() {
-            ledger.abort()?;
+            Ledger::abort(&self.ledger).await?;
         } else {
-            ledger.append(Line::Stop(stopped))?;
+            lock(&self.ledger).append(Line::Stop(stopped))?;
         }
-        Ok(ledger.history.status(false))
+        Ok(lock(&self.ledger).history.status(false))
     }
 
     /// Sets up the rest of one of the mission's runs.

@@ -82,7 +82,7 @@ impl MissionDir {
         let mut runs = BTreeMap::new();
         for (id, attempt) in self.run_ids()? {
             let Some(attempt) = attempt.filter(|&attempt| attempt >= first) else { continue };
-            if let Some(journal) = self.store.begun(&id)? {
+            if let Some(journal) = self.store.open_if_started(&id)? {
                 runs.insert(attempt, journal);
             } else {
                 let path = self.store.journal_path(&id);

@@ -1,13 +1,17 @@
 //! A mission that this process holds: its record, what that adds up to, and its clock.
 
-use std::sync::Arc;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use super::file::Writer;
+use futures_util::future::BoxFuture;
+
+use super::file;
 use super::{AttemptLine, Line, MissionDir, Start};
 use crate::engines::mission::evidence::Collector;
 use crate::engines::mission::history::History;
-use crate::engines::mission::{Budget, Reason, Used};
+use crate::engines::mission::{Budget, Reason, Used, lock};
+use crate::hooks::LogWriter;
 use crate::{Error, Result};
 
 pub(in crate::engines::mission) struct Ledger {
@@ -15,7 +19,7 @@ pub(in crate::engines::mission) struct Ledger {
     pub history: History,
     /// Whether it was made here, and so has no runs that its record does not know.
     pub is_new: bool,
-    writer: Writer,
+    writer: LogWriter,
     /// The mission's time when its clock was last set, and since when that has been going.
     before_ms: f64,
     since: Option<Instant>,
@@ -23,16 +27,20 @@ pub(in crate::engines::mission) struct Ledger {
 
 impl Ledger {
     /// Starts a mission. Modules that its terms took from an earlier version come from `earlier`.
-    pub fn create(dir: MissionDir, start: Start, earlier: Option<&MissionDir>) -> Result<Self> {
-        let (folder, earlier) = (dir.folder(), earlier.unwrap_or(&dir).folder());
-        start.spec.programs().try_for_each(|program| program.keep(&folder, &earlier))?;
-        let start = Arc::new(start);
-        let (writer, history) = (Writer::create(&dir, &start)?, History::new(start));
+    pub async fn create(
+        dir: MissionDir,
+        start: Start,
+        earlier: Option<&MissionDir>,
+    ) -> Result<Self> {
+        let (start, mut unfinished) = (Arc::new(start), RemoveOnDrop(Some(dir.folder())));
+        let writer = file::create(&dir, &start, earlier.unwrap_or(&dir)).await?;
+        unfinished.0 = None;
+        let history = History::new(start);
         Ok(Self { dir, history, is_new: true, writer, before_ms: 0.0, since: None })
     }
 
-    pub fn open(dir: MissionDir) -> Result<Self> {
-        let (writer, history) = Writer::open(&dir)?;
+    pub async fn open(dir: MissionDir) -> Result<Self> {
+        let (writer, history) = file::open(&dir).await?;
         let before_ms = history.used.time_ms;
         Ok(Self { dir, history, is_new: false, writer, before_ms, since: None })
     }
@@ -51,27 +59,33 @@ impl Ledger {
         self.history.left(self.elapsed_ms())
     }
 
+    /// Appends a line, which a power cut may take back. That is enough for what the runs' journals
+    /// and the children's records can tell again. After any other line, await [`sync`](Self::sync).
     pub fn append(&mut self, line: Line) -> Result<()> {
-        // What the runs' journals and the children's records hold can be worked out again.
-        let must_last = match &line {
-            Line::Revision(_) | Line::Spawn { .. } => true,
-            Line::Stop(stopped) => stopped.reason == Reason::Aborted,
-            _ => false,
-        };
         let at_ms = self.elapsed_ms();
-        (self.writer.append(&line, at_ms))
-            .and_then(|()| if must_last { self.writer.sync() } else { Ok(()) })
+        file::append(&mut self.writer, &line, at_ms)
             .map_err(|cause| Error::unwritable(&self.dir.record(), &cause))?;
         self.history.note(at_ms, line);
         Ok(())
     }
 
+    /// Waits until every line so far would survive a power cut. The ledger is free meanwhile.
+    pub async fn sync(ledger: &Mutex<Self>) -> Result<()> {
+        let synced = lock(ledger).writer.sync();
+        synced.await.map_err(|cause| Error::unwritable(&lock(ledger).dir.record(), &cause))
+    }
+
     /// Ends the mission where it stands, and its children. Nothing of it may be running.
-    pub fn abort(&mut self) -> Result<()> {
-        if self.history.ending().is_some() {
+    pub async fn abort(ledger: &Mutex<Self>) -> Result<()> {
+        if lock(ledger).history.ending().is_some() {
             return Ok(());
         }
-        self.reclaim_all()?;
+        Self::reclaim_all(ledger).await?;
+        lock(ledger).append_abort()?;
+        Self::sync(ledger).await
+    }
+
+    fn append_abort(&mut self) -> Result<()> {
         for (attempt, journal) in self.dir.runs_from(self.history.next_attempt())? {
             let mut collector = Collector::new(attempt);
             collector.read(&journal)?;
@@ -81,32 +95,55 @@ impl Ledger {
     }
 
     /// Aborts the children that have not ended, and takes back their budgets.
-    pub fn reclaim_all(&mut self) -> Result<()> {
-        let History { unsettled, children, .. } = &self.history;
-        let ids: Vec<_> = unsettled.iter().map(|&at| children[at].mission_id.clone()).collect();
-        ids.iter().try_for_each(|id| self.reclaim(id))
+    pub async fn reclaim_all(ledger: &Mutex<Self>) -> Result<()> {
+        let ids: Vec<_> = {
+            let History { unsettled, children, .. } = &lock(ledger).history;
+            unsettled.iter().map(|&at| children[at].mission_id.clone()).collect()
+        };
+        for id in ids {
+            Self::reclaim(ledger, &id).await?;
+        }
+        Ok(())
     }
 
-    /// The same for one child, which must not be running.
-    pub fn reclaim(&mut self, mission_id: &str) -> Result<()> {
-        if !self.is_unsettled(mission_id) {
-            return Ok(());
-        }
-        let mut child = Self::open(self.dir.beside(mission_id))?;
-        child.abort()?;
-        let reason = child.history.ending().unwrap_or(Reason::Aborted);
-        self.settle(mission_id, reason, child.history.used)
+    /// The same for one child, which must not be running. Boxed, as it may have children too.
+    pub fn reclaim<'a>(ledger: &'a Mutex<Self>, mission_id: &'a str) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            if !lock(ledger).is_unsettled(mission_id) {
+                return Ok(());
+            }
+            let dir = lock(ledger).dir.beside(mission_id);
+            let child = Mutex::new(Self::open(dir).await?);
+            Self::abort(&child).await?;
+            let history = &lock(&child).history;
+            lock(ledger).settle(
+                mission_id,
+                history.ending().unwrap_or(Reason::Aborted),
+                history.used,
+            )
+        })
     }
 
     pub fn settle(&mut self, mission_id: &str, reason: Reason, used: Used) -> Result<()> {
-        match self.is_unsettled(mission_id) {
-            true => self.append(Line::Settle { mission_id: mission_id.into(), reason, used }),
-            false => Ok(()),
+        if !self.is_unsettled(mission_id) {
+            return Ok(());
         }
+        self.append(Line::Settle { mission_id: mission_id.into(), reason, used })
     }
 
     pub fn is_unsettled(&self, mission_id: &str) -> bool {
         let History { unsettled, children, .. } = &self.history;
         unsettled.iter().any(|&index| children[index].mission_id == mission_id)
+    }
+}
+
+/// The folder of a mission whose creation may yet fail or be dropped.
+struct RemoveOnDrop(Option<PathBuf>);
+
+impl Drop for RemoveOnDrop {
+    fn drop(&mut self) {
+        if let Some(folder) = &self.0 {
+            let _ = std::fs::remove_dir_all(folder);
+        }
     }
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::engine::{Aside, Driver};
-use super::record::{Line, Stopped};
+use super::record::{Ledger, Line, Stopped};
 use super::{Revision, RevisionOutcome, Update, lock};
 use crate::base::text::clip;
 use crate::language::Language;
@@ -63,6 +63,7 @@ impl Driver {
             }
         }
         lock(&self.ledger).append(Line::Revision(revision.clone()))?;
+        Ledger::sync(&self.ledger).await?;
         let error = revision.errors.first().map(String::as_str);
         self.tell(Update::Revision { attempt, outcome: revision.outcome.as_str(), error });
         Ok(None)
