@@ -156,8 +156,10 @@ impl Run {
             guest: grant.guest.clone(),
             writable: grant.writable && may_write,
         };
+        // A reader of format 1 would not see whose run this is, and would resume it alone.
+        let is_of_mission = matches!(self.parent, Some(Parent::Mission { .. }));
         let mut start = Start {
-            format: self.strategy.program.format(),
+            format: if is_of_mission { 2 } else { self.strategy.program.format() },
             run_id: random::timed_id(started, bits >> 58).into(),
             parent: self.parent.clone(),
             started,

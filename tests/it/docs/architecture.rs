@@ -187,3 +187,11 @@ fn the_engines_call_just_the_internal_methods_that_the_hooks_list() {
     let unused: Vec<_> = listed.iter().filter(|name| !is_called(name)).collect();
     assert!(unused.is_empty(), "src/hooks.rs lists {unused:?}, which no engine calls");
 }
+
+#[test]
+fn only_the_crates_root_knows_whether_there_is_a_command() {
+    let src = root().join("src");
+    let mut gated = files(&src, "rs");
+    gated.retain(|file| fs::read_to_string(file).unwrap().contains(r#"feature = "cli""#));
+    assert_eq!(gated, [src.join("lib.rs")]);
+}

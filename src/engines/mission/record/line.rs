@@ -30,7 +30,7 @@ pub(super) struct Timed<L> {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(in crate::engines::mission) enum Line {
     Start(Arc<Start>),
-    /// An attempt ended and was judged. None is needed for its start: see `MissionDir::run_id`.
+    /// An attempt ended and was judged. None is needed for its start: its run names the mission.
     Attempt(Box<AttemptLine>),
     Revision(Revision),
     /// Call `seq` of an attempt made a child, or a new version of one.
