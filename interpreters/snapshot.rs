@@ -1,10 +1,10 @@
-//! Runs an interpreter's `initialize` export and saves the instance as a new module, with its
-//! SHA-256 beside it, so that no run pays for setting the interpreter up.
+//! Runs an interpreter's `initialize` export and saves the instance as a new module, so that no run
+//! pays for setting the interpreter up.
 
 use std::{env, fs};
 
-use sha2::{Digest, Sha256};
-use wasmtime::{Config, Engine, Instance, Linker, Module, OptLevel, Result, Store, Val, bail};
+use anyhow::{Context, Result, bail};
+use wasmtime::{Config, Engine, Instance, Linker, Module, OptLevel, Store, Val};
 use wasmtime_wizer::{InstanceState, SnapshotVal, ValType, Wizer};
 
 const INITIALIZE: &str = "initialize";
@@ -14,15 +14,20 @@ async fn main() -> Result<()> {
     let args: Vec<String> = env::args().skip(1).collect();
     let [source, target] = args.as_slice() else { bail!("usage: snapshot MODULE SNAPSHOT") };
 
-    let wasm = fs::read(source)?;
+    let wasm = fs::read(source).with_context(|| format!("cannot read {source}"))?;
     let mut wizer = Wizer::new();
     wizer.init_func(INITIALIZE);
-    let (context, instrumented) = wizer.instrument(&wasm)?;
-    let snapshot = wizer.snapshot(&context, &mut Initialized::new(&instrumented)?).await?;
+    let (context, instrumented) = wizer.instrument(&wasm).map_err(plain)?;
+    let mut instance =
+        Initialized::new(&instrumented).map_err(plain).context("cannot initialize")?;
+    let snapshot = wizer.snapshot(&context, &mut instance).await.map_err(plain)?;
 
-    fs::write(target, &snapshot)?;
-    fs::write(format!("{target}.sha256"), hex::encode(Sha256::digest(&snapshot)))?;
-    Ok(())
+    fs::write(target, &snapshot).with_context(|| format!("cannot write {target}"))
+}
+
+/// Wasmtime has an error type of its own.
+fn plain(error: wasmtime::Error) -> anyhow::Error {
+    anyhow::Error::from_boxed(error.into_boxed_dyn_error())
 }
 
 struct Initialized {
@@ -31,7 +36,7 @@ struct Initialized {
 }
 
 impl Initialized {
-    fn new(wasm: &[u8]) -> Result<Self> {
+    fn new(wasm: &[u8]) -> wasmtime::Result<Self> {
         let engine = Engine::new(Config::new().cranelift_opt_level(OptLevel::None))?;
         let module = Module::new(&engine, wasm)?;
         // Every import traps, so no clock, seed, variable or directory can reach the snapshot.

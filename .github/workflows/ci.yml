@@ -3,6 +3,7 @@ name: CI
 on:
   push:
     branches: [main]
+    tags: ['v*']
   pull_request:
 
 permissions:
@@ -17,7 +18,7 @@ jobs:
     runs-on: ubuntu-24.04
     # The tests install Debian's packages; Ubuntu's Chromium is a snap, which cannot read their files.
     container: rust:1.95.0-bookworm
-    timeout-minutes: 60
+    timeout-minutes: ${{ github.ref_type == 'tag' && 120 || 60 }}
     steps:
       - uses: actions/checkout@v4
         with:
@@ -29,3 +30,6 @@ jobs:
         run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - name: scripts/test, and every other check
         run: .ci/run
+      - name: The slow checks, for a release
+        if: github.ref_type == 'tag'
+        run: .ci/run release

@@ -97,9 +97,9 @@ impl Program {
         self.language_id().map(Language::named).transpose()
     }
 
-    /// The oldest format that can hold it.
+    /// The oldest format that can hold it. A reader of format 1 takes every script for Rhai.
     pub fn format(&self) -> u64 {
-        if Language::fits_format_1(self.language_id()) { 1 } else { 2 }
+        if self.language_id().is_none_or(|id| id == RHAI.id) { 1 } else { 2 }
     }
 }
 

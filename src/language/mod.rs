@@ -57,12 +57,6 @@ impl Language {
         id.map_or(Ok(&RHAI), Self::named)
     }
 
-    /// Whether a reader of format 1, which takes every script for Rhai, would be right about a
-    /// program that is recorded with this language.
-    pub fn fits_format_1(id: Option<&str>) -> bool {
-        id.is_none_or(|id| id == RHAI.id)
-    }
-
     /// The language that a file's name says it holds.
     pub fn of_file(path: &Path) -> Option<&'static Self> {
         let extension = path.extension()?;

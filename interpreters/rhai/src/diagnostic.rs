@@ -57,12 +57,12 @@ impl Diagnostic {
 
     /// Ends the run as failed.
     pub fn fail(self) -> ! {
-        strategy_sdk::raw::fail(self.to_json("").as_bytes())
+        host::fail(self.to_json("").as_bytes())
     }
 
     /// Ends the run as a stack overflow. That is a limit, so no script can catch it.
     pub fn overflow(self) -> ! {
-        strategy_sdk::raw::fail(self.to_json(",\"stack_overflow\":true").as_bytes())
+        host::fail(self.to_json(",\"stack_overflow\":true").as_bytes())
     }
 
     fn to_json(&self, more_fields: &str) -> String {

@@ -13,13 +13,14 @@ mod diagnostic;
 mod engine;
 mod explain;
 mod formula;
-mod host;
 mod json;
 mod library;
 mod lint;
 mod rewrite;
 mod script;
 mod syscalls;
+
+use strategy_interpreter as host;
 
 #[allow(unsafe_code, reason = "the host finds these by name")]
 mod exports {

@@ -22,7 +22,7 @@ pub fn run() {
         error.message.insert_str(0, "the script's last value cannot be its output: ");
         error.at(ast.statements().last().map(rhai::Stmt::position).unwrap_or_default()).fail()
     });
-    strategy_sdk::raw::output(json.as_bytes());
+    host::output(json.as_bytes());
 }
 
 /// Tells the host of every mistake that can be seen without running the script.

@@ -1,5 +1,9 @@
-//! The imports that the host offers to interpreters alone.
+//! The guest's side of the ABI between the host and its interpreters, which
+//! docs/reference/interpreters.md defines. `strategy_script.h` has the same for C.
+#![cfg(target_os = "wasi")]
 #![allow(unsafe_code, reason = "calls the host's imports")]
+
+pub use strategy_sdk::raw::{fail, output};
 
 mod imports {
     #[link(wasm_import_module = "strategy_script_v1")]

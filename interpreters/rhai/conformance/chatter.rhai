@@ -1,0 +1,1 @@
+loop { try { tool("echo", 1); } catch {} }

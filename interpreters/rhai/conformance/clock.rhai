@@ -1,0 +1,3 @@
+let before = now();
+sleep(0.02);
+[before, now()]

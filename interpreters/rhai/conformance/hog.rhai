@@ -1,0 +1,2 @@
+let text = "x";
+loop { try { text += text; } catch {} }

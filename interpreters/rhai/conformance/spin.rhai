@@ -1,0 +1,1 @@
+loop { try { loop {} } catch {} }
