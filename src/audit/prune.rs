@@ -9,6 +9,7 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 
 use super::list::started;
+use crate::base::remedy::Term;
 use crate::journal::{CallTable, Entry, JoinedCall, LockedFile};
 use crate::{CallStatus, Effect, Error, Journal, Outcome, Result, Store};
 
@@ -73,8 +74,11 @@ pub(crate) fn prune<F: Fn(&str) -> bool>(
     needed: impl FnOnce() -> Result<F>,
 ) -> Result<Pruned> {
     if retention.older_than.is_none() && retention.keep.is_none() {
-        return Err(Error::invalid("nothing says which runs to remove")
-            .with_help("give an age with --older-than, or a count with --keep"));
+        return Err(Error::invalid("nothing says which runs to remove").with_help(format!(
+            "give an age with {}, or a count with {}",
+            Term::OlderThan,
+            Term::Keep
+        )));
     }
     let mut pruned = Pruned { removed: Vec::new(), spared: Vec::new(), modules: 0, bytes: 0 };
     if !store.path().exists() {

@@ -6,6 +6,7 @@ use tokio::task::AbortHandle;
 
 use super::{FilePlayback, Host};
 use crate::base::outcome::Stop;
+use crate::base::remedy::Term;
 use crate::base::text::clip;
 use crate::files::{
     Action, DescriptorTable, Errno, Exceeded, FileOp, FileReply, Files, Intent, Plan, Question,
@@ -147,7 +148,9 @@ impl Host {
             // The guest would take a change that may have happened for one that was refused.
             Plan::Reply(FileReply::Refused(Rule::PlanMode)) => {
                 let message = format!("the run stopped while it tried to {}", told(op));
-                return Err(Error::invalid(message).with_help("resume without --mode plan").into());
+                return Err(Error::invalid(message)
+                    .with_help(format!("resume without {}", Term::Mode("plan")))
+                    .into());
             }
             Plan::Reply(reply) => (earlier, reply),
             Plan::Change(intent) => {

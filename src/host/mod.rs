@@ -21,6 +21,7 @@ pub(crate) use self::notes::{LiteralCall, Notes};
 pub(crate) use self::recorded_files::{FilePlayback, FileRecording};
 use crate::base::json;
 use crate::base::outcome::Stop;
+use crate::base::remedy::Remedy;
 use crate::journal::{Ending, Start, Tape};
 use crate::tools::gate::Gate;
 use crate::{Diagnostic, Limits, Outcome, Usage};
@@ -138,7 +139,8 @@ impl Host {
             Stop::Exit(0) => (ending.outcome, ending.exit_code) = (Outcome::Ok, Some(0)),
             Stop::Exit(status) => {
                 (ending.outcome, ending.exit_code) = (Outcome::Failed, Some(status));
-                ending.error = Some(Diagnostic::new(format!("it exited with status {status}")));
+                ending.error =
+                    Some(Diagnostic::new(format!("the strategy exited with status {status}")));
             }
             Stop::Halt(outcome, error) => {
                 (ending.outcome, ending.error) = (outcome, Some(*error));
@@ -169,7 +171,7 @@ impl Host {
                 ending.output = Value::String(ending.stdout.clone());
                 if self.stdout.truncated {
                     let cut = Diagnostic::new("the output is stdout, which was cut short");
-                    self.notes.warn(cut.with_help("raise --max-log"));
+                    self.notes.warn(cut.with_help(Remedy::Raise("max_log")));
                 }
             }
             _ => {}

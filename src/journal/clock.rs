@@ -6,6 +6,7 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use crate::base::outcome::Stop;
+use crate::base::remedy::Remedy;
 use crate::base::sync::lock;
 use crate::base::units::show_duration;
 use crate::{Limit, Limits, Outcome};
@@ -139,7 +140,10 @@ impl Clock {
 }
 
 fn out_of_time(timeout: Duration) -> Stop {
-    let help = "look for a loop, a sleep or a tool that never ends, or raise --timeout";
+    let help = format!(
+        "look for a loop, a sleep or a tool that never ends, or {}",
+        Remedy::Raise("timeout")
+    );
     Stop::limit(Outcome::Timeout, format!("still running after {}", show_duration(timeout)), help)
 }
 

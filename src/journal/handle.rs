@@ -13,6 +13,7 @@ use super::log::MAX_LINE_BYTES;
 use super::module::MAX_MODULE_BYTES;
 use super::reader::Reader;
 use super::{Ending, Entry, LockedFile, Module, Sink, Start, Store};
+use crate::base::remedy::Term;
 use crate::base::text::read_bytes;
 use crate::{Error, Result};
 
@@ -160,9 +161,10 @@ impl Journal {
         let mut candidates = self.reader()?.carried_module()?.into_iter().chain(kept);
         candidates.find(|module| *module.hash == **hash).ok_or_else(|| {
             Error::invalid("the module that this run used is missing or damaged")
-                .with_help(
-                    "`strategy export` on the machine that ran it puts the module in the file",
-                )
+                .with_help(format!(
+                    "{} on the machine that ran it puts the module in the file",
+                    Term::Export
+                ))
                 .in_file(path)
         })
     }

@@ -21,6 +21,7 @@ use jiff::Timestamp;
 use super::lock::{PAUSE, PAUSES_FOR_AN_INSTANT, StartLock};
 use super::{Decision, Journal, LockedFile, Module, decisions};
 use crate::base::folders::{self, open_private, write_by_rename};
+use crate::base::remedy::Term;
 use crate::{Error, Pruned, Result, Retention, RunFilter, RunSummary, Waiting};
 
 /// A folder of runs, private to its user. Nothing is created until a run is kept in it.
@@ -81,7 +82,7 @@ impl Store {
             [] if Path::new(run).is_file() => Journal::open(run),
             [] => {
                 Err(Error::invalid(format!("there is no run `{run}` in {}", self.root.display()))
-                    .with_help("`strategy runs` lists them"))
+                    .with_help(format!("{} lists them", Term::ListRuns)))
             }
             [a, b, ..] => {
                 let message = format!("{} runs start with `{run}`, such as {a} and {b}", ids.len());

@@ -14,6 +14,7 @@ use super::cursor::{JournalCursor, JournaledCall};
 use super::log::{LogWriter, Position, Sink, WriteError};
 use super::{Clock, ClockReading, Ending, Entry, Resumed, Start, Tally};
 use crate::base::outcome::Stop;
+use crate::base::remedy::Remedy;
 use crate::base::units::show_size;
 use crate::{Diagnostic, Error, ErrorKind, Limit, Limits, Outcome, Result};
 
@@ -234,7 +235,11 @@ impl Tape {
 
 fn too_large(ceiling: u64) -> Stop {
     let message = format!("the run's record would be larger than {}", show_size(ceiling));
-    Stop::limit(Outcome::JournalLimit, message, "read or send less, or raise --max-journal")
+    Stop::limit(
+        Outcome::JournalLimit,
+        message,
+        format!("read or send less, or {}", Remedy::Raise("max_journal")),
+    )
 }
 
 fn cannot_record(cause: io::Error) -> Stop {

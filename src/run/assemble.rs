@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::execution::{Execution, supervise};
 use super::setup::Setup;
 use crate::base::outcome::Stop;
+use crate::base::remedy::Remedy;
 use crate::base::units::show_duration;
 use crate::host::{Host, RunFiles};
 use crate::journal::progress::Watcher;
@@ -66,7 +67,8 @@ impl Runtime {
             Err(Stop::Halt(Outcome::Timeout, _)) => {
                 let limit = show_duration(limits.compile_timeout.ceiling().unwrap_or_default());
                 let message = format!("compiling took longer than {limit}");
-                let help = "build a smaller module, or raise --compile-timeout";
+                let help =
+                    format!("build a smaller module, or {}", Remedy::Raise("compile_timeout"));
                 Ok(Err(Stop::limit(Outcome::Timeout, message, help)))
             }
             Err(stop) => Ok(Err(stop)),

@@ -17,8 +17,11 @@ impl Strategy {
         known: &HashMap<PathBuf, Self>,
     ) -> Result<(PathBuf, Self), SettingError> {
         let outside = || {
-            name.fault(format!("it is outside the {owner}'s folder"))
-                .with_help(format!("keep it beside the {owner} file, or in a folder below that"))
+            name.fault(format!(
+                "`{}` is outside the {owner}'s folder",
+                clip(name.text().unwrap_or_default(), 200)
+            ))
+            .with_help(format!("keep it beside the {owner} file, or in a folder below that"))
         };
         let (path, shown) = (folder.join(name.text()?), clip(name.text()?, 200));
         // Refused by its spelling, so that the answer does not tell which outside files exist.

@@ -2,6 +2,7 @@
 
 use super::setup::Setup;
 use crate::base::folders;
+use crate::base::remedy::Term;
 use crate::base::text::clip;
 use crate::files::{Files, Grants, Protected, Rule, same_guest_path};
 use crate::host::RunFiles;
@@ -68,11 +69,14 @@ impl Start {
 }
 
 fn not_granted(mount: &Mount) -> Error {
-    let (kind, flag) = if mount.writable { ("writable ", "--dir-rw") } else { ("", "--dir") };
+    let kind = if mount.writable { "writable " } else { "" };
     let guest = clip(&mount.guest, 200);
     let guest = guest.escape_debug();
     Error::invalid(format!(
         "the run had a {kind}directory at \"{guest}\", which is not granted now"
     ))
-    .with_help(format!("a journal grants nothing: resume with {flag} HOST::{guest}"))
+    .with_help(format!(
+        "a journal grants nothing: resume with {}",
+        Term::Grant { guest: &guest.to_string(), writable: mount.writable }
+    ))
 }

@@ -8,6 +8,7 @@ use super::assemble::Record;
 use super::execution::{span, trace_ending};
 use super::setup::{Setup, awaitable, run_methods};
 use crate::base::outcome::Stop;
+use crate::base::remedy::Term;
 use crate::base::text::{clip, quoted};
 use crate::journal::{AtEnd, mission_of};
 use crate::{
@@ -79,7 +80,7 @@ impl Resume {
         gate.on_unknown = on_unknown;
         if !start.faults.is_empty() {
             let message = "the faults injected so far stand, and a resume injects no more";
-            let help = "to keep them going, start a new run with --inject";
+            let help = format!("to keep them going, start a new run with {}", Term::Inject);
             execution.host().notes.warn(Diagnostic::new(message).with_help(help));
         }
         let ending = match execution.run("_start").instrument(span.clone()).await {
@@ -122,9 +123,9 @@ fn refuse_copy(journal: &Journal, store: &Store) -> Result<()> {
         return Ok(());
     }
     Err(Error::invalid(format!(
-        "this is a copy of run {id}, and resuming both could repeat an effect"
+        "the journal is a copy of run {id}, and resuming both could repeat an effect"
     ))
-    .with_help(format!("resume the one in your store: strategy resume {id}")))
+    .with_help(format!("resume the one in your store: {}", Term::ResumeRun(id))))
 }
 
 fn refuse_finished(journal: &Journal) -> Result<()> {
@@ -132,15 +133,19 @@ fn refuse_finished(journal: &Journal) -> Result<()> {
     if journal.start.dry_run {
         let message =
             format!("run {id} was a dry run, whose made-up replies must not lead to real calls");
-        return Err(Error::invalid(message).with_help("run the strategy again without --dry-run"));
+        return Err(Error::invalid(message)
+            .with_help(format!("run the strategy again without {}", Term::DryRun)));
     }
     if journal.start.virtual_clock.is_some() {
         let message = format!("run {id} repeated a trial, which must not lead to real calls");
         return Err(Error::invalid(message).with_help("run the schedule again from its start"));
     }
     match journal.ending()?.map(|ending| ending.outcome).filter(|outcome| outcome.is_final()) {
-        Some(outcome) => Err(Error::invalid(format!("run {id} has already finished: {outcome}"))
-            .with_help("`strategy show` prints its result, and `strategy replay` re-executes it")),
+        Some(outcome) => {
+            Err(Error::invalid(format!("run {id} has already finished: {outcome}")).with_help(
+                format!("{} prints its result, and {} re-executes it", Term::Show, Term::Replay),
+            ))
+        }
         None => Ok(()),
     }
 }

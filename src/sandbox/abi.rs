@@ -36,7 +36,7 @@ async fn dispatch(
 }
 
 async fn reply(memory: &mut Memory<'_>, host: &mut Host, at: u32) -> Result<(), Stop> {
-    let early = || Stop::failed("it called `reply` before any `dispatch`");
+    let early = || Stop::failed("the strategy called `reply` before any `dispatch`");
     memory.write(at, host.reply.as_deref().ok_or_else(early)?)
 }
 

@@ -30,7 +30,7 @@ impl Memory<'_> {
         let (start, size) = (pointer as usize, self.0.len());
         start.checked_add(length).filter(|&end| end <= size).map(|end| start..end).ok_or_else(|| {
             Stop::failed(format!(
-                "it passed the host {length} bytes at {start}, outside its memory of {size} bytes"
+                "the strategy passed the host {length} bytes at {start}, outside its memory of {size} bytes"
             ))
         })
     }

@@ -21,7 +21,7 @@ pub(crate) const HELPER_ARGUMENT: &str = "__compile";
 /// The helper's exit status for a module that is at fault. Its stderr is then a `Diagnostic`.
 pub(super) const INVALID: u8 = 2;
 
-const COMPONENT: &str = "this is a component, not a core module";
+const COMPONENT: &str = "the module is a component, not a core module";
 pub(super) const HOW_TO_BUILD: &str = "build a WASI preview 1 command: `strategy build DIR`, \
     `cargo build --target wasm32-wasip1` on a binary crate, or `clang --target=wasm32-wasi`";
 
@@ -34,12 +34,14 @@ pub(super) fn sniff(bytes: &[u8]) -> Result<()> {
         [0, b'a', b's', b'm', ..] => return Ok(()),
         _ if matches!(bytes.trim_ascii_start(), [b'(' | b';', ..]) => return Ok(()),
         [0x7F, b'E', b'L', b'F', ..] | [b'M', b'Z', ..] | [0xCF, 0xFA, 0xED, 0xFE, ..] => {
-            "this is a native program, not WebAssembly"
+            "the module is a native program, not WebAssembly"
         }
         _ if bytes.starts_with(b"version https://git-lfs") => {
-            return Err(Error::invalid("this is a Git LFS pointer").with_help("run `git lfs pull`"));
+            return Err(
+                Error::invalid("the file is a Git LFS pointer").with_help("run `git lfs pull`")
+            );
         }
-        _ => "this is not WebAssembly",
+        _ => "the module is not WebAssembly",
     };
     Err(Error::invalid(what).with_help(HOW_TO_BUILD))
 }
@@ -132,7 +134,7 @@ fn unpack(module: &[u8]) -> Result<Cow<'_, [u8]>> {
 /// Turns WebAssembly text into binary.
 fn assemble(text: &[u8]) -> Result<Vec<u8>> {
     let invalid = |cause: &str| {
-        Error::invalid(format!("this is not valid WebAssembly text: {}", clip(cause, 2000)))
+        Error::invalid(format!("the module is not valid WebAssembly text: {}", clip(cause, 2000)))
     };
     let text = str::from_utf8(text).map_err(|cause| invalid(&cause.to_string()))?;
     let encode = || wast::parser::parse::<wast::Wat<'_>>(&ParseBuffer::new(text)?)?.encode();

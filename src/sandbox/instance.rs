@@ -7,6 +7,7 @@ use wasmtime::{InstancePre, Memory, Store, Trap, WasmBacktrace};
 
 use super::meter::{MemoryBudget, Meter};
 use crate::base::outcome::Stop;
+use crate::base::remedy::Remedy;
 use crate::base::text::clip;
 use crate::base::units::show_count;
 use crate::host::Host;
@@ -88,7 +89,7 @@ impl Instance {
             Some(Trap::OutOfFuel) => {
                 let message =
                     format!("the strategy used all of its {} fuel", show_count(self.fuel));
-                let help = "look for a loop that never ends, or raise --fuel";
+                let help = format!("look for a loop that never ends, or {}", Remedy::Raise("fuel"));
                 Stop::limit(Outcome::OutOfFuel, message, help)
             }
             Some(trap) if *trap == Trap::StackOverflow || ran_off_its_stack(error) => {

@@ -41,8 +41,10 @@ impl LinkedEngine {
         let bindgen =
             |name: &str| name.contains("wbindgen") || name == "wbg" || name.ends_with("_bg.js");
         if module.imports().any(|import| bindgen(import.module()) || bindgen(import.name())) {
-            return Err(Error::invalid("this is a wasm-bindgen module, which needs JavaScript")
-                .with_help(HOW_TO_BUILD));
+            return Err(Error::invalid(
+                "the strategy is a wasm-bindgen module, which needs JavaScript",
+            )
+            .with_help(HOW_TO_BUILD));
         }
         let linked = self.linker.instantiate_pre(module).map_err(|cause| match cause
             .downcast_ref::<UnknownImportError>(
@@ -54,7 +56,7 @@ impl LinkedEngine {
         let runnable = matches!(module.get_export("_start"),
             Some(ExternType::Func(start)) if start.params().len() + start.results().len() == 0);
         if !runnable {
-            let message = "this is a library, not a command: it exports no `_start` function \
+            let message = "the module is a library, not a command: it exports no `_start` function \
                            without parameters and results";
             return Err(Error::invalid(message).with_help(HOW_TO_BUILD));
         }

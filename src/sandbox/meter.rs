@@ -7,6 +7,7 @@ use std::sync::Arc;
 use wasmtime::{Module, ResourceLimiter};
 
 use crate::base::outcome::Stop;
+use crate::base::remedy::Remedy;
 use crate::base::units::show_size;
 use crate::{Limit, Outcome};
 
@@ -46,8 +47,12 @@ impl Meter {
         let Some(ceiling) = limit.exceeded_by(least) else { return Ok(()) };
         let (size, ceiling, kib) = (show_size(least), show_size(ceiling), least.div_ceil(1024));
         let message =
-            format!("this strategy needs at least {size} to start; the limit is {ceiling}");
-        Err(Stop::limit(Outcome::MemoryLimit, message, &format!("pass --memory {kib}KiB or more")))
+            format!("the strategy needs at least {size} to start; the limit is {ceiling}");
+        Err(Stop::limit(
+            Outcome::MemoryLimit,
+            message,
+            Remedy::RaiseTo("memory", &format!("{kib}KiB")),
+        ))
     }
 
     /// Growth past the limit stops the run. Growth past the guest's own maximum only fails.
@@ -57,7 +62,7 @@ impl Meter {
             let (size, ceiling) = (show_size(total), show_size(ceiling));
             let message =
                 format!("the strategy asked for {size} ({total} bytes); the limit is {ceiling}");
-            let help = "hold less data at once, or raise --memory";
+            let help = format!("hold less data at once, or {}", Remedy::Raise("memory"));
             return Err(Stop::limit(Outcome::MemoryLimit, message, help).into());
         }
         if within_own_maximum {

@@ -67,7 +67,7 @@ async fn write(request: &Request, task: &str) -> Result<String> {
 async fn repair(request: &Request, run: &str) -> Result<String> {
     let (_, kept) = request.find(run)?;
     let prompt = request.look_up(move |request| {
-        let no_script = || Error::invalid("this is not the run of a script");
+        let no_script = || Error::invalid(format!("{} is not the run of a script", kept.handle));
         if kept.kind != Kind::Run {
             return Err(no_script());
         }

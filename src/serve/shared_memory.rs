@@ -31,7 +31,9 @@ impl MemoryBudget for SharedMemory {
         }
         let (held, small) = (show_size(held), show_size(self.small));
         let message = format!("busy: the strategy asked for {held}, which the server cannot spare");
-        let help = format!("try again, hold under {small} at once, or raise --total-memory");
+        let help = format!(
+            "try again, hold under {small} at once, or ask the operator to raise --total-memory"
+        );
         Err(Stop::limit(Outcome::MemoryLimit, message, &help))
     }
 

@@ -233,5 +233,5 @@ fn size_of(path: &Path) -> Option<u64> {
 }
 
 fn gone() -> Error {
-    Error::invalid("this result is no longer kept").with_help("the oldest are removed to make room")
+    Error::invalid("the result is no longer kept").with_help("the oldest are removed to make room")
 }

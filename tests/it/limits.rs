@@ -167,7 +167,7 @@ async fn too_little_memory_names_an_amount_that_works() {
     let report = rhai("1 + 1").policy(limited(&[("memory", "32KiB")])).await.unwrap();
     assert_eq!(report.outcome, Outcome::MemoryLimit);
     let help = report.error.unwrap().help.unwrap();
-    let least = help.split(' ').find(|word| word.ends_with("KiB")).unwrap();
+    let least = help.split('"').find(|word| word.ends_with("KiB")).unwrap();
     assert_eq!(rhai("1 + 1").policy(limited(&[("memory", least)])).await.unwrap().output, 2);
 }
 
@@ -261,7 +261,7 @@ async fn slow_compilation_is_a_timeout_in_and_out_of_process() {
         let run = builder.cache(None).build().unwrap().run(&strategy);
         let report = run.policy(limited(&[("compile_timeout", "1ms")])).await.unwrap();
         assert_eq!(report.outcome, Outcome::Timeout);
-        assert!(message(&report).contains("--compile-timeout"));
+        assert!(message(&report).contains("limits.compile_timeout"));
     }
 }
 

@@ -34,7 +34,6 @@ impl FrontEnd {
     }
 
     /// Words every later message of this process for this front end.
-    #[allow(dead_code, reason = "a build with no front end of ours never calls it")]
     pub fn select(self) {
         FRONT_END.store(self as u8, Ordering::Relaxed);
     }

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::schedule::Stored;
 use super::trials::Trials;
 use super::{Results, Schedule, Verdict};
+use crate::base::remedy::Term;
 use crate::base::text::clip;
 use crate::hooks::{FileRecording, Recording, Setup, setup_methods};
 use crate::{
@@ -217,7 +218,7 @@ pub(super) fn succeeded(report: Report) -> Result<Report> {
     }
     let cause = report.error.as_ref().map(|error| format!(": {}", clip(&error.to_string(), 600)));
     let (outcome, cause) = (report.outcome, cause.unwrap_or_default());
-    let show = report.journal.as_ref().map(|_| format!("; see `strategy show {}`", report.run_id));
+    let show = report.journal.as_ref().map(|_| format!("; see {}", Term::ShowRun(&report.run_id)));
     Err(broken(&format!("with no fault it ends as {outcome}{cause}"))
         .with_help(format!("a campaign needs a run that succeeds{}", show.unwrap_or_default())))
 }

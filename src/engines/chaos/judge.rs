@@ -10,6 +10,7 @@ use super::campaign::broken;
 use super::trials::fuel_cap;
 use super::untested::Cause;
 use super::writes::{Mismatch, Writes, faked_successes};
+use crate::base::remedy::{Remedy, Term};
 use crate::base::text::clip;
 use crate::hooks::{Effects, Recording};
 use crate::{Cancel, Outcome, Policy, Report, Result, Runtime, Strategy};
@@ -126,9 +127,11 @@ impl Judge {
             Finding::Right => "the result was right".into(),
             Finding::Duplicated(writes) | Finding::Hidden(writes) => writes.explain(),
             Finding::Lost(writes) => format!(
-                "it succeeded, though {}; if the tool only reads, --trust its server or give it \
-                 `effect = \"read\"`, and if the write is optional, judge with --check",
-                writes.explain()
+                "it succeeded, though {}; if the tool only reads, {}, and if the write is \
+                 optional, judge with {}",
+                writes.explain(),
+                Remedy::MarkAsRead,
+                Term::Check
             ),
             Finding::Missed(why) | Finding::Checked(_, why) => why.clone(),
             Finding::Ended(_) => ending(trial),

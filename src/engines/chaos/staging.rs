@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::writes::duplicated;
 use crate::base::json;
+use crate::base::remedy::Term;
 use crate::hooks::{Effects, Recorded, Recording, Setup, Stage};
 use crate::{Diagnostic, Injection, Limits, Tools};
 
@@ -66,7 +67,7 @@ fn tighter_than(limits: &Limits, wanted: &Limits) -> Option<Diagnostic> {
     let flags = differing.map(|(name, ceiling)| {
         let (flag, unit) = name.strip_suffix("_ms").map_or((&*name, ""), |flag| (flag, "ms"));
         let value = ceiling.map_or("none".into(), |ceiling| format!("{ceiling}{unit}"));
-        format!("--{} {value}", flag.replace('_', "-"))
+        Term::LimitAt(flag, &value).to_string()
     });
     let flags = flags.collect::<Vec<_>>().join(" ");
     let message = "the schedule was found under higher limits, and cannot raise any";

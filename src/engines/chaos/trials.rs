@@ -22,6 +22,7 @@ use super::results::{Baseline, Cell, Sample};
 use super::untested::Untested;
 use super::{Campaign, Results, Schedule, Verdict};
 use crate::base::json;
+use crate::base::remedy::Term;
 use crate::hooks::{Effects, Recorded, Recording};
 use crate::{Cancel, Error, Fault, Journal, Limit, Policy, Report, Result, Tools};
 
@@ -242,15 +243,20 @@ fn repeated(
 ) -> Result<Report> {
     if let Some(missed) = &effects.missed {
         let help = match real {
-            Some(_) => "if its calls depend on the time, pass that in the input, or use --live",
+            Some(_) => &format!(
+                "if its calls depend on the time, pass that in the input, or use {}",
+                Term::Live
+            ),
             None => "record a run of this strategy with this input",
         };
         return Err(broken(&format!("even with no fault, {missed}")).with_help(help));
     }
     let control = succeeded(control)?;
     if !has_check && real.is_some_and(|real| real.output != control.output) {
-        return Err(broken("its output differs from run to run")
-            .with_help("leave times and ids out of the output, or judge it with --check FILE"));
+        return Err(broken("the strategy's output differs from run to run").with_help(format!(
+            "leave times and ids out of the output, or judge it with {}",
+            Term::CheckFile
+        )));
     }
     Ok(control)
 }

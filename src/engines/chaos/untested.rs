@@ -1,5 +1,6 @@
 //! Why trials were inconclusive.
 
+use crate::base::remedy::Term;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -41,10 +42,11 @@ impl Untested {
     pub fn warning(&self, total: u64, live: bool) -> String {
         let why = match self.cause {
             Cause::NotOnRecord if live => "the record cannot answer their file operations",
-            Cause::NotOnRecord => {
+            Cause::NotOnRecord => &format!(
                 "the record cannot answer them, so a duplicated write could go unseen; keep a \
-                 retry's arguments the same, or call the real tools with --live"
-            }
+                 retry's arguments the same, or call the real tools with {}",
+                Term::Live
+            ),
             Cause::FakedSuccess => {
                 "a write was lost behind a faked \"keep going\" success; check the write's result"
             }

@@ -11,6 +11,7 @@ use super::record::{FORMAT, Granted, Ledger, MissionDir, Start, new_id};
 use super::revision::MODEL_TOOL;
 use super::spec::Terms;
 use super::{Attempt, Spec, Status};
+use crate::base::remedy::Term;
 use crate::hooks::{Denial, Pattern, Setup, setup_methods};
 use crate::{Cancel, Error, OnUnknown, Result, Runtime, Store};
 
@@ -205,15 +206,16 @@ impl Mission {
 /// A resume without its flags would spend the rest of the budget on refused calls.
 fn refuse_forgotten(before: &Granted, now: &Granted) -> Result<()> {
     let kinds = [
-        (&before.servers, &now.servers, "the MCP servers", "--mcp"),
-        (&before.tools, &now.tools, "the tools", "--allow"),
-        (&before.dirs, &now.dirs, "the directories", "--dir"),
+        (&before.servers, &now.servers, "the MCP servers", Term::Mcp),
+        (&before.tools, &now.tools, "the tools", Term::Allow),
+        (&before.dirs, &now.dirs, "the directories", Term::Dir),
     ];
     let forgotten = kinds.into_iter().find(|(had, has, ..)| has.is_empty() && !had.is_empty());
     let Some((had, _, what, flag)) = forgotten else { return Ok(()) };
     let message = format!("the mission had {what} {}, and now has none", had.join(", "));
     Err(Error::invalid(message).with_help(format!(
-        "a record grants nothing: resume with {flag} and the other flags that it was started with"
+        "a record grants nothing: resume with {flag} and the other {} that it was started with",
+        Term::Settings
     )))
 }
 
@@ -224,11 +226,11 @@ fn refuse_loosened(before: &Granted, now: &Granted) -> Result<()> {
     let denied = before.deny.iter().filter(|old| !covers(&now.deny, old));
     let asked = before.ask.iter().filter(|old| !covers(&now.ask, old) && !covers(&now.deny, old));
     let ruled = before.rules.iter().filter(|old| !now.rules.contains(old));
-    let lost: Vec<String> = (denied.map(|pattern| format!("--deny '{pattern}'")))
-        .chain(asked.map(|pattern| format!("--ask '{pattern}'")))
+    let lost: Vec<String> = (denied.map(|pattern| format!("{} '{pattern}'", Term::Deny)))
+        .chain(asked.map(|pattern| format!("{} '{pattern}'", Term::Ask)))
         .chain(
             (now.mode.stricter(before.mode) != now.mode)
-                .then(|| format!("--mode {}", before.mode.as_str())),
+                .then(|| Term::Mode(before.mode.as_str()).to_string()),
         )
         .chain(ruled.map(|pattern| format!("the policy's rule for '{pattern}'")))
         .collect();
@@ -236,8 +238,10 @@ fn refuse_loosened(before: &Granted, now: &Granted) -> Result<()> {
         return Ok(());
     }
     let message = format!("the mission was started with {}, which is now missing", lost.join(", "));
-    Err(Error::invalid(message)
-        .with_help("resume with the flags that it was started with, or start another mission"))
+    Err(Error::invalid(message).with_help(format!(
+        "resume with the {} that it was started with, or start another mission",
+        Term::Settings
+    )))
 }
 
 impl IntoFuture for Mission {

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::record::{Ledger, Line, MissionDir, Request, Stopped};
 use super::{Reason, State, Status, lock};
+use crate::base::remedy::Term;
 use crate::base::text::clip;
 use crate::hooks::Parents;
 use crate::{Error, ErrorKind, Result, Store};
@@ -96,7 +97,7 @@ pub(super) fn find(store: &Store, mission: &str) -> Result<MissionDir> {
             "there is no mission `{mission}` in {}",
             store.path().display()
         ))
-        .with_help("`strategy mission list` shows their ids")),
+        .with_help(format!("{} shows their ids", Term::ListMissions))),
         [a, b, ..] => Err(Error::invalid(format!(
             "{} missions start with `{mission}`, such as {} and {}",
             found.len(),
@@ -109,8 +110,8 @@ pub(super) fn find(store: &Store, mission: &str) -> Result<MissionDir> {
 
 pub(super) fn refuse_finished(status: &Status) -> Result<()> {
     let help = match status.state {
-        State::Completed => "`strategy mission status` shows its result",
-        State::Terminated => "`strategy mission run` starts another",
+        State::Completed => format!("{} shows its result", Term::MissionStatus),
+        State::Terminated => format!("{} starts another", Term::RunMission),
         _ => return Ok(()),
     };
     let (id, state) = (&status.mission_id, status.state.as_str());

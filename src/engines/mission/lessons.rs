@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Attempt, Finding, Reason, RevisionOutcome, State, Status, Verdict};
+use crate::base::remedy::Term;
 use crate::base::text::clip;
 use crate::{Outcome, WaitReason};
 
@@ -97,14 +98,15 @@ pub(super) fn follow_ups(status: &Status) -> Vec<String> {
         let (run, tool) = (&pending.run_id, clip(&pending.request.tool, 80));
         next.push(match pending.request.reason {
             WaitReason::Approval => {
-                format!("Decide on {tool}: `strategy approve {run}` or `strategy reject {run}`.")
+                format!("Decide on {tool}: {}.", Term::Decide(run))
             }
             WaitReason::Unknown => format!(
-                "Find out whether {tool} took effect in run {run}, and resume with \
-                 --retry-unknown or --fail-unknown."
+                "Find out whether {tool} took effect in run {run}, and resume with {} or {}.",
+                Term::RetryUnknown,
+                Term::FailUnknown
             ),
             WaitReason::Answer => format!("{tool} has no answer yet in run {run}."),
-            WaitReason::Grant => format!("Resume with the flags that grant {tool}."),
+            WaitReason::Grant => format!("Resume with the {} that grant {tool}.", Term::Settings),
         });
     }
     next.extend(step(status));
@@ -120,7 +122,10 @@ pub(super) fn follow_ups(status: &Status) -> Vec<String> {
     }
     let unsure = status.attempts.iter().filter(|attempt| attempt.unknown_calls > 0);
     next.extend(unsure.take(3).map(|Attempt { attempt, run_id, .. }| {
-        format!("Attempt {attempt} left a call unanswered, which may have taken effect: `strategy show {run_id}`.")
+        format!(
+            "Attempt {attempt} left a call unanswered, which may have taken effect: {}.",
+            Term::ShowRun(run_id)
+        )
     }));
     next
 }
@@ -130,7 +135,11 @@ fn step(status: &Status) -> Option<String> {
     let budget = match status.reason {
         _ if status.state == State::Running => return None,
         None | Some(Reason::PauseRequested | Reason::Cancelled | Reason::Waiting) => {
-            return Some(format!("Go on with `strategy mission resume {id}` and the same flags."));
+            return Some(format!(
+                "Go on with {} and the same {}.",
+                Term::ResumeMission(id),
+                Term::Settings
+            ));
         }
         Some(Reason::CriteriaMet) if status.dry_run => {
             return Some("This was a dry run, in which tools answer null: run it for real.".into());

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::arguments::Arguments;
 use crate::base::document::{self, Node, SettingError};
+use crate::base::remedy::Term;
 use crate::base::text::{clip, nearest};
 use crate::hooks::check_variable;
 use crate::{Error, Policy, Result, Strategy};
@@ -173,9 +174,10 @@ impl Scenario {
                 let names = clip(&names, 400);
                 let message =
                     format!("`{}` needs variables that are not set: {names}", self.name());
-                Err(Error::invalid(message).with_help(
-                    "export one that its tools read; only --env NAME=VALUE shows one to the scenario",
-                ))
+                Err(Error::invalid(message).with_help(format!(
+                    "export one that its tools read; only {} shows one to the scenario",
+                    Term::Env
+                )))
             }
         }
     }
@@ -183,9 +185,11 @@ impl Scenario {
 
 fn check_keys(table: &Node<'_>, known: &[&str]) -> Result<(), SettingError> {
     match GRANTS.iter().find_map(|key| table.get(key)) {
-        Some(grant) => Err(grant
-            .fault("an environment file grants nothing")
-            .with_help("whoever runs it gives tools, folders and limits by flags or --policy")),
+        Some(grant) => Err(grant.fault("an environment file grants nothing").with_help(format!(
+            "whoever runs it gives tools, folders and limits by {} or {}",
+            Term::Settings,
+            Term::PolicyFile
+        ))),
         None => table.only(known),
     }
 }

@@ -255,7 +255,8 @@ fn document(request: &Request, kept: &Kept, format: Format) -> Result<String> {
             Format::Html => Ok(request.server.store_quota.mission(&kept.id)?.to_html()),
             Format::Junit => Err(Error::invalid("a mission's report is markdown or html")),
         },
-        Kind::Run => Err(Error::invalid("this is a run").with_help("get_run gives its report")),
+        Kind::Run => Err(Error::invalid(format!("{} is a run", kept.handle))
+            .with_help("get_run gives its report")),
     }
 }
 

@@ -175,7 +175,9 @@ async fn launch(request: &Request, mission: Mission) -> Result<Launched> {
     let id = started.wait_for(Option::is_some).await.ok().and_then(|id| id.clone());
     match id {
         Some(id) => Ok(Launched { id, task, pause }),
-        None => Err(task.await.map_err(lost)?.err().unwrap_or(Error::host("it never started"))),
+        None => {
+            Err(task.await.map_err(lost)?.err().unwrap_or(Error::host("the mission never started")))
+        }
     }
 }
 

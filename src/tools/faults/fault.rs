@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::{CATALOGUE, COMMON, Kind, Manner, Parameter};
+use crate::base::remedy::FrontEnd;
 use crate::base::text::{clip, nearest};
 use crate::base::units::{parse_count, parse_duration};
 use crate::policy::Pattern;
@@ -136,7 +137,27 @@ impl Fault {
         let Some(listing) = CATALOGUE.iter().find(|listing| listing.name == name) else {
             let help = match nearest(name, CATALOGUE.iter().map(|listing| listing.name)) {
                 Some(meant) => format!("did you mean `{meant}`?"),
-                None => "`strategy run --list-faults` lists them".into(),
+                None => match FrontEnd::current() {
+                    FrontEnd::Command => match FrontEnd::current() {
+                        FrontEnd::Command => match FrontEnd::current() {
+                            FrontEnd::Command => "`strategy run --list-faults` lists them".into(),
+                            _ => {
+                                let names: Vec<_> =
+                                    CATALOGUE.iter().map(|listing| listing.name).collect();
+                                format!("the faults are {}", names.join(", "))
+                            }
+                        },
+                        _ => {
+                            let names: Vec<_> =
+                                CATALOGUE.iter().map(|listing| listing.name).collect();
+                            format!("the faults are {}", names.join(", "))
+                        }
+                    },
+                    _ => {
+                        let names: Vec<_> = CATALOGUE.iter().map(|listing| listing.name).collect();
+                        format!("the faults are {}", names.join(", "))
+                    }
+                },
             };
             let message = format!("there is no fault `{}`", clip(name, 60));
             return Err(Error::invalid(message).with_help(help));

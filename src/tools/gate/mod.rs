@@ -23,6 +23,7 @@ use super::recorded::Playback;
 use super::reply::encode;
 use super::{ToolError, ToolErrorKind};
 use crate::base::outcome::Stop;
+use crate::base::remedy::{Remedy, Term};
 use crate::journal::progress::Watcher;
 use crate::journal::{CallResult, Entry, JournaledCall, Refusal, Tape};
 use crate::policy::{Access, Denial};
@@ -97,7 +98,8 @@ impl Gate {
         let (first, total) = (self.counted + 1, self.counted + calls as u64);
         if let Some(ceiling) = self.policy.limits.max_calls.exceeded_by(total) {
             let message = format!("the strategy wants more than {ceiling} calls");
-            let help = "look for a retry that never ends, or raise --max-calls";
+            let help =
+                format!("look for a retry that never ends, or {}", Remedy::Raise("max_calls"));
             return Err(Stop::limit(Outcome::CallLimit, message, help));
         }
         self.counted = total;
@@ -267,8 +269,9 @@ impl OpenCall {
             _ => WaitReason::Grant,
         };
         let diagnostic =
-            Diagnostic::new(format!("call {} cannot go on: {error}", self.request.seq))
-                .with_help("resume with the --mcp and policy flags that the run was started with");
+            Diagnostic::new(format!("call {} cannot go on: {error}", self.request.seq)).with_help(
+                format!("resume with the {} that the run was started with", Term::ToolSettings),
+            );
         Stop::Blocked(Box::new((self.waiting(reason), diagnostic)))
     }
 }

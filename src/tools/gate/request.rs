@@ -65,7 +65,7 @@ impl Request {
             true => {
                 serde_json::from_slice::<Envelope<'_>>(bytes).map_err(|error| error.to_string())
             }
-            false => Err("this is no JSON object".to_owned()),
+            false => Err("the request is no JSON object".to_owned()),
         };
         let (tool, args, raw) = match envelope {
             Ok(Envelope { tool, .. }) if tool.len() > MAX_NAME_BYTES => {

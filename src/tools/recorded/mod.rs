@@ -16,6 +16,7 @@ use super::builtins::is_built_in;
 use super::faults::Applied;
 use super::reply::Reply;
 use super::{Call, Tool, ToolError, Tools};
+use crate::base::remedy::Term;
 use crate::base::text::clip;
 use crate::journal::{Entry, InjectedFault};
 use crate::{CallStatus, Effect, Error, Journal, Policy, Result};
@@ -100,7 +101,9 @@ impl Recording {
     pub fn read(journal: &Journal, policy: Option<&Policy>) -> Result<Self> {
         if journal.start.dry_run {
             let message = format!("run {} was a dry run, so no tool answered", journal.run_id());
-            return Err(Error::invalid(message).with_help("record a run without --dry-run"));
+            return Err(
+                Error::invalid(message).with_help(format!("record a run without {}", Term::DryRun))
+            );
         }
         let (mut recording, mut faults) = (Self::default(), faults_by_call(journal)?);
         for call in journal.calls()? {

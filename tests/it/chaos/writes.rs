@@ -40,7 +40,7 @@ async fn a_success_that_left_a_write_out_is_silently_wrong() {
     ] {
         let (verdict, reason) = first(trying(fault, source)).await;
         assert_eq!(verdict, Verdict::SilentlyWrong, "{source}");
-        assert!(reason.contains("`bank.pay` was applied") && reason.contains("--trust"));
+        assert!(reason.contains("`bank.pay` was applied") && reason.contains("Policy::trust"));
     }
     assert_eq!(first(trying("lost_reply", SWALLOWING)).await.0, Verdict::Survived);
 }

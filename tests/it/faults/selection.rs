@@ -63,7 +63,7 @@ async fn the_seed_decides_whatever_order_a_batch_finishes_in() {
 fn a_wrong_fault_is_refused_with_the_remedy() {
     for (text, words) in [
         ("latancy", "did you mean `latency`?"),
-        ("", "--list-faults"),
+        ("", "the faults are"),
         ("latency:delay=5", "it takes tool, p, nth, ms"),
         ("latency:p=2", "from 0 to 1"),
         ("latency:p=NaN", "from 0 to 1"),

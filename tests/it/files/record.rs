@@ -220,7 +220,7 @@ async fn plan_mode_neither_makes_nor_settles_an_interrupted_change() {
     home.write("g/file", "content");
     let journal = rewrite(&report, &journal_lines(&report)[..WRITING]);
     let planning = runtime().resume(&journal).policy(writable(&home).mode(Mode::Plan));
-    assert!(planning.await.unwrap_err().to_string().contains("without --mode plan"));
+    assert!(planning.await.unwrap_err().to_string().contains("without `Mode::Plan`"));
     assert_eq!(tree(&home.path("g"))["file"], "content");
     let report = runtime().resume(&journal).policy(writable(&home)).await.unwrap();
     assert_eq!(steps(&report)[2].filled(), b"content!");
@@ -261,9 +261,9 @@ async fn a_resume_needs_every_grant_again_in_any_order_and_names_the_flag() {
     let policy = data(limited(&[("max_disk", "0")]).dir_rw(home.path("g"), "/g"));
     let stopped = appender().run(policy).await;
     for (policy, flag) in [
-        (writable(&home), "--dir HOST::/data"),
-        (data(Policy::new()), "--dir-rw HOST::/g"),
-        (data(readable(&home)), "--dir-rw HOST::/g"),
+        (writable(&home), r#".dir(HOST, "/data")"#),
+        (data(Policy::new()), r#".dir_rw(HOST, "/g")"#),
+        (data(readable(&home)), r#".dir_rw(HOST, "/g")"#),
     ] {
         let error = runtime().resume(stopped.record()).policy(policy).await.unwrap_err();
         assert!(error.to_string().contains(flag), "{error}");

@@ -82,7 +82,7 @@ async fn an_approval_suspends_the_mission_and_its_record_grants_nothing() {
     let (lab, policy) = (Lab::new(), Policy::new().allow("lab.*").ask("lab.write"));
     let mut status = lab.start(&file(COUNT_DOWN, FAST)).policy(policy.clone()).await.unwrap();
     let forgot = lab.resume().policy(Policy::new()).await.unwrap_err();
-    assert!(forgot.to_string().contains("--allow"), "{forgot}");
+    assert!(forgot.to_string().contains("Policy::allow"), "{forgot}");
     for attempt in 1..=3 {
         assert_eq!((status.state, lab.written().len()), (State::Suspended, attempt - 1));
         let (store, asked) = (lab.home.store(), &status.waiting[0]);

@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 
 use super::verdict::Verdicts;
 use super::{Failure, Results, Verdict};
+use crate::base::remedy::{Remedy, Term};
 use crate::base::text::counted;
 
 /// The matrix with a row for each fault and a column for each tool.
@@ -97,16 +98,14 @@ impl Results {
             ));
         }
         if conclusive == 0 && verdicts[Verdict::NotFired] > 0 {
-            notes.push(
-                "no fault found anything to strike; check --faults, and that it calls a tool"
-                    .into(),
-            );
+            notes.push(format!(
+                "no fault found anything to strike; check {}, and that it calls a tool",
+                Term::Faults
+            ));
         }
         if self.failures.iter().any(|failure| failure.verdict == Verdict::DuplicatedEffect) {
             notes.push(
-                "give each write an `idempotency_key` that a retry keeps; if the tool only reads, \
-                 --trust its server or give it `effect = \"read\"` in the policy"
-                    .into(),
+                format!("give each write an `idempotency_key` that a retry keeps; if the tool only reads, {}", Remedy::MarkAsRead),
             );
         }
         notes

@@ -12,6 +12,7 @@ use tokio::task::spawn_blocking;
 use super::line::Timed;
 use super::{FORMAT, Line, MissionDir, Start};
 use crate::base::folders::create_private;
+use crate::base::remedy::Term;
 use crate::engines::mission::history::History;
 use crate::hooks::{LockedFile, LogReader, LogWriter, Position, Sink};
 use crate::{Diagnostic, Error, ErrorKind, Limit, Result};
@@ -65,7 +66,8 @@ async fn lock(file: File, path: &Path) -> Result<Sink> {
     match LockedFile::lock(file, path.into()).await {
         Err(error) if error.kind() == ErrorKind::Busy => {
             let busy = Diagnostic::new("another process is working on this mission");
-            Err(Error::new(ErrorKind::Busy, busy).with_help("`strategy mission pause` stops it"))
+            Err(Error::new(ErrorKind::Busy, busy)
+                .with_help(format!("{} stops it", Term::PauseMission)))
         }
         locked => locked.map(Sink::Disk),
     }

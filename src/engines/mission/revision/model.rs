@@ -2,6 +2,7 @@
 
 use super::MODEL_TOOL;
 use crate::base::document::SettingError;
+use crate::base::remedy::Term;
 use crate::engines::mission::spec::Reviser;
 use crate::{Error, Result, Tools};
 
@@ -46,8 +47,10 @@ impl Reviser {
                 .as_deref()
                 .map_or("its provider".into(), |url| crate::base::text::clip(url, 200));
             let message = format!("[model] would send what the tools answer{sent} to {to}");
-            let help =
-                "a mission file cannot choose that alone: if you mean it, pass --trust-model";
+            let help = format!(
+                "a mission file cannot choose that alone: if you mean it, pass {}",
+                Term::TrustModel
+            );
             return Err(Error::invalid(message).with_help(help));
         }
         // The rest of a URL may hold a secret.

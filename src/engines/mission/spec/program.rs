@@ -99,8 +99,9 @@ impl Program {
                 let path = folder.join(hash).with_extension("wasm");
                 let strategy = Strategy::wasm(read_bytes(&path, MAX_MODULE_BYTES)?);
                 if *strategy.module.hash != **hash {
-                    let error =
-                        Error::invalid("this is not the module that the mission began with");
+                    let error = Error::invalid(
+                        "the kept module is not the one that the mission began with",
+                    );
                     return Err(error.in_file(path));
                 }
                 strategy

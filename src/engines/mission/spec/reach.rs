@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::{Criterion, Scope, Terms, Test};
+use crate::base::remedy::{Remedy, Term};
 use crate::base::text::{clip, nearest};
 use crate::hooks::Pattern;
 use crate::{Error, Policy, Result, Tools};
@@ -42,8 +43,14 @@ impl Terms {
                 continue;
             }
             let help = match nearest(text, names.iter().copied()) {
-                Some(meant) => format!("did you mean `{meant}`? If not, allow it with --allow"),
-                None => "allow it with --mcp and --allow; `strategy tools` lists what is".into(),
+                Some(meant) => format!(
+                    "did you mean `{meant}`? If not, {}",
+                    Remedy::Configure(&format!("allow it with {}", Term::Allow))
+                ),
+                None => {
+                    let allow = format!("allow it with {} and {}", Term::Mcp, Term::Allow);
+                    format!("{}; {} lists what is", Remedy::Configure(&allow), Term::ListTools)
+                }
             };
             let message =
                 format!("criterion `{id}`: {key} `{}` matches no allowed tool", clip(text, 200));

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::Origin;
 use crate::base::document::{Node, SettingError};
+use crate::base::remedy::Term;
 use crate::hooks::split_dir;
 use crate::{Error, Policy, Result};
 
@@ -20,8 +21,11 @@ impl Scope {
         let Some(table) = &owner.get("policy") else { return Ok(None) };
         origin.vet.map_or(Ok(()), |vet| vet(table))?;
         if let Some(grant) = table.get("env").or_else(|| table.get("mcp")) {
-            let help =
-                "pass it to `strategy mission run` as a flag, or in the file given to --policy";
+            let help = format!(
+                "pass it to {}, or in the file given to {}",
+                Term::MissionSetting,
+                Term::PolicyFile
+            );
             return Err(grant.fault("a mission can only narrow what it is given").with_help(help));
         }
         Policy::new().narrowed_by(table, Path::new(""))?;
@@ -39,8 +43,11 @@ impl Scope {
             if !narrowed.grants().iter().any(|kept| Path::new(&kept.guest).starts_with(guest)) {
                 let message =
                     format!("a `policy` keeps {host:?}, which is not a granted directory");
-                let help =
-                    "a mission grants nothing: it must exist, and be under --dir or --dir-rw";
+                let help = format!(
+                    "a mission grants nothing: it must exist, and be under {} or {}",
+                    Term::Dir,
+                    Term::DirRw
+                );
                 return Err(Error::invalid(message).with_help(help));
             }
         }
