@@ -12,7 +12,7 @@ use super::text::clip;
 /// How deep an input, output, argument or result may nest.
 pub(crate) const MAX_DEPTH: usize = 100;
 
-/// The most that a file of cases, or a message from a server, may take once parsed.
+/// The most that a file of cases may take once parsed.
 pub(crate) const MAX_PARSED_BYTES: u64 = 2 << 30;
 
 /// Parses JSON that must reach the other side unchanged. The error completes "the value …".
@@ -76,6 +76,35 @@ pub(crate) fn check_parsed_size(bytes: &[u8], most: u64) -> Result<(), String> {
     Err(format!("has so many small values that it would take over {} MiB to hold", most >> 20))
 }
 
+/// Parses JSON from outside unless that would take over four times its size, and over `allowance`
+/// or 16 MiB too. The error completes "the value …".
+pub(crate) fn parse_bounded<T: serde::de::DeserializeOwned>(
+    text: &str,
+    allowance: u64,
+) -> Result<T, String> {
+    check_parsed_size(text.as_bytes(), allowance.max(16 << 20).max(4 * text.len() as u64))?;
+    serde_json::from_str(text).map_err(|cause| format!("cannot be read: {cause}"))
+}
+
+/// The strings, numbers and other characters of valid JSON, without its white space.
+pub(crate) fn tokens(mut json: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        json = json.trim_ascii_start();
+        let length = match json.as_bytes().first()? {
+            b'"' => string_length(json.as_bytes()),
+            b'-' | b'0'..=b'9' => json.bytes().take_while(|&byte| is_in_number(byte)).count(),
+            _ => 1,
+        };
+        let (token, rest) = json.split_at_checked(length)?;
+        json = rest;
+        Some(token)
+    })
+}
+
+fn is_in_number(byte: u8) -> bool {
+    matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E')
+}
+
 /// As [`check_parsed_size`], for what a run wrote. Its limits may have been raised to anything, and
 /// a forger can say that they were, so this refuses only what the process could not hold anyway.
 pub(crate) fn check_fits_memory(bytes: &[u8]) -> Result<(), String> {
@@ -114,8 +143,7 @@ fn string_length(text: &[u8]) -> usize {
 }
 
 fn number_length(text: &[u8]) -> Result<usize, String> {
-    let in_number = |byte: &&u8| matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E');
-    let length = text.iter().take_while(in_number).count();
+    let length = text.iter().take_while(|&&byte| is_in_number(byte)).count();
     // Anything shorter fits 64 bits.
     if length >= 20 {
         let number = String::from_utf8_lossy(&text[..length]);

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -56,6 +57,7 @@ pub fn answered_by(
     tool: &Tool,
     handler: impl Fn(Call) -> BoxFuture<'static, Result<Value, ToolError>> + Send + Sync + 'static,
 ) -> Tool {
+    let handler = move |call| handler(call).map(Into::into).boxed();
     Tool { handler: Arc::new(handler), ..tool.clone() }
 }
 

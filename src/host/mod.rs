@@ -156,7 +156,8 @@ impl Host {
             Stop::EndOfRecord | Stop::Diverged(_) | Stop::Refused(_) => {}
         }
         self.add_output(&mut ending, exited);
-        ending.warnings = std::mem::take(&mut self.notes.warnings);
+        ending.warnings = self.tape.tally.warnings.clone();
+        ending.warnings.append(&mut self.notes.warnings);
         ending
     }
 

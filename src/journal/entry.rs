@@ -144,6 +144,9 @@ pub(crate) struct CallResult {
     pub status: CallStatus,
     /// The exact bytes that the guest reads.
     pub reply: Box<RawValue>,
+    /// What the report says about the reply.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Diagnostic>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -154,6 +157,8 @@ pub(crate) struct Refusal {
     pub args: Box<RawValue>,
     pub status: CallStatus,
     pub reply: Box<RawValue>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Diagnostic>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -269,7 +274,7 @@ pub enum CallStatus {
     Denied,
     /// It waits for someone.
     Pending,
-    /// It was sent and never answered.
+    /// It was sent, and either never answered, or is a write whose error is `maybe_applied`.
     Unknown,
 }
 

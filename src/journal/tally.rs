@@ -74,6 +74,8 @@ pub(crate) struct Tally {
     pub metrics: BTreeMap<String, Number>,
     pub events: Vec<Event>,
     pub faults: Vec<Injection>,
+    /// What the tools' replies were warned of, each once.
+    pub warnings: Vec<crate::Diagnostic>,
     /// The size of all metrics and events.
     pub reported_bytes: u64,
     /// The run's time at the latest line.
@@ -107,9 +109,13 @@ impl Tally {
                 }
             }
             Entry::Result(result) => {
-                self.close(result.seq, &result.tool, result.status, &result.reply)
+                self.close(result.seq, &result.tool, result.status, &result.reply);
+                self.warn(&result.warnings);
             }
-            Entry::Refusal(no) => self.close(no.seq, &no.tool, no.status, &no.reply),
+            Entry::Refusal(no) => {
+                self.close(no.seq, &no.tool, no.status, &no.reply);
+                self.warn(&no.warnings);
+            }
             Entry::Ask(ask) => {
                 if let Some(seq) = ask.seq {
                     self.track(seq, &ask.tool, CallStatus::Pending);
@@ -168,6 +174,15 @@ impl Tally {
         let call = self.track(seq, tool, status);
         call.end_us = Some(at_us);
         call.error = (status != CallStatus::Ok).then(|| error_message(reply)).flatten();
+    }
+
+    fn warn(&mut self, warnings: &[crate::Diagnostic]) {
+        const MAX_WARNINGS: usize = 100;
+        for warning in warnings {
+            if self.warnings.len() < MAX_WARNINGS && !self.warnings.contains(warning) {
+                self.warnings.push(warning.clone());
+            }
+        }
     }
 
     /// The gate has checked these arguments, and the two tools cannot fail, so the intent is enough.

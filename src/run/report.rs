@@ -123,7 +123,7 @@ impl Journal {
             let (calls, journal_bytes) = (tally.call_count(), reader.position().bytes);
             let wall_ms = tally.at_us as f64 / 1e3;
             let usage = Usage { wall_ms, calls, journal_bytes, ..Usage::default() };
-            Ending { usage, ..Ending::bare(unfinished) }
+            Ending { usage, warnings: tally.warnings.clone(), ..Ending::bare(unfinished) }
         });
         Ok(Report::new(self.clone(), tally, ending))
     }

@@ -30,7 +30,8 @@ pub enum ToolErrorKind {
     Other(String),
 }
 
-/// A failed call, as the guest sees it. Any [`std::error::Error`] converts to a `failed` one.
+/// A failed call, as the guest sees it. Any [`std::error::Error`] converts to a `failed` one
+/// that is `maybe_applied`, since it does not say how far the tool got.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ToolError {
@@ -50,6 +51,9 @@ pub struct ToolError {
     /// Set when this is no error for the guest, but the tool's request to suspend the run.
     #[serde(skip)]
     pub(crate) suspends: bool,
+    /// For the report, and not for the guest.
+    #[serde(skip)]
+    pub(crate) warnings: Vec<crate::Diagnostic>,
 }
 
 impl ToolError {
@@ -63,10 +67,11 @@ impl ToolError {
             retry_after_ms: None,
             data: None,
             suspends: false,
+            warnings: Vec::new(),
         }
     }
 
-    /// A `failed` error.
+    /// A `failed` error, whose effect did not happen.
     pub fn failed(message: impl Into<String>) -> Self {
         Self::new(ToolErrorKind::Failed, message)
     }
@@ -101,7 +106,7 @@ impl ToolError {
 
 impl<E: std::error::Error> From<E> for ToolError {
     fn from(error: E) -> Self {
-        Self::failed(error.to_string())
+        Self::failed(error.to_string()).maybe_applied()
     }
 }
 

@@ -15,6 +15,7 @@ mod permit;
 pub(crate) mod recorded;
 mod registry;
 mod reply;
+mod response;
 #[cfg(any(feature = "mcp", feature = "model"))]
 pub(crate) mod secrets;
 mod tool;
@@ -30,5 +31,6 @@ pub use registry::Tools;
 #[cfg(feature = "mcp")]
 pub(crate) use registry::{Source, ToolMap};
 pub(crate) use reply::decode_reply;
+pub(crate) use response::Response;
 pub(crate) use tool::Answer;
 pub use tool::{Call, Tool};

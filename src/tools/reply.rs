@@ -5,8 +5,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Answer, ToolError, ToolErrorKind};
-use crate::CallStatus;
 use crate::base::json;
+use crate::{CallStatus, Effect};
 
 /// `{"ok": …}` or `{"error": …}`.
 #[derive(Debug, Serialize, Deserialize)]
@@ -17,16 +17,17 @@ pub(super) enum Reply<V = Value, E = ToolError> {
 }
 
 /// Writes an answer as the guest will read it, and says what it makes of the call.
-pub(super) fn encode(answer: &Answer) -> (CallStatus, Box<RawValue>) {
+pub(super) fn encode(answer: &Answer, effect: Effect) -> (CallStatus, Box<RawValue>) {
     let value = answer.as_ref().map_or_else(|error| error.data.as_deref(), Some);
     if value.is_some_and(json::is_too_deep) {
         let message = format!("the result nests deeper than {} levels", json::MAX_DEPTH);
-        return encode(&Err(ToolError::failed(message).maybe_applied()));
+        return encode(&Err(ToolError::failed(message).maybe_applied()), effect);
     }
     match answer {
         Ok(value) => (CallStatus::Ok, json::raw(&Reply::<_, ()>::Ok(value))),
         Err(error) => {
             let status = match error.kind {
+                _ if error.maybe_applied && effect == Effect::Write => CallStatus::Unknown,
                 ToolErrorKind::Timeout | ToolErrorKind::Unavailable if error.maybe_applied => {
                     CallStatus::Unknown
                 }

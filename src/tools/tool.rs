@@ -10,13 +10,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::ToolError;
 use super::recorded::Playback;
+use super::{Response, ToolError};
 use crate::schema::Schema;
 use crate::{Cancel, Effect};
 
 pub(crate) type Answer = Result<Value, ToolError>;
-pub(crate) type Handler = dyn Fn(Call) -> BoxFuture<'static, Answer> + Send + Sync;
+pub(crate) type Handler = dyn Fn(Call) -> BoxFuture<'static, Response> + Send + Sync;
 
 /// A call that has passed the gate.
 #[derive(Clone, Debug)]
@@ -71,8 +71,8 @@ impl Tool {
         F: Future<Output = Result<R, ToolError>> + Send + 'static,
     {
         Self::from_handler(name, move |call| match serde_json::from_value(call.args) {
-            Ok(args) => function(args).map(|result| result.and_then(to_value)).boxed(),
-            Err(error) => ready(Err(ToolError::wrong_arguments(&call.tool, error))).boxed(),
+            Ok(args) => function(args).map(|result| result.and_then(to_value).into()).boxed(),
+            Err(error) => ready(Err(ToolError::wrong_arguments(&call.tool, error)).into()).boxed(),
         })
     }
 
@@ -81,7 +81,7 @@ impl Tool {
     where
         F: Future<Output = Result<Value, ToolError>> + Send + 'static,
     {
-        Self::from_handler(name, move |call| function(call).boxed())
+        Self::from_handler(name, move |call| function(call).map(Response::from).boxed())
     }
 
     /// A tool from a function that blocks. It runs on tokio's blocking pool, so it cannot hold up a
@@ -98,13 +98,14 @@ impl Tool {
         Self::new(name, move |args: A| {
             let function = Arc::clone(&function);
             let task = tokio::task::spawn_blocking(move || function(args));
-            task.map(|joined| joined.unwrap_or_else(|e| Err(ToolError::from(e).maybe_applied())))
+            task.map(|joined| joined?)
         })
     }
 
-    fn from_handler(
+    /// A tool whose answers can carry warnings, or stay unparsed.
+    pub(crate) fn from_handler(
         name: &str,
-        handler: impl Fn(Call) -> BoxFuture<'static, Answer> + Send + Sync + 'static,
+        handler: impl Fn(Call) -> BoxFuture<'static, Response> + Send + Sync + 'static,
     ) -> Self {
         Self {
             name: name.into(),

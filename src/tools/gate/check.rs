@@ -69,7 +69,9 @@ impl Gate {
                     (Arc::clone(&request.tool), Tool::clone(tool), policy.clone());
                 let check =
                     move || check_arguments(&name, &tool, &args, size, &policy).map(|()| args);
-                args = tokio::task::spawn_blocking(check).await??;
+                args = tokio::task::spawn_blocking(check)
+                    .await
+                    .map_err(|cause| ToolError::failed(cause.to_string()))??;
             }
         }
         let checked = match self.dry_run && !is_built_in(name) {

@@ -17,7 +17,7 @@ use crate::policy::Access;
 use crate::tools::builtins::is_built_in;
 use crate::tools::faults::{Injector, Strike, Tampering, Target, timed_out};
 use crate::tools::reply::encode;
-use crate::tools::{Answer, ToolError};
+use crate::tools::{Response, ToolError};
 
 /// A call of a run that has faults or a virtual clock, on its way to its tool and back.
 pub(super) struct FaultState {
@@ -70,16 +70,16 @@ impl Gate {
         fault_state: &mut FaultState,
         call: &OpenCall,
         checked: CheckedCall,
-    ) -> Answer {
+    ) -> Response {
         let (tool, began) = (&call.request.tool, Instant::now());
         let (answer, took) = match fault_state.tampering.instead.clone() {
-            Some(answer) => (answer, Duration::ZERO),
+            Some(answer) => (answer.into(), Duration::ZERO),
             None => {
                 let again = fault_state.tampering.twice.then(|| checked.clone());
-                let answer = self.call_tool(call, checked).await;
-                let mut applied = usize::from(answer.is_ok());
+                let mut answer = self.call_tool(call, checked).await;
+                let mut applied = usize::from(answer.error().is_none());
                 if let Some(again) = again {
-                    applied += usize::from(self.call_tool(call, again).await.is_ok());
+                    applied += usize::from(self.call_tool(call, again).await.error().is_none());
                 }
                 fault_state.write.iter_mut().for_each(|(_, times)| *times = applied);
                 (answer, self.time_taken(call, began, fault_state.virtual_time.is_some()))
@@ -115,7 +115,7 @@ pub(super) fn finish(
     Finished { call, answer, fault_state, .. }: &mut Finished,
 ) -> Result<(), Stop> {
     let Some(fault_state) = fault_state.take() else { return Ok(()) };
-    let (seq, tool) = (call.request.seq, &call.request.tool);
+    let (seq, tool, answer) = (call.request.seq, &call.request.tool, answer.parse());
     if let (Some(applied), Some((args, times))) = (&mut injector.applied, fault_state.write) {
         applied.extend(std::iter::repeat_n((Arc::clone(tool), args), times));
     }
@@ -125,7 +125,7 @@ pub(super) fn finish(
     if let Some(error) = fault_state.too_late {
         *answer = Err(error);
     } else if fault_state.tampering.awaits_result() {
-        let mut original = Some(encode(answer).1);
+        let mut original = Some(encode(answer, Effect::Read).1);
         for strike in injector.tamper(&fault_state.tampering, tool, fault_state.timeout, answer) {
             record(tape, call, strike, None, original.take())?;
         }

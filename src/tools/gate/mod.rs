@@ -20,8 +20,8 @@ use self::check::CheckedCall;
 use self::request::{Message, Replies, Request};
 use super::faults::Injector;
 use super::recorded::Playback;
-use super::reply::encode;
-use super::{ToolError, ToolErrorKind};
+use super::response::EncodedResponse;
+use super::{Response, ToolError, ToolErrorKind};
 use crate::base::outcome::Stop;
 use crate::base::remedy::{Remedy, Term};
 use crate::journal::progress::Watcher;
@@ -219,7 +219,7 @@ impl Gate {
     fn give_up(&self, tape: &mut Tape, call: &OpenCall, replies: &mut Replies) -> Result<(), Stop> {
         let message = format!("`{}` was sent and never answered", call.request.tool);
         let error = ToolError::new(ToolErrorKind::Unavailable, message).maybe_applied();
-        self.record_result(tape, call, Effect::Write, &Err(error), replies)
+        self.record_result(tape, call, Effect::Write, Err(error).into(), replies)
     }
 
     fn refuse(
@@ -229,12 +229,12 @@ impl Gate {
         error: ToolError,
         replies: &mut Replies,
     ) -> Result<(), Stop> {
-        let answer = Err(error);
-        let (status, reply) = encode(&answer);
-        self.trace_answer(call, &answer, &reply);
+        let EncodedResponse { status, reply, warnings, error_kind } =
+            Response::from(Err(error)).encode(Effect::Read);
+        self.trace_answer(call, error_kind, &reply);
         let Request { seq, tool, recorded, .. } = &call.request;
         let (at_us, seq, tool, args) = (tape.now_us(), *seq, Arc::clone(tool), recorded.clone());
-        let entry = Entry::Refusal(Refusal { at_us, seq, tool, args, status, reply });
+        let entry = Entry::Refusal(Refusal { at_us, seq, tool, args, status, reply, warnings });
         tape.record(&entry)?;
         self.hand_over(tape, entry, replies)
     }

@@ -18,15 +18,15 @@ use super::{Gate, OpenCall};
 use crate::base::outcome::Stop;
 use crate::journal::{CallIntent, CallResult, EVENT, Entry, METRIC, Tape};
 use crate::tools::faults::{Injector, timed_out};
-use crate::tools::reply::encode;
-use crate::tools::{Answer, Call, ToolError};
+use crate::tools::response::EncodedResponse;
+use crate::tools::{Call, Response, ToolError};
 use crate::{Effect, Outcome, WaitReason, Waiting};
 
 /// A call that its tool has dealt with.
 pub(super) struct Finished {
     pub call: OpenCall,
     effect: Effect,
-    pub answer: Answer,
+    pub answer: Response,
     pub fault_state: Option<Box<FaultState>>,
 }
 
@@ -160,7 +160,7 @@ impl Gate {
         Finished { call, effect, answer, fault_state }
     }
 
-    pub(super) async fn call_tool(&self, call: &OpenCall, checked: CheckedCall) -> Answer {
+    pub(super) async fn call_tool(&self, call: &OpenCall, checked: CheckedCall) -> Response {
         let CheckedCall { handler, args, timeout, .. } = checked;
         let tool = &call.request.tool;
         let sent = Call {
@@ -176,13 +176,13 @@ impl Gate {
         };
         let answer = AssertUnwindSafe(async { handler(sent).await }).catch_unwind();
         let answer =
-            answer.map(|answer| answer.unwrap_or_else(|panic| Err(panicked(tool, &*panic))));
+            answer.map(|answer| answer.unwrap_or_else(|panic| Err(panicked(tool, &*panic)).into()));
         let answer = answer.instrument(call.span.clone());
         match timeout {
             None => answer.await,
             Some(limit) => Box::pin(tokio::time::timeout(limit, answer))
                 .await
-                .unwrap_or_else(|_| Err(timed_out(tool, limit))),
+                .unwrap_or_else(|_| Err(timed_out(tool, limit)).into()),
         }
     }
 
@@ -194,7 +194,7 @@ impl Gate {
         replies: &mut Replies,
         pending_stop: &mut PendingStop,
     ) -> Result<(), Stop> {
-        if finished.answer.as_ref().is_err_and(|error| error.suspends) {
+        if finished.answer.error().is_some_and(|error| error.suspends) {
             let waiting = finished.call.waiting(WaitReason::Answer);
             tape.record_regardless(&ask_entry(tape, &waiting))?;
             pending_stop.waiting.push(waiting);
@@ -202,7 +202,7 @@ impl Gate {
         }
         injector.map_or(Ok(()), |injector| inject::finish(injector, tape, &mut finished))?;
         let Finished { call, effect, answer, .. } = finished;
-        pending_stop.absorb(self.record_result(tape, &call, effect, &answer, replies))
+        pending_stop.absorb(self.record_result(tape, &call, effect, answer, replies))
     }
 
     /// A write's result is kept even past the journal's limit: without it, a resume could not
@@ -212,13 +212,18 @@ impl Gate {
         tape: &mut Tape,
         call: &OpenCall,
         effect: Effect,
-        answer: &Answer,
+        mut answer: Response,
         replies: &mut Replies,
     ) -> Result<(), Stop> {
         let (seq, tool) = (call.request.seq, Arc::clone(&call.request.tool));
-        let (status, reply) = encode(answer);
-        self.trace_answer(call, answer, &reply);
-        let entry = Entry::Result(CallResult { at_us: tape.now_us(), seq, tool, status, reply });
+        if let Some(error) = answer.error() {
+            // Whatever came of this try, the one before the resume may have worked.
+            error.maybe_applied |= call.earlier.sent && effect == Effect::Write;
+        }
+        let EncodedResponse { status, reply, warnings, error_kind } = answer.encode(effect);
+        self.trace_answer(call, error_kind, &reply);
+        let entry =
+            Entry::Result(CallResult { at_us: tape.now_us(), seq, tool, status, reply, warnings });
         match effect {
             Effect::Read => tape.record(&entry)?,
             Effect::Write => tape.record_regardless(&entry)?,

@@ -7,7 +7,7 @@ use tracing::field::Empty;
 use super::request::Request;
 use super::{Gate, OpenCall};
 use crate::base::json;
-use crate::tools::Answer;
+use crate::tools::ToolErrorKind;
 
 impl Gate {
     pub(super) fn span(&self, request: &Request) -> Span {
@@ -24,13 +24,18 @@ impl Gate {
         )
     }
 
-    pub(super) fn trace_answer(&self, call: &OpenCall, answer: &Answer, reply: &RawValue) {
+    pub(super) fn trace_answer(
+        &self,
+        call: &OpenCall,
+        error: Option<ToolErrorKind>,
+        reply: &RawValue,
+    ) {
         if call.span.is_disabled() {
             return;
         }
-        if let Err(error) = answer {
+        if let Some(kind) = error {
             call.span.record("otel.status_code", "ERROR");
-            call.span.record("error.type", json::raw(&error.kind).get().trim_matches('"'));
+            call.span.record("error.type", json::raw(&kind).get().trim_matches('"'));
         }
         if self.trace_content {
             call.span.record("gen_ai.tool.call.result", reply.get());
