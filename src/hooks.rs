@@ -32,8 +32,11 @@ pub(crate) use crate::tools::recorded::{Recorded, Recording};
 //
 // Methods: `grants`, `variables`, `sources`, `reaches`, `matches`, `stricter`, `exceeded_by`,
 // `allowed_patterns`, `asked_patterns`, `denied_patterns`, `ruled_patterns`; `narrowed_by`,
-// `allow_throughout`, `without_dirs`, `with_source`; `has_quotas`, `sharing_quotas`, `count_shared`.
-pub(crate) use crate::policy::{Denial, Grant, Pattern, check_pattern, check_variable, split_dir};
+// `allow_throughout`, `without_dirs`, `with_libs_of`, `is_lib`, `libs`,
+// `with_source`; `has_quotas`, `sharing_quotas`, `count_shared`.
+pub(crate) use crate::policy::{
+    Denial, Grant, Pattern, check_pattern, check_variable, is_lib_path, split_dir,
+};
 
 // Looking at tools, and offering some of one's own.
 //

@@ -50,6 +50,7 @@ class Portable(Limits, total=False):
     mode: Literal["auto", "ask", "plan"] | None
     dir: StrPath | Iterable[StrPath]
     dir_rw: StrPath | Iterable[StrPath]
+    lib: StrPath | Iterable[StrPath]
     env: Mapping[str, str]
     approver: Approver | None
     store: StrPath | Store | None
@@ -109,7 +110,7 @@ def policy_table(options: Mapping[str, Any], functions: Collection[str]) -> dict
             table.setdefault("tools", {})[name] = several(value)
         elif name == "rules":
             table.setdefault("tools", {})[name] = value
-        elif name in ("dir", "dir_rw"):
+        elif name in ("dir", "dir_rw", "lib"):
             table[name] = [os.fspath(folder) for folder in several(value)]
         elif name in ("mode", "env"):
             table[name] = value

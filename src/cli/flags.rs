@@ -42,6 +42,9 @@ pub(crate) struct PolicyFlags {
     /// Let the guest read and change a directory
     #[arg(long, value_name = "HOST[::GUEST]")]
     dir_rw: Vec<String>,
+    /// Let scripts import the modules in a directory
+    #[arg(long, value_name = "DIR")]
+    lib: Vec<PathBuf>,
     /// Give the guest a variable; the journal holds its value
     #[arg(long, value_name = "NAME=VALUE", value_parser = variable)]
     env: Vec<(String, String)>,
@@ -84,6 +87,7 @@ impl PolicyFlags {
         policy = self.ask.iter().fold(policy, Policy::ask);
         policy = self.deny.iter().fold(policy, Policy::deny);
         policy = self.trust.iter().fold(policy, Policy::trust);
+        policy = self.lib.iter().fold(policy, Policy::lib);
         policy = self.env.iter().fold(policy, |policy, (name, value)| policy.env(name, value));
 
         let mut dirs = Vec::new();
@@ -108,7 +112,7 @@ impl PolicyFlags {
     pub fn to_command_line(&self) -> String {
         let paths =
             |paths: &[PathBuf]| paths.iter().map(|path| path.display().to_string()).collect();
-        let lists: [(&str, Vec<String>); 9] = [
+        let lists: [(&str, Vec<String>); 10] = [
             ("policy", paths(&self.policy)),
             ("mcp", paths(&self.mcp)),
             ("allow", self.allow.clone()),
@@ -118,6 +122,7 @@ impl PolicyFlags {
             ("mode", self.mode.iter().map(|mode| mode.as_str().into()).collect()),
             ("dir", self.dir.clone()),
             ("dir_rw", self.dir_rw.clone()),
+            ("lib", paths(&self.lib)),
         ];
         let grants = lists.iter().flat_map(|(name, all)| all.iter().map(|one| (*name, &**one)));
         let typed = |(name, value)| format!(" {} {}", flag(name), quoted(value));

@@ -199,7 +199,8 @@ fn identity(path: &Path) -> Option<Identity> {
 }
 
 fn refusal(grant: &Grant, why: impl fmt::Display, help: impl Into<String>) -> Error {
-    let setting = if grant.writable { Term::DirRw } else { Term::Dir };
+    let reading = if grant.is_lib() { Term::Lib } else { Term::Dir };
+    let setting = if grant.writable { Term::DirRw } else { reading };
     let message = format!("cannot grant {:?} ({setting}): {why}", grant.path());
     Error::invalid(message).with_help(help)
 }

@@ -45,8 +45,8 @@ pub(crate) const MAX_PATH: usize = 4096;
 #[derive(Debug)]
 pub(crate) struct Files {
     pub(crate) table: DescriptorTable,
-    /// The grants in the table's order. A replay has none.
-    roots: Vec<Root>,
+    /// The grants in the table's order. A replay has none, and a trial only its libraries.
+    roots: Vec<Option<Root>>,
     quota: Quota,
     /// The number of the operation in hand, from 1. It is the same after a resume.
     serial: u64,
@@ -69,7 +69,7 @@ pub(crate) enum Plan {
 impl Files {
     /// Files for a run that is live or may go live. It may add `max_disk` bytes.
     pub(crate) fn new(grants: Grants, max_disk: Option<u64>) -> Self {
-        let (mounts, roots) = grants.0.into_iter().unzip();
+        let (mounts, roots) = grants.0.into_iter().map(|(at, root)| (at, Some(root))).unzip();
         Self { roots, quota: Quota::new(max_disk), ..Self::detached(mounts) }
     }
 
@@ -84,6 +84,20 @@ impl Files {
             is_finishing: false,
             unlisted: None,
         }
+    }
+
+    /// Files for a trial: these guest paths, with a directory behind those that `grants` has.
+    pub(crate) fn partly_detached(mounts: Vec<String>, mut grants: Grants) -> Self {
+        let take = |mount: &String| {
+            let index = grants.0.iter().position(|(guest, _)| guest == mount)?;
+            Some(grants.0.swap_remove(index).1)
+        };
+        Self { roots: mounts.iter().map(take).collect(), ..Self::detached(mounts) }
+    }
+
+    /// Whether there is a directory behind this descriptor.
+    pub(crate) fn is_attached(&self, fd: u32) -> bool {
+        self.root(fd).is_ok()
     }
 
     /// Bytes added so far, before a resume too.
@@ -131,7 +145,7 @@ impl Files {
     }
 
     fn root(&self, fd: u32) -> FileResult<&Root> {
-        Ok(self.roots.get(self.table.get(fd)?.grant).ok_or(Errno::Badf)?)
+        Ok(self.roots.get(self.table.get(fd)?.grant).and_then(Option::as_ref).ok_or(Errno::Badf)?)
     }
 
     fn is_on_open_file(&self, op: &FileOp) -> bool {

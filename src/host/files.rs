@@ -51,6 +51,10 @@ impl RunFiles {
         Self { files: Some(Box::new(files)), ..Self::default() }
     }
 
+    pub(super) fn is_attached(&self, fd: u32) -> bool {
+        self.files.as_ref().is_some_and(|files| files.is_attached(fd))
+    }
+
     pub fn table(&mut self) -> Result<&mut DescriptorTable, Errno> {
         self.files.as_mut().map(|files| &mut files.table).ok_or(Errno::Badf)
     }

@@ -1,4 +1,4 @@
-//! Files that answer from the record of a run, so that a trial touches no directory.
+//! Files that answer from the record of a run, so that a trial changes no directory.
 //!
 //! A trial must make the recorded changes in the recorded order, though it may write other bytes.
 //! Between two changes it may repeat or skip whatever the record looked at there.
@@ -151,6 +151,10 @@ impl Host {
         &mut self,
         op: &Arc<FileOp>,
     ) -> Result<Option<(Option<Intent>, FileReply)>, Stop> {
+        // A trial may import a module that the record did not, so libraries are read from the disk.
+        if self.files.is_attached(op.fd) {
+            return Ok(None);
+        }
         let Some(playback) = &mut self.files.playback else { return Ok(None) };
         let answer = playback.answer(op).filter(|(_, reply)| op.action.admits(reply));
         let (intent, reply) = answer.unwrap_or_else(|| {

@@ -10,7 +10,7 @@ use crate::base::remedy::Term;
 use crate::base::units::{parse_count, parse_duration};
 use crate::{Error, Result};
 
-const POLICY_KEYS: [&str; 6] = ["mode", "dir", "dir_rw", "env", "limits", "tools"];
+const POLICY_KEYS: [&str; 7] = ["mode", "dir", "dir_rw", "lib", "env", "limits", "tools"];
 const LAUNCH_KEYS: [&str; 6] = ["mcp", "model", "input", "input_file", "seed", "dry_run"];
 const TOOLS_KEYS: [&str; 5] = ["allow", "ask", "deny", "trust", "rules"];
 const RULE_KEYS: [&str; 5] = ["max_calls", "timeout", "schema", "effect", "idempotency_key"];
@@ -60,8 +60,8 @@ impl Policy {
     }
 
     /// This policy, narrowed by a table in a policy file's shape. What the table leaves out stays
-    /// as it is here: each limit, the mode, the environment, the tools if it has no `allow`, and
-    /// the directories if it names none. Its paths are relative to `folder`.
+    /// as it is here: each limit, the mode, the environment, the tools if it has no `allow`, the
+    /// directories if it names none, and likewise the libraries. Its paths are relative to `folder`.
     pub(crate) fn narrowed_by(
         &self,
         table: &Node<'_>,
@@ -74,10 +74,12 @@ impl Policy {
             child = child.allow("*");
         }
         let narrowed = self.narrow(&child.with_terms(table, folder)?);
-        Ok(match table.get("dir").or_else(|| table.get("dir_rw")) {
-            Some(_) => narrowed,
-            None => narrowed.edit(|terms| terms.grants = self.terms.grants.clone()),
-        })
+        let names = |keys: &[&str]| keys.iter().any(|key| table.get(key).is_some());
+        let dirs = if names(&["dir", "dir_rw"]) { &narrowed } else { self };
+        let libs = if names(&["lib"]) { &narrowed } else { self };
+        let dirs = dirs.grants().iter().filter(|grant| !grant.is_lib());
+        let grants = dirs.chain(libs.libs()).cloned().collect();
+        Ok(narrowed.edit(|terms| terms.grants = grants))
     }
 
     /// Adds the terms of a table whose keys have been checked.
@@ -90,6 +92,9 @@ impl Policy {
                 let (host, guest) = dir.parse(split_dir)?;
                 self = self.grant(folder.join(host), guest.into(), writable);
             }
+        }
+        for lib in table.list("lib") {
+            self = self.lib(folder.join(lib.parse(check_lib)?));
         }
         for (name, value) in table.entries_of("env")? {
             let text = value.scalar()?;
@@ -198,6 +203,11 @@ pub(crate) fn split_dir(spec: &str) -> Result<(&str, &str), String> {
         ("", _) | (_, "") => Err(format!("`{spec}` is not HOST or HOST::GUEST, as in data::/data")),
         paths => Ok(paths),
     }
+}
+
+/// An empty path would grant the policy's own folder.
+fn check_lib(path: &str) -> Result<&str, String> {
+    if path.is_empty() { Err("it must name a directory".into()) } else { Ok(path) }
 }
 
 /// Refuses what was surely meant as something else, as a `deny` that matches nothing is silent.

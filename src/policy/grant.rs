@@ -2,6 +2,18 @@
 
 use std::path::PathBuf;
 
+/// Interpreters look for modules in the directories at `/.lib/0`, `/.lib/1` and so on.
+const LIBS: &str = "/.lib/";
+
+/// The guest path of the library folder with this number.
+pub(super) fn lib_path(number: usize) -> String {
+    format!("{LIBS}{number}")
+}
+
+pub(crate) fn is_lib_path(guest: &str) -> bool {
+    guest.strip_prefix(LIBS).is_some_and(|number| number.parse::<usize>().is_ok())
+}
+
 /// One host directory, and the path at which the guest sees it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Grant {
@@ -14,12 +26,19 @@ pub(crate) struct Grant {
 }
 
 impl Grant {
+    /// Whether scripts import modules from it.
+    pub fn is_lib(&self) -> bool {
+        !self.writable && is_lib_path(&self.guest)
+    }
+
     /// The parts of this grant that `parents` also give.
     pub(super) fn narrowed_to(&self, parents: &[Self]) -> Vec<Self> {
         // Where grants of the parent's nest, the one that gives the most counts.
         let whole = parents.iter().filter_map(|parent| self.within(parent));
         match whole.max_by_key(|grant| grant.writable) {
             Some(grant) => vec![grant],
+            // A part of a library folder would hold modules under other names.
+            None if self.is_lib() => Vec::new(),
             None => parents.iter().filter_map(|parent| self.around(parent)).collect(),
         }
     }

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 pub(crate) use file::no_dry_run;
 pub(crate) use file::{check_pattern, check_variable, split_dir};
-pub(crate) use grant::Grant;
+pub(crate) use grant::{Grant, is_lib_path};
 pub use limits::{Limit, Limits};
 pub(crate) use pattern::Pattern;
 use rules::Layer;
@@ -111,6 +111,14 @@ impl Policy {
         self.grant(host.into(), guest.into(), true)
     }
 
+    /// Lets scripts import the modules in the directory `host`, which is searched after those given
+    /// before it. The guest can read all of it, at `/.lib/0`, `/.lib/1` and so on.
+    pub fn lib(self, host: impl Into<PathBuf>) -> Self {
+        let is_free = |path: &String| self.grants().iter().all(|grant| grant.guest != *path);
+        let guest = (self.libs().count()..).map(grant::lib_path).find(is_free);
+        self.grant(host.into(), guest.expect("the numbers have no end"), false)
+    }
+
     /// Gives the guest an environment variable. The journal holds its value.
     pub fn env(self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.edit(|terms| drop(terms.env.insert(name.into(), value.into())))
@@ -156,12 +164,25 @@ impl Policy {
         })
     }
 
+    /// Takes away every directory but the library folders.
     pub(crate) fn without_dirs(self) -> Self {
-        self.edit(|terms| terms.grants.clear())
+        self.edit(|terms| terms.grants.retain(Grant::is_lib))
+    }
+
+    /// This policy with the library folders of `other` too, and what they must not show.
+    pub(crate) fn with_libs_of(self, other: &Self) -> Self {
+        self.edit(|terms| {
+            terms.grants.extend(other.libs().cloned());
+            terms.sources.extend_from_slice(other.sources());
+        })
     }
 
     fn grant(self, host: PathBuf, guest: String, writable: bool) -> Self {
-        self.edit(|terms| terms.grants.push(Grant { host, subpath: None, guest, writable }))
+        self.edit(|terms| {
+            terms.grants.push(Grant { host, subpath: None, guest, writable });
+            // A module may count on the descriptors of its directories, so libraries come last.
+            terms.grants.sort_by_key(Grant::is_lib);
+        })
     }
 
     fn edit(mut self, change: impl FnOnce(&mut PolicyData)) -> Self {
@@ -175,6 +196,10 @@ impl Policy {
 
     pub(crate) fn grants(&self) -> &[Grant] {
         &self.terms.grants
+    }
+
+    pub(crate) fn libs(&self) -> impl Iterator<Item = &Grant> {
+        self.grants().iter().filter(|grant| grant.is_lib())
     }
 
     pub(crate) fn variables(&self) -> &BTreeMap<String, String> {

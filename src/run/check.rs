@@ -36,12 +36,13 @@ impl Runtime {
         tools: &Tools,
     ) -> Result<Findings> {
         tools.validate()?;
-        // The interpreter parses the script inside the sandbox, with nothing granted.
-        let mut setup = Setup::default();
+        // The interpreter parses the script inside the sandbox, with only its libraries granted.
+        let mut setup = Setup { policy: Policy::new().with_libs_of(policy), ..Setup::default() };
         setup.policy.limits = policy.limits;
         let start = Arc::new(self.run(strategy).policy(setup.policy.clone()).start()?);
-        let assembled =
-            self.assemble(strategy, start, setup, Default::default(), Record::New(None));
+        // The tools are there only so that the libraries hide the files that configure them.
+        let files = Setup { tools: tools.clone(), ..setup.clone() }.open_files(self, &start)?;
+        let assembled = self.assemble(strategy, start, setup, files, Record::New(None));
         let mut execution = match assembled.await {
             Err(error) if error.kind() == ErrorKind::Invalid => {
                 let errors = vec![error.diagnostic().clone()];

@@ -103,7 +103,7 @@ impl Run {
         // The run has it as text, which can be many times smaller.
         drop(input);
         setup.tools.validate()?;
-        let files = match simulation.recorded_files(&start) {
+        let files = match simulation.recorded_files(&setup, &runtime, &start)? {
             Some(recorded) => recorded,
             None => {
                 setup.create_writable_dirs(&start);

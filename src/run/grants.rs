@@ -7,6 +7,7 @@ use crate::base::text::clip;
 use crate::files::{Files, Grants, Protected, Rule, same_guest_path};
 use crate::host::RunFiles;
 use crate::journal::{Mount, Start};
+use crate::policy::is_lib_path;
 use crate::{Error, Mode, Result, Runtime};
 
 impl Setup {
@@ -28,9 +29,14 @@ impl Setup {
             Mode::Plan => Some(Rule::PlanMode),
             _ => None,
         };
-        let grants = Grants::open(granted, &self.protected(runtime), frozen)?;
-        let grants = grants.arranged_as(&start.guest_paths())?;
+        let grants = self.open_grants(runtime, frozen)?.arranged_as(&start.guest_paths())?;
         Ok(RunFiles::new(Files::new(grants, self.policy.limits.max_disk.ceiling())))
+    }
+
+    pub fn open_grants(&self, runtime: &Runtime, frozen: Option<Rule>) -> Result<Grants> {
+        let granted = self.policy.grants();
+        let protected = if granted.is_empty() { Vec::new() } else { self.protected(runtime) };
+        Grants::open(granted, &protected, frozen)
     }
 
     /// Makes each writable directory of a new run that is missing from a parent that is not. What
@@ -69,6 +75,13 @@ impl Start {
 }
 
 fn not_granted(mount: &Mount) -> Error {
+    if is_lib_path(&mount.guest) && !mount.writable {
+        let guest = clip(&mount.guest, 200);
+        let message =
+            format!("the run had a library folder at {guest:?}, which is not granted now");
+        let help = format!("a journal grants nothing: resume with each {}, in order", Term::Lib);
+        return Error::invalid(message).with_help(help);
+    }
     let kind = if mount.writable { "writable " } else { "" };
     let guest = clip(&mount.guest, 200);
     let guest = guest.escape_debug();

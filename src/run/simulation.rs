@@ -9,7 +9,7 @@ use crate::files::Files;
 use crate::host::{FilePlayback, FileRecording, Host, RunFiles};
 use crate::journal::Start;
 use crate::tools::faults::{Applied, Injector};
-use crate::{Diagnostic, Fault, Injection, Tools};
+use crate::{Diagnostic, Fault, Injection, Result, Runtime, Tools};
 
 /// The default makes nothing up.
 #[derive(Default)]
@@ -19,7 +19,7 @@ pub(crate) struct Simulation {
     pub fault_seed: Option<u64>,
     /// Puts the run on a virtual clock that starts at this instant.
     pub clock: Option<Timestamp>,
-    /// Answers file operations, unless the policy grants directories.
+    /// Answers file operations, unless the policy grants directories other than libraries.
     pub files: Option<Arc<FileRecording>>,
     /// Keeps the journal out of the store.
     pub in_memory: bool,
@@ -49,7 +49,8 @@ pub(crate) struct Effects {
 impl Simulation {
     /// Lets the stage change the setup, and gives its warning.
     pub(super) fn prepare(&mut self, setup: &mut Setup) -> Option<Diagnostic> {
-        self.files.take_if(|files| files.dirs.is_empty() || !setup.policy.grants().is_empty());
+        let has_dirs = setup.policy.grants().iter().any(|grant| !grant.is_lib());
+        self.files.take_if(|files| files.dirs.is_empty() || has_dirs);
         self.stage.as_ref()?.before(setup)
     }
 
@@ -58,15 +59,22 @@ impl Simulation {
         start.faults = self.faults.iter().map(Fault::to_string).collect();
         start.virtual_clock = self.clock;
         if let Some(files) = &self.files {
-            start.dirs.clone_from(&files.dirs);
+            let libs = std::mem::replace(&mut start.dirs, files.dirs.clone());
+            start.dirs.extend(libs.into_iter().filter(|lib| !files.dirs.contains(lib)));
         }
     }
 
-    pub(super) fn recorded_files(&self, start: &Start) -> Option<RunFiles> {
-        let playback = FilePlayback::new(Arc::clone(self.files.as_ref()?));
-        let mut files = RunFiles::new(Files::detached(start.guest_paths()));
-        files.playback = Some(Box::new(playback));
-        Some(files)
+    pub(super) fn recorded_files(
+        &self,
+        setup: &Setup,
+        runtime: &Runtime,
+        start: &Start,
+    ) -> Result<Option<RunFiles>> {
+        let Some(recording) = &self.files else { return Ok(None) };
+        let libs = setup.open_grants(runtime, None)?;
+        let mut files = RunFiles::new(Files::partly_detached(start.guest_paths(), libs));
+        files.playback = Some(Box::new(FilePlayback::new(Arc::clone(recording))));
+        Ok(Some(files))
     }
 
     pub(super) fn take_injector(&mut self, start: &Start) -> Option<Box<Injector>> {

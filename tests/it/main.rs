@@ -17,6 +17,7 @@ mod fuel;
 mod gate;
 mod hardening;
 mod languages;
+mod libraries;
 mod limits;
 mod mcp;
 mod mission;

@@ -23,6 +23,7 @@ pub(crate) enum Term<'a> {
     Deny,
     Dir,
     DirRw,
+    Lib,
     Env,
     Mcp,
     Model,
@@ -120,6 +121,7 @@ impl Term<'_> {
             Self::Deny => ["--deny", "`Policy::deny`", "`deny=`"],
             Self::Dir => ["--dir", "`Policy::dir`", "`dir=`"],
             Self::DirRw => ["--dir-rw", "`Policy::dir_rw`", "`dir_rw=`"],
+            Self::Lib => ["--lib", "`Policy::lib`", "`lib=`"],
             Self::Env => ["--env NAME=VALUE", "`Policy::env`", "`env=`"],
             Self::Mcp => ["--mcp", "`Tools::mcp_file`", "`mcp=`"],
             Self::Model => [

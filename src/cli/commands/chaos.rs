@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
+use crate::base::text::quoted;
 use crate::base::units::parse_count;
 use crate::cli::flags::{PolicyFlags, Settings};
 use crate::cli::input::{self, InputFlags};
@@ -12,7 +13,7 @@ use crate::cli::terminal::waiting::progress_bar;
 use crate::cli::terminal::{chaos_report, console, prompt};
 use crate::cli::{Context, Exit, signals};
 use crate::engines::chaos::{Campaign, Results, Verdict};
-use crate::{Error, ErrorKind, Fault, Result, Store, Strategy};
+use crate::{Error, ErrorKind, Fault, Policy, Result, Store, Strategy};
 
 #[derive(Args)]
 pub(crate) struct ChaosArgs {
@@ -64,6 +65,11 @@ pub(crate) struct ChaosArgs {
     policy: PolicyFlags,
 }
 
+/// A trial may have imported a module that its schedule does not hold.
+fn lib_flags(policy: &Policy) -> String {
+    policy.libs().map(|lib| format!(" --lib {}", quoted(&lib.path().to_string_lossy()))).collect()
+}
+
 type RenderFn = fn(&Results) -> String;
 
 impl ChaosArgs {
@@ -106,7 +112,8 @@ impl ChaosArgs {
         if context.json {
             console::json(&results)?;
         } else if !views.iter().any(|(path, _)| input::is_stdin(path)) {
-            let flags = if self.live { self.policy.to_command_line() } else { String::new() };
+            let flags =
+                if self.live { self.policy.to_command_line() } else { lib_flags(&settings.policy) };
             console::out(chaos_report::render(&results, &flags))?;
         }
         Ok(Exit::passed(results.passed))

@@ -63,6 +63,7 @@ impl Judge {
         mut self,
         runtime: &Runtime,
         strategy: &Strategy,
+        granted: &Policy,
         input: &Value,
         clean: &Report,
         cancel: &Cancel,
@@ -72,7 +73,7 @@ impl Judge {
             "baseline_writes": self.writes.to_json(),
             "input": input,
         });
-        let (runtime, policy) = (runtime.clone(), Policy::new());
+        let (runtime, policy) = (runtime.clone(), Policy::new().with_libs_of(granted));
         let mut check =
             Check { runtime, strategy: strategy.clone(), policy, given, says_true: false };
         let report = check.run(clean, &self.writes, cancel).await?;

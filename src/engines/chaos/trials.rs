@@ -101,7 +101,9 @@ impl Trials {
         let mut judge = Judge::new(recording, &control, &effects);
         if let Some(check) = &campaign.check {
             let runtime = &campaign.runtime;
-            judge = judge.checking_with(runtime, check, &clean.input, &control, cancel).await?;
+            judge = judge
+                .checking_with(runtime, check, &setup.policy, &clean.input, &control, cancel)
+                .await?;
         }
         let seed = campaign.seed.unwrap_or(record.start.seed);
         let sampler = FaultSampler::new(

@@ -12,7 +12,7 @@ use super::revision::MODEL_TOOL;
 use super::spec::Terms;
 use super::{Attempt, Spec, Status};
 use crate::base::remedy::Term;
-use crate::hooks::{Denial, Pattern, Setup, setup_methods};
+use crate::hooks::{Denial, Pattern, Setup, is_lib_path, setup_methods};
 use crate::{Cancel, Error, OnUnknown, Result, Runtime, Store};
 
 /// Something that a mission has just done. All of it is in the status afterwards.
@@ -149,7 +149,7 @@ impl Mission {
         let granted = Granted::by(&self.setting.setup.policy, &self.setting.setup.tools);
         self.add_model(&terms).map_err(|error| file.iter().fold(error, Error::in_file))?;
         for program in terms.programs() {
-            program.check(&self.setting.runtime).await?;
+            program.check(&self.setting.runtime, &self.setting.setup.policy).await?;
         }
         let Setup { policy, tools, .. } = &self.setting.setup;
         let checked = terms.check_tools(policy, tools, folder.as_deref(), self.dry_run).await;
@@ -205,10 +205,15 @@ impl Mission {
 
 /// A resume without its flags would spend the rest of the budget on refused calls.
 fn refuse_forgotten(before: &Granted, now: &Granted) -> Result<()> {
+    let libs_and_dirs = |granted: &Granted| -> (Vec<String>, Vec<String>) {
+        granted.dirs.iter().cloned().partition(|guest| is_lib_path(guest))
+    };
+    let ((had_libs, had_dirs), (libs, dirs)) = (libs_and_dirs(before), libs_and_dirs(now));
     let kinds = [
         (&before.servers, &now.servers, "the MCP servers", Term::Mcp),
         (&before.tools, &now.tools, "the tools", Term::Allow),
-        (&before.dirs, &now.dirs, "the directories", Term::Dir),
+        (&had_dirs, &dirs, "the directories", Term::Dir),
+        (&had_libs, &libs, "the library folders", Term::Lib),
     ];
     let forgotten = kinds.into_iter().find(|(had, has, ..)| has.is_empty() && !had.is_empty());
     let Some((had, _, what, flag)) = forgotten else { return Ok(()) };

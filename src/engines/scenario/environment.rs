@@ -16,7 +16,8 @@ use crate::{Error, Policy, Result, Strategy};
 const KEYS: [&str; 3] = ["name", "description", "scenarios"];
 const SCENARIO_KEYS: [&str; 4] = ["strategy", "description", "required_env", "args"];
 /// What someone who takes this file for a policy would write.
-const GRANTS: [&str; 8] = ["allow", "dir", "dir_rw", "env", "limits", "mcp", "model", "tools"];
+const GRANTS: [&str; 9] =
+    ["allow", "dir", "dir_rw", "env", "lib", "limits", "mcp", "model", "tools"];
 
 /// A named set of scenarios, with their strategies already read.
 #[derive(Clone, Debug)]

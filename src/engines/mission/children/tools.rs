@@ -144,7 +144,7 @@ impl Family {
             Scope::within(Some(scope), &self.setting.setup.policy, self.origin().folder)?;
         }
         for program in terms.programs() {
-            program.check(&self.setting.runtime).await?;
+            program.check(&self.setting.runtime, &self.setting.setup.policy).await?;
         }
         let (policy, tools) = (&self.setting.setup.policy, &self.setting.setup.tools);
         terms.check_tools(policy, tools, self.origin().folder, self.start.dry_run).await

@@ -20,7 +20,7 @@ pub(super) struct Judge {
 }
 
 impl Judge {
-    /// A predicate has nothing but its input. A validator can read what the operator granted.
+    /// A predicate has only its input and the libraries. A validator can read what the operator granted.
     pub fn of(
         criterion: &Criterion,
         setting: &Setting,
@@ -29,7 +29,7 @@ impl Judge {
     ) -> Result<Option<Self>> {
         let (program, policy, tools) = match &criterion.test {
             Test::Predicate { program } => {
-                let mut policy = Policy::new();
+                let mut policy = Policy::new().with_libs_of(&setting.setup.policy);
                 policy.limits = setting.setup.policy.limits;
                 (program, policy, Tools::new())
             }

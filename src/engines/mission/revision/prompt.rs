@@ -55,7 +55,8 @@ impl Driver {
         let _ = writeln!(prompt, "\n# Criteria\n{}", clip(&criteria.join("\n"), CRITERIA));
         section(&mut prompt, "Tools, one a line", &tools(&catalogue), TOOLS);
         let dirs = self.policy.grants().iter().map(|grant| {
-            format!("{} ({})\n", grant.guest, if grant.writable { "writable" } else { "read-only" })
+            let reading = if grant.is_lib() { "modules to import" } else { "read-only" };
+            format!("{} ({})\n", grant.guest, if grant.writable { "writable" } else { reading })
         });
         section(&mut prompt, "Directories", &dirs.collect::<String>(), SHORT);
         let memories = self.memories.as_deref().unwrap_or_default();

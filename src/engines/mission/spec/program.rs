@@ -123,10 +123,11 @@ impl Program {
 
     /// Refuses a program that could never run. Whether its tools are granted is left to the run,
     /// since a script may well catch a refusal.
-    pub async fn check(&self, runtime: &Runtime) -> Result<()> {
+    pub async fn check(&self, runtime: &Runtime, granted: &Policy) -> Result<()> {
         let Some(strategy) = &self.loaded else { return Ok(()) };
         let tools = Tools::new().fallback(|_| async { Ok(serde_json::Value::Null) });
-        let findings = runtime.check(strategy, &Policy::new().allow("*"), &tools).await?;
+        let policy = Policy::new().allow("*").with_libs_of(granted);
+        let findings = runtime.check(strategy, &policy, &tools).await?;
         let Some(mut mistake) = findings.errors.into_iter().next() else { return Ok(()) };
         let (file, lines_before) = &self.origin;
         if *lines_before > 0 {

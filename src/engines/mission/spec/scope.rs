@@ -51,6 +51,12 @@ impl Scope {
                 return Err(Error::invalid(message).with_help(help));
             }
         }
+        if narrowed.libs().count() < table.list("lib").len() {
+            let message = "a `policy` keeps a `lib` that is not in a granted directory";
+            let help =
+                format!("a mission grants nothing: it must exist, and be under {}", Term::Lib);
+            return Err(Error::invalid(message).with_help(help));
+        }
         Ok(narrowed)
     }
 }
