@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde::Serialize;
-use serde_json::value::RawValue;
+use serde_json::Value;
 
 use super::{Step, StepKind};
 use crate::ToolErrorKind::{Denied, InvalidArgs, UnknownTool};
@@ -79,7 +79,7 @@ impl WasteFinder {
         if matches!(tool, METRIC | EVENT) {
             return;
         }
-        let request = hash((tool, step.args.as_deref().map(RawValue::get)));
+        let request = hash((tool, step.args.as_deref().map(|args| hash_json(args.get()))));
         // One that started before the failure came is of the same batch, and no retry.
         if let Some(failure) = self.failures.remove(&request).filter(|f| step.start_ms >= f.at_ms) {
             let slept_ms = self.slept_ms - failure.slept_ms;
@@ -95,7 +95,7 @@ impl WasteFinder {
             }
             // Polling until the answer changes is no waste, so the answer is part of the key.
             (Some(CallStatus::Ok), _) => {
-                self.count(WasteKind::RepeatedCall, hash((request, reply)), step, 0);
+                self.count(WasteKind::RepeatedCall, hash((request, hash_json(reply))), step, 0);
             }
             _ => self.remember_failure(request, step),
         }
@@ -185,6 +185,12 @@ impl Count {
         let message = format!("{tool} {what}, first at call {first}");
         Some(Waste { kind, tool, seq: first, count: times, message, help })
     }
+}
+
+/// The same whatever the order of the keys, unless the text is too large to be worth parsing.
+fn hash_json(text: &str) -> u64 {
+    let value = (text.len() <= 1 << 20).then(|| serde_json::from_str::<Value>(text).ok()).flatten();
+    value.map_or_else(|| hash(text), hash)
 }
 
 fn hash(value: impl Hash) -> u64 {

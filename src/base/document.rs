@@ -184,12 +184,15 @@ impl<'a> Node<'a> {
         items.iter().enumerate().map(|(index, item)| list.below(Step::Index(index), item)).collect()
     }
 
+    /// They are sorted by key, so that no setting's meaning depends on where it was written.
     pub fn entries(&self) -> Result<Vec<(&'a str, Self)>, SettingError> {
         let table = self.value.as_object().ok_or_else(|| self.expected("a table"))?;
-        Ok(table
+        let mut entries: Vec<_> = table
             .iter()
             .map(|(key, v)| (&**key, self.below(Step::Key(key.as_str().into()), v)))
-            .collect())
+            .collect();
+        entries.sort_by_key(|(key, _)| *key);
+        Ok(entries)
     }
 
     /// The entries of the table under `key`, if there is one.

@@ -52,8 +52,8 @@ pub(crate) fn parsed_size(bytes: &[u8]) -> u64 {
 }
 
 fn estimate(bytes: &[u8], empty_is_free: bool) -> u64 {
-    const VALUE: u64 = 48;
-    const OBJECT: u64 = 640;
+    const VALUE: u64 = 96;
+    const OBJECT: u64 = 320;
     let (mut size, mut at) = (bytes.len() as u64, 0);
     while let Some(&byte) = bytes.get(at) {
         size += match byte {
@@ -174,6 +174,13 @@ pub(crate) fn is_too_deep(value: &Value) -> bool {
 /// Writes one of our own values as JSON text.
 pub(crate) fn raw(value: &impl Serialize) -> Box<RawValue> {
     serde_json::value::to_raw_value(value).expect("our own types have string keys")
+}
+
+/// A value's text with every object's keys sorted, for what must not depend on their order.
+pub(crate) fn sorted_text(value: &Value) -> String {
+    let mut sorted = value.clone();
+    sorted.sort_all_objects();
+    sorted.to_string()
 }
 
 /// Whether two JSON texts hold the same value, however each was written.

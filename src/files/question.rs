@@ -33,7 +33,7 @@ impl Files {
             Ok(Value::Object(args)) => args,
             _ => Map::new(),
         };
-        let name = args.remove("op").and_then(|name| name.as_str().map(str::to_owned));
+        let name = args.shift_remove("op").and_then(|name| name.as_str().map(str::to_owned));
         args.retain(|key, _| !matches!(key.as_str(), "to_fd" | "to_name"));
         let at = if descriptor.is_dir { &intent.at } else { &descriptor.path };
         args.insert("path".into(), self.table.in_grant_of(descriptor, at).into());

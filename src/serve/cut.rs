@@ -127,9 +127,10 @@ fn fit_object(
     cuts: &mut Vec<Cut>,
 ) -> Vec<(String, Value)> {
     let mut fields: Vec<_> = fields.into_iter().collect();
-    fields.sort_by_cached_key(|(_, value)| size_within(value, left).unwrap_or(usize::MAX));
-    let count = fields.len();
-    for (done, (key, value)) in fields.iter_mut().enumerate() {
+    let mut by_size: Vec<_> = fields.iter_mut().collect();
+    by_size.sort_by_cached_key(|(_, value)| size_within(value, left).unwrap_or(usize::MAX));
+    let count = by_size.len();
+    for (done, (key, value)) in by_size.into_iter().enumerate() {
         let share = left / (count - done);
         *value = page(value.take(), &below(path, key), 0, share, cuts);
         left -= size_within(value, share).unwrap_or(share);

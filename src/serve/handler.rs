@@ -59,7 +59,8 @@ impl Handler {
     async fn reply(&self, call: CallToolRequestParams, context: Context) -> Result<Option<Reply>> {
         let (own, mut args) =
             (self.server.registry.get(&call.name), call.arguments.unwrap_or_default());
-        let session = own.and_then(|_| args.remove("session")).filter(|session| session != "");
+        let session =
+            own.and_then(|_| args.shift_remove("session")).filter(|session| session != "");
         let request = self.request(session.as_ref().and_then(Value::as_str), context)?;
         let work = async {
             Ok(Some(match (call.request_state, own) {

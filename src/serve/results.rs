@@ -14,7 +14,7 @@ pub(super) fn without_journal(mut report: Report) -> Value {
     let output = report.output.take();
     let mut value = to_json(&report);
     value["output"] = output;
-    value.as_object_mut().and_then(|fields| fields.remove("journal"));
+    value.as_object_mut().and_then(|fields| fields.shift_remove("journal"));
     value
 }
 

@@ -16,6 +16,7 @@ mod fixtures;
 mod fuel;
 mod gate;
 mod hardening;
+mod key_order;
 mod languages;
 mod libraries;
 mod limits;

@@ -219,9 +219,11 @@ fn first_difference<'a>(got: &'a Value, wanted: &'a Value) -> (String, &'a Value
             let mut pairs = got.iter().zip(wanted).enumerate();
             pairs.find(|(_, (a, b))| a != b).map(|(at, (a, b))| (format!("[{at}]"), a, b))
         }
-        (Value::Object(got), Value::Object(wanted)) if got.keys().eq(wanted.keys()) => {
-            let mut pairs = got.iter().zip(wanted.values());
-            pairs.find(|((_, a), b)| a != b).map(|((key, a), b)| (format!(".{key}"), a, b))
+        (Value::Object(got), Value::Object(wanted))
+            if got.len() == wanted.len() && got.keys().all(|key| wanted.contains_key(key)) =>
+        {
+            let differing = got.iter().find(|(key, value)| wanted[*key] != **value);
+            differing.map(|(key, value)| (format!(".{key}"), value, &wanted[key]))
         }
         _ => None,
     };

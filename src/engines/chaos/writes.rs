@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use crate::base::json::sorted_text;
 use crate::base::text::{clip, counted};
 use crate::hooks::{Applied, Effects, Kind, Recording};
 use crate::{Fault, Report};
@@ -94,5 +95,5 @@ pub(super) fn duplicated((tool, args): &Applied, times: usize) -> String {
 }
 
 fn order((tool, args): &Applied) -> (Arc<str>, String) {
-    (Arc::clone(tool), args.to_string())
+    (Arc::clone(tool), sorted_text(args))
 }

@@ -144,7 +144,8 @@ impl Collector {
         }
         let Ok(Reply { ok }) = serde_json::from_str(reply.get()) else { return };
         let source = source(tool);
-        if let Value::Object(metrics) = ok.metrics {
+        if let Value::Object(mut metrics) = ok.metrics {
+            metrics.sort_keys();
             for (name, value) in metrics {
                 // It is kept even if it is no number, so that an older value does not stand.
                 let value = if value.is_number() { value } else { Value::Null };

@@ -144,7 +144,7 @@ async fn run_chaos(request: Request, mut args: RunChaos) -> Result<Reply<Campaig
         kept.outcome = if results.passed { "passed" } else { "failed" };
         request.keep(kept.clone());
         // They are for `compare` and `gate`, which read them from the store.
-        value.as_object_mut().and_then(|fields| fields.remove("samples"));
+        value.as_object_mut().and_then(|fields| fields.shift_remove("samples"));
         Reply::Done { value: results::present(&request, &kept, value), failed: !results.passed }
             .typed()
     });

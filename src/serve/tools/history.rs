@@ -60,7 +60,7 @@ async fn get(request: Request, args: Arguments) -> Result<Reply<Found>> {
         let mut result = results::load(&request.server, &kept)?;
         if path.is_empty() && offset == 0 {
             let mut value = results::present(request, &kept, result);
-            let cuts = match value.as_object_mut().and_then(|fields| fields.remove("cut")) {
+            let cuts = match value.as_object_mut().and_then(|fields| fields.shift_remove("cut")) {
                 Some(Value::Array(cuts)) => cuts,
                 _ => Vec::new(),
             };

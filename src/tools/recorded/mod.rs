@@ -155,8 +155,8 @@ impl Recording {
             Some(key) => *name == key,
             None => name.replace(['_', '-'], "").eq_ignore_ascii_case("idempotencykey"),
         };
-        let name = fields.keys().find(is_key)?.clone();
-        fields.remove(&name).filter(|key| !key.is_null() && key != "")
+        let name = fields.keys().filter(is_key).min()?.clone();
+        fields.shift_remove(&name).filter(|key| !key.is_null() && key != "")
     }
 
     fn index(&self) -> &Index {
