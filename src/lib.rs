@@ -24,7 +24,7 @@
 //! | Type | Lives | Is |
 //! |---|---|---|
 //! | [`Runtime`] | one a process | the engines, the code cache, and the [`Store`] if there is one |
-//! | [`Strategy`] | compiled once | a WebAssembly module or a Rhai script |
+//! | [`Strategy`] | compiled once | a WebAssembly module, or a script in Rhai or Python |
 //! | [`Tools`] | shared by runs | what exists: Rust functions and MCP servers |
 //! | [`Policy`] | plain data | what a run may do: [`Limits`], tools and directories |
 //! | [`Run`] | one execution | a builder to await; [`Resume`] and [`Replay`] start from a [`Journal`] |

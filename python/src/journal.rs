@@ -30,6 +30,10 @@ impl Journal {
         bindings::lines_of(&self.0).map_err(raise)
     }
 
+    fn language(&self) -> Option<&str> {
+        bindings::language_of(&self.0)
+    }
+
     fn own_module_hash(&self) -> Option<&str> {
         bindings::own_module_hash(&self.0)
     }

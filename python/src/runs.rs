@@ -105,8 +105,14 @@ pub struct Strategy(pub lib::Strategy);
 #[pymethods]
 impl Strategy {
     #[staticmethod]
-    fn rhai(source: &str) -> Self {
-        Self(lib::Strategy::rhai(source))
+    fn from_text(source: &str, language: Option<&str>) -> PyResult<Self> {
+        bindings::script(language, source).map(Self).map_err(raise)
+    }
+
+    /// The name and the file extensions of each language.
+    #[staticmethod]
+    fn languages() -> Vec<(&'static str, Vec<&'static str>)> {
+        bindings::languages().into_iter().map(|(id, endings)| (id, endings.to_vec())).collect()
     }
 
     #[staticmethod]
@@ -129,6 +135,10 @@ impl Strategy {
 
     fn script(&self) -> Option<&str> {
         self.0.script()
+    }
+
+    fn language(&self) -> Option<&str> {
+        self.0.language()
     }
 
     fn module(&self) -> &[u8] {

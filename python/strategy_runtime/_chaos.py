@@ -1,18 +1,18 @@
 """The work behind `strategy_runtime.chaos`."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, TypedDict, Unpack
+from typing import Any, ClassVar, Unpack
 
 from . import _native
 from ._journal import Recorded
-from ._options import Options, Patterns, StrPath, several
+from ._options import InLanguage, Options, Patterns, StrPath, several
 from ._records import Record
 from ._runtime import Runtime, runtime_of
 from ._session import Plan, Session
 from ._strategy import Source, native_strategy
 
 
-class Trying(TypedDict, total=False):
+class Trying(InLanguage, total=False):
     """The flags of `strategy chaos`, beside those that every run takes."""
 
     trials: int
@@ -102,9 +102,9 @@ def _campaign(
     return _native.Campaign(
         runtime._for(options),
         session.setup,
-        native_strategy(strategy),
+        native_strategy(strategy, options.get("language")),
         input,
         own,
-        None if check is None else native_strategy(check),
+        None if check is None else native_strategy(check, options.get("language")),
         None if record is None else runtime._find(record, options),
     )

@@ -14,7 +14,7 @@ from ._strategy import Strategy
 
 # Journals that are pickled together share one copy of their module.
 _modules: weakref.WeakValueDictionary[str, Strategy] = weakref.WeakValueDictionary()
-_INTERPRETER = Strategy("")
+_INTERPRETERS = {name: Strategy("", language=name) for name, _ in _native.Strategy.languages()}
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}
 
 
@@ -119,9 +119,10 @@ class Journal:
         return self._native.export()
 
     def __getstate__(self) -> tuple[bytes, Strategy]:
-        module = _INTERPRETER
         if digest := self._native.own_module_hash():
             module = _modules[digest] = _modules.get(digest) or Strategy._of(self._native.module())
+        else:
+            module = _INTERPRETERS[self._native.language() or "rhai"]
         return self._native.lines(), module
 
     def __setstate__(self, state: tuple[bytes, Strategy]) -> None:

@@ -60,7 +60,16 @@ class Options(Portable, total=False):
     cancel: Cancel | None
 
 
-class Starting(TypedDict, total=False):
+class InLanguage(TypedDict, total=False):
+    language: str | None
+    """The language of each script that is given as a `str`."""
+
+
+class CheckOptions(Options, InLanguage, total=False):
+    pass
+
+
+class Starting(InLanguage, total=False):
     """What only a new run takes."""
 
     args: Sequence[str]

@@ -69,7 +69,7 @@ def imap(
     job = _Job(options, MapOptions.__optional_keys__)
     repeatable = job.is_repeatable(not options.get("dry_run") and _may_write(job.options))
     size = job.batch_size(len(inputs) if isinstance(inputs, Sized) else None, repeatable)
-    work = functools.partial(_run_batch, Strategy(strategy), job.for_workers())
+    work = functools.partial(_run_batch, job.strategy(strategy), job.for_workers())
     results = job.spread(work, batches(enumerate(inputs), size), job.keep, repeatable)
     with contextlib.closing(results):
         for batch, journals in results:
@@ -81,7 +81,8 @@ def imap(
 
 def chaos(strategy: Source, input: Any = None, **options: Unpack[ChaosOptions]) -> _chaos.Results:
     """As `strategy_runtime.chaos.run`, and with its results. The baseline runs here, once."""
-    job, program = _Job(options, ChaosOptions.__optional_keys__), Strategy(strategy)
+    job = _Job(options, ChaosOptions.__optional_keys__)
+    program = job.strategy(strategy)
     here = {**job.options, "store": job.store}
     count, live = here.setdefault("trials", 500), here.get("live")
     repeatable = job.is_repeatable(bool(live) and _may_write(here))
@@ -148,7 +149,10 @@ class _Job:
         if self.options.get("tools_from") is not None:
             self.options["tools_from"] = Store(store).find(self.options["tools_from"])
         if self.options.get("check") is not None:
-            self.options["check"] = Strategy(self.options["check"])
+            self.options["check"] = self.strategy(self.options["check"])
+
+    def strategy(self, source: Source) -> Strategy:
+        return Strategy(source, language=self.options.get("language"))
 
     def for_workers(self) -> dict[str, Any]:
         return {**self.options, "store": self._how["worker_store"]}

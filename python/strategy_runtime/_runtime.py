@@ -9,17 +9,26 @@ from . import _native
 from ._cli import installed_command
 from ._errors import Error
 from ._journal import Journal, Recorded, Report, Store
-from ._options import Limits, OnUnknown, Options, RunOptions, StrPath, several
+from ._options import (
+    CheckOptions,
+    InLanguage,
+    Limits,
+    OnUnknown,
+    Options,
+    RunOptions,
+    StrPath,
+    several,
+)
 from ._records import Findings, Record
 from ._session import Plan, Session
 from ._strategy import Source, Strategy, native_strategy
 
 OPTIONS = Options.__optional_keys__
 RUN_OPTIONS = RunOptions.__optional_keys__
-_RUN_ONLY = RUN_OPTIONS - OPTIONS
+_RUN_ONLY = RUN_OPTIONS - OPTIONS - {"language"}
 
 
-class ReplayOptions(Limits, total=False):
+class ReplayOptions(Limits, InLanguage, total=False):
     cancel: _native.Cancel | None
     store: StrPath | Store | None
 
@@ -49,9 +58,11 @@ class Runtime:
         if self.store:
             self._native = self._native.with_store(self.store._native)
 
-    def compile(self, source: Source, *, name: str | None = None) -> Strategy:
+    def compile(
+        self, source: Source, *, name: str | None = None, language: str | None = None
+    ) -> Strategy:
         """Compiles a strategy now, and raises `Error` if it could not start."""
-        strategy = Strategy(source, name=name)
+        strategy = Strategy(source, name=name, language=language)
         for error in self.check(strategy, dispatch=lambda name, args: None, allow="*").errors:
             raise Error(f"{strategy.name}: {error}", line=error.line, help=error.help)
         return strategy
@@ -90,11 +101,11 @@ class Runtime:
         """As `replay`."""
         return await self._replay(run, strategy, options).perform_async()
 
-    def check(self, strategy: Source, **options: Unpack[Options]) -> Findings:
+    def check(self, strategy: Source, **options: Unpack[CheckOptions]) -> Findings:
         """Finds mistakes, such as a tool that is not allowed, without running anything."""
         return self._check(strategy, options).perform()
 
-    async def check_async(self, strategy: Source, **options: Unpack[Options]) -> Findings:
+    async def check_async(self, strategy: Source, **options: Unpack[CheckOptions]) -> Findings:
         """As `check`."""
         return await self._check(strategy, options).perform_async()
 
@@ -113,14 +124,14 @@ class Runtime:
     def _start(
         self, setup: _native.Setup, strategy: Source, input: Any, options: Mapping[str, Any]
     ) -> _native.Job:
+        program = native_strategy(strategy, options.get("language"))
         if _RUN_ONLY.isdisjoint(options):
-            return self._for(options).run(setup, native_strategy(strategy), input, {}, None, None)
+            return self._for(options).run(setup, program, input, {}, None, None)
         own = {name: value for name, value in options.items() if name in _RUN_ONLY}
         schedule, record = own.pop("schedule", None), own.pop("tools_from", None)
         if "inject" in own:
             own["inject"] = several(own["inject"])
         record = None if record is None else self._find(record, options)
-        program = native_strategy(strategy)
         return self._for(options).run(setup, program, input, own, schedule, record)
 
     def _run(self, strategy: Source, input: Any, options: Mapping[str, Any]) -> Plan[Report]:
@@ -137,13 +148,14 @@ class Runtime:
         self, run: Recorded, strategy: Source | None, options: Mapping[str, Any]
     ) -> Plan[Report]:
         runtime, journal = self._for(options), self._find(run, options)
-        changed = None if strategy is None else native_strategy(strategy)
+        changed = None if strategy is None else native_strategy(strategy, options.get("language"))
         known = ReplayOptions.__optional_keys__
         return Plan(options, known, lambda it: runtime.replay(it.setup, journal, changed), Report)
 
     def _check(self, strategy: Source, options: Mapping[str, Any]) -> Plan[Findings]:
-        program = native_strategy(strategy)
-        return Plan(options, OPTIONS, lambda it: self._native.check(it.setup, program), Findings)
+        program = native_strategy(strategy, options.get("language"))
+        known = CheckOptions.__optional_keys__
+        return Plan(options, known, lambda it: self._native.check(it.setup, program), Findings)
 
 
 _shared: Runtime | None = None
@@ -213,12 +225,12 @@ async def replay_async(
     return await shared().replay_async(run, strategy=strategy, **options)
 
 
-def check(strategy: Source, **options: Unpack[Options]) -> Findings:
+def check(strategy: Source, **options: Unpack[CheckOptions]) -> Findings:
     """`Runtime.check` on the process's runtime."""
     return shared().check(strategy, **options)
 
 
-async def check_async(strategy: Source, **options: Unpack[Options]) -> Findings:
+async def check_async(strategy: Source, **options: Unpack[CheckOptions]) -> Findings:
     """As `check`."""
     return await shared().check_async(strategy, **options)
 

@@ -4,12 +4,12 @@ import os
 import secrets
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, TypedDict, Unpack
+from typing import Any, ClassVar, Unpack
 
 from . import _native
 from ._errors import Error
 from ._journal import Journal, Recorded
-from ._options import Options, StrPath, refuse_unknown
+from ._options import InLanguage, Options, StrPath, refuse_unknown
 from ._records import Diagnostic, Outcome, Record
 from ._runtime import OPTIONS, Runtime, runtime_of
 from ._session import Plan, Session
@@ -22,7 +22,7 @@ _RELAY = Strategy('tool("solve", [input.prompt])', name="solver.rhai")
 _SOLVER_OPTIONS = OPTIONS - {"approver", "cancel", "store"}
 
 
-class Solving(TypedDict, total=False):
+class Solving(InLanguage, total=False):
     """The other options are the scenario's alone. A solver has only its `solver_options`."""
 
     solver: Source | Callable[[str], Any] | Tool | None
@@ -191,7 +191,8 @@ class Scenario:
 
     def _exam(self, session: Session, options: Mapping[str, Any]) -> _native.Exam:
         solver = _solver(options)
-        party = solver and (native_strategy(solver[0]), session.also(solver[1]))
+        language = options.get("language")
+        party = solver and (native_strategy(solver[0], language), session.also(solver[1]))
         return _native.Exam(runtime_of(options)._for(options), session.setup, self._native, party)
 
     def __reduce__(self) -> tuple[Any, ...]:

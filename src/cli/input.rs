@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
@@ -12,6 +13,7 @@ use super::terminal::console;
 use crate::base::json;
 use crate::base::text::{self, MAX_TEXT_BYTES};
 use crate::front::launch::Input;
+use crate::language::Language;
 use crate::{Error, Limits, Result, Strategy, language};
 
 #[derive(Args, Clone, Debug, Default)]
@@ -69,19 +71,33 @@ pub(super) fn is_stdin(file: &Path) -> bool {
     file == Path::new("-")
 }
 
-/// Reads a strategy's file, or with `-` a Rhai script from stdin.
-pub(crate) fn strategy(file: &Path) -> Result<Strategy> {
-    if !is_stdin(file) {
-        return Strategy::from_file(file);
-    }
-    let script = read_stdin("script", MAX_TEXT_BYTES).and_then(|saved| {
-        if saved.starts_with(b"\0asm") {
-            return Err(Error::invalid("`-` reads Rhai, and this is a module")
-                .with_help("give the module's path"));
+#[derive(Args, Clone, Debug, Default)]
+pub(crate) struct LanguageFlag {
+    /// The language of a script on stdin, or in a file whose name does not say (default rhai)
+    #[arg(long, value_name = "NAME", value_parser = language_name(), ignore_case = true)]
+    language: Option<&'static Language>,
+}
+
+pub(crate) fn language_name() -> impl TypedValueParser<Value = &'static Language> {
+    let ids = Language::all().map(|language| language.id);
+    PossibleValuesParser::new(ids).try_map(|id| Language::named(&id))
+}
+
+impl LanguageFlag {
+    /// Reads a strategy's file, or with `-` a script from stdin.
+    pub fn strategy(&self, file: &Path) -> Result<Strategy> {
+        if !is_stdin(file) {
+            return Strategy::from_file_in(file, self.language);
         }
-        Strategy::from_saved_script(language::DEFAULT, &saved)
-    });
-    Ok(script.map_err(|error| error.in_file("stdin"))?.named("stdin"))
+        let script = read_stdin("script", MAX_TEXT_BYTES).and_then(|saved| {
+            if saved.starts_with(b"\0asm") {
+                return Err(Error::invalid("`-` reads a script, and this is a module")
+                    .with_help("give the module's path"));
+            }
+            Strategy::from_saved_script(self.language.unwrap_or(language::DEFAULT), &saved)
+        });
+        Ok(script.map_err(|error| error.in_file("stdin"))?.named("stdin"))
+    }
 }
 
 fn read_stdin(what: &str, cap: u64) -> Result<Vec<u8>> {

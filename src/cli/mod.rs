@@ -71,8 +71,8 @@ enum Command {
     Tools(tools::ToolsArgs),
     /// Try the sandbox, the store, the cache and each server
     Doctor(doctor::DoctorArgs),
-    /// Print Rhai on a page, for a person or a model
-    Primer,
+    /// Print a language on a page, for a person or a model
+    Primer(manual::PrimerArgs),
     /// Print a shell's completion script
     Completions(manual::CompletionsArgs),
     /// Re-execute a run from its record alone, and compare
@@ -109,7 +109,7 @@ impl Command {
             Self::Check(args) => args.execute(context),
             Self::Tools(args) => args.execute(context),
             Self::Doctor(args) => args.execute(context),
-            Self::Primer => manual::primer(context),
+            Self::Primer(args) => args.execute(context),
             Self::Completions(args) => args.execute(context),
             Self::Replay(args) => args.execute(context),
             Self::Resume(args) => args.execute(context),

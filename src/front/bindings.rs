@@ -83,7 +83,8 @@ pub fn module_bytes(strategy: &Strategy) -> &[u8] {
 /// The hash of the module that a journal ran, or `None` if that is an interpreter of this release.
 pub fn own_module_hash(journal: &Journal) -> Option<&str> {
     let hash = journal.start.program.module.as_str();
-    Language::all().all(|language| language.interpreter.hash != hash).then_some(hash)
+    let language = journal.start.program.language().ok().flatten();
+    language.is_none_or(|language| language.interpreter.hash != hash).then_some(hash)
 }
 
 /// The id and the file extensions of each language.
@@ -91,9 +92,14 @@ pub fn languages() -> Vec<(&'static str, &'static [&'static str])> {
     Language::all().map(|language| (language.id, language.extensions)).collect()
 }
 
-/// A script in the language of this id.
-pub fn script(language: &str, source: &str) -> Result<Strategy> {
-    Ok(Strategy::in_language(Language::named(language)?, source))
+/// A script in the language of this id, or else in the default one.
+pub fn script(language: Option<&str>, source: &str) -> Result<Strategy> {
+    Ok(Strategy::in_language(Language::chosen(language)?, source))
+}
+
+/// The language of a journal's script.
+pub fn language_of(journal: &Journal) -> Option<&str> {
+    journal.start.program.language_id()
 }
 
 /// The module that a journal ran.

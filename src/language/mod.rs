@@ -10,8 +10,9 @@ use std::fmt;
 use std::path::Path;
 
 pub(crate) use self::table::RHAI;
+use crate::base::document::{Node, SettingError};
 use crate::base::text::clip;
-use crate::{Error, Result};
+use crate::{Diagnostic, Error, Result};
 
 /// The language of text that names none.
 pub(crate) static DEFAULT: &Language = &RHAI;
@@ -45,11 +46,26 @@ impl Language {
     }
 
     pub fn named(id: &str) -> Result<&'static Self> {
-        Self::all().find(|language| language.id == id).ok_or_else(|| {
+        Self::all().find(|language| language.id.eq_ignore_ascii_case(id)).ok_or_else(|| {
             let known: Vec<_> = Self::all().map(|language| language.id).collect();
             Error::invalid(format!("`{}` is not a language that this build runs", clip(id, 40)))
                 .with_help(format!("it runs {}", known.join(", ")))
         })
+    }
+
+    /// The language that a request names, or else the default.
+    pub fn chosen(id: Option<&str>) -> Result<&'static Self> {
+        id.filter(|id| !id.is_empty()).map_or(Ok(DEFAULT), Self::named)
+    }
+
+    /// The `language` key of a table, if it has one.
+    pub fn read(table: &Node<'_>) -> Result<Option<&'static Self>, SettingError> {
+        let Some(key) = table.get("language") else { return Ok(None) };
+        let named = Self::named(key.text()?).map_err(|error| {
+            let Diagnostic { message, help, .. } = error.diagnostic().clone();
+            key.fault(message).with_help(help.unwrap_or_default())
+        });
+        named.map(Some)
     }
 
     /// The language of a stored script. Records from before languages were recorded name none.

@@ -34,11 +34,16 @@ impl Strategy {
         Self::new("module.wasm", Module::new(module.into()), None)
     }
 
-    /// Reads a `.wasm`, `.wat` or `.rhai` file.
+    /// Reads a module (`.wasm`, `.wat`) or a script (`.rhai`, `.py`).
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
+        Self::from_file_in(path.as_ref(), None)
+    }
+
+    /// As `from_file`. `language` is that of a file whose name does not say what it holds.
+    pub(crate) fn from_file_in(path: &Path, language: Option<&'static Language>) -> Result<Self> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let strategy = Self::read(path).map_err(|error| error.in_file(path))?.named(&name);
+        let strategy =
+            Self::read(path, language).map_err(|error| error.in_file(path))?.named(&name);
         Ok(Self { file: Some(path.into()), ..strategy })
     }
 
@@ -58,6 +63,11 @@ impl Strategy {
         self.program.script.as_deref()
     }
 
+    /// The name of its language, such as `rhai` or `python`, if it is a script.
+    pub fn language(&self) -> Option<&str> {
+        self.language.map(|language| language.id)
+    }
+
     pub(crate) fn in_language(language: &'static Language, source: &str) -> Self {
         let interpreter = Module::built_in(language.interpreter);
         Self::new(&language.file_name("script"), interpreter, Some((language, normalise(source))))
@@ -70,7 +80,7 @@ impl Strategy {
         }
         match decode(bytes)? {
             source if source.trim().is_empty() => {
-                let help = format!("`strategy primer` shows {}", language.title);
+                let help = format!("`strategy primer {}` shows how to write one", language.id);
                 Err(Error::invalid("the script is empty").with_help(help))
             }
             source => Ok(Self::in_language(language, &source)),
@@ -111,12 +121,29 @@ impl Strategy {
         Self { program: Arc::new(program), module, language, file: None }
     }
 
-    fn read(path: &Path) -> Result<Self> {
+    fn read(path: &Path, language: Option<&'static Language>) -> Result<Self> {
         if path.is_dir() {
             let help = "`strategy build DIR` compiles a crate, and prints the module to run";
             return Err(Error::invalid("this is a folder, not a strategy").with_help(help));
         }
-        Self::from_saved(path, read_bytes(path, MAX_MODULE_BYTES)?)
+        let bytes = read_bytes(path, MAX_MODULE_BYTES)?;
+        match language {
+            None => Self::from_saved(path, bytes),
+            Some(language) if language::is_strategy_file(path) || bytes.starts_with(b"\0asm") => {
+                Self::from_saved(path, bytes)?.expected_in(language)
+            }
+            Some(language) => Self::from_saved_script(language, &bytes),
+        }
+    }
+
+    /// Refuses a file that is not in the language that was named beside it.
+    pub(crate) fn expected_in(self, language: &Language) -> Result<Self> {
+        if self.language() == Some(language.id) {
+            return Ok(self);
+        }
+        let what = self.language.map_or("a module", |own| own.title);
+        let message = format!("this file is {what}, but the language given is {}", language.id);
+        Err(Error::invalid(message).with_help("leave the language out, or rename the file"))
     }
 
     /// The content of a file of this name.

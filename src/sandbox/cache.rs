@@ -2,24 +2,43 @@
 //! but this user or root can. The cache never fails a run: whatever goes wrong is a miss.
 
 use std::fs::{self, File, Metadata};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
+use sha2::{Digest, Sha256};
 use wasmtime::Engine;
 
 use super::nans;
 use crate::base::folders::write_by_rename;
+use crate::language::Language;
 
-/// Past this, the oldest entries go: strangers' modules must not fill the disk.
+/// Past this, the entries that were used longest ago go: strangers' modules must not fill the disk.
 const MAX_BYTES: u64 = 1 << 30;
 const EXTENSION: &str = "cwasm";
+/// An entry's time of modification is that of its last use, to within this.
+const USE_PRECISION: Duration = Duration::from_secs(3600);
 
 pub(crate) struct Cache {
     folder: PathBuf,
     /// Tells apart the code of different versions, settings and processors.
     flavour: u64,
+}
+
+/// A hasher whose result, unlike that of the standard one, is specified.
+struct Sha256Hasher(Sha256);
+
+impl Hasher for Sha256Hasher {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.update(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        let digest = self.0.clone().finalize();
+        u64::from_be_bytes(*digest.first_chunk().expect("a digest has 32 bytes"))
+    }
 }
 
 /// A file of `length` bytes of native code, followed by their checksum, which has been checked.
@@ -37,7 +56,7 @@ impl CacheFile {
 
 impl Cache {
     pub(super) fn new(folder: PathBuf, engine: &Engine) -> Self {
-        let mut hasher = DefaultHasher::new();
+        let mut hasher = Sha256Hasher(Sha256::new());
         (engine.precompile_compatibility_hash(), nans::VERSION).hash(&mut hasher);
         Self { folder, flavour: hasher.finish() }
     }
@@ -64,7 +83,12 @@ impl Cache {
         }
         let file = File::open(path).ok()?;
         let mut sum = [0; 4];
-        let length = file.metadata().ok().filter(is_trusted)?.len().checked_sub(sum.len() as u64)?;
+        let metadata = file.metadata().ok().filter(is_trusted)?;
+        let length = metadata.len().checked_sub(sum.len() as u64)?;
+        if metadata.modified().ok()?.elapsed().is_ok_and(|age| age > USE_PRECISION) {
+            // It fails in a cache that is read-only, which nothing is evicted from either.
+            let _ = file.set_modified(SystemTime::now());
+        }
         file.read_exact_at(&mut sum, length).ok()?;
         let code = BufReader::with_capacity(64 << 10, (&file).take(length));
         (checksum(module_hash, code).ok()? == sum).then_some(CacheFile { file, length })
@@ -79,7 +103,7 @@ impl Cache {
             file.write_all(&checksum(module_hash, code)?)
         });
         match written {
-            Ok(()) => self.evict(),
+            Ok(()) => self.evict(MAX_BYTES),
             Err(cause) => tracing::warn!(%cause, "compiled code cannot be cached"),
         }
     }
@@ -88,17 +112,23 @@ impl Cache {
         self.folder.join(format!("{module_hash}-{:016x}.{EXTENSION}", self.flavour))
     }
 
-    fn evict(&self) {
+    /// The interpreters go last: they take longest to compile, and a host that has one in memory does
+    /// not mark it as used.
+    fn evict(&self, max_bytes: u64) {
         let listed = fs::read_dir(&self.folder).into_iter().flatten().flatten();
         let mut entries: Vec<_> = listed
             .filter(|entry| entry.path().extension().is_some_and(|ext| ext == EXTENSION))
             .filter_map(|entry| Some((entry.metadata().ok()?, entry.path())))
             .collect();
-        entries.sort_by_key(|(metadata, _)| std::cmp::Reverse(metadata.modified().ok()));
+        let interpreters: Vec<_> =
+            Language::all().map(|it| self.path(it.interpreter.hash)).collect();
+        entries.sort_by_cached_key(|(metadata, path)| {
+            std::cmp::Reverse((interpreters.contains(path), metadata.modified().ok()))
+        });
         let mut total = 0;
         for (metadata, path) in entries {
             total += metadata.len();
-            if total > MAX_BYTES {
+            if total > max_bytes {
                 let _ = fs::remove_file(path);
             }
         }
@@ -130,7 +160,24 @@ fn checksum(module_hash: &str, mut code: impl BufRead) -> io::Result<[u8; 4]> {
 
 #[cfg(test)]
 mod tests {
-    use super::trusts;
+    use super::*;
+
+    #[test]
+    fn eviction_spares_an_interpreter_and_then_what_was_used_last() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache { folder: folder.path().into(), flavour: 1 };
+        let oldest_first = [crate::language::RHAI.interpreter.hash, "used", "idle"];
+        for (hash, days) in oldest_first.into_iter().zip([3, 2, 1]) {
+            cache.keep(hash, &[0; 96]);
+            let written = SystemTime::now() - Duration::from_secs(days * 86_400);
+            File::open(cache.path(hash)).unwrap().set_modified(written).unwrap();
+        }
+        assert!(cache.open("used").is_some());
+        for (room, kept) in [(200, [true, true, false]), (100, [true, false, false])] {
+            cache.evict(room);
+            assert_eq!(oldest_first.map(|hash| cache.path(hash).exists()), kept);
+        }
+    }
 
     #[test]
     fn code_is_trusted_only_if_nobody_but_the_user_or_root_can_write_it() {

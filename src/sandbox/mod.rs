@@ -118,7 +118,9 @@ impl Sandbox {
         *last_use = *uses;
         let cell = Arc::clone(cell);
         if code.len() > LOADED_MODULES {
-            let oldest = code.values().map(|&(_, last_use)| last_use).min();
+            // An interpreter stays, so that a burst of modules cannot make every script wait for it.
+            let may_go = |hash: &str| Language::all().all(|it| it.interpreter.hash != hash);
+            let oldest = code.iter().filter(|(hash, _)| may_go(hash)).map(|(_, it)| it.1).min();
             code.retain(|_, &mut (_, last_use)| Some(last_use) != oldest);
         }
         cell

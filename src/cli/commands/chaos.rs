@@ -17,8 +17,10 @@ use crate::{Error, ErrorKind, Fault, Policy, Result, Store, Strategy};
 
 #[derive(Args)]
 pub(crate) struct ChaosArgs {
-    /// A .wasm, .wat or .rhai file; `-` is Rhai on stdin
+    /// A script (.rhai, .py) or a module (.wasm, .wat); `-` is a script on stdin
     file: PathBuf,
+    #[command(flatten)]
+    language: input::LanguageFlag,
     /// Arguments for the guest
     #[arg(last = true, value_name = "GUEST_ARGS")]
     args: Vec<String>,
@@ -127,7 +129,7 @@ impl ChaosArgs {
         let runtime = context.builder().store(store.clone()).pool(slots).build()?;
         let faults: Result<Vec<_>> =
             self.faults.iter().map(|list| Fault::parse_list(list)).collect();
-        let mut campaign = Campaign::new(&runtime, &input::strategy(&self.file)?)
+        let mut campaign = Campaign::new(&runtime, &self.language.strategy(&self.file)?)
             .policy(settings.policy.clone())
             .tools(settings.tools.clone())
             .trials(self.trials)

@@ -15,11 +15,13 @@ use crate::{Findings, Result, Strategy};
 
 #[derive(Args)]
 pub(crate) struct CheckArgs {
-    /// A .wasm, .wat or .rhai file; `-` is Rhai on stdin
+    /// A script (.rhai, .py) or a module (.wasm, .wat); `-` is a script on stdin
     file: PathBuf,
     /// Exit 1 on a warning too
     #[arg(long)]
     strict: bool,
+    #[command(flatten)]
+    language: input::LanguageFlag,
     #[command(flatten)]
     policy: PolicyFlags,
 }
@@ -27,7 +29,7 @@ pub(crate) struct CheckArgs {
 impl CheckArgs {
     pub fn execute(self, context: &Context) -> Result<Exit> {
         let Settings { policy, tools, .. } = self.policy.settings()?;
-        let strategy = input::strategy(&self.file)?;
+        let strategy = self.language.strategy(&self.file)?;
         let runtime = context.builder().build()?;
         let checking = runtime.check(&strategy, &policy, &tools);
         let Some(findings) = context.block_on_with(&tools, checking)? else {

@@ -4,8 +4,10 @@ use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 use serde_json::json;
 
+use crate::cli::input::language_name;
 use crate::cli::terminal::console;
 use crate::cli::{Cli, Context, Exit};
+use crate::language::Language;
 use crate::{Result, language};
 
 #[derive(Args)]
@@ -22,8 +24,18 @@ impl CompletionsArgs {
     }
 }
 
-pub(crate) fn primer(context: &Context) -> Result<Exit> {
-    print(context, language::DEFAULT.primer)
+#[derive(Args)]
+pub(crate) struct PrimerArgs {
+    /// The language
+    #[arg(value_name = "NAME", value_parser = language_name(), ignore_case = true)]
+    #[arg(default_value = language::DEFAULT.id)]
+    language: &'static Language,
+}
+
+impl PrimerArgs {
+    pub fn execute(self, context: &Context) -> Result<Exit> {
+        print(context, self.language.primer)
+    }
 }
 
 fn print(context: &Context, text: &str) -> Result<Exit> {

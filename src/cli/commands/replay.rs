@@ -20,6 +20,8 @@ pub(crate) struct ReplayArgs {
     #[arg(long, value_name = "FILE")]
     with: Option<PathBuf>,
     #[command(flatten)]
+    language: input::LanguageFlag,
+    #[command(flatten)]
     limits: LimitFlags,
 }
 
@@ -27,7 +29,7 @@ impl ReplayArgs {
     pub fn execute(self, context: &Context) -> Result<Exit> {
         let limits = self.limits.over(Limits::default())?;
         let journal = Store::from_env()?.find(&self.run)?;
-        let changed = self.with.as_deref().map(input::strategy).transpose()?;
+        let changed = self.with.as_deref().map(|file| self.language.strategy(file)).transpose()?;
         let replay = context.runtime()?.replay(&journal).limits(limits);
         let replay = changed.iter().fold(replay, |replay, changed| replay.with(changed));
         let cancel = signals::cancel()?;

@@ -15,7 +15,7 @@ use crate::cli::{Context, Exit, signals};
 
 #[derive(Args)]
 pub(crate) struct RunArgs {
-    /// A .wasm, .wat or .rhai file; `-` is Rhai on stdin
+    /// A script (.rhai, .py) or a module (.wasm, .wat); `-` is a script on stdin
     #[arg(required_unless_present = "list_faults")]
     file: Option<PathBuf>,
     /// Arguments for the guest
@@ -27,6 +27,8 @@ pub(crate) struct RunArgs {
     /// Answer allowed calls with null, and make every grant read-only
     #[arg(long)]
     dry_run: bool,
+    #[command(flatten)]
+    language: input::LanguageFlag,
     #[command(flatten)]
     input: InputFlags,
     #[command(flatten)]
@@ -43,7 +45,7 @@ impl RunArgs {
         self.input.refuse_stdin_twice(&file)?;
         let mut settings = self.policy.settings()?;
         self.faults.replace_tools(&mut settings)?;
-        let strategy = input::strategy(&file)?;
+        let strategy = self.language.strategy(&file)?;
         let input = self.input.given(&settings)?;
         let Settings { policy, tools, launch } = settings;
 

@@ -11,10 +11,12 @@ use crate::base::document::{self, Node, SettingError};
 use crate::base::remedy::Term;
 use crate::base::text::{clip, nearest};
 use crate::hooks::check_variable;
+use crate::language::{self, Language};
 use crate::{Error, Policy, Result, Strategy};
 
 const KEYS: [&str; 3] = ["name", "description", "scenarios"];
-const SCENARIO_KEYS: [&str; 4] = ["strategy", "description", "required_env", "args"];
+const SCENARIO_KEYS: [&str; 6] =
+    ["strategy", "script", "language", "description", "required_env", "args"];
 /// What someone who takes this file for a policy would write.
 const GRANTS: [&str; 9] =
     ["allow", "dir", "dir_rw", "env", "lib", "limits", "mcp", "model", "tools"];
@@ -101,15 +103,7 @@ impl Environment {
         for (name, table) in &tables {
             check_name(name).map_err(|cause| table.fault(cause))?;
             check_keys(table, &SCENARIO_KEYS)?;
-            let missing = || table.fault("it needs a `strategy`, the file that asks and grades");
-            let (path, strategy) = Strategy::beside(
-                &table.get("strategy").ok_or_else(missing)?,
-                folder,
-                "environment",
-                &known,
-            )?;
-            known.insert(path, strategy.clone());
-            strategies.push(strategy);
+            strategies.push(strategy(name, table, folder, &mut known)?);
         }
         let files: Arc<[PathBuf]> = known.into_keys().chain([file.to_owned()]).collect();
         let variable = |name: &str| match check_variable(name, "") {
@@ -180,6 +174,33 @@ impl Scenario {
                     Term::Env
                 )))
             }
+        }
+    }
+}
+
+/// A scenario's strategy: a file, which is added to `known`, or a script of its own.
+fn strategy(
+    name: &str,
+    table: &Node<'_>,
+    folder: &Path,
+    known: &mut HashMap<PathBuf, Strategy>,
+) -> Result<Strategy, SettingError> {
+    match (table.get("strategy"), table.get("script"), table.get("language")) {
+        (Some(file), None, None) => {
+            let (path, strategy) = Strategy::beside(&file, folder, "environment", known)?;
+            known.insert(path, strategy.clone());
+            Ok(strategy)
+        }
+        (None, Some(script), _) => {
+            let language = Language::read(table)?.unwrap_or(language::DEFAULT);
+            Ok(Strategy::in_language(language, script.text()?).named(&language.file_name(name)))
+        }
+        (Some(_), Some(script), _) => Err(script.fault("`strategy` is given too; keep one")),
+        (Some(_), None, Some(key)) => {
+            Err(key.fault("it is for a `script`; a file's name gives its own"))
+        }
+        (None, None, _) => {
+            Err(table.fault("it needs a `strategy`, the file that asks and grades, or a `script`"))
         }
     }
 }

@@ -14,6 +14,7 @@ use super::{Reach, Reply, ServedTool, files};
 use crate::base::random;
 use crate::engines::chaos::{Campaign, Results};
 use crate::engines::compare::{Samples, Slo, Thresholds};
+use crate::language::Language;
 use crate::serve::callers::{Kept, Kind};
 use crate::serve::request::Request;
 use crate::serve::{cut, results, to_json};
@@ -33,8 +34,12 @@ const REPORT: &str = "Get the report of a campaign or a mission as a document, p
 
 #[derive(Deserialize, JsonSchema)]
 struct RunChaos {
-    /// Rhai source. With `run`, it takes the place of that run's script.
+    /// The source. With `run`, it takes the place of that run's script.
     script: Option<String>,
+    /// That of `script` and `check` (default rhai).
+    #[serde(default)]
+    #[schemars(schema_with = "shapes::language", skip_serializing_if = "Option::is_none")]
+    language: Option<String>,
     /// A file in the workspace, in place of `script`.
     file: Option<String>,
     /// The handle or name of a run that succeeded, to use as the baseline.
@@ -49,7 +54,7 @@ struct RunChaos {
     /// The faults to draw from, such as "lost_reply" or "latency:ms=50" (default: all).
     #[schemars(length(max = 64))]
     faults: Option<Vec<String>>,
-    /// Rhai that judges a trial from `input.output` and `input.baseline` (default: they are equal).
+    /// A script that judges a trial by its input's `output` and `baseline` (default: they are equal).
     check: Option<String>,
     /// A name for this result.
     #[schemars(regex(pattern = shapes::NAME))]
@@ -123,7 +128,7 @@ pub(super) fn tools() -> Vec<ServedTool> {
 async fn run_chaos(request: Request, mut args: RunChaos) -> Result<Reply<CampaignResults>> {
     let strategy = match (args.script.take(), args.file.take()) {
         (Some(_), Some(_)) => return Err(Error::invalid("give `script` or `file`, not both")),
-        (Some(script), None) => Some(Strategy::rhai(&script)),
+        (Some(script), None) => Some(args.script_of(&script)?),
         (None, Some(file)) => Some(files::read(&request, file).await?),
         (None, None) => None,
     };
@@ -151,8 +156,15 @@ async fn run_chaos(request: Request, mut args: RunChaos) -> Result<Reply<Campaig
     job.await
 }
 
+impl RunChaos {
+    fn script_of(&self, source: &str) -> Result<Strategy> {
+        Ok(Strategy::in_language(Language::chosen(self.language.as_deref())?, source))
+    }
+}
+
 fn campaign(request: &Request, strategy: Option<Strategy>, args: RunChaos) -> Result<Campaign> {
     let server = &request.server;
+    let check = args.check.as_deref().map(|check| args.script_of(check)).transpose()?;
     let record = args.run.map(|run| match request.find(&run)? {
         (_, Kept { kind: Kind::Run, id, .. }) => server.store_quota.journal(&id),
         _ => Err(Error::invalid("`run` must name a run")),
@@ -185,8 +197,8 @@ fn campaign(request: &Request, strategy: Option<Strategy>, args: RunChaos) -> Re
     if let Some(seed) = args.seed {
         campaign = campaign.seed(seed);
     }
-    if let Some(check) = &args.check {
-        campaign = campaign.check(&Strategy::rhai(check));
+    if let Some(check) = check {
+        campaign = campaign.check(&check);
     }
     Ok(campaign)
 }

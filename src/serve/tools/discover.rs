@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 
 use super::{Reach, Reply, ServedTool};
 use crate::base::text::{clip, nearest};
+use crate::language::Language;
 use crate::serve::Options;
 use crate::serve::cut::{self, size_within};
 use crate::serve::request::Request;
-use crate::serve::resources::PRIMER;
 use crate::{Catalogue, Effect, Result, ToolInfo};
 
 /// How long upstream servers have to start with ours, and how long a listing waits for one later,
@@ -25,7 +25,7 @@ const NAME_WEIGHT: f64 = 3.0;
 
 const SEARCH: &str = "Find the tools that a script may call, best match first. With no query, list \
     them all. Each comes with its arguments' names; `?` marks an optional one.";
-const DESCRIBE: &str = "Get tools' whole descriptions and JSON Schemas, or the primer on Rhai.";
+const DESCRIBE: &str = "Get tools' whole descriptions and JSON Schemas, or a language's primer.";
 
 #[derive(Deserialize, JsonSchema)]
 struct Search {
@@ -45,6 +45,10 @@ struct Describe {
     names: Option<Vec<String>>,
     /// Whether to give the primer too.
     primer: Option<bool>,
+    /// The primer's (default rhai).
+    #[serde(default)]
+    #[schemars(schema_with = "super::shapes::language", skip_serializing_if = "Option::is_none")]
+    language: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -121,7 +125,7 @@ async fn describe(request: Request, args: Describe) -> Result<Reply<Described>> 
     let names = args.names.unwrap_or_default();
     let mut reply = Described::default();
     if args.primer.unwrap_or(names.is_empty()) {
-        reply.primer = Some(PRIMER);
+        reply.primer = Some(Language::chosen(args.language.as_deref())?.primer);
     }
     if names.is_empty() {
         return Ok(Reply::ok(reply));

@@ -21,7 +21,7 @@ struct List {
 
 #[derive(Deserialize, JsonSchema)]
 struct Run {
-    /// A .rhai, .wasm or .wat file, by its path in the workspace.
+    /// A script or a module, by its path in the workspace.
     file: String,
     /// Command-line arguments, for a WASI program.
     args: Option<Vec<String>>,
@@ -68,6 +68,6 @@ pub(super) async fn read(request: &Request, file: String) -> Result<Strategy> {
 fn workspace(request: &Request) -> Result<&Workspace> {
     request.server.options.workspace.as_ref().ok_or_else(|| {
         Error::invalid("this server has no workspace")
-            .with_help("give the Rhai inline, as `script`")
+            .with_help("give the script inline, as `script`")
     })
 }

@@ -32,7 +32,7 @@ const CONTROL: &str = "Pause, resume or abort one of your missions, and get its 
 
 #[derive(Deserialize, JsonSchema)]
 struct Start {
-    /// A mission file's TOML (strategy://schemas/mission), with its Rhai inline as `script`.
+    /// A mission file's TOML (strategy://schemas/mission), with its source inline as `script`.
     mission: String,
     /// Takes the place of the file's `input`.
     input: Option<Value>,

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use super::replies::RunReport;
 use super::shapes::{self, InSession};
 use super::{Reach, Reply, ServedTool};
+use crate::language::Language;
 use crate::serve::approval::{self, Answers};
 use crate::serve::request::Request;
 use crate::serve::resources::PRIMER;
@@ -25,8 +26,12 @@ const DESCRIPTION: &str = "Run a Rhai script in a sandbox, and get its report. T
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
-    /// Rhai source. Required, unless `resume` is given.
+    /// The source. Required, unless `resume` is given.
     script: Option<String>,
+    /// The script's (default rhai). describe_tools gives each one's primer.
+    #[serde(default)]
+    #[schemars(schema_with = "shapes::language", skip_serializing_if = "Option::is_none")]
+    language: Option<String>,
     /// The handle of a suspended run to go on with, once the operator has decided.
     resume: Option<String>,
     #[serde(flatten)]
@@ -56,10 +61,11 @@ pub(super) fn tool() -> ServedTool {
 }
 
 async fn run(request: Request, args: Arguments) -> Result<Reply<RunReport>> {
-    let Arguments { script, resume, common } = args;
+    let Arguments { script, language, resume, common } = args;
     match (script.filter(|script| !script.trim().is_empty()), resume) {
         (Some(script), None) => {
-            runs::start(&request, common.order(Strategy::rhai(&script))).await?.typed()
+            let script = Strategy::in_language(Language::chosen(language.as_deref())?, &script);
+            runs::start(&request, common.order(script)).await?.typed()
         }
         (None, Some(run)) if common.is_empty() => {
             let run = runs::resume(&request, &run, Answers::default()).await?;

@@ -6,8 +6,16 @@ use schemars::transform::{RecursiveTransform, ReplaceBoolSchemas};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::language::Language;
+
 /// What a caller may call a result. Unlike a handle, it has no dot.
 pub(super) const NAME: &str = "^[A-Za-z0-9_-]{1,64}$";
+
+/// The schema of a `language` argument.
+pub(super) fn language(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    let ids: Vec<_> = Language::all().map(|language| language.id).collect();
+    schemars::json_schema!({ "type": "string", "enum": ids })
+}
 
 /// The argument by which a caller without a connection is known. The handler takes it out.
 #[derive(Deserialize, JsonSchema)]

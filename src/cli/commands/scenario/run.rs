@@ -58,6 +58,8 @@ struct AnswerFlags {
     /// A strategy that is given {prompt}; it has none of the scenario's grants
     #[arg(long, value_name = "FILE")]
     solver: Option<PathBuf>,
+    #[command(flatten)]
+    language: input::LanguageFlag,
     /// The solver's policy, as TOML
     #[arg(long, value_name = "FILE", requires = "solver", action = clap::ArgAction::Append)]
     solver_policy: Vec<PathBuf>,
@@ -89,7 +91,11 @@ impl RunArgs {
         )?;
         let mut exam = Exam::new(&runtime, scenario).policy(policy).tools(tools);
         if let Some(file) = &self.answers.solver {
-            exam = exam.solver(&input::strategy(file)?, solver_policy, all_tools.clone());
+            exam = exam.solver(
+                &self.answers.language.strategy(file)?,
+                solver_policy,
+                all_tools.clone(),
+            );
         }
 
         if let Some(file) = &self.cases {

@@ -16,11 +16,11 @@ use crate::hooks::Answer;
 use crate::{Call, Effect, Error, ErrorKind, Tool, ToolError, ToolErrorKind, Tools};
 
 const SPAWN: &str = "Starts a child mission and gives its `id`. The arguments are the keys of a \
-    mission file: objective, script or strategy, input, criteria, budget, policy.";
+    mission file: objective, script (and language) or strategy, input, criteria, budget, policy.";
 const AWAIT: &str = "Waits for the child {id} and gives its `status`, `reason` and `criteria`, and \
     only if it is `completed`, its `output` and `files`.";
 const REVISE: &str = "Starts the next version of the child {id}, with another objective, script, \
-    strategy, input, budget or policy. Its criteria stay.";
+    language, strategy, input, budget or policy. Its criteria stay.";
 const ABORT: &str = "Ends the child {id}.";
 
 impl Family {

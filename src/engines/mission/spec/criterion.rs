@@ -77,8 +77,8 @@ const KINDS: [(&str, (&[&str], ReadTest)); 6] = [
     ("metric_trend", (&["metric", "direction", "window", "min_points"], trend)),
     ("event", (&["event_name"], event)),
     ("tool_call_succeeded", (&["tool_name", "min_count"], calls)),
-    ("predicate", (&["script", "strategy"], predicate)),
-    ("validator", (&["script", "strategy", "policy"], validator)),
+    ("predicate", (&["script", "language", "strategy"], predicate)),
+    ("validator", (&["script", "language", "strategy", "policy"], validator)),
 ];
 
 impl Criterion {
@@ -156,9 +156,13 @@ fn validator(table: &Node<'_>, origin: Origin<'_>) -> Result<Test, SettingError>
 }
 
 fn judge(table: &Node<'_>, origin: Origin<'_>) -> Result<Program, SettingError> {
-    Program::read(table, need(table, "id")?.text()?, origin)?.ok_or_else(|| {
-        table.fault("`script` is missing").with_help("give Rhai inline, or a file as `strategy`")
-    })
+    Program::read(table, need(table, "id")?.text()?, crate::language::DEFAULT, origin)?.ok_or_else(
+        || {
+            table
+                .fault("`script` is missing")
+                .with_help("give a script inline, or a file as `strategy`")
+        },
+    )
 }
 
 fn pattern(node: &Node<'_>) -> Result<String, SettingError> {

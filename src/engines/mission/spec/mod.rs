@@ -38,6 +38,9 @@ pub(super) struct Terms {
     pub objective: String,
     pub input: Value,
     pub strategy: Option<Program>,
+    /// The `language` key. It says what a model writes in, where no script does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub language: Option<String>,
     pub interval_ms: u64,
     pub budget: Budget,
     pub criteria: Vec<Criterion>,
@@ -148,7 +151,7 @@ impl Terms {
     /// The language in which a model writes the strategy: that of the script that it starts from.
     pub fn language(&self) -> Result<&'static Language> {
         let given = self.strategy.as_ref().map(Program::language).transpose()?;
-        Ok(given.flatten().unwrap_or(language::DEFAULT))
+        given.flatten().map_or_else(|| Language::chosen(self.language.as_deref()), Ok)
     }
 
     /// The strategy, the predicates and the validators.

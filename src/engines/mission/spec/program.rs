@@ -13,7 +13,7 @@ use crate::base::document::{Node, SettingError};
 use crate::base::folders::write_by_rename;
 use crate::base::text::read_bytes;
 use crate::hooks::MAX_MODULE_BYTES;
-use crate::language::{self, Language};
+use crate::language::Language;
 use crate::{Error, ErrorKind, Policy, Result, Runtime, Strategy, Tools};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,6 +24,9 @@ pub(in crate::engines::mission) struct Program {
     /// The id of a script's language.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     language: Option<String>,
+    /// Whether it is inline, and has its language only by default.
+    #[serde(skip)]
+    is_language_unsaid: bool,
     /// Set unless this was read from a record.
     #[serde(skip)]
     loaded: Option<Strategy>,
@@ -42,18 +45,21 @@ enum Code {
 
 impl Program {
     /// Reads the file at the key `strategy`, or the text at `script`, which is then called `name`.
+    /// That text is in the table's `language`, or else in `usual`.
     pub(super) fn read(
         table: &Node<'_>,
         name: &str,
+        usual: &'static Language,
         origin: Origin<'_>,
     ) -> Result<Option<Self>, SettingError> {
+        let named = Language::read(table)?;
         let (strategy, origin) = match (table.get("strategy"), table.get("script")) {
             (None, None) => return Ok(None),
             (Some(_), Some(script)) => {
                 return Err(script.fault("`strategy` is given too; keep one"));
             }
             (None, Some(script)) => {
-                let language = language::DEFAULT;
+                let language = named.unwrap_or(usual);
                 let strategy = Strategy::in_language(language, &words(&script)?)
                     .named(&language.file_name(name));
                 let lines_before = origin.toml.map_or(0, |toml| lines_before(&script, toml));
@@ -65,6 +71,12 @@ impl Program {
                         .with_help("give the script inline, as `script`")
                 })?;
                 let (path, strategy) = Strategy::beside(&file, folder, "mission", &HashMap::new())?;
+                if let (Some(named), Some(own)) = (named, strategy.language())
+                    && named.id != own
+                {
+                    let fault = file.fault(format!("it is {own}, but `language` is {}", named.id));
+                    return Err(fault.with_help("leave `language` out, or rename the file"));
+                }
                 (strategy, (Some(path), 0))
             }
         };
@@ -73,7 +85,8 @@ impl Program {
             None => Code::Module(strategy.module.hash.to_string()),
         };
         let (name, language) = (strategy.name().into(), strategy.program.language.clone());
-        Ok(Some(Self { name, code, language, loaded: Some(strategy), origin }))
+        let is_language_unsaid = named.is_none() && table.get("script").is_some();
+        Ok(Some(Self { name, code, language, is_language_unsaid, loaded: Some(strategy), origin }))
     }
 
     pub fn script(&self) -> Option<&str> {
@@ -129,6 +142,12 @@ impl Program {
         let policy = Policy::new().allow("*").with_libs_of(granted);
         let findings = runtime.check(strategy, &policy, &tools).await?;
         let Some(mut mistake) = findings.errors.into_iter().next() else { return Ok(()) };
+        if self.is_language_unsaid && mistake.help.is_none() {
+            let language = self.language.as_deref().unwrap_or_default();
+            mistake.help = Some(format!(
+                "it was read as {language}; `language` beside `script` names another"
+            ));
+        }
         let (file, lines_before) = &self.origin;
         if *lines_before > 0 {
             mistake.line = Some(mistake.line.unwrap_or(1).saturating_add(*lines_before));

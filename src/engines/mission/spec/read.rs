@@ -3,16 +3,18 @@
 use super::fields::{ceiling, count, milliseconds, need, optional, words};
 use super::{Budget, Criterion, Origin, Program, Reviser, Scope, Terms};
 use crate::base::document::{Node, SettingError};
+use crate::language::{self, Language};
 
 /// An attempt's number must fit the end of its run's id.
 const MAX_ATTEMPTS: u64 = 10_000_000;
 const MAX_CRITERIA: usize = 100;
 
-const KEYS: [&str; 9] = [
+const KEYS: [&str; 10] = [
     "objective",
     "input",
     "strategy",
     "script",
+    "language",
     "interval",
     "budget",
     "criteria",
@@ -30,7 +32,8 @@ impl Terms {
         let terms = Self {
             objective: words(&need(table, "objective")?)?,
             input: table.value()["input"].clone(),
-            strategy: Program::read(table, "script", origin)?,
+            strategy: Program::read(table, "script", language::DEFAULT, origin)?,
+            language: Language::read(table)?.map(|language| language.id.into()),
             interval_ms: optional(table, "interval", milliseconds)?.unwrap_or_default(),
             budget,
             criteria: criteria(table, origin)?,
@@ -39,7 +42,7 @@ impl Terms {
         };
         if terms.strategy.is_none() && terms.model.is_none() {
             let help =
-                "name a file, give Rhai inline as `script`, or set [model] to have one written";
+                "name a file, give one inline as `script`, or set [model] to have one written";
             return Err(table.fault("`strategy` is missing").with_help(help));
         }
         Ok(terms)
@@ -51,12 +54,26 @@ impl Terms {
             let help = "spawn another child if the goal itself was wrong";
             return Err(criteria.fault("they cannot be revised").with_help(help));
         }
-        table.only(&["id", "objective", "input", "strategy", "script", "budget", "policy"])?;
-        let old = self.clone();
+        table.only(&[
+            "id",
+            "objective",
+            "input",
+            "strategy",
+            "script",
+            "language",
+            "budget",
+            "policy",
+        ])?;
+        if let Some(key) = table.get("language")
+            && table.get("script").or_else(|| table.get("strategy")).is_none()
+        {
+            return Err(key.fault("it needs a new `script` beside it"));
+        }
+        let (old, usual) = (self.clone(), self.language().unwrap_or(language::DEFAULT));
         Ok(Self {
             objective: optional(table, "objective", words)?.unwrap_or(old.objective),
             input: table.get("input").map_or(old.input, |input| input.value().clone()),
-            strategy: Program::read(table, "script", origin)?.or(old.strategy),
+            strategy: Program::read(table, "script", usual, origin)?.or(old.strategy),
             budget: old.budget.changed_by(table)?,
             policy: Scope::read(table, origin)?.or(old.policy),
             ..old
