@@ -48,18 +48,19 @@ pub(crate) fn check(bytes: &[u8]) -> Result<(), String> {
 
 /// Roughly how much memory `bytes` take once parsed. Seven bytes of `{"":0},` take a hundredfold.
 pub(crate) fn parsed_size(bytes: &[u8]) -> u64 {
-    estimate(bytes, false)
+    // A limit is held to this figure, so a higher one would stop the replay of a recorded run.
+    estimate(bytes, 48, false)
 }
 
-fn estimate(bytes: &[u8], empty_is_free: bool) -> u64 {
-    const VALUE: u64 = 96;
-    const OBJECT: u64 = 320;
+/// `value` is what each value counts for.
+fn estimate(bytes: &[u8], value: u64, empty_is_free: bool) -> u64 {
+    const OBJECT: u64 = 640;
     let (mut size, mut at) = (bytes.len() as u64, 0);
     while let Some(&byte) = bytes.get(at) {
         size += match byte {
             b'{' | b'[' if empty_is_free && matches!(bytes.get(at + 1), Some(b'}' | b']')) => 0,
             b'{' => OBJECT,
-            b'[' | b',' | b':' => VALUE,
+            b'[' | b',' | b':' => value,
             _ => 0,
         };
         at += if byte == b'"' { string_length(&bytes[at..]) } else { 1 };
@@ -110,7 +111,9 @@ fn is_in_number(byte: u8) -> bool {
 pub(crate) fn check_fits_memory(bytes: &[u8]) -> Result<(), String> {
     static MEMORY: LazyLock<u64> = LazyLock::new(most_memory);
     // The estimate is never twice too high.
-    if bytes.len() < 256 << 10 || estimate(bytes, true) / 2 <= *MEMORY {
+    if bytes.len() < 256 << 10
+        || estimate(bytes, size_of::<Value>() as u64 * 3 / 2, true) / 2 <= *MEMORY
+    {
         return Ok(());
     }
     let mib = *MEMORY >> 20;

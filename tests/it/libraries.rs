@@ -112,7 +112,7 @@ fn a_trial_reads_a_module_that_the_baseline_did_not_and_still_writes_no_file() {
         name"#;
     lab.write("lazy.rhai", script);
     lab.write("judge.rhai", r#"input.output == read_file("/.lib/0/name")"#);
-    let chaos = "chaos lazy.rhai --dir-rw out::/out --faults unavailable --trials 5 --seed 1";
+    let chaos = "chaos lazy.rhai --dir-rw out::/out --faults tool_failure:mode=unavailable --trials 5 --seed 1";
     let results = lab.json(0, &format!("{chaos} --lib one --check judge.rhai"));
     assert_eq!(results["verdicts"]["survived"], 5, "{results:#}");
 

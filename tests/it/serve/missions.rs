@@ -41,10 +41,7 @@ fn a_mission_runs_to_its_goal_and_is_a_resource() {
     }
     for (table, schema) in [("", &schema), ("[budget]", &schema["properties"]["budget"])] {
         let accepted = accepted_keys(&home, &["mission", "run"], &format!("{table}\nzzzzzz = 1"));
-        assert!(
-            accepted.iter().eq(schema["properties"].as_object().unwrap().keys()),
-            "{accepted:?}"
-        );
+        assert_eq!(accepted, super::toolsets::keys(&schema["properties"]));
     }
 }
 

@@ -94,8 +94,10 @@ fn annotations_follow_what_the_policy_lets_a_script_do() {
     );
 }
 
-fn keys(object: &Value) -> Vec<&str> {
-    object.as_object().unwrap().keys().map(String::as_str).collect()
+pub(super) fn keys(object: &Value) -> Vec<&str> {
+    let mut keys: Vec<_> = object.as_object().unwrap().keys().map(String::as_str).collect();
+    keys.sort_unstable();
+    keys
 }
 
 /// The keys that the command says it takes where `toml` has one that it does not.
