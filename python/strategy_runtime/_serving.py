@@ -16,6 +16,9 @@ from ._tools import Tools
 
 Approver = Callable[[Waiting], Awaitable[bool | str | None] | bool | str | None]
 
+# The function that gave the awaitable has run, and may have acted or started a task that will.
+_CANCELLED = {"kind": "failed", "message": "the tool was cancelled", "maybe_applied": True}
+
 _log = logging.getLogger("strategy_runtime")
 _request: contextvars.ContextVar[_native.Request] = contextvars.ContextVar("request")
 
@@ -88,7 +91,7 @@ class Server:
 
         def finish(_: object) -> None:
             # The task may have been cancelled before its first step.
-            request.fail({"kind": "failed", "message": "the tool was cancelled"}, False)
+            request.fail(_CANCELLED, False)
             if inspect.iscoroutine(pending):
                 pending.close()
             self.unfinished.discard(finished)

@@ -170,3 +170,25 @@ def test_a_plain_run_inside_an_async_tool_is_refused_with_the_ways_that_work(out
     refused, *outputs = outer(calls, tools=[plain, awaited, threaded, blocking]).output
     assert "run_async" in refused["error"]["message"]
     assert outputs == [1, 1, 1]
+
+
+def test_a_tool_whose_task_is_cancelled_before_it_starts_may_have_applied():
+    effects = []
+
+    def pay():
+        effects.append("paid")
+        return asyncio.sleep(0)
+
+    def cancelled_at_once(loop, coroutine, **options):
+        loop.set_task_factory(None)
+        task = asyncio.Task(coroutine, loop=loop, **options)
+        task.cancel()
+        return task
+
+    async def main():
+        asyncio.get_running_loop().set_task_factory(cancelled_at_once)
+        return await sr.run_async('try_tool("pay").error', tools=[pay])
+
+    report = asyncio.run(main())
+    assert (effects, report.output["message"]) == (["paid"], "the tool was cancelled")
+    assert (report.output["maybe_applied"], report.calls[0].status) == (True, "unknown")

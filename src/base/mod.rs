@@ -6,6 +6,7 @@ pub(crate) mod error;
 pub(crate) mod folders;
 pub(crate) mod json;
 pub(crate) mod outcome;
+pub(crate) mod outline;
 pub(crate) mod random;
 pub(crate) mod remedy;
 pub(crate) mod sync;

@@ -9,16 +9,15 @@ use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::io::{StdioReader, StdioWriter, stdio_pipes};
 use rmcp::{ErrorData, RoleServer};
 use serde::Deserialize;
-use serde_json::Value;
+
 use tokio::io::{AsyncBufReadExt, BufReader, Empty};
 use tokio::task::JoinHandle;
 
+use crate::base::outline::{BOM, Outline};
 use crate::base::units::show_size;
 
 /// As deep as serde_json reads.
 const MAX_DEPTH: usize = 127;
-const MAX_OUTLINE_BYTES: usize = 4096;
-const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// rmcp drops a `receive` whenever it has something else to do, so all progress is kept here.
 pub(super) struct Lines {
@@ -134,50 +133,5 @@ impl Transport<RoleServer> for Lines {
 
     async fn close(&mut self) -> io::Result<()> {
         self.output.close().await
-    }
-}
-
-/// A message with its inner arrays and objects emptied. That leaves the id, wherever it stands.
-#[derive(Default)]
-struct Outline {
-    text: Vec<u8>,
-    depth: usize,
-    deepest: usize,
-    in_string: bool,
-    is_escaped: bool,
-}
-
-impl Outline {
-    fn of(start: &[u8]) -> Self {
-        let mut outline = Self::default();
-        outline.add(start.strip_prefix(BOM).unwrap_or(start));
-        outline
-    }
-
-    fn add(&mut self, bytes: &[u8]) {
-        for &byte in bytes {
-            let before = self.depth;
-            match byte {
-                _ if self.is_escaped => self.is_escaped = false,
-                b'"' => self.in_string = !self.in_string,
-                _ if self.in_string => self.is_escaped = byte == b'\\',
-                b'{' | b'[' => self.depth += 1,
-                b'}' | b']' => self.depth = before.saturating_sub(1),
-                _ => {}
-            }
-            self.deepest = self.deepest.max(self.depth);
-            if before.min(self.depth) <= 1 && self.text.len() < MAX_OUTLINE_BYTES {
-                self.text.push(byte);
-            }
-        }
-    }
-
-    /// The fields, or those before the last if the message breaks off. `null` if neither reads.
-    fn fields(&self) -> Value {
-        let all_but_last = || {
-            let comma = self.text.iter().rposition(|&byte| byte == b',')?;
-            serde_json::from_slice(&[&self.text[..comma], b"}"].concat()).ok()
-        };
-        serde_json::from_slice(&self.text).ok().or_else(all_but_last).unwrap_or_default()
     }
 }

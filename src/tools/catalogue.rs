@@ -84,12 +84,10 @@ impl Tools {
         }
         for tool in all.values() {
             let Some(info) = describe(tool, policy) else { continue };
-            match tool.schema.as_ref().and_then(|schema| schema.fault()) {
-                Some(fault) => {
-                    catalogue
-                        .unavailable
-                        .insert(info.name, format!("its schema is invalid: {fault}"));
-                }
+            let fault = tool.schema.as_ref().and_then(|schema| schema.fault());
+            let invalid = fault.map(|fault| format!("its schema is invalid: {fault}"));
+            match tool.unavailable.as_deref().map(String::from).or(invalid) {
+                Some(cause) => _ = catalogue.unavailable.insert(info.name, cause),
                 None => catalogue.tools.push(info),
             }
         }

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::net::IpAddr;
 use std::time::Duration;
 
-use reqwest::{Client, ClientBuilder, Url, redirect, retry};
+use reqwest::{Client, ClientBuilder, Response, Url, redirect, retry};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -42,4 +42,29 @@ pub(crate) fn cause_of(error: &reqwest::Error) -> String {
         Some(root) => root.to_string(),
         None => error.status().map_or("the request failed".into(), |code| format!("HTTP {code}")),
     }
+}
+
+/// A response's body, or `None` if it is over `most` bytes.
+pub(crate) async fn read_body(
+    mut response: Response,
+    most: usize,
+) -> reqwest::Result<Option<Vec<u8>>> {
+    let announced = response.content_length().unwrap_or(0);
+    if announced > most as u64 {
+        return Ok(None);
+    }
+    let mut body = Vec::with_capacity(announced as usize);
+    while let Some(chunk) = response.chunk().await? {
+        if body.len() + chunk.len() > most {
+            return Ok(None);
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Some(body))
+}
+
+/// Whether a status refuses a request before any work is done on it. Others, such as a gateway's 408
+/// or 499, can come after the work.
+pub(crate) fn is_refusal(status: u16) -> bool {
+    matches!(status, 400..=407 | 410 | 411 | 413..=415 | 421 | 426 | 428 | 429 | 431)
 }

@@ -29,7 +29,7 @@ pub use gate::OnUnknown;
 pub use recorded::RecordedCall;
 pub use registry::Tools;
 #[cfg(feature = "mcp")]
-pub(crate) use registry::{Source, ToolMap};
+pub(crate) use registry::{Source, SourceProblems, ToolMap};
 pub(crate) use reply::decode_reply;
 pub(crate) use response::Response;
 pub(crate) use tool::Answer;

@@ -24,11 +24,23 @@ pub(crate) trait Source: Send + Sync {
     /// Its tools, if it can tell them without starting or waiting.
     fn known_tools(&self) -> Option<Arc<ToolMap>>;
 
+    /// What has gone wrong with it.
+    fn problems(&self) -> SourceProblems;
+
     /// The files that starting it would execute, as far as they can be told.
     fn programs(&self) -> Vec<PathBuf>;
 
     /// Ends whatever it started. Using it again starts it again.
     fn close(&self) -> BoxFuture<'_, ()>;
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct SourceProblems {
+    /// Whether it is running, but has stopped reading its input.
+    pub is_stalled: bool,
+    /// How often it has died or been ended as stuck, and the latest cause.
+    pub failures: u64,
+    pub last_failure: Option<String>,
 }
 
 /// The tools that exist. A [`Policy`](crate::Policy) says which of them a run may call.

@@ -58,6 +58,8 @@ pub struct Tool {
     pub(crate) effect: Effect,
     /// The MCP server that makes that claim; the host's own tools have none, and are believed.
     pub(crate) server: Option<Arc<str>>,
+    /// Why every call to it fails, if that is known beforehand.
+    pub(crate) unavailable: Option<Arc<str>>,
     pub(crate) handler: Arc<Handler>,
 }
 
@@ -114,6 +116,7 @@ impl Tool {
             output_schema: None,
             effect: Effect::Write,
             server: None,
+            unavailable: None,
             handler: Arc::new(handler),
         }
     }

@@ -347,3 +347,19 @@ async fn a_list_given_to_the_library_as_one_pattern_is_told() {
     let [warning] = &report.warnings[..] else { panic!("{:?}", report.warnings) };
     assert!(warning.to_string().contains("give each one apart"), "{warning}");
 }
+
+#[tokio::test]
+async fn an_error_that_a_function_passes_on_may_have_applied_and_one_that_it_chose_has_not() {
+    let tool = Tool::new("shop.pay", |amount: String| async move {
+        if amount.is_empty() {
+            return Err(ToolError::failed("there is nothing to pay"));
+        }
+        Ok(amount.parse::<u64>()?)
+    });
+    let script = r#"["x", ""].map(|amount| try_tool("shop.pay", amount).error.maybe_applied)"#;
+    let run = rhai(script).tools(Tools::new().with(tool)).policy(Policy::new().allow("shop.*"));
+    let report = run.await.unwrap();
+    assert_eq!(report.output, json!([true, false]));
+    let statuses: Vec<_> = report.calls.iter().map(|call| call.status.as_str()).collect();
+    assert_eq!(statuses, ["unknown", "failed"]);
+}

@@ -198,6 +198,8 @@ fn an_echoed_key_reaches_no_guest_journal_or_message() {
         let journal = std::fs::read_to_string(ran.json()["journal"].as_str().unwrap()).unwrap();
         assert!(ran.stdout.contains(expected) && journal.contains(expected), "{ran:?}");
         assert!(!format!("{ran:?}{journal}").contains("sk-test"), "{ran:?}");
+        let is_warned_of = ran.json()["warnings"].to_string().contains("[redacted:key]");
+        assert_eq!(is_warned_of, expected.contains("[redacted:key]"), "{ran:?}");
     }
 }
 
@@ -218,5 +220,19 @@ fn a_wrong_table_is_refused_with_its_line_and_quotes_no_secret() {
         let ran = run_with(&Home::new(), &policy, &[]);
         assert_eq!((ran.code, ran.json()["error"]["line"].as_u64()), (Some(2), line), "{ran:?}");
         assert!(ran.stdout.contains(cause) && !ran.stdout.contains("sk-test"), "{ran:?}");
+    }
+}
+
+#[tokio::test]
+async fn only_a_request_that_was_refused_is_known_not_to_have_been_worked_on() {
+    let swelling = format!("[{}0]", r#"{"a":0},"#.repeat(500_000));
+    for (replies, maybe_applied, cause) in [
+        (vec![Reply::http(400, "no")], false, "HTTP 400"),
+        (vec![Reply::http(504, ""), Reply::http(400, "no")], true, "HTTP 400"),
+        (vec![Reply::http(200, swelling)], true, "has so many small values"),
+    ] {
+        let error = ask(&ModelServer::scripted(replies), json!({})).await["error"].take();
+        assert_eq!(error["maybe_applied"], maybe_applied, "{error}");
+        assert!(error["message"].as_str().unwrap().contains(cause), "{error}");
     }
 }

@@ -1,6 +1,7 @@
 """An MCP server for tests, over stdio or HTTP on loopback, that misbehaves on request."""
 
 import argparse
+import contextlib
 import json
 import os
 import signal
@@ -26,6 +27,7 @@ def parse_flags() -> argparse.Namespace:
     flag("--effects", help="the file to which `write` appends a line")
     flag("--schemas", default="{}", help="JSON: further tools, by name, with their schemas")
     flag("--http", action="store_true", help="serve HTTP on loopback and print the port")
+    flag("--sse", action="store_true", help="over HTTP, answer with a stream of events")
     flag("--modern", action="store_true", help=f"speak {MODERN} alone: no `initialize`")
     flag("--pages", type=int, default=1, help="list the tools in this many pages")
     flag("--cursor", choices=["repeats", "endless"], help="never end the listing")
@@ -69,12 +71,14 @@ def sleep(args: Json, _request: Json) -> Json:
 
 
 def write(args: Json, request: Json) -> Json:
-    """Logs an effect, then waits for `ms` milliseconds, or dies unanswered if `crash`."""
+    """Logs an effect, then waits for `ms` milliseconds, or dies if `crash`, or `hang`s."""
     call = request["params"].get("_meta", {}).get("strategy/call")
     append(FLAGS.effects, {"call": call, "args": args})
     if args.get("crash"):
         print(f"crashing on request {TOKEN}", file=sys.stderr, flush=True)
         os._exit(3)
+    if args.get("hang"):
+        time.sleep(600)
     return sleep(args, request)
 
 
@@ -93,11 +97,17 @@ def reply(args: Json, _request: Json) -> Json:
 def big(args: Json, _request: Json) -> Json:
     """Returns a text of `bytes` bytes, or as many small `objects` in some `form`."""
     if "objects" in args:
-        value = {"all": [{"": 0}] * args["objects"]}
-        if args["form"] == "structured":
-            return {"content": [], "structuredContent": value}
-        return {"content": [{"type": "text", "text": json.dumps(value)}]}
-    return {"content": [{"type": "text", "text": "x" * args["bytes"]}]}
+        form, many = args["form"], "[" + '{"a":0},' * args["objects"] + "0]"
+    else:
+        form, many = "text", "x" * args["bytes"]
+    body = {
+        "structured": '"result":{"structuredContent":{"all":%s}}',
+        "text": '"result":{"content":[{"type":"text","text":%s}]}',
+        "blocks": '"result":{"content":%s}',
+        "error": '"error":{"code":1,"message":"no","data":%s}',
+    }[form] % (json.dumps(many) if form == "text" else many)
+    # The id comes last, as the TypeScript SDK writes it.
+    return {"verbatim": {"line": "{" + body + ',"jsonrpc":"2.0","id":$ID}'}}
 
 
 def grow(args: Json, _request: Json) -> Json:
@@ -182,19 +192,23 @@ def serve_stdio() -> None:
 
 
 class Handler(BaseHTTPRequestHandler):
-    """Serves /mcp. /moved redirects, /locked refuses, and a `status` argument is obeyed."""
+    """Serves /mcp. /moved redirects, /locked refuses, and `status` and `body` are obeyed."""
 
     def do_POST(self) -> None:
         message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         message["headers"] = {name.lower(): value for name, value in self.headers.items()}
         append(FLAGS.log, message | {"path": self.path})
-        status = message.get("params", {}).get("arguments", {}).get("status")
+        args = message.get("params", {}).get("arguments", {})
+        status = args.get("status")
         if self.path.startswith("/moved"):
             self.send(307, "", Location="/mcp")
         elif self.path.startswith("/locked"):
             self.send(401, f"{self.headers['Authorization']} is no good for {self.path}")
         elif status:
-            self.send(status, "", **{"Retry-After": "2"})
+            body = args.get("body", "").replace("$ID", json.dumps(message["id"]))
+            self.send(status, body, **{"Retry-After": "2", "Content-Type": "application/json"})
+        elif "id" in message and FLAGS.sse:
+            self.send(200, f"data: {answer(message)}\n\n", **{"Content-Type": "text/event-stream"})
         elif "id" in message:
             session = {} if FLAGS.modern else {"Mcp-Session-Id": "one"}
             self.send(200, answer(message), **session, **{"Content-Type": "application/json"})
@@ -213,7 +227,8 @@ class Handler(BaseHTTPRequestHandler):
         for name, value in (headers | {"Content-Length": str(len(body.encode()))}).items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(body.encode())
+        with contextlib.suppress(ConnectionError):
+            self.wfile.write(body.encode())
 
 
 def main() -> None:

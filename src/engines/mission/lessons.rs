@@ -123,7 +123,7 @@ pub(super) fn follow_ups(status: &Status) -> Vec<String> {
     let unsure = status.attempts.iter().filter(|attempt| attempt.unknown_calls > 0);
     next.extend(unsure.take(3).map(|Attempt { attempt, run_id, .. }| {
         format!(
-            "Attempt {attempt} left a call unanswered, which may have taken effect: {}.",
+            "Attempt {attempt} made a call that may or may not have taken effect: {}.",
             Term::ShowRun(run_id)
         )
     }));

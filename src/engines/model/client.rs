@@ -8,12 +8,14 @@ use reqwest::{Response, StatusCode, Url};
 
 use super::wire::{Completion, Question, complaint};
 use super::{Api, ModelSettings, retry};
+use crate::base::json;
 use crate::base::text::clip;
 use crate::base::units::{show_duration, show_size};
-use crate::hooks::{Secrets, cause_of, client_for};
+use crate::hooks::{self, Secrets, cause_of, client_for, is_refusal, read_body};
 use crate::{Error, Result, ToolError, ToolErrorKind};
 
 const MAX_REPLY_BYTES: usize = 8 << 20;
+const MAX_PARSED_BYTES: u64 = 2 * MAX_REPLY_BYTES as u64;
 const ANTHROPIC_VERSION: &str = "2023-06-01";
 
 /// OpenAI's newer models refuse `max_tokens` and name this, which other servers may ignore.
@@ -52,7 +54,18 @@ impl Client {
         Ok(Self { settings, http, endpoint, secrets, wants_newer_length_key: false.into() })
     }
 
-    pub async fn complete(&self, question: &Question) -> Result<Completion, ToolError> {
+    /// The tool's answer, with a warning if the key had to be taken out of it.
+    pub async fn respond(&self, question: &Question) -> hooks::Response {
+        let (completion, mut redactor) = (self.complete(question).await, self.secrets.redactor());
+        redactor
+            .note_markers(completion.as_ref().map_or_else(|error| &error.message, |it| &it.text));
+        let mut response = hooks::Response::from(completion.map(|it| serde_json::json!(it)));
+        let remedy = |_: &str| "if the server needs no key, leave `key_env` out of [model]".into();
+        response.warnings = redactor.warnings(&"a reply of the model", remedy);
+        response
+    }
+
+    async fn complete(&self, question: &Question) -> Result<Completion, ToolError> {
         let limit = self.settings.timeout;
         tokio::time::timeout(limit, self.persist(question)).await.unwrap_or_else(|_| {
             let limit = show_duration(limit);
@@ -63,12 +76,15 @@ impl Client {
 
     /// Tries until the server answers, refuses for good, or the retries or the time run out.
     async fn persist(&self, question: &Question) -> Result<Completion, ToolError> {
-        let (started, mut retries) = (Instant::now(), 0);
+        let (started, mut retries, mut maybe_applied) = (Instant::now(), 0, false);
         loop {
-            let error = match self.attempt(question).await {
+            let mut error = match self.attempt(question).await {
                 Ok(completion) => return Ok(completion),
                 Err(error) => error,
             };
+            // An earlier try may have been worked on, and billed.
+            maybe_applied |= error.maybe_applied;
+            error.maybe_applied = maybe_applied;
             let may_pass =
                 matches!(error.kind, ToolErrorKind::RateLimited | ToolErrorKind::Unavailable);
             let asked = error.retry_after_ms.map(std::time::Duration::from_millis);
@@ -117,20 +133,20 @@ impl Client {
                 let what = format!("sent no completion{said}; check `api` and `url` under [model]");
                 self.error(ToolErrorKind::Failed, &what)
             })?;
-        self.secrets.redact(&mut completion.text);
+        self.secrets.redactor().text(&mut completion.text);
         Ok(completion)
     }
 
-    async fn read(&self, mut response: Response) -> Result<Vec<u8>, ToolError> {
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(|error| self.unreachable(&error))? {
-            if body.len() + chunk.len() > MAX_REPLY_BYTES {
-                let what = format!("sent more than {}", show_size(MAX_REPLY_BYTES as u64));
-                return Err(self.error(ToolErrorKind::Failed, &what));
-            }
-            body.extend_from_slice(&chunk);
-        }
-        Ok(body)
+    async fn read(&self, response: Response) -> Result<Vec<u8>, ToolError> {
+        let body = read_body(response, MAX_REPLY_BYTES).await;
+        let fault = match body.map_err(|error| self.unreachable(&error))? {
+            Some(body) => match json::check_parsed_size(&body, MAX_PARSED_BYTES) {
+                Ok(()) => return Ok(body),
+                Err(fault) => format!("sent a reply that {fault}"),
+            },
+            None => format!("sent more than {}", show_size(MAX_REPLY_BYTES as u64)),
+        };
+        Err(self.error(ToolErrorKind::Failed, &fault))
     }
 
     fn refusal(&self, status: StatusCode, body: &[u8]) -> ToolError {
@@ -148,24 +164,29 @@ impl Client {
             (404, _) => format!("{}; check `name` and `url` under [model]", self.quote(body)),
             _ => self.quote(body),
         };
-        self.error(kind, &format!("answered HTTP {code}{detail}"))
+        let mut error = self.error(kind, &format!("answered HTTP {code}{detail}"));
+        error.maybe_applied = !is_refusal(code);
+        error
     }
 
     fn unreachable(&self, error: &reqwest::Error) -> ToolError {
-        self.error(ToolErrorKind::Unavailable, &format!("cannot be reached: {}", cause_of(error)))
+        let what = format!("cannot be reached: {}", cause_of(error));
+        let mut unreachable = self.error(ToolErrorKind::Unavailable, &what);
+        unreachable.maybe_applied = !error.is_connect();
+        unreachable
     }
 
     /// The server's own words, after a colon. Cutting them first could leave part of a key.
     fn quote(&self, body: &[u8]) -> String {
         let mut said = complaint(body);
-        self.secrets.redact(&mut said);
+        self.secrets.redactor().text(&mut said);
         if said.is_empty() { said } else { format!(": {}", clip(&said, 400)) }
     }
 
     fn error(&self, kind: ToolErrorKind, what: &str) -> ToolError {
         let server = self.endpoint.origin().ascii_serialization();
         let mut message = format!("the model's server at {server} {what}");
-        self.secrets.redact(&mut message);
-        ToolError::new(kind, message)
+        self.secrets.redactor().text(&mut message);
+        ToolError::new(kind, message).maybe_applied()
     }
 }

@@ -17,13 +17,14 @@ mod wire;
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use serde_json::{Value, json};
 
 use self::client::Client;
 use self::settings::Api;
 pub(crate) use self::settings::ModelSettings;
 use crate::base::document::Node;
-use crate::{Effect, Result, Tool};
+use crate::{Call, Effect, Result, Tool, ToolError};
 
 /// `model.complete {prompt, system?, max_tokens?}`, which gives `{text, truncated, metrics}`. It
 /// counts as a read, and like any tool it needs the policy's leave.
@@ -39,11 +40,17 @@ impl ModelSettings {
     pub(crate) fn connect(self) -> Result<Tool> {
         let client = Arc::new(Client::new(self)?);
         let most = format!("The longest reply, which is at most {}", client.settings.max_tokens);
-        let complete = move |question| {
+        let complete = move |call: Call| {
             let client = Arc::clone(&client);
-            async move { client.complete(&question).await }
+            let response = async move {
+                match serde_json::from_value(call.args) {
+                    Ok(question) => client.respond(&question).await,
+                    Err(fault) => Err(ToolError::wrong_arguments(&call.tool, fault)).into(),
+                }
+            };
+            response.boxed()
         };
-        let mut tool = Tool::new("model.complete", complete)
+        let mut tool = Tool::from_handler("model.complete", complete)
             .description("Asks a language model. Its reply is in `text`.")
             .effect(Effect::Read)
             .schema(json!({

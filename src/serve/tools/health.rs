@@ -12,11 +12,11 @@ use crate::Result;
 use crate::serve::Server;
 use crate::serve::request::{Request, lost};
 use crate::serve::upstream::UpstreamHealth;
-use crate::tools::Source;
+use crate::tools::{Source, SourceProblems};
 
 const PATIENCE: Duration = Duration::from_secs(1);
 const DESCRIPTION: &str = "See how loaded the server is, and for each upstream server its state \
-    (ready, starting or unavailable) and how many of its last 100 calls succeeded.";
+    (ready, starting, stalled or unavailable) and how many of its last 100 calls succeeded.";
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {}
@@ -35,6 +35,10 @@ struct ServerHealth {
     state: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     cause: Option<String>,
+    /// How often it has died, or been ended for not reading its input.
+    failures: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    last_failure: Option<String>,
     #[schemars(with = "Map<String, Value>")]
     recent: UpstreamHealth,
 }
@@ -59,10 +63,19 @@ async fn health(request: Request, _: Arguments) -> Result<Reply<Health>> {
 }
 
 async fn state(server: &Server, name: &str, source: &dyn Source) -> ServerHealth {
+    let SourceProblems { is_stalled, failures, last_failure } = source.problems();
     let (state, cause) = match tokio::time::timeout(PATIENCE, source.tools()).await {
+        _ if is_stalled => ("stalled", Some(format!("`{name}` has stopped reading its input"))),
         Ok(Ok(_)) => ("ready", None),
         Ok(Err(error)) => ("unavailable", Some(error.message)),
         Err(_) => ("starting", None),
     };
-    ServerHealth { name: name.into(), state, cause, recent: server.upstream.recent(name) }
+    ServerHealth {
+        name: name.into(),
+        state,
+        cause,
+        failures,
+        last_failure,
+        recent: server.upstream.recent(name),
+    }
 }

@@ -37,7 +37,7 @@ const DEFAULT_STARTUP_TIMEOUT: Duration = Duration::from_secs(30);
 const EXAMPLE: &str = r#"write {"mcpServers": {"NAME": {"command": "…", "args": ["…"]}}}"#;
 
 /// One server's entry, with its variables filled in.
-pub(super) struct Settings {
+pub(super) struct ServerSettings {
     pub(super) name: Arc<str>,
     /// Where it is, or why it cannot be used in this environment.
     pub(super) endpoint: Result<Endpoint, String>,
@@ -46,7 +46,7 @@ pub(super) struct Settings {
     pub(super) secrets: Arc<Secrets>,
 }
 
-impl Settings {
+impl ServerSettings {
     pub(super) fn program(&self) -> Option<&Program> {
         match &self.endpoint {
             Ok(Endpoint::Program(program)) => Some(program),
@@ -65,7 +65,7 @@ pub(super) enum Endpoint {
 }
 
 /// Reads every enabled entry. A `cwd` is relative to `folder`; names in `taken` are refused.
-pub(super) fn parse(text: &str, folder: &Path, taken: &[&str]) -> Result<Vec<Settings>> {
+pub(super) fn parse(text: &str, folder: &Path, taken: &[&str]) -> Result<Vec<ServerSettings>> {
     // With its other liberties, a forgotten comma or quote would change an entry in silence.
     let options = ParseOptions {
         allow_missing_commas: false,
@@ -97,7 +97,7 @@ pub(super) fn parse(text: &str, folder: &Path, taken: &[&str]) -> Result<Vec<Set
         secrets.merge(reader.variables.secrets);
     }
     let secrets = Arc::new(secrets);
-    let settings = entries.into_iter().map(|(name, endpoint, startup_timeout)| Settings {
+    let settings = entries.into_iter().map(|(name, endpoint, startup_timeout)| ServerSettings {
         name: name.into(),
         endpoint,
         startup_timeout,

@@ -8,47 +8,53 @@ use futures_util::FutureExt;
 use reqwest::StatusCode;
 use rmcp::model::{
     CallToolRequest, CallToolRequestParams, CancelledNotificationParam, JsonObject, RequestId,
-    RequestMetaObject, ServerResult,
+    RequestMetaObject,
 };
 use rmcp::service::{Peer, PeerRequestOptions, RoleClient, ServiceError};
-use serde_json::Value;
+
 use tokio::sync::{Mutex, RwLock, watch};
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::config::Settings;
-use super::handshake::{Client, Local, Session};
-use super::remote::Failure;
-use super::server::{Attempt, Server};
+use super::config::ServerSettings;
+use super::handshake::{Client, LocalServer, Session};
+use super::inbox::{self, RawReply, ReplySlot};
+use super::outbox::Outbox;
+use super::remote::SendFailure;
+use super::server::{ConnectAttempt, Server};
 use super::{listing, reply};
 use crate::Effect;
-use crate::tools::{ToolError, ToolErrorKind, ToolMap};
+use crate::base::sync::lock;
+use crate::tools::{Call, Response, ToolError, ToolErrorKind, ToolMap};
 
 /// The key of `RUN:SEQ` in each call's `_meta`.
 const CALL_ID_KEY: &str = "strategy/call";
 const CLOSED: &str = "was closed";
+const STUCK: &str = "stopped reading its input, and was ended; the next call starts it again";
 /// How long last messages, such as cancellations, may hold up a close.
 const LINGER: Duration = Duration::from_secs(1);
 
 pub(super) struct Connection {
-    settings: Arc<Settings>,
+    settings: Arc<ServerSettings>,
     server: Weak<Server>,
     peer: Peer<RoleClient>,
     client: Client,
     /// The tools, and how many changes the server had announced before they were listed.
     listed: Mutex<(Arc<ToolMap>, u64)>,
-    shared: Arc<Shared>,
+    shared: Arc<ConnectionState>,
     /// Ends the session once neither the server nor a call holds this any more.
     _release: DropGuard,
 }
 
 /// What a connection shares with the task that maintains it.
 #[derive(Default)]
-struct Shared {
+struct ConnectionState {
     /// New calls get a new connection; those in flight may still finish on this one.
     retired: AtomicBool,
     /// Whether the server was sent a write or a cancellation, and so may have work to finish.
     busy: AtomicBool,
+    /// Whether the server has stopped reading its input.
+    stalled: AtomicBool,
     /// Read-locked by each cancellation until it is sent.
     cancelling: Arc<RwLock<()>>,
     /// How it ended, once that is known. Completes "the server …".
@@ -57,19 +63,19 @@ struct Shared {
 
 /// Connects, reports the outcome, and cleans up when the server goes or `release` fires.
 pub(super) async fn maintain(
-    settings: Arc<Settings>,
+    settings: Arc<ServerSettings>,
     server: Weak<Server>,
-    report: watch::Sender<Attempt>,
+    report: watch::Sender<ConnectAttempt>,
     release: CancellationToken,
 ) {
-    let mut local = Local::default();
+    let mut local = LocalServer::default();
     let started = timeout(settings.startup_timeout, start(&mut local, &settings, &server));
     let cause = match release.run_until_cancelled(started).await {
         Some(Ok(Ok((session, tools)))) => {
-            let shared = Arc::<Shared>::default();
-            report.send_replace(Attempt::Open(Arc::new(Connection {
+            let shared = Arc::<ConnectionState>::default();
+            report.send_replace(ConnectAttempt::Open(Arc::new(Connection {
                 settings: Arc::clone(&settings),
-                server,
+                server: server.clone(),
                 peer: session.peer().clone(),
                 client: session.service().clone(),
                 listed: Mutex::new((Arc::new(tools), 0)),
@@ -77,7 +83,7 @@ pub(super) async fn maintain(
                 _release: release.clone().drop_guard(),
             })));
             drop(report);
-            return watch_over(session, local, &shared, &settings, release).await;
+            return run_until_end(session, local, &shared, &settings, &server, release).await;
         }
         Some(Ok(Err(cause))) => cause,
         Some(Err(_)) => format!(
@@ -87,12 +93,12 @@ pub(super) async fn maintain(
         None => return local.terminate().await,
     };
     let error = reply::unavailable(&settings, &local.stop(cause, &settings).await);
-    report.send_replace(Attempt::Failed { error, at: Instant::now() });
+    report.send_replace(ConnectAttempt::Failed { error, at: Instant::now() });
 }
 
 async fn start(
-    local: &mut Local,
-    settings: &Settings,
+    local: &mut LocalServer,
+    settings: &ServerSettings,
     server: &Weak<Server>,
 ) -> Result<(Session, ToolMap), String> {
     let session = local.open(settings.endpoint.as_ref()?).await?;
@@ -100,37 +106,63 @@ async fn start(
     Ok((session, tools))
 }
 
-async fn watch_over(
+/// Why a connection ends.
+enum EndCause {
+    Released,
+    ServerLeft,
+    Stuck(Arc<std::sync::Mutex<Outbox>>),
+}
+
+async fn run_until_end(
     session: Session,
-    mut local: Local,
-    shared: &Shared,
-    settings: &Settings,
+    mut local: LocalServer,
+    shared: &ConnectionState,
+    settings: &ServerSettings,
+    server: &Weak<Server>,
     release: CancellationToken,
 ) {
     let hang_up = session.cancellation_token();
     let ended = session.waiting().map(drop).shared();
-    let released = tokio::select! {
-        () = release.cancelled() => true,
-        () = ended.clone() => false,
-        () = local.exited() => false,
+    let stuck = local.stuck(|is_stalled| shared.stalled.store(is_stalled, Ordering::Relaxed));
+    let cause = tokio::select! {
+    () = release.cancelled() => EndCause::Released,
+    () = ended.clone() => EndCause::ServerLeft,
+    () = local.exited() => EndCause::ServerLeft,
+    outbox = stuck => EndCause::Stuck(outbox),
     };
     shared.retired.store(true, Ordering::Relaxed);
-    let ending = if released {
-        let _ = timeout(LINGER, shared.cancelling.write()).await;
-        hang_up.cancel();
-        let _ = timeout(LINGER, ended).await;
-        // Leaving by themselves takes real servers up to half a second, which most runs can spare.
-        if shared.busy.load(Ordering::Relaxed) {
-            local.stop(CLOSED.into(), settings).await
-        } else {
-            local.terminate().await;
-            CLOSED.into()
+    let note_failure = |cause: &str| {
+        if let Some(server) = server.upgrade() {
+            server.note_failure(cause);
         }
-    } else {
-        let ending = local.stop("stopped before it answered".into(), settings).await;
-        // Replies that it wrote before it went are still to be read.
-        let _ = timeout(LINGER, ended).await;
-        ending
+    };
+    let ending = match cause {
+        EndCause::Released => {
+            let _ = timeout(LINGER, shared.cancelling.write()).await;
+            hang_up.cancel();
+            let _ = timeout(LINGER, ended).await;
+            // Leaving by themselves takes real servers up to half a second, which most runs can spare.
+            if shared.busy.load(Ordering::Relaxed) {
+                local.stop(CLOSED.into(), settings).await
+            } else {
+                local.terminate().await;
+                CLOSED.into()
+            }
+        }
+        EndCause::ServerLeft => {
+            let ending = local.stop("stopped before it answered".into(), settings).await;
+            note_failure(&ending);
+            // Replies that it wrote before it went are still to be read.
+            let _ = timeout(LINGER, ended).await;
+            ending
+        }
+        EndCause::Stuck(outbox) => {
+            note_failure(STUCK);
+            local.terminate().await;
+            lock(&outbox).return_unread_calls();
+            hang_up.cancel();
+            STUCK.into()
+        }
     };
     shared.ending.send_replace(Some(ending));
 }
@@ -138,6 +170,10 @@ async fn watch_over(
 impl Connection {
     pub(super) fn is_usable(&self) -> bool {
         !self.shared.retired.load(Ordering::Relaxed) && !self.peer.is_transport_closed()
+    }
+
+    pub(super) fn is_stalled(&self) -> bool {
+        self.is_usable() && self.shared.stalled.load(Ordering::Relaxed)
     }
 
     /// The tools, listed again if the server has announced a change. The old list outlives a failure.
@@ -161,43 +197,53 @@ impl Connection {
     }
 
     /// Sends a call once, and never again. Dropping the future tells the server to cancel it.
-    pub(super) async fn call(
-        &self,
-        tool: String,
-        args: JsonObject,
-        id: String,
-        effect: Effect,
-    ) -> Result<Value, ToolError> {
-        self.shared.busy.fetch_or(effect == Effect::Write, Ordering::Relaxed);
+    pub(super) async fn call(&self, tool: String, args: JsonObject, call: &Call) -> Response {
+        let (settings, slot) = (&*self.settings, ReplySlot::default());
+        self.shared.busy.fetch_or(call.effect == Effect::Write, Ordering::Relaxed);
         let mut request =
             CallToolRequest::new(CallToolRequestParams::new(tool).with_arguments(args));
         let mut meta = RequestMetaObject::new();
-        meta.insert(CALL_ID_KEY.into(), id.into());
+        meta.insert(CALL_ID_KEY.into(), call.id().into());
         request.extensions.insert(meta);
+        request.extensions.insert(slot.address());
         let options = PeerRequestOptions::no_options();
         let Ok(sent) = self.peer.send_request_with_option(request.into(), options).await else {
-            return Err(reply::unavailable(&self.settings, "stopped before the call was sent"));
+            return Err(reply::unavailable(settings, "stopped before the call was sent")).into();
         };
-        let mut unanswered = Unanswered { connection: self, id: Some(sent.id.clone()) };
+        let mut unanswered = CancelOnDrop { connection: self, id: Some(sent.id.clone()) };
         let answer = sent.await_response().await;
         unanswered.id = None;
-        match answer {
-            Ok(result) => Ok(to_json(result)),
-            Err(error) => Err(self.explain(error).boxed().await),
+        match slot.take() {
+            Some(RawReply::Result(result)) => reply::of_result(settings, call, result),
+            Some(RawReply::Error(error)) => {
+                let error = inbox::read_error(&error);
+                // A server that has forgotten the session may say so in any words, so start a new one.
+                if settings.is_remote() && reply::is_protocol_error(&error) {
+                    self.shared.retired.store(true, Ordering::Relaxed);
+                }
+                reply::of_rejection(settings, call, error)
+            }
+            Some(RawReply::Unreadable(cause)) => {
+                reply::of_error(settings, call, ToolError::failed(cause).maybe_applied())
+            }
+            Some(RawReply::NeverRead) => Err(reply::unavailable(settings, STUCK)).into(),
+            None => Err(self.explain(answer.err(), &slot).boxed().await).into(),
         }
     }
 
-    async fn explain(&self, error: ServiceError) -> ToolError {
+    /// Why a call got no reply.
+    async fn explain(&self, error: Option<ServiceError>, slot: &ReplySlot) -> ToolError {
         let failure = match error {
-            ServiceError::McpError(error) => {
-                // A server that has forgotten the session may say so in any words, so start a new one.
-                if self.settings.is_remote() && reply::is_protocol_error(&error) {
-                    self.shared.retired.store(true, Ordering::Relaxed);
-                }
-                return reply::rejection(&self.settings, error);
+            Some(ServiceError::TransportSend(error)) => SendFailure::of(&error),
+            // rmcp's own, as when the stream of a reply cannot be resumed.
+            Some(ServiceError::McpError(error)) => {
+                SendFailure::sent(format!("broke off: {}", error.message))
             }
-            ServiceError::TransportSend(error) => Failure::of(&error),
-            _ => Failure::sent(self.ending().await),
+            _ => {
+                let failure = SendFailure::sent(self.ending().await);
+                let maybe_applied = !matches!(slot.take(), Some(RawReply::NeverRead));
+                SendFailure { maybe_applied, ..failure }
+            }
         };
         let mut error = reply::unavailable(&self.settings, &failure.cause);
         if failure.status == Some(StatusCode::TOO_MANY_REQUESTS) {
@@ -206,7 +252,10 @@ impl Connection {
             self.shared.retired.store(true, Ordering::Relaxed);
         }
         error.maybe_applied = failure.maybe_applied;
-        failure.retry_after.into_iter().fold(error, ToolError::retry_after)
+        match failure.retry_after {
+            Some(wait) => error.retry_after(wait),
+            None => error,
+        }
     }
 
     /// Why the answer will never come. A program's status and last words take a moment to arrive.
@@ -219,20 +268,13 @@ impl Connection {
     }
 }
 
-pub(super) fn to_json(result: ServerResult) -> Value {
-    match result {
-        ServerResult::CustomResult(untouched) => untouched.0,
-        typed => serde_json::to_value(typed).unwrap_or_default(),
-    }
-}
-
 /// Cancels a request if it is dropped while it still holds the id.
-struct Unanswered<'a> {
+struct CancelOnDrop<'a> {
     connection: &'a Connection,
     id: Option<RequestId>,
 }
 
-impl Drop for Unanswered<'_> {
+impl Drop for CancelOnDrop<'_> {
     fn drop(&mut self) {
         let Some(id) = self.id.take() else { return };
         let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };

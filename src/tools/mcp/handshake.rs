@@ -1,8 +1,9 @@
 //! Opening a session, in whichever era of the protocol a server speaks.
 
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
 
 use reqwest::StatusCode;
 use rmcp::ClientHandler;
@@ -12,12 +13,15 @@ use rmcp::service::{
     RunningService,
 };
 
-use super::config::{Endpoint, Settings};
-use super::log::Log;
+use super::config::{Endpoint, ServerSettings};
+use super::log::OutputTail;
+use super::outbox::{InputState, Outbox};
 use super::process::Process;
 use super::program::Program;
-use super::remote::Failure;
+use super::remote::SendFailure;
 use super::stdio::{Pipes, Violation};
+use crate::base::remedy::FrontEnd;
+use crate::base::sync::lock;
 
 pub(super) type Session = RunningService<RoleClient, Client>;
 
@@ -42,13 +46,15 @@ impl ClientHandler for Client {
 
 /// What a session leaves behind on this machine: nothing, unless it is with a program.
 #[derive(Default)]
-pub(super) struct Local {
+pub(super) struct LocalServer {
     process: Option<Process>,
-    log: Log,
+    log: OutputTail,
     violation: Violation,
+    /// Weak, since dropping it is what closes the program's input.
+    outbox: Weak<Mutex<Outbox>>,
 }
 
-impl Local {
+impl LocalServer {
     /// Tries `initialize` first. Old servers may crash or fall silent on a method that they do not
     /// know, whereas new ones answer it or refuse it cleanly. An error completes "the server …".
     pub(super) async fn open(&mut self, endpoint: &Endpoint) -> Result<Session, String> {
@@ -81,7 +87,9 @@ impl Local {
                 let (process, stdin, stdout) = Process::spawn(program, self.log.clone())
                     .map_err(|cause| cannot_start(program, &cause))?;
                 self.process = Some(process);
-                let pipes = Pipes::new(stdin, stdout, self.log.clone(), self.violation.clone());
+                let outbox = Arc::new(Mutex::new(Outbox::new(stdin)));
+                self.outbox = Arc::downgrade(&outbox);
+                let pipes = Pipes::new(outbox, stdout, self.log.clone(), self.violation.clone());
                 client.serve_with_lifecycle(pipes, mode).await
             }
         })
@@ -94,6 +102,27 @@ impl Local {
         }
     }
 
+    /// Waits until the program is stuck, and gives its input. `note_stall` hears each second whether
+    /// it has stopped reading.
+    pub(super) fn stuck<F: Fn(bool)>(
+        &self,
+        note_stall: F,
+    ) -> impl Future<Output = Arc<Mutex<Outbox>>> + use<F> {
+        let outbox = self.outbox.clone();
+        async move {
+            loop {
+                tokio::time::sleep(Duration::from_secs(1)).await;
+                let Some(outbox) = outbox.upgrade() else { break };
+                let state = lock(&outbox).input_state();
+                note_stall(state != InputState::Reading);
+                if state == InputState::Stuck {
+                    return outbox;
+                }
+            }
+            std::future::pending().await
+        }
+    }
+
     /// Ends a program that has no work to finish.
     pub(super) async fn terminate(self) {
         if let Some(process) = self.process {
@@ -102,7 +131,7 @@ impl Local {
     }
 
     /// Ends the program, and adds what is known of its end to `cause`.
-    pub(super) async fn stop(self, cause: String, settings: &Settings) -> String {
+    pub(super) async fn stop(self, cause: String, settings: &ServerSettings) -> String {
         let mut cause = self.violation.get().cloned().unwrap_or(cause);
         let Some(process) = self.process else { return cause };
         if let Some(status) = process.stop().await.filter(|status| !status.success()) {
@@ -110,6 +139,11 @@ impl Local {
         }
         match self.log.tail(&settings.secrets) {
             tail if tail.is_empty() => cause,
+            // It may be about any client's call.
+            tail if FrontEnd::current() == FrontEnd::Server => {
+                tracing::warn!(server = &*settings.name, last_output = ?tail, "an MCP server ended");
+                format!("{cause}; the operator can see its last output under STRATEGY_LOG=warn")
+            }
             tail => format!("{cause}; its last output: {tail}"),
         }
     }
@@ -121,7 +155,7 @@ fn suggests_newer_era(error: &ClientInitializeError) -> bool {
         | ClientInitializeError::UncorrelatedErrorResponse { .. }
         | ClientInitializeError::NoCompatibleProtocolVersion { .. } => true,
         ClientInitializeError::TransportError { error, .. } => {
-            Failure::of(error).status == Some(StatusCode::BAD_REQUEST)
+            SendFailure::of(error).status == Some(StatusCode::BAD_REQUEST)
         }
         _ => false,
     }
@@ -133,7 +167,7 @@ fn describe(error: &ClientInitializeError) -> String {
             format!("refused the handshake: {}", error.message)
         }
         ClientInitializeError::ConnectionClosed(_) => "stopped before the handshake".into(),
-        ClientInitializeError::TransportError { error, .. } => Failure::of(error).cause,
+        ClientInitializeError::TransportError { error, .. } => SendFailure::of(error).cause,
         ClientInitializeError::NoCompatibleProtocolVersion { server_supported, .. } => {
             let versions: Vec<&str> =
                 server_supported.iter().map(ProtocolVersion::as_str).collect();

@@ -3,31 +3,35 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Weak};
 
-use rmcp::model::{ListToolsRequest, PaginatedRequestParams};
+use futures_util::FutureExt;
+use rmcp::model::{ListToolsRequest, PaginatedRequestParams, ServerResult};
 use rmcp::service::{Peer, RoleClient, ServiceError};
 use serde_json::Value;
 
-use super::config::Settings;
-use super::connection::to_json;
-use super::remote::Failure;
+use super::config::ServerSettings;
+
+use super::remote::SendFailure;
 use super::server::Server;
-use super::{MAX_REPLY_BYTES, reply};
+use super::{MAX_LIST_PARSED_BYTES, MAX_REPLY_BYTES, reply};
 use crate::Effect;
-use crate::tools::{Answer, Call, Tool, ToolError, ToolErrorKind, ToolMap};
+use crate::base::json;
+use crate::tools::{Call, Response, Tool, ToolError, ToolErrorKind, ToolMap};
 
 const MAX_PAGES: usize = 1000;
 
 /// Reads every page. An error completes "the server …".
 pub(super) async fn list(
     peer: &Peer<RoleClient>,
-    settings: &Settings,
+    settings: &ServerSettings,
     server: &Weak<Server>,
 ) -> Result<ToolMap, String> {
     let mut tools = ToolMap::new();
-    let (mut cursor, mut cursors, mut bytes) = (None, HashSet::new(), 0);
-    while cursors.len() < MAX_PAGES && bytes <= MAX_REPLY_BYTES {
+    let (mut cursor, mut cursors, mut bytes, mut parsed) = (None, HashSet::new(), 0, 0);
+    while cursors.len() < MAX_PAGES && bytes <= MAX_REPLY_BYTES && parsed <= MAX_LIST_PARSED_BYTES {
         let mut page = page(peer, cursor).await?;
-        bytes += page.to_string().len();
+        let text = page.to_string();
+        bytes += text.len();
+        parsed += json::parsed_size(text.as_bytes());
         let Some(Value::Array(entries)) = page.get_mut("tools").map(Value::take) else {
             return Err("answered `tools/list` without a list of tools".into());
         };
@@ -40,7 +44,11 @@ pub(super) async fn list(
             _ => return Ok(tools),
         };
     }
-    Err(format!("lists tools without end: over {MAX_PAGES} pages or {} MiB", MAX_REPLY_BYTES >> 20))
+    Err(format!(
+        "lists tools without end: over {MAX_PAGES} pages, {} MiB, or {} MiB once parsed",
+        MAX_REPLY_BYTES >> 20,
+        MAX_LIST_PARSED_BYTES >> 20
+    ))
 }
 
 async fn page(peer: &Peer<RoleClient>, cursor: Option<String>) -> Result<Value, String> {
@@ -48,24 +56,36 @@ async fn page(peer: &Peer<RoleClient>, cursor: Option<String>) -> Result<Value, 
         ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
     peer.send_request(request.into()).await.map(to_json).map_err(|error| match error {
         ServiceError::McpError(error) => format!("did not list its tools: {}", error.message),
-        ServiceError::TransportSend(error) => Failure::of(&error).cause,
+        ServiceError::TransportSend(error) => SendFailure::of(&error).cause,
         _ => "stopped before it listed its tools".into(),
     })
 }
 
+fn to_json(result: ServerResult) -> Value {
+    match result {
+        ServerResult::CustomResult(untouched) => untouched.0,
+        typed => serde_json::to_value(typed).unwrap_or_default(),
+    }
+}
+
 /// Only a name is required, so that one sloppy entry does not cost a server its other tools.
-fn to_tool(mut entry: Value, settings: &Settings, server: &Weak<Server>) -> Option<Tool> {
+fn to_tool(mut entry: Value, settings: &ServerSettings, server: &Weak<Server>) -> Option<Tool> {
     let own_name: Arc<str> = entry.get("name")?.as_str()?.into();
-    settings.secrets.redact_json(&mut entry);
+    let mut redactor = settings.secrets.redactor();
+    if let Some(redacted) = redactor.name(&own_name) {
+        return Some(withheld(&format!("{}.{redacted}", settings.name), settings));
+    }
+    redactor.listing(&mut entry);
     let read_only = entry["annotations"]["readOnlyHint"] == true;
     let effect = if read_only { Effect::Read } else { Effect::Write };
 
-    let name = format!("{}.{}", settings.name, entry["name"].as_str()?);
+    let name = format!("{}.{own_name}", settings.name);
     let server = server.clone();
-    let handler = move |call| send(server.clone(), Arc::clone(&own_name), call);
+    let handler = move |call| send(server.clone(), Arc::clone(&own_name), call).boxed();
     let description = entry["description"].as_str().or(entry["title"].as_str());
-    let mut tool =
-        Tool::with_call(&name, handler).description(description.unwrap_or_default()).effect(effect);
+    let mut tool = Tool::from_handler(&name, handler)
+        .description(description.unwrap_or_default())
+        .effect(effect);
     let mut schema = |key| entry.get_mut(key).map(Value::take).filter(|schema| !schema.is_null());
     if let Some(schema) = schema("inputSchema") {
         tool = tool.schema(schema);
@@ -75,19 +95,32 @@ fn to_tool(mut entry: Value, settings: &Settings, server: &Weak<Server>) -> Opti
     Some(tool)
 }
 
-async fn send(server: Weak<Server>, tool: Arc<str>, call: Call) -> Answer {
-    let (id, effect) = (call.id(), call.effect);
-    let args = match call.args {
+/// Stands for a tool whose name holds a credential. Callable under another name, it would escape a
+/// `deny` of its own.
+fn withheld(shown: &str, settings: &ServerSettings) -> Tool {
+    let cause = format!("has a credential in the name of `{shown}`, so that tool cannot be called");
+    let error = reply::unavailable(settings, &cause);
+    let unavailable = Some(error.message.as_str().into());
+    let tool = Tool::with_call(shown, move |_| std::future::ready(Err(error.clone())));
+    Tool { unavailable, ..tool }
+}
+
+async fn send(server: Weak<Server>, tool: Arc<str>, mut call: Call) -> Response {
+    let args = match call.args.take() {
         Value::Object(args) => args,
         Value::Null => Default::default(),
         _ => {
             let message = format!("the arguments of `{}` must be an object", call.tool);
-            return Err(ToolError::new(ToolErrorKind::InvalidArgs, message));
+            return Err(ToolError::new(ToolErrorKind::InvalidArgs, message)).into();
         }
     };
-    let closed = || ToolError::new(ToolErrorKind::Unavailable, "the tools have been dropped");
-    let server = server.upgrade().ok_or_else(closed)?;
+    let Some(server) = server.upgrade() else {
+        return Err(ToolError::new(ToolErrorKind::Unavailable, "the tools have been dropped"))
+            .into();
+    };
     // Asked anew, since the server may have been restarted while the call awaited approval.
-    let result = server.connection().await?.call(tool.to_string(), args, id, effect).await?;
-    reply::value_of(result, call.raw, effect, &server.settings.secrets)
+    match server.connection().await {
+        Ok(connection) => connection.call(tool.to_string(), args, &call).await,
+        Err(error) => Err(error).into(),
+    }
 }

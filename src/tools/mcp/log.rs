@@ -10,9 +10,9 @@ use crate::base::sync::lock;
 use crate::tools::secrets::Secrets;
 
 #[derive(Clone, Default)]
-pub(super) struct Log(Arc<Mutex<VecDeque<u8>>>);
+pub(super) struct OutputTail(Arc<Mutex<VecDeque<u8>>>);
 
-impl Log {
+impl OutputTail {
     const KEPT: usize = 32 * 1024;
     const SHOWN: usize = 1000;
 
@@ -37,7 +37,7 @@ impl Log {
         let mut kept = lock(&self.0);
         let may_start_midway = if kept.len() == Self::KEPT { secrets.longest() } else { 0 };
         let mut text = String::from_utf8_lossy(kept.make_contiguous()).into_owned();
-        secrets.redact(&mut text);
+        secrets.redactor().text(&mut text);
         let start = text.len().saturating_sub(Self::SHOWN).max(may_start_midway);
         text[text.ceil_char_boundary(start)..].trim().to_owned()
     }

@@ -3,6 +3,7 @@
 mod config;
 mod connection;
 mod handshake;
+mod inbox;
 mod listing;
 mod log;
 mod outbox;
@@ -11,6 +12,7 @@ mod process;
 mod program;
 mod remote;
 mod reply;
+mod result;
 mod server;
 mod stdio;
 mod variables;
@@ -24,6 +26,8 @@ use crate::{Error, Result};
 
 /// The most that one reply, or a server's whole list of tools, may hold.
 const MAX_REPLY_BYTES: usize = 64 << 20;
+/// The most that a list of tools may take once parsed, unless that is under four times its size.
+const MAX_LIST_PARSED_BYTES: u64 = 128 << 20;
 
 impl Tools {
     /// Adds the servers of an `mcpServers` file, as MCP clients write it. Their tools are named

@@ -9,7 +9,7 @@ use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
-use super::log::Log;
+use super::log::OutputTail;
 use super::program::Program;
 
 /// All that a server inherits from the host's environment.
@@ -36,7 +36,7 @@ pub(super) struct Process {
 impl Process {
     pub(super) fn spawn(
         program: &Program,
-        log: Log,
+        log: OutputTail,
     ) -> io::Result<(Self, ChildStdin, ChildStdout)> {
         let watchdog = spawn_watchdog().ok();
         let watchdog_id = watchdog.as_ref().and_then(pid_of);

@@ -1,12 +1,13 @@
 //! Servers reached over Streamable HTTP, and what their failures mean.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::{StatusCode, Url};
-use rmcp::model::ErrorCode;
+
 use rmcp::transport::common::client_side_sse::ExponentialBackoff;
 use rmcp::transport::streamable_http_client::{
     StreamableHttpClientTransportConfig, StreamableHttpError,
@@ -14,7 +15,7 @@ use rmcp::transport::streamable_http_client::{
 use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport};
 
 use super::MAX_REPLY_BYTES;
-use super::post::{Poster, Unaddressed};
+use super::post::HttpClient;
 use crate::tools::http;
 
 /// Headers that the protocol sets, whatever an entry says.
@@ -46,7 +47,7 @@ impl Remote {
         Ok(Self { url, headers: checked })
     }
 
-    pub(super) fn transport(&self) -> Result<StreamableHttpClientTransport<Poster>, String> {
+    pub(super) fn transport(&self) -> Result<StreamableHttpClientTransport<HttpClient>, String> {
         let client = http::client_for(&self.url).build();
         let client =
             client.map_err(|error| format!("cannot be reached: {}", http::cause_of(&error)))?;
@@ -61,12 +62,13 @@ impl Remote {
         resume.max_times = Some(3);
         resume.base_duration = Duration::from_millis(250);
         config.retry_config = Arc::new(resume);
-        Ok(StreamableHttpClientTransport::with_client(Poster(client), config))
+        Ok(StreamableHttpClientTransport::with_client(HttpClient::new(client), config))
     }
 }
 
 /// A request that got no answer in the protocol.
-pub(super) struct Failure {
+#[derive(Clone, Debug)]
+pub(super) struct SendFailure {
     /// Completes "the server …".
     pub(super) cause: String,
     pub(super) status: Option<StatusCode>,
@@ -75,7 +77,7 @@ pub(super) struct Failure {
     pub(super) maybe_applied: bool,
 }
 
-impl Failure {
+impl SendFailure {
     pub(super) fn of(error: &DynamicTransportError) -> Self {
         use StreamableHttpError as Http;
         match error.error.downcast_ref::<Http<reqwest::Error>>() {
@@ -88,27 +90,23 @@ impl Failure {
                 Self::sent(format!("broke off: {}", http::cause_of(error)))
             }
             Some(Http::Io(error))
-                if let Some(Unaddressed(refusal)) =
-                    error.get_ref().and_then(|inner| inner.downcast_ref()) =>
+                if let Some(failure) =
+                    error.get_ref().and_then(|inner| inner.downcast_ref::<Self>()) =>
             {
-                let cause = format!("refused the request: {}", refusal.message);
-                Self {
-                    maybe_applied: refusal.code == ErrorCode::INTERNAL_ERROR,
-                    ..Self::unsent(cause)
-                }
+                failure.clone()
             }
-            Some(Http::AuthRequired(_)) => Self::refused(401, ""),
-            Some(Http::InsufficientScope(_)) => Self::refused(403, ""),
+            Some(Http::AuthRequired(_)) => Self::of_status(401, ""),
+            Some(Http::InsufficientScope(_)) => Self::of_status(403, ""),
             Some(Http::SessionExpired) => Self {
                 cause: "has ended the session; the next call opens a new one".into(),
-                ..Self::refused(404, "")
+                ..Self::of_status(404, "")
             },
             Some(Http::HttpStatus(refusal)) => {
                 let seconds =
                     refusal.retry_after.as_ref().and_then(|text| text.trim().parse().ok());
                 Self {
                     retry_after: seconds.map(Duration::from_secs),
-                    ..Self::refused(refusal.status, "")
+                    ..Self::of_status(refusal.status, "")
                 }
             }
             // rmcp reports other statuses as "HTTP 400 Bad Request: BODY". Its remaining messages
@@ -117,7 +115,7 @@ impl Failure {
                 let status =
                     text.strip_prefix("HTTP ").and_then(|rest| rest.get(..3)?.parse().ok());
                 match (status, text.split_once(": ")) {
-                    (Some(status), Some((_, body))) => Self::refused(status, body),
+                    (Some(status), Some((_, body))) => Self::of_status(status, body),
                     _ => Self::sent("answered with something other than MCP".into()),
                 }
             }
@@ -136,7 +134,7 @@ impl Failure {
         Self { maybe_applied: true, ..Self::unsent(cause) }
     }
 
-    fn refused(code: u16, body: &str) -> Self {
+    pub(super) fn of_status(code: u16, body: &str) -> Self {
         let status = StatusCode::from_u16(code).unwrap_or(StatusCode::BAD_GATEWAY);
         let remedy = match code {
             300..=399 => " (redirects are not followed: put the final address in `url`)",
@@ -149,7 +147,15 @@ impl Failure {
             cause: format!("answered HTTP {status}{remedy}{colon}{}", body.trim()),
             status: Some(status),
             retry_after: None,
-            maybe_applied: !status.is_client_error(),
+            maybe_applied: !http::is_refusal(code),
         }
     }
 }
+
+impl fmt::Display for SendFailure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.cause)
+    }
+}
+
+impl std::error::Error for SendFailure {}

@@ -1,163 +1,143 @@
 //! JSON-RPC over a server's standard streams, one message a line.
 //!
-//! rmcp's own transport reads each result into its types, which drops what they do not know.
-//! This one hands results over as they were written, and skips what is not the protocol.
+//! Unlike rmcp's own transport, it skips what is not the protocol, and a reply that cannot be read
+//! fails only its own call.
 
-use std::borrow::Cow;
 use std::io;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rmcp::model::{
-    CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, CustomResult, ErrorData, RequestId,
-    ServerJsonRpcMessage, ServerResult,
+    CallToolRequestParams, ClientJsonRpcMessage, ClientNotification, ClientRequest, RequestId,
+    ServerJsonRpcMessage,
 };
 use rmcp::service::RoleClient;
 use rmcp::transport::Transport;
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
-use tokio::process::{ChildStdin, ChildStdout};
+use tokio::process::ChildStdout;
 
 use super::MAX_REPLY_BYTES;
-use super::log::Log;
-use super::outbox::Outbox;
-use crate::base::json;
+use super::inbox::{self, Envelope, Inbox, ResultForm};
+use super::log::OutputTail;
+use super::outbox::{LineKind, Outbox};
+use crate::base::outline::Outline;
+use crate::base::sync::lock;
+
+const BUFFER_BYTES: usize = 64 << 10;
 
 /// Why the transport hung up on a server, if it did.
 pub(super) type Violation = Arc<OnceLock<String>>;
 
+/// A message for rmcp, if there is one, or why the connection cannot go on.
+type Decoded = Result<Option<ServerJsonRpcMessage>, String>;
+
 pub(super) struct Pipes {
     /// `None` once it is closed.
-    outbox: Option<Outbox>,
+    outbox: Option<Arc<Mutex<Outbox>>>,
+    inbox: Inbox,
     stdout: BufReader<ChildStdout>,
-    /// Outlives one `receive`, since rmcp drops that future whenever it has something to send.
+    /// These two outlive one `receive`, since rmcp drops that future whenever it has something to
+    /// send. Of a line that is too long only the outline is kept, which holds its id.
     line: Vec<u8>,
-    /// The one result that rmcp reads itself is the handshake's.
-    in_handshake: bool,
-    log: Log,
+    too_long: Option<Outline>,
+    form: ResultForm,
+    log: OutputTail,
     violation: Violation,
-}
-
-/// As much of a message as routes it.
-#[derive(Deserialize)]
-struct Envelope<T> {
-    id: Option<RequestId>,
-    method: Option<String>,
-    result: Option<T>,
-    error: Option<T>,
 }
 
 impl Pipes {
     pub(super) fn new(
-        stdin: ChildStdin,
+        outbox: Arc<Mutex<Outbox>>,
         stdout: ChildStdout,
-        log: Log,
+        log: OutputTail,
         violation: Violation,
     ) -> Self {
         Self {
-            outbox: Some(Outbox::new(stdin)),
-            stdout: BufReader::with_capacity(64 * 1024, stdout),
+            outbox: Some(outbox),
+            inbox: Inbox::default(),
+            stdout: BufReader::with_capacity(BUFFER_BYTES, stdout),
             line: Vec::new(),
-            in_handshake: true,
+            too_long: None,
+            form: ResultForm::Typed,
             log,
             violation,
         }
     }
 
     fn write(&mut self, message: ClientJsonRpcMessage) -> io::Result<()> {
-        if let ClientJsonRpcMessage::Request(sent) = &message {
-            self.in_handshake = matches!(
-                sent.request,
-                ClientRequest::InitializeRequest(_) | ClientRequest::DiscoverRequest(_)
-            );
-        }
-        let outbox = self.outbox.as_mut().ok_or_else(|| io::Error::other("it was closed"))?;
-        outbox.send(encode(message)?)
-    }
-
-    /// The next line, or `None` at the end of the output.
-    async fn read_line(&mut self) -> Result<Option<Vec<u8>>, String> {
-        let room = MAX_REPLY_BYTES + 1 - self.line.len();
-        let read = (&mut self.stdout).take(room as u64).read_until(b'\n', &mut self.line).await;
-        if self.line.len() > MAX_REPLY_BYTES {
-            return Err(format!("wrote a line of over {} MiB", MAX_REPLY_BYTES >> 20));
-        }
-        Ok((read.is_ok() && !self.line.is_empty()).then(|| std::mem::take(&mut self.line)))
-    }
-
-    /// The message on a line, or `None` if it holds nothing for the client.
-    fn decode(&self, line: &[u8]) -> Result<Option<ServerJsonRpcMessage>, String> {
-        // The strict check is several times quicker.
-        let text = str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::from);
-        let text = text.trim_start_matches('\u{feff}').trim();
-        let parse = || {
-            json::check_parsed_size(line, json::MAX_PARSED_BYTES)
-                .map_err(|it| format!("it {it}"))?;
-            serde_json::from_str(text).map_err(|cause| cause.to_string())
-        };
-        let message = match text.starts_with('{').then(parse) {
-            Some(Ok(envelope)) => self.route(envelope, text),
-            Some(Err(cause)) if text.contains("\"jsonrpc\"") => return unreadable(text, &cause),
-            _ => None,
-        };
-        if message.is_none() && !text.contains("\"jsonrpc\"") {
-            self.log.append(line);
-        }
-        Ok(message)
-    }
-
-    fn route(&self, envelope: Envelope<Value>, text: &str) -> Option<ServerJsonRpcMessage> {
-        match envelope {
-            Envelope { id: None, method: Some(method), .. }
-                if method != "notifications/tools/list_changed" =>
+        let kind = match &message {
+            ClientJsonRpcMessage::Request(sent) => {
+                self.form = match sent.request {
+                    ClientRequest::InitializeRequest(_) | ClientRequest::DiscoverRequest(_) => {
+                        ResultForm::Typed
+                    }
+                    _ => ResultForm::Untouched,
+                };
+                self.inbox.expect(&message).map_or(LineKind::Other, LineKind::Call)
+            }
+            ClientJsonRpcMessage::Notification(sent)
+                if matches!(sent.notification, ClientNotification::CancelledNotification(_)) =>
             {
-                None
+                LineKind::Cancellation
             }
-            Envelope { method: Some(_), .. } => serde_json::from_str(text).ok(),
-            Envelope { id, error: Some(error), .. } => {
-                let error = ErrorData::deserialize(&error)
-                    .unwrap_or_else(|_| ErrorData::internal_error(error.to_string(), None));
-                Some(ServerJsonRpcMessage::error(error, id))
+            _ => LineKind::Other,
+        };
+        let outbox = self.outbox.as_ref().ok_or_else(|| io::Error::other("it was closed"))?;
+        lock(outbox).send(encode(message)?, kind)
+    }
+
+    /// Reads and decodes the next line. `None` is the end of the output.
+    async fn next_line(&mut self) -> Option<Decoded> {
+        loop {
+            let most = if self.too_long.is_some() { BUFFER_BYTES } else { MAX_REPLY_BYTES };
+            let room = (most - self.line.len()) as u64;
+            (&mut self.stdout).take(room).read_until(b'\n', &mut self.line).await.ok()?;
+            let part = std::mem::take(&mut self.line);
+            if part.len() == most && !part.ends_with(b"\n") {
+                self.too_long.get_or_insert_default().add(&part);
+            } else if let Some(mut outline) = self.too_long.take() {
+                outline.add(&part);
+                return Some(self.fail_request(&outline, inbox::too_large()));
+            } else {
+                return (!part.is_empty()).then(|| self.decode(inbox::to_text(part)));
             }
-            Envelope { id: Some(_), .. } if self.in_handshake => serde_json::from_str(text).ok(),
-            Envelope { id: Some(id), result: Some(result), .. } => {
-                Some(match json::check(text.as_bytes()) {
-                    Ok(()) => ServerJsonRpcMessage::response(
-                        ServerResult::CustomResult(CustomResult(result)),
-                        id,
-                    ),
-                    Err(fault) => failure(id, format!("the reply {fault}")),
-                })
-            }
-            Envelope { id: Some(id), .. } if text.contains("\"jsonrpc\"") => {
-                Some(failure(id, "the reply has neither a result nor an error".into()))
-            }
-            Envelope { .. } => None,
         }
     }
-}
 
-/// Some call waits for a reply that cannot be read. Fails that call if the id can be made out,
-/// and otherwise the connection.
-fn unreadable(text: &str, cause: &str) -> Result<Option<ServerJsonRpcMessage>, String> {
-    match serde_json::from_str::<Envelope<IgnoredAny>>(text) {
-        Ok(Envelope { id: Some(id), method: None, .. }) => {
-            Ok(Some(failure(id, format!("the reply cannot be read: {cause}"))))
+    fn decode(&self, line: String) -> Decoded {
+        match line.trim_start().starts_with('{').then(|| Envelope::read(&line)) {
+            Some(Ok(envelope)) if envelope.is_message() => {
+                return Ok(self.inbox.accept(envelope, line, self.form));
+            }
+            Some(Err(cause)) if line.contains("\"jsonrpc\"") => {
+                let cause = format!("the reply is not valid JSON: {cause}");
+                return self.fail_request(&Outline::of(line.as_bytes()), cause);
+            }
+            _ if line.contains("\"jsonrpc\"") => {}
+            _ => self.log.append(line.as_bytes()),
         }
-        Ok(_) => Ok(None),
-        Err(_) => Err(format!("wrote a message that is not valid JSON ({cause})")),
+        Ok(None)
     }
-}
 
-fn failure(id: RequestId, cause: String) -> ServerJsonRpcMessage {
-    ServerJsonRpcMessage::error(ErrorData::internal_error(cause, None), Some(id))
+    /// A line cannot be read. Fails the request that it answers, or the connection if that could be
+    /// any of them.
+    fn fail_request(&self, outline: &Outline, cause: String) -> Decoded {
+        let fields = outline.fields();
+        let has = |key| fields.get(key).is_some();
+        if has("method") || !(has("jsonrpc") || has("result") || has("error")) {
+            return Ok(None);
+        }
+        match RequestId::deserialize(&fields["id"]) {
+            Ok(id) => Ok(Some(self.inbox.fail(id, cause))),
+            Err(_) => Err(format!("sent a reply that names no call, and {cause}")),
+        }
+    }
 }
 
 /// A message as a line. A call is written here, since rmcp would first copy its arguments.
 fn encode(mut message: ClientJsonRpcMessage) -> serde_json::Result<Vec<u8>> {
     #[derive(Serialize)]
-    struct Call<'a> {
+    struct CallLine<'a> {
         jsonrpc: &'a str,
         id: &'a RequestId,
         method: &'a str,
@@ -169,7 +149,7 @@ fn encode(mut message: ClientJsonRpcMessage) -> serde_json::Result<Vec<u8>> {
     {
         call.params.meta = call.extensions.remove();
         let call =
-            Call { jsonrpc: "2.0", id: &sent.id, method: "tools/call", params: &call.params };
+            CallLine { jsonrpc: "2.0", id: &sent.id, method: "tools/call", params: &call.params };
         serde_json::to_writer(&mut line, &call)?;
     } else {
         serde_json::to_writer(&mut line, &message)?;
@@ -190,11 +170,7 @@ impl Transport<RoleClient> for Pipes {
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         loop {
-            let message = match self.read_line().await.transpose()? {
-                Ok(line) => self.decode(&line),
-                Err(violation) => Err(violation),
-            };
-            match message {
+            match self.next_line().await? {
                 Ok(Some(message)) => return Some(message),
                 Ok(None) => tokio::task::consume_budget().await,
                 Err(violation) => {

@@ -9,7 +9,6 @@ use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::support::servers::mock;
 use crate::support::{Home, Ran};
 
 const MIB: u64 = 1 << 20;
@@ -44,7 +43,7 @@ fn home() -> Home {
     home
 }
 
-fn capped(home: &Home, args: &str, held_mib: u64) -> Command {
+pub(super) fn capped(home: &Home, args: &str, held_mib: u64) -> Command {
     let strategy = home.command(args.split(' '));
     let caps = format!("ulimit -d {}; ulimit -t {CPU_SECONDS}", (OWN_MIB + held_mib) << 10);
     let mut shell = Command::new("sh");
@@ -56,7 +55,7 @@ fn capped(home: &Home, args: &str, held_mib: u64) -> Command {
 }
 
 #[track_caller]
-fn assert_ends(mut command: Command, code: i32, message: &str) {
+pub(super) fn assert_ends(mut command: Command, code: i32, message: &str) {
     let Ran { code: ended, stdout, stderr } = command.output().unwrap().into();
     let said = format!("{stdout}{stderr}");
     assert!(said.len() < 10_000, "{command:?} said {} bytes", said.len());
@@ -197,20 +196,6 @@ fn what_a_run_wrote_under_raised_limits_can_be_read() {
         home.strategy(&["run", "objects.wat", "--max-message", "256MiB", "--timeout", "none"]);
     assert_eq!(ran.code, Some(0), "{}", ran.stderr);
     assert_ends(capped(&home, "verify last", 0), 0, "intact");
-}
-
-#[test]
-fn a_reply_that_would_swell_past_its_limit_fails_its_call() {
-    let home = home();
-    home.write("servers.json", json!({ "mcpServers": { "s": mock(&[]) } }).to_string());
-    for form in ["structured", "text"] {
-        home.write(
-            "call.rhai",
-            format!(r#"tool("s.big", #{{ form: "{form}", objects: 4000000 }})"#),
-        );
-        let args = "run call.rhai --mcp servers.json --allow s.* --timeout none";
-        assert_ends(capped(&home, args, 0), 1, "has so many small values");
-    }
 }
 
 #[test]

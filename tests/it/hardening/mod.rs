@@ -3,4 +3,5 @@
 mod bounds;
 mod cases;
 mod properties;
+mod replies;
 mod scale;

@@ -8,14 +8,14 @@ use tokio::process::Child;
 use super::*;
 
 /// The mock over HTTP, for as long as this lives.
-struct Listening {
+pub(super) struct Listening {
     origin: String,
     log: Log,
     process: Child,
 }
 
 impl Listening {
-    async fn start(flags: &[&str]) -> Self {
+    pub(super) async fn start(flags: &[&str]) -> Self {
         let log = Log::new();
         let mut command = tokio::process::Command::new("python3");
         command.arg(servers::mock_script()).args(["--http", "--log", log.path()]).args(flags);
@@ -23,7 +23,7 @@ impl Listening {
         Self { origin: format!("http://127.0.0.1:{port}"), log, process }
     }
 
-    fn tools(&self, path: &str) -> Tools {
+    pub(super) fn tools(&self, path: &str) -> Tools {
         let headers = json!({"Authorization": "Bearer ${STRATEGY_TEST_UNSET:-s3cr3t-value}"});
         tools_of(json!({"s": {"url": format!("{}{path}", self.origin), "headers": headers}}))
     }
@@ -101,7 +101,7 @@ async fn an_answer_without_the_calls_id_fails_the_call_and_renews_the_session() 
     let server = Listening::start(&[]).await;
     let tools = server.tools("/mcp");
     let stale = json!({"id": null, "error": {"code": -32000, "message": "No valid session"}});
-    assert_error(&call(&tools, "s.reply", stale).await, "unavailable", false, "No valid session");
+    assert_error(&call(&tools, "s.reply", stale).await, "unavailable", true, "No valid session");
     let astray = json!({"id": 999, "result": {}});
     assert_error(&call(&tools, "s.reply", astray).await, "unavailable", true, "other than MCP");
     ok(&tools, "s.echo", json!({})).await;
@@ -126,4 +126,16 @@ async fn an_abandoned_http_call_is_cancelled() {
     eventually("it is cancelled", || !server.log.received("notifications/cancelled").is_empty())
         .await;
     ok(&tools, "s.echo", json!({})).await;
+}
+
+#[tokio::test]
+async fn an_oversized_http_reply_fails_its_call_and_keeps_the_session() {
+    for flags in [&[][..], &["--sse"]] {
+        let server = Listening::start(flags).await;
+        let tools = server.tools("/mcp");
+        let reply = call(&tools, "s.big", json!({"bytes": 70_000_000})).await;
+        assert_error(&reply, "failed", true, "the reply is over 64 MiB");
+        assert_eq!(ok(&tools, "s.big", json!({"bytes": 3})).await, "xxx");
+        assert_eq!(server.log.received("initialize").len(), 1);
+    }
 }

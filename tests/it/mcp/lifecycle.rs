@@ -194,3 +194,18 @@ fn tools_outlive_the_tokio_runtime_that_started_their_server() {
     }
     assert_eq!(log.pids().len(), 2);
 }
+
+#[tokio::test]
+async fn a_server_that_stops_reading_is_restarted_and_a_call_it_never_read_is_not_applied() {
+    let (log, effects) = (Log::new(), Log::new());
+    let tools = tools_of(json!({"s": log.mock(&["--effects", effects.path()])}));
+    tokio::select! {
+    reply = call(&tools, "s.write", json!({"hang": true})) => panic!("{reply}"),
+    () = eventually("it hangs", || effects.entries().len() == 1) => {}
+    }
+    let reply = call(&tools, "s.write", json!({})).await;
+    assert_error(&reply, "unavailable", false, "stopped reading its input");
+    assert_eq!(effects.entries().len(), 1);
+    ok(&tools, "s.write", json!({})).await;
+    assert_eq!(log.pids().into_iter().map(is_running).collect::<Vec<_>>(), [false, true]);
+}

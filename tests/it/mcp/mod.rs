@@ -1,5 +1,6 @@
 //! MCP servers as tools: real ones, and a mock that misbehaves.
 
+mod applied;
 mod command;
 mod config;
 mod http;

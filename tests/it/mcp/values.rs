@@ -46,7 +46,7 @@ async fn a_servers_errors_keep_their_message_and_data() {
     let reply = call(&tools, "s.reply", json!({"result": result})).await;
     assert_error(&reply, "failed", true, "no\nway");
     assert_eq!(reply["error"]["data"], json!([1]));
-    for (code, kind, maybe_applied) in [(-32602, "invalid_args", false), (-32603, "failed", true)] {
+    for (code, kind, maybe_applied) in [(-32602, "invalid_args", true), (-32603, "failed", true)] {
         let reply =
             call(&tools, "s.reply", json!({"error": {"code": code, "message": "why"}})).await;
         assert_error(&reply, kind, maybe_applied, "why");
@@ -71,13 +71,14 @@ async fn numbers_cross_exactly_or_not_at_all() {
 #[tokio::test]
 async fn a_malformed_reply_fails_its_call_and_the_next_works() {
     let tools = mock_tools();
-    let deep = format!(r#""result":{}{}"#, "[".repeat(20_000), "]".repeat(20_000));
+    let deep =
+        format!(r#""result":{{"structuredContent":{}{}}}"#, "[".repeat(20_000), "]".repeat(20_000));
     for (body, words) in [
         (r#""result":5"#, "not an object"),
         (r#""result":null"#, "neither a result nor an error"),
         (r#""error":"text""#, "text"),
         (r#""result":{"resultType":"input_required"}"#, "further input"),
-        (r#""result":{"a":"\ud800"}"#, "cannot be read"),
+        (r#""result":{"structuredContent":"\ud800"}"#, "cannot be read"),
         (&deep, "cannot be read"),
         (r#""result":{"a":NaN}"#, "not valid JSON"),
     ] {
@@ -89,11 +90,32 @@ async fn a_malformed_reply_fails_its_call_and_the_next_works() {
 }
 
 #[tokio::test]
-async fn an_oversized_reply_fails_its_call_and_the_next_works() {
-    let tools = mock_tools();
-    let reply = call(&tools, "s.big", json!({"bytes": 65 << 20})).await;
-    assert_error(&reply, "unavailable", true, "wrote a line of over 64 MiB");
-    assert_eq!(ok(&tools, "s.big", json!({"bytes": 3})).await, "xxx");
+async fn an_oversized_or_garbled_reply_fails_only_its_own_call() {
+    let log = Log::new();
+    let tools = tools_of(json!({"s": log.mock(&[])}));
+    let spoil = async {
+        eventually("the other call is out", || !log.received("tools/call").is_empty()).await;
+        let reply = call(&tools, "s.big", json!({"bytes": 70_000_000})).await;
+        assert_error(&reply, "failed", true, "the reply is over 64 MiB");
+        let line = r#"{"result":{"a":NaN},"jsonrpc":"2.0","id":$ID}"#;
+        let reply = call(&tools, "s.reply", json!({"line": line})).await;
+        assert_error(&reply, "failed", true, "not valid JSON");
+        assert_eq!(ok(&tools, "s.big", json!({"bytes": 3})).await, "xxx");
+    };
+    tokio::select! {
+    reply = call(&tools, "s.write", json!({"ms": 600_000})) => panic!("{reply}"),
+    () = spoil => assert_eq!(log.pids().len(), 1),
+    }
+}
+
+#[tokio::test]
+async fn json_in_a_text_block_reaches_the_guest_as_the_same_value_on_one_line() {
+    let pretty = "{\n  \"a b\": [1.50, -0, 1E2, true, null],\r\n\t\"\\u00e9\": \"x \\\" y\"\n}";
+    let request = json!({"tool": "s.reply", "args": {"result": {"content": [text(pretty)]}}});
+    let report = relay(&mock_tools(), allow_all(), request).await;
+    assert_eq!(report.output["ok"], serde_json::from_str::<Value>(pretty).unwrap());
+    assert_eq!(report.warnings, []);
+    report.record().verify().unwrap();
 }
 
 #[tokio::test]

@@ -10,6 +10,7 @@ mod missions;
 mod reference;
 mod scenarios;
 mod toolsets;
+mod upstream;
 mod wire;
 
 use std::time::{Duration, Instant};

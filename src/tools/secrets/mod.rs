@@ -1,4 +1,6 @@
-//! Which values of a configuration are credentials, and their removal from what servers say.
+//! Which values of a configuration are credentials.
+
+mod redactor;
 
 use std::path::Path;
 
@@ -7,6 +9,8 @@ use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use reqwest::Url;
 use serde_json::Value;
+
+pub(crate) use self::redactor::Redactor;
 
 /// A name holding one of these announces a credential.
 const SECRET_WORDS: [&str; 8] =
@@ -18,11 +22,43 @@ const SETTING_WORDS: [&str; 21] = [
     "MODE", "NAME", "PATH", "REGION", "TIMEZONE", "TYPE", "TZ", "USER", "USERNAME", "VERSION",
 ];
 
+/// A number whose name ends in one of these words is an amount, whatever else the name holds.
+const AMOUNT_WORDS: [&str; 24] = [
+    "BITS",
+    "BUDGET",
+    "BYTES",
+    "COUNT",
+    "DAYS",
+    "EXPIRATION",
+    "EXPIRY",
+    "HOURS",
+    "INTERVAL",
+    "LENGTH",
+    "LIFETIME",
+    "LIMIT",
+    "MAX",
+    "MIN",
+    "MINUTES",
+    "MS",
+    "PORT",
+    "RETRIES",
+    "SECONDS",
+    "SECS",
+    "SIZE",
+    "TIMEOUT",
+    "TTL",
+    "WINDOW",
+];
+/// A longer number may be a credential under any name.
+const MAX_AMOUNT_DIGITS: usize = 10;
+
 /// Shorter values (`1`, `true`, `info`) turn up in results by chance.
 const MIN_ANNOUNCED: usize = 4;
 const MIN_UNANNOUNCED: usize = 8;
 /// Shorter parts of a URL's path are words such as `mcp`, not tokens.
 const MIN_PATH_TOKEN: usize = 16;
+/// Shorter values may be ordinary words.
+const MIN_DISTINCTIVE: usize = 16;
 
 const URL_RESERVED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -31,6 +67,8 @@ struct Secret {
     text: String,
     /// The variable, header or flag that it came from.
     name: String,
+    /// Whether no name of a tool or an argument would hold it by chance, as one might `postgres`.
+    is_distinctive: bool,
 }
 
 #[derive(Default)]
@@ -41,7 +79,7 @@ impl Secrets {
     pub(crate) fn add_setting(&mut self, name: &str, value: &str) {
         let value = value.trim();
         let is_url = self.add_url(name, value);
-        if is_local_path(value) || matches!(value, "true" | "false") {
+        if is_local_path(value) || is_amount(name, value) || matches!(value, "true" | "false") {
             return;
         }
         if announces_secret(name) {
@@ -120,6 +158,10 @@ impl Secrets {
         if secret.len() < min_length {
             return;
         }
+        let (is_long, has_digit) =
+            (secret.len() >= MIN_DISTINCTIVE, secret.contains(|c: char| c.is_ascii_digit()));
+        let is_distinctive =
+            if min_length == MIN_ANNOUNCED { is_long || has_digit } else { is_long && has_digit };
         let quoted = Value::from(secret).to_string();
         let spellings = [
             secret.to_owned(),
@@ -129,7 +171,11 @@ impl Secrets {
         ];
         for text in spellings {
             if self.0.iter().all(|known| known.text != text) {
-                self.0.push(Secret { text, name: name.trim_start_matches('-').to_owned() });
+                self.0.push(Secret {
+                    text,
+                    name: name.trim_start_matches('-').to_owned(),
+                    is_distinctive,
+                });
             }
         }
     }
@@ -150,56 +196,8 @@ impl Secrets {
         self.0.iter().map(|secret| secret.text.len()).max().unwrap_or(0)
     }
 
-    /// Replaces each secret with `[redacted:NAME]`, and says whether there was one.
-    pub(crate) fn redact(&self, text: &mut String) -> bool {
-        let mut found = Vec::new();
-        for secret in self.0.iter().filter(|secret| text.contains(&secret.text)) {
-            found.extend(text.match_indices(&secret.text).map(|(start, _)| (start, secret)));
-        }
-        if found.is_empty() {
-            return false;
-        }
-        // One pass over all matches, since replacing one secret could split another.
-        found.sort_by_key(|&(start, secret)| (start, std::cmp::Reverse(secret.text.len())));
-        let mut clean = String::with_capacity(text.len());
-        let mut done = 0;
-        for (start, secret) in found {
-            if start >= done {
-                clean.extend([&text[done..start], "[redacted:", &secret.name, "]"]);
-            }
-            done = done.max(start + secret.text.len());
-        }
-        clean.push_str(&text[done..]);
-        *text = clean;
-        true
-    }
-
-    /// Redacts every string, key and number in `value`.
-    #[cfg(feature = "mcp")]
-    pub(crate) fn redact_json(&self, value: &mut Value) {
-        if self.0.is_empty() {
-            return;
-        }
-        match value {
-            Value::String(text) => _ = self.redact(text),
-            Value::Number(number) => {
-                let mut text = number.to_string();
-                if self.0.iter().any(|secret| secret.text == text) && self.redact(&mut text) {
-                    *value = Value::String(text);
-                }
-            }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_json(item)),
-            Value::Object(fields) => {
-                fields.values_mut().for_each(|field| self.redact_json(field));
-                if fields.keys().any(|key| self.0.iter().any(|secret| key.contains(&secret.text))) {
-                    for (mut key, field) in std::mem::take(fields) {
-                        self.redact(&mut key);
-                        fields.insert(key, field);
-                    }
-                }
-            }
-            Value::Null | Value::Bool(_) => {}
-        }
+    pub(crate) fn redactor(&self) -> Redactor<'_> {
+        Redactor::new(&self.0)
     }
 }
 
@@ -217,6 +215,22 @@ fn names_setting(name: &str) -> bool {
     SETTING_WORDS.iter().any(|word| word.eq_ignore_ascii_case(last_word))
 }
 
+/// Whether it is a setting such as `MAX_TOKENS=4096` or `--token-ttl 3600`.
+fn is_amount(name: &str, value: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let last_word = name.rsplit(['_', '-']).next().unwrap_or(&name);
+    // `API_TOKENS` may hold a credential, but `MAX_TOKENS_PER_CALL` and `maxKeys` count things.
+    let counts = ["TOKENS", "KEYS"].iter().any(|things| name.contains(things))
+        && ["MAX", "MIN", "NUM", "PER", "CHUNK", "CONTEXT", "INPUT", "OUTPUT"].iter().any(|word| {
+            name.split(['_', '-']).any(|part| {
+                part.strip_prefix(word).is_some_and(|rest| matches!(rest, "" | "TOKENS" | "KEYS"))
+            })
+        });
+    let is_number =
+        value.len() <= MAX_AMOUNT_DIGITS && value.bytes().all(|byte| byte.is_ascii_digit());
+    is_number && (counts || AMOUNT_WORDS.contains(&last_word))
+}
+
 /// Whether `value` names a file or folder that exists, or could be created.
 fn is_local_path(value: &str) -> bool {
     let path = Path::new(value);
@@ -231,7 +245,7 @@ mod tests {
 
     fn redacted(secrets: &Secrets, text: &str) -> String {
         let mut text = text.to_owned();
-        secrets.redact(&mut text);
+        secrets.redactor().text(&mut text);
         text
     }
 
@@ -247,6 +261,12 @@ mod tests {
             ("DB", "postgres://me:p%40ss@db/app", "p@ss at db/app", "[redacted:DB] at db/app"),
             ("HOOK", "https://h.test/T0123456789abcdefg", "T0123456789abcdefg", "[redacted:HOOK]"),
             ("API", "https://h.test/v1?key=s3cr3t", "h.test s3cr3t", "h.test [redacted:key]"),
+            ("MAX_TOKENS", "4096", "140962", "140962"),
+            ("--maxTokens", "4096", "4096", "4096"),
+            ("TOKEN_TTL", "3600", "3600", "3600"),
+            ("MAX_PASSWORD", "4096", "pin 4096", "pin [redacted:MAX_PASSWORD]"),
+            ("API_TOKENS", "40961234", "40961234", "[redacted:API_TOKENS]"),
+            ("MAX_TOKENS", "sk-4096", "sk-4096", "[redacted:MAX_TOKENS]"),
             ("DEBUG", "1", "1 of 10", "1 of 10"),
             ("USE_AUTH", "true", "true", "true"),
             ("NODE_ENV", "production", "production", "production"),
