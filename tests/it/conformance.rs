@@ -2,29 +2,21 @@
 //! `interpreters/*/conformance/CASE.EXTENSION`, and its comment says what that script does.
 
 use std::fs;
-use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
-use strategy_runtime::{Journal, OnUnknown, Outcome, Policy, Report, Run, Strategy, bindings};
+use strategy_runtime::{Journal, OnUnknown, Outcome, Policy, Report, Run, Strategy};
 
+use crate::support::languages::languages;
 use crate::support::{Home, Shop, limited, lines, runtime};
 
 /// The script of this case in each language, with the language's id. None may be missing.
 fn scripts(case: &str) -> Vec<(&'static str, Strategy)> {
-    let interpreters = Path::new(env!("CARGO_MANIFEST_DIR")).join("interpreters");
-    let find = |(id, extensions): (&'static str, &[&str])| {
-        let name = format!("conformance/{case}.{}", extensions[0]);
-        let folders = fs::read_dir(&interpreters).unwrap();
-        let file = folders.map(|folder| folder.unwrap().path().join(&name)).find(|f| f.is_file());
-        (id, Strategy::from_file(file.unwrap_or_else(|| panic!("{id} has no {name}"))).unwrap())
-    };
-    bindings::languages().into_iter().map(find).collect()
+    languages().iter().map(|language| (language.id, language.strategy(case))).collect()
 }
 
-/// A debug build is slow to compile a large interpreter.
 fn policy(limits: &[(&str, &str)]) -> Policy {
-    limited(&[&[("compile_timeout", "none")], limits].concat()).allow("shop.pay")
+    limited(limits).allow("shop.pay")
 }
 
 fn run(script: &Strategy) -> Run {

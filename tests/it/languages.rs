@@ -1,5 +1,7 @@
 //! Choosing a language, and what is recorded of the choice.
 
+mod everywhere;
+
 use std::fs;
 
 use serde_json::json;

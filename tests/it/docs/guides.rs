@@ -49,8 +49,8 @@ fn checkout() -> Home {
     {
         home.write(path.strip_prefix(root()).unwrap().to_str().unwrap(), fs::read(&path).unwrap());
     }
-    // Compiles the interpreter, with no time limit.
-    home.strategy(&["--version"]);
+    // Compiles the interpreters, with no time limit.
+    crate::support::languages::languages();
     home
 }
 

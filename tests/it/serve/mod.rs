@@ -6,6 +6,7 @@ mod clients;
 mod code_mode;
 mod connections;
 mod http;
+mod languages;
 mod missions;
 mod reference;
 mod scenarios;

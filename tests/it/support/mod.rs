@@ -4,6 +4,7 @@ pub mod bank;
 pub mod browser;
 mod deadline;
 pub mod guests;
+pub mod languages;
 pub mod model;
 pub mod servers;
 mod shop;
