@@ -143,6 +143,7 @@ fn calls_tool(journal: &Journal, pattern: &Pattern) -> Result<bool> {
     let mut reader = journal.reader()?;
     while let Some(entry) = reader.next_entry()? {
         let tool = match entry {
+            Entry::CallStart(start) => start.tool,
             Entry::Call(intent) => intent.tool,
             Entry::Refusal(refusal) => refusal.tool,
             Entry::Ask(ask) => ask.tool,

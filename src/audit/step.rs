@@ -11,7 +11,7 @@ use crate::base::json;
 use crate::base::text::clip;
 use crate::base::units::{show_duration, show_size};
 use crate::files::{Action, FileOp, FileReply};
-use crate::journal::{Entry, JoinedCall};
+use crate::journal::{CallWait, Entry, JoinedCall};
 use crate::tools::decode_reply;
 use crate::{CallStatus, Effect, ToolError, WaitReason};
 
@@ -37,6 +37,9 @@ pub(crate) struct Step {
     pub args: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reply: Option<Box<RawValue>>,
+    /// Whether it is a call that the guest started without waiting for it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub started: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -67,6 +70,7 @@ impl Step {
             text,
             args: None,
             reply: None,
+            started: false,
         }
     }
 
@@ -79,6 +83,7 @@ impl Step {
             status: Some(call.status),
             args: Some(call.args),
             reply: call.reply,
+            started: call.is_started,
             ..Self::new(StepKind::Call, call.start_us, String::new())
         }
     }
@@ -113,18 +118,23 @@ impl Step {
         }
     }
 
+    fn of_sleep(duration_ns: u64, end_us: u64, note: &str) -> Self {
+        let text = format!("{}{note}", show_duration(Duration::from_nanos(duration_ns)));
+        let start_us = end_us.saturating_sub(duration_ns / 1000);
+        Self { duration_ms: duration_ns as f64 / 1e6, ..Self::new(StepKind::Sleep, start_us, text) }
+    }
+
     /// The step that a line is by itself. The lines of calls and readings of the clock are none.
     pub(super) fn of_line(entry: Entry) -> Option<Self> {
         let at_us = entry.at_us();
         Some(match entry {
             Entry::Call(_) | Entry::Result(_) | Entry::Refusal(_) | Entry::Clock(_) => return None,
-            Entry::File(file) => Self::of_file(&file.op, Some(&file.reply), at_us, at_us),
-            Entry::Sleep(sleep) => {
-                let text = show_duration(Duration::from_nanos(sleep.duration_ns));
-                let start_us = at_us.saturating_sub(sleep.duration_ns / 1000);
-                let duration_ms = sleep.duration_ns as f64 / 1e6;
-                Self { duration_ms, ..Self::new(StepKind::Sleep, start_us, text) }
+            Entry::CallWait(CallWait { timeout_ns: Some(timeout_ns @ 1..), seq: None, .. }) => {
+                Self::of_sleep(timeout_ns, at_us, ", with calls out")
             }
+            Entry::CallStart(_) | Entry::CallWait(_) | Entry::CallCancel(_) => return None,
+            Entry::File(file) => Self::of_file(&file.op, Some(&file.reply), at_us, at_us),
+            Entry::Sleep(sleep) => Self::of_sleep(sleep.duration_ns, at_us, ""),
             Entry::Ask(ask) => {
                 let awaited = match ask.reason {
                     WaitReason::Approval => "approval",

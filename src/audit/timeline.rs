@@ -10,6 +10,7 @@ use crate::{CallStatus, Journal, Result};
 const POLL: Duration = Duration::from_millis(100);
 
 /// Streams a journal's steps. A call comes once it is answered, and a batch in array order.
+/// Started calls come in the order of their answers.
 ///
 /// A call that was out when the run stopped comes there as `unknown`, and again with its answer.
 pub(crate) struct Timeline {
@@ -23,7 +24,9 @@ pub(crate) struct Timeline {
 /// Turns lines into steps.
 #[derive(Default)]
 pub(super) struct Steps {
+    /// The calls that the guest waited for.
     table: CallTable,
+    started: CallTable,
     /// Calls that have changed since they were last shown.
     unshown: BTreeSet<u64>,
     /// A change to a file that has no result yet, and whether it has been shown like that.
@@ -70,7 +73,7 @@ impl Timeline {
 impl Steps {
     /// Takes the next line. Call [`pop`](Self::pop) until it gives nothing before the one after.
     pub fn push(&mut self, entry: Entry) {
-        self.unshown.extend(self.table.note(&entry));
+        self.note_call(&entry);
         if matches!(entry, Entry::Resume(_) | Entry::End(_)) {
             self.stop();
         }
@@ -85,12 +88,34 @@ impl Steps {
         }
     }
 
+    fn note_call(&mut self, entry: &Entry) {
+        let is_started = match entry {
+            Entry::CallStart(start) => {
+                self.table.skip_to(start.seq);
+                true
+            }
+            _ => entry.moves_call().is_some_and(|seq| self.started.get(seq).is_some()),
+        };
+        if !is_started {
+            return self.unshown.extend(self.table.note(entry));
+        }
+        let Some(seq) = self.started.note(entry) else { return };
+        self.table.now_us = self.table.now_us.max(self.started.now_us);
+        self.unshown.insert(seq);
+        if matches!(entry, Entry::Result(_) | Entry::Refusal(_)) {
+            self.unshown.remove(&seq);
+            self.ready.extend(
+                self.started.remove(seq).map(|call| Step::of_call(call, self.table.now_us)),
+            );
+        }
+    }
+
     /// Shows what is under way as it stands, because the run stopped here.
     pub fn stop(&mut self) {
         let open = std::mem::take(&mut self.unshown).into_iter();
-        let open = open.filter_map(|seq| self.table.get(seq));
+        let open = open.filter_map(|seq| self.table.get(seq).or(self.started.get(seq)));
         // Its question is a step already.
-        let open = open.filter(|call| call.status != CallStatus::Pending);
+        let open = open.filter(|call| call.status != CallStatus::Pending || !call.asked);
         self.ready.extend(open.map(|call| Step::of_call(call.clone(), self.table.now_us)));
         if let Some((intent, shown @ false)) = &mut self.change {
             self.ready.push_back(Step::of_file(&intent.op, None, intent.at_us, self.table.now_us));

@@ -82,7 +82,11 @@ impl WasteFinder {
         let request = hash((tool, step.args.as_deref().map(|args| hash_json(args.get()))));
         // One that started before the failure came is of the same batch, and no retry.
         if let Some(failure) = self.failures.remove(&request).filter(|f| step.start_ms >= f.at_ms) {
-            let slept_ms = self.slept_ms - failure.slept_ms;
+            let mut slept_ms = self.slept_ms - failure.slept_ms;
+            // Other tasks' answers cut a task's sleep into pieces, and only the last is a step.
+            if step.started && slept_ms > 0.0 {
+                slept_ms = step.start_ms - failure.at_ms;
+            }
             if failure.lasting {
                 self.count(WasteKind::FutileRetry, hash(tool), step, 0);
             } else if slept_ms <= 0.0 || slept_ms + 1.0 < failure.asked_ms {

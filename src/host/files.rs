@@ -1,6 +1,7 @@
 //! The guest's file operations: from the record while there is one, else approved, made and recorded.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::task::AbortHandle;
 
@@ -32,7 +33,7 @@ pub(crate) struct RunFiles {
 
 /// What the record holds of an operation.
 #[derive(Default)]
-struct Recalled {
+struct JournaledOp {
     intent: Option<Intent>,
     reply: Option<FileReply>,
 }
@@ -83,8 +84,8 @@ impl Host {
     pub async fn file(&mut self, op: FileOp) -> Result<FileReply, Stop> {
         let op = Arc::new(op);
         let (intent, reply) = match self.recall_file(&op)? {
-            Recalled { intent, reply: Some(reply) } => (intent, reply),
-            Recalled { intent, reply: None } => match self.play_file(&op)? {
+            JournaledOp { intent, reply: Some(reply) } => (intent, reply),
+            JournaledOp { intent, reply: None } => match self.play_file(&op)? {
                 Some(played) => played,
                 None => self.perform(&op, intent).await?,
             },
@@ -99,8 +100,8 @@ impl Host {
 
     /// Takes the operation's lines: one whole step, or intents and then their result. Each attempt
     /// at a change writes an intent, and the last one counts.
-    fn recall_file(&mut self, op: &Arc<FileOp>) -> Result<Recalled, Stop> {
-        let mut recalled = Recalled::default();
+    fn recall_file(&mut self, op: &Arc<FileOp>) -> Result<JournaledOp, Stop> {
+        let mut recalled = JournaledOp::default();
         while recalled.reply.is_none() {
             let fits_alone = |reply: &FileReply| {
                 op.action.admits(reply) && (!op.action.is_change() || reply.errno().is_some())
@@ -139,6 +140,9 @@ impl Host {
         op: &Arc<FileOp>,
         earlier: Option<Intent>,
     ) -> Result<(Option<Intent>, FileReply), Stop> {
+        if self.gate.has_started_calls() {
+            Box::pin(self.gate.keep_going(&mut self.tape, Duration::ZERO)).await?;
+        }
         let (intent, reply) = match self.clear(op, earlier.as_ref()).await? {
             Plan::Reply(reply) if earlier.is_none() => {
                 let step = FileStep { at_us: self.tape.now_us(), op: Arc::clone(op), reply };
@@ -191,7 +195,7 @@ impl Host {
             let Some(request) = question.filter(|new| Some(new) != approved.as_ref()) else {
                 return Ok(plan);
             };
-            match self.gate.approvals.decide(&mut self.tape, &request, false).await? {
+            match self.gate.decide(&mut self.tape, &request, false).await? {
                 Decision::Approve => approved = Some(request),
                 Decision::Reject(_) => {
                     return Ok(Plan::Reply(FileReply::Refused(Rule::NotApproved)));

@@ -1,6 +1,7 @@
 //! Everything that answers a guest: tools, clocks, randomness, files and logs, live or from a
 //! record. It knows nothing of WebAssembly.
 
+mod calls;
 mod files;
 mod logs;
 mod notes;
@@ -14,6 +15,7 @@ use rand_chacha::ChaCha20Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 use serde_json::Value;
 
+pub(crate) use self::calls::Waited;
 pub(crate) use self::files::RunFiles;
 use self::logs::Log;
 pub(crate) use self::logs::Standard;
@@ -35,7 +37,7 @@ pub(crate) struct Host {
     pub gate: Gate,
     pub files: RunFiles,
     pub notes: Notes,
-    /// The reply to the latest message.
+    /// The reply that the guest is to fetch next.
     pub reply: Option<Vec<u8>>,
     output: Option<Vec<u8>>,
     /// What descriptors 0 to 2 are, until the guest closes or replaces them.
@@ -87,13 +89,6 @@ impl Host {
         Ok(())
     }
 
-    /// Passes a message through the gate, and keeps the reply for the guest to fetch.
-    pub async fn dispatch(&mut self, message: &[u8]) -> Result<usize, Stop> {
-        self.limits().check_json("the request", message)?;
-        let reply = self.gate.dispatch(&mut self.tape, message).await?;
-        Ok(self.reply.insert(reply).len())
-    }
-
     pub fn set_output(&mut self, json: &[u8]) -> Result<(), Stop> {
         self.limits().check_json("the output", json)?;
         self.output = Some(json.to_vec());
@@ -120,6 +115,7 @@ impl Host {
     /// Sums up a run that `stop` ended. The sandbox's share of `usage` is given.
     pub fn ending(&mut self, stop: Stop, usage: Usage) -> Ending {
         self.tape.clock.set_fuel(usage.fuel);
+        self.gate.drop_calls(&mut self.tape);
         let mut ending = Ending {
             at_us: self.tape.now_us(),
             logs_truncated: self.stdout.truncated || self.stderr.truncated,

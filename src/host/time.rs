@@ -48,9 +48,12 @@ impl Host {
         }
         // One tick more, so that the guest's coarse clocks never show a sleep as too short.
         let wait = Duration::from_nanos(duration_ns) + Duration::from_micros(Self::TICK_US);
-        match self.tape.clock.is_virtual() {
-            true => self.tape.clock.skip_to(self.tape.clock.elapsed() + wait)?,
-            false => tokio::time::sleep(wait).await,
+        if self.gate.has_started_calls() {
+            Box::pin(self.gate.keep_going(&mut self.tape, wait)).await?;
+        } else if self.tape.clock.is_virtual() {
+            self.tape.clock.skip_to(self.tape.clock.elapsed() + wait)?;
+        } else {
+            tokio::time::sleep(wait).await;
         }
         self.tape.record(&sleep(self.tape.now_us()))
     }

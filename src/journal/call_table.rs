@@ -17,6 +17,10 @@ pub(crate) struct JoinedCall {
     /// `None` until it is sent.
     pub effect: Option<Effect>,
     pub raw: bool,
+    /// Whether the guest started it and went on, as opposed to waiting for it.
+    pub is_started: bool,
+    /// Whether it has waited for someone.
+    pub asked: bool,
     pub status: CallStatus,
     pub reply: Option<Box<RawValue>>,
     pub start_us: u64,
@@ -43,7 +47,8 @@ impl JoinedCall {
     }
 }
 
-/// The calls that are not handed out yet. In a journal that a run wrote, that is one batch at most.
+/// The calls that are not handed out yet. In a journal that a run wrote, that is one batch, or the
+/// calls since the oldest started one that is still out.
 #[derive(Default)]
 pub(crate) struct CallTable {
     open: BTreeMap<u64, JoinedCall>,
@@ -64,7 +69,16 @@ impl CallTable {
                 (call.effect, call.raw, call.start_us) = (Some(intent.effect), intent.raw, now_us);
                 call
             }
-            Entry::Ask(ask) => self.upsert(ask.seq?, &ask.tool, &ask.args, CallStatus::Pending),
+            Entry::CallStart(start) => {
+                let call = self.upsert(start.seq, &start.tool, &start.args, CallStatus::Pending);
+                call.is_started = true;
+                call
+            }
+            Entry::Ask(ask) => {
+                let call = self.upsert(ask.seq?, &ask.tool, &ask.args, CallStatus::Pending);
+                call.asked = true;
+                call
+            }
             Entry::Result(result) => {
                 let call = self.upsert(result.seq, &result.tool, RawValue::NULL, result.status);
                 (call.reply, call.answered_us) = (Some(result.reply.clone()), Some(now_us));
@@ -82,6 +96,16 @@ impl CallTable {
 
     pub fn get(&self, seq: u64) -> Option<&JoinedCall> {
         self.open.get(&seq)
+    }
+
+    /// Hands out a call ahead of its turn.
+    pub fn remove(&mut self, seq: u64) -> Option<JoinedCall> {
+        self.open.remove(&seq)
+    }
+
+    /// Stops waiting for the calls up to `seq` that are not in the table.
+    pub fn skip_to(&mut self, seq: u64) {
+        self.handed = self.handed.max(seq);
     }
 
     /// The next call by number, once it has its reply.
@@ -112,6 +136,8 @@ impl CallTable {
             args: args.to_owned(),
             effect: None,
             raw: false,
+            is_started: false,
+            asked: false,
             status,
             reply: None,
             start_us,

@@ -19,6 +19,8 @@ pub(crate) struct JournaledCall {
     /// Whether approval for it has been asked.
     pub asked: bool,
     pub reply: Option<Box<RawValue>>,
+    /// The line of that reply.
+    pub reply_line: u64,
     /// The line on which it first appears, its tool and its arguments.
     request: Option<(u64, Arc<str>, Box<RawValue>)>,
 }
@@ -27,6 +29,50 @@ impl JournaledCall {
     /// Whether an earlier segment of the run got as far as letting it through.
     pub fn is_under_way(&self) -> bool {
         self.request.is_some()
+    }
+
+    /// Takes in one of the call's lines.
+    fn note(&mut self, line: u64, entry: Entry) {
+        let (tool, args) = match entry {
+            Entry::Call(intent) => {
+                self.sent = true;
+                (intent.tool, intent.args)
+            }
+            Entry::Result(result) => {
+                (self.reply, self.reply_line) = (Some(result.reply), line);
+                return;
+            }
+            Entry::Refusal(refusal) => {
+                (self.reply, self.reply_line) = (Some(refusal.reply), line);
+                (refusal.tool, refusal.args)
+            }
+            Entry::Ask(ask) => {
+                match ask.reason {
+                    // A tool that suspends the run says that it did nothing.
+                    WaitReason::Answer => self.sent = false,
+                    _ => self.asked = true,
+                }
+                (ask.tool, ask.args)
+            }
+            _ => return,
+        };
+        self.request.get_or_insert((line, tool, args));
+    }
+
+    /// Gives it back if its lines are about the call that the guest is making.
+    pub(super) fn matching(self, seq: u64, tool: &str, args: &RawValue) -> Result<Self, Stop> {
+        let (line, recorded) = match &self.request {
+            Some((line, was_tool, was_args))
+                if **was_tool != *tool || !json::same(was_args, args) =>
+            {
+                (*line, Entry::call_action(was_tool, was_args))
+            }
+            None if self.reply.is_some() => {
+                (self.reply_line, json!({ "type": "result", "seq": seq }))
+            }
+            _ => return Ok(self),
+        };
+        Err(diverged(line, recorded, Entry::call_action(tool, args)))
     }
 }
 
@@ -38,13 +84,16 @@ pub(super) struct JournalCursor {
     line: u64,
     /// Calls read ahead: the lines of a batch come in the order in which its calls finished.
     open: BTreeMap<u64, JournaledCall>,
+    /// The started calls that the guest has yet to collect. Their lines fall between any two steps.
+    pub started: BTreeMap<u64, JournaledCall>,
     /// The last line, if it ends the run.
     ending: Option<Box<Ending>>,
 }
 
 impl JournalCursor {
     pub fn new(reader: Reader, tally: &mut Tally) -> Result<Self> {
-        let mut cursor = Self { reader, next: None, line: 1, open: BTreeMap::new(), ending: None };
+        let (open, started) = Default::default();
+        let mut cursor = Self { reader, next: None, line: 1, open, started, ending: None };
         cursor.advance(tally)?;
         Ok(cursor)
     }
@@ -91,36 +140,20 @@ impl JournalCursor {
         args: &RawValue,
     ) -> Result<JournaledCall, Stop> {
         while self.open.get(&seq).is_none_or(|call| call.reply.is_none()) {
-            match &self.next {
-                Some((
-                    _,
-                    Entry::Call(_) | Entry::Result(_) | Entry::Refusal(_) | Entry::Ask(_),
-                )) => {
-                    self.absorb(tally)?;
-                }
-                Some(_) => return Err(self.diverge_ahead(Entry::call_action(tool, args))),
-                None => break,
+            let Some((_, next)) = &self.next else { break };
+            let Some(moved) = next.moves_call() else {
+                return Err(self.diverge_ahead(Entry::call_action(tool, args)));
+            };
+            if let Some(entry) = self.take(tally)? {
+                self.open.entry(moved).or_default().note(self.line, entry);
             }
         }
-        let recalled = self.open.remove(&seq).unwrap_or_default();
-        match &recalled.request {
-            Some((line, was_tool, was_args))
-                if **was_tool != *tool || !json::same(was_args, args) =>
-            {
-                let recorded = Entry::call_action(was_tool, was_args);
-                Err(diverged(*line, recorded, Entry::call_action(tool, args)))
-            }
-            None if recalled.reply.is_some() => {
-                let recorded = json!({ "type": "result", "seq": seq });
-                Err(diverged(self.line, recorded, Entry::call_action(tool, args)))
-            }
-            _ => Ok(recalled),
-        }
+        self.open.remove(&seq).unwrap_or_default().matching(seq, tool, args)
     }
 
     /// The guest did `replayed` where the journal has `recorded`, the step last taken.
-    pub fn diverge_at(&self, recorded: &Entry, replayed: Value) -> Stop {
-        diverged(self.line, recorded.action(), replayed)
+    pub fn diverge_from(&self, recorded: Value, replayed: Value) -> Stop {
+        diverged(self.line, recorded, replayed)
     }
 
     /// The guest did `replayed`, and not what the journal has next.
@@ -137,40 +170,13 @@ impl JournalCursor {
         diverged(line, recorded, replayed)
     }
 
-    fn absorb(&mut self, tally: &mut Tally) -> Result<()> {
-        let (seq, request) = match self.take(tally)? {
-            Some(Entry::Call(intent)) => {
-                self.open.entry(intent.seq).or_default().sent = true;
-                (intent.seq, (intent.tool, intent.args))
-            }
-            Some(Entry::Result(result)) => {
-                self.open.entry(result.seq).or_default().reply = Some(result.reply);
-                return Ok(());
-            }
-            Some(Entry::Refusal(refusal)) => {
-                self.open.entry(refusal.seq).or_default().reply = Some(refusal.reply);
-                (refusal.seq, (refusal.tool, refusal.args))
-            }
-            Some(Entry::Ask(ask)) => {
-                let seq = ask.seq.unwrap_or_default();
-                let call = self.open.entry(seq).or_default();
-                match ask.reason {
-                    // A tool that suspends the run says that it did nothing.
-                    WaitReason::Answer => call.sent = false,
-                    _ => call.asked = true,
-                }
-                (seq, (ask.tool, ask.args))
-            }
-            _ => return Ok(()),
-        };
-        self.open.entry(seq).or_default().request.get_or_insert((self.line, request.0, request.1));
-        Ok(())
-    }
-
     fn take(&mut self, tally: &mut Tally) -> Result<Option<Entry>> {
         let Some((line, step)) = self.next.take() else { return Ok(None) };
         self.line = line;
         tally.note(&step);
+        if let Entry::CallStart(start) = &step {
+            self.started.insert(start.seq, JournaledCall::default());
+        }
         self.advance(tally)?;
         Ok(Some(step))
     }
@@ -178,6 +184,11 @@ impl JournalCursor {
     fn advance(&mut self, tally: &mut Tally) -> Result<()> {
         while let Some(entry) = self.reader.next_entry()? {
             self.ending = None;
+            if let Some(call) = entry.moves_call().and_then(|seq| self.started.get_mut(&seq)) {
+                tally.note(&entry);
+                call.note(self.reader.position().line, entry);
+                continue;
+            }
             if entry.is_step() {
                 self.next = Some((self.reader.position().line, entry));
                 break;

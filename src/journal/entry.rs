@@ -22,6 +22,13 @@ pub(crate) const FORMAT: u64 = 2;
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(crate) enum Entry {
     Start(Arc<Start>),
+    /// The guest started a call, and did not wait for it. The call's other lines may come at any
+    /// point from here to its `CallWait` or `CallCancel`.
+    CallStart(CallStart),
+    /// The guest waited for one of the calls that it had started.
+    CallWait(CallWait),
+    /// The guest cancelled a call that it had started. That call has its last line already.
+    CallCancel(CallCancel),
     /// A call is about to be sent.
     Call(CallIntent),
     /// A fault was injected into a call, whose result follows.
@@ -108,6 +115,29 @@ impl Program {
 pub(crate) struct Mount {
     pub guest: String,
     pub writable: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct CallStart {
+    pub at_us: u64,
+    pub seq: u64,
+    pub tool: Arc<str>,
+    pub args: Box<RawValue>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct CallWait {
+    pub at_us: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timeout_ns: Option<u64>,
+    /// The call whose reply the guest got, or `None` if the timeout came first.
+    pub seq: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct CallCancel {
+    pub at_us: u64,
+    pub seq: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -272,9 +302,10 @@ pub enum CallStatus {
     Failed,
     /// The policy or an approver refused it.
     Denied,
-    /// It waits for someone.
+    /// It waits for someone, or for its turn to be sent.
     Pending,
-    /// It was sent, and either never answered, or is a write whose error is `maybe_applied`.
+    /// It was sent, and was never answered, or was cancelled before its answer, or is a write whose
+    /// error is `maybe_applied`.
     Unknown,
 }
 
@@ -292,6 +323,13 @@ impl CallStatus {
 }
 
 impl Start {
+    /// A reader of format 1 would take the lines of started calls for damage.
+    pub fn allow_started_calls(start: &mut Arc<Self>) {
+        if start.format < 2 {
+            Arc::make_mut(start).format = 2;
+        }
+    }
+
     pub fn parsed_input(&self) -> crate::Result<Value> {
         let input = self.input.get().as_bytes();
         let parsed = check_fits_memory(input).and_then(|()| parse(input));
@@ -326,6 +364,9 @@ impl Entry {
         let kind = rest.split(|&byte| byte == b'"').next().unwrap_or_default();
         let parsed = match kind {
             b"start" => from_slice(line).map(Self::Start),
+            b"call_start" => from_slice(line).map(Self::CallStart),
+            b"call_wait" => from_slice(line).map(Self::CallWait),
+            b"call_cancel" => from_slice(line).map(Self::CallCancel),
             b"call" => from_slice(line).map(Self::Call),
             b"fault" => from_slice(line).map(Self::Fault),
             b"result" => from_slice(line).map(Self::Result),
@@ -347,7 +388,10 @@ impl Entry {
     pub fn at_us(&self) -> u64 {
         match self {
             Self::Start(_) => 0,
-            Self::Call(CallIntent { at_us, .. })
+            Self::CallStart(CallStart { at_us, .. })
+            | Self::CallWait(CallWait { at_us, .. })
+            | Self::CallCancel(CallCancel { at_us, .. })
+            | Self::Call(CallIntent { at_us, .. })
             | Self::Fault(InjectedFault { at_us, .. })
             | Self::Result(CallResult { at_us, .. })
             | Self::Refusal(Refusal { at_us, .. })
@@ -360,6 +404,17 @@ impl Entry {
             | Self::FileResult(FileResult { at_us, .. })
             | Self::Resume(Resumed { at_us, .. }) => *at_us,
             Self::End(ending) => ending.at_us,
+        }
+    }
+
+    /// The call that this line sends, answers or holds back.
+    pub fn moves_call(&self) -> Option<u64> {
+        match self {
+            Self::Call(CallIntent { seq, .. })
+            | Self::Result(CallResult { seq, .. })
+            | Self::Refusal(Refusal { seq, .. }) => Some(*seq),
+            Self::Ask(ask) => ask.seq,
+            _ => None,
         }
     }
 
@@ -379,6 +434,9 @@ impl Entry {
             Self::Call(CallIntent { tool, args, .. })
             | Self::Refusal(Refusal { tool, args, .. })
             | Self::Ask(Ask { tool, args, .. }) => Self::call_action(tool, args),
+            Self::CallStart(start) => Self::start_action(&start.tool, &start.args),
+            Self::CallWait(wait) => json!({ "type": "call_wait", "timeout_ns": wait.timeout_ns }),
+            Self::CallCancel(cancel) => json!({ "type": "call_cancel", "seq": cancel.seq }),
             Self::Clock(_) => json!({ "type": "clock" }),
             Self::Sleep(sleep) => json!({ "type": "sleep", "duration_ns": sleep.duration_ns }),
             Self::File(FileStep { op, .. }) | Self::FileIntent(FileIntent { op, .. }) => {
@@ -399,6 +457,12 @@ impl Entry {
     pub fn file_action(op: &FileOp) -> Value {
         let mut action = json!(op);
         action["type"] = "file".into();
+        action
+    }
+
+    pub fn start_action(tool: &str, args: &RawValue) -> Value {
+        let mut action = Self::call_action(tool, args);
+        action["type"] = "call_start".into();
         action
     }
 

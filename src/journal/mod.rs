@@ -21,8 +21,9 @@ pub(crate) use clock::Clock;
 pub(crate) use cursor::JournaledCall;
 pub use decisions::Decision;
 pub(crate) use entry::{
-    Ask, CallIntent, CallResult, ClockReading, Decided, Ending, Entry, FORMAT, FileIntent,
-    FileResult, FileStep, InjectedFault, Mount, Program, Refusal, Resumed, Sleep, Start,
+    Ask, CallCancel, CallIntent, CallResult, CallStart, CallWait, ClockReading, Decided, Ending,
+    Entry, FORMAT, FileIntent, FileResult, FileStep, InjectedFault, Mount, Program, Refusal,
+    Resumed, Sleep, Start,
 };
 pub use entry::{CallStatus, Usage};
 pub use handle::{Journal, Verified};

@@ -100,6 +100,7 @@ impl Tally {
         }
         self.at_us = self.at_us.max(entry.at_us());
         match entry {
+            Entry::CallStart(start) => _ = self.track(start.seq, &start.tool, CallStatus::Pending),
             Entry::Call(intent) => {
                 let at_us = self.at_us;
                 let call = self.track(intent.seq, &intent.tool, CallStatus::Unknown);

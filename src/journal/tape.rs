@@ -1,6 +1,7 @@
 //! A run's side of its journal. Whatever answers a guest asks the tape first: while there are
 //! lines to follow the answer comes from there, and once the run is live it is written there.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,7 +13,7 @@ use serde_json::value::RawValue;
 use super::Reader;
 use super::cursor::{JournalCursor, JournaledCall};
 use super::log::{LogWriter, Position, Sink, WriteError};
-use super::{Clock, ClockReading, Ending, Entry, Resumed, Start, Tally};
+use super::{CallWait, Clock, ClockReading, Ending, Entry, Resumed, Start, Tally};
 use crate::base::outcome::Stop;
 use crate::base::remedy::Remedy;
 use crate::base::units::show_size;
@@ -34,6 +35,8 @@ pub(crate) struct Tape {
     limits: Limits,
     cursor: Option<(Box<JournalCursor>, AtEnd)>,
     writer: Option<LogWriter>,
+    /// The started calls that were open when a resume went live, until the gate takes them.
+    started: BTreeMap<u64, JournaledCall>,
     /// The latest reading of the clocks, held back while the guest may read the same again.
     reading: Option<ClockReading>,
 }
@@ -70,7 +73,15 @@ impl Tape {
 
     fn blank(limits: Limits, clock: Clock) -> Self {
         let clock = Arc::new(clock);
-        Self { clock, tally: Tally::default(), limits, cursor: None, writer: None, reading: None }
+        Self {
+            clock,
+            tally: Tally::default(),
+            limits,
+            cursor: None,
+            writer: None,
+            started: BTreeMap::new(),
+            reading: None,
+        }
     }
 
     pub fn is_live(&self) -> bool {
@@ -98,7 +109,7 @@ impl Tape {
         let Some((cursor, _)) = &mut self.cursor else { return Ok(None) };
         match cursor.step(&mut self.tally, &action)?.map(matching) {
             Some(Ok(answer)) => Ok(Some(answer)),
-            Some(Err(other)) => Err(cursor.diverge_at(&other, action())),
+            Some(Err(other)) => Err(cursor.diverge_from(other.action(), action())),
             None => self.go_live(action).map(|()| None),
         }
     }
@@ -114,6 +125,40 @@ impl Tape {
             Some((cursor, _)) => cursor.call(&mut self.tally, seq, tool, args),
             None => Ok(JournaledCall::default()),
         }
+    }
+
+    /// How the next recorded wait ended; `None` if the run is live.
+    pub fn recall_wait(&mut self, timeout_ns: Option<u64>) -> Result<Option<CallWait>, Stop> {
+        let action = || Entry::CallWait(CallWait { at_us: 0, timeout_ns, seq: None }).action();
+        let wait = self.recall(action, |step| match step {
+            Entry::CallWait(wait) if wait.timeout_ns == timeout_ns => Ok(wait),
+            other => Err(other.into()),
+        })?;
+        let (Some(wait), Some((cursor, _))) = (wait, &self.cursor) else { return Ok(None) };
+        let is_answered = |seq| cursor.started.get(&seq).is_some_and(|call| call.reply.is_some());
+        if wait.seq.map_or(timeout_ns.is_some(), is_answered) {
+            return Ok(Some(wait));
+        }
+        let recorded = serde_json::json!({ "type": "call_wait", "seq": wait.seq });
+        Err(cursor.diverge_from(recorded, action()))
+    }
+
+    /// What the journal holds of a call that the guest started before the run went live.
+    pub fn take_started(
+        &mut self,
+        seq: u64,
+        tool: &str,
+        args: &RawValue,
+    ) -> Result<JournaledCall, Stop> {
+        let started =
+            self.cursor.as_mut().map_or(&mut self.started, |(cursor, _)| &mut cursor.started);
+        started.remove(&seq).unwrap_or_default().matching(seq, tool, args)
+    }
+
+    /// Whether the journal that is being followed lacks the reply to a started call.
+    pub fn lacks_a_reply(&self) -> bool {
+        let mut started = self.cursor.iter().flat_map(|(cursor, _)| cursor.started.values());
+        started.any(|call| call.reply.is_none())
     }
 
     /// Leaves the journal behind, because the guest is doing `action` and the journal has no answer.
@@ -148,6 +193,7 @@ impl Tape {
     fn resume(&mut self) -> Result<(), Stop> {
         if let Some((cursor, AtEnd::Resume(sink))) = self.cursor.take() {
             self.writer = Some(LogWriter::at(sink, cursor.position()).map_err(cannot_record)?);
+            self.started = cursor.started;
         }
         let (at_us, limits) = (self.tally.at_us, self.limits);
         self.clock.restart(limits.timeout, Duration::from_micros(at_us));
@@ -181,11 +227,14 @@ impl Tape {
         self.limits.max_journal.exceeded_by(self.bytes()).map_or(Ok(()), |max| Err(too_large(max)))
     }
 
-    /// Waits until every line so far would survive a power cut.
-    pub async fn sync(&mut self) -> Result<(), Stop> {
-        match &mut self.writer {
-            Some(writer) => writer.sync().await.map_err(cannot_record),
-            None => Ok(()),
+    /// Ends once every line that was written before its first poll would survive a power cut.
+    pub fn sync(&mut self) -> impl Future<Output = Result<(), Stop>> + Send + use<> {
+        let synced = self.writer.as_mut().map(LogWriter::sync);
+        async move {
+            match synced {
+                Some(synced) => synced.await.map_err(cannot_record),
+                None => Ok(()),
+            }
         }
     }
 

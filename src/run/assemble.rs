@@ -27,13 +27,16 @@ impl Runtime {
     pub(super) async fn assemble(
         &self,
         strategy: &Strategy,
-        start: Arc<Start>,
+        mut start: Arc<Start>,
         setup: Setup,
         files: RunFiles,
         record: Record<'_>,
     ) -> Result<Execution> {
         let limits = setup.policy.limits;
         let slot = self.slot(strategy, &limits, &setup.cancel, setup.watcher.as_ref()).await?;
+        if matches!(record, Record::New(_)) && slot.as_ref().is_ok_and(|slot| slot.starts_calls) {
+            Start::allow_started_calls(&mut start);
+        }
         let mut tape = match record {
             Record::New(Some(store)) => Tape::begin(
                 Sink::Disk(store.create(&start.run_id, &strategy.module).await?),

@@ -42,6 +42,7 @@ impl Setup {
             watcher: self.watcher,
             counted: 0,
             quotas: Default::default(),
+            scheduler: None,
             inherited: Default::default(),
         }
     }

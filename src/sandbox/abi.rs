@@ -5,15 +5,23 @@ use wasmtime::Linker;
 use super::Guest;
 use super::call::{Memory, link_functions};
 use crate::base::outcome::Stop;
-use crate::host::Host;
+use crate::host::{Host, Waited};
 
 pub(super) const MODULE: &str = "strategy_v1";
 /// The interpreter's alone. Old journals replay on old interpreters, so this is for good too.
 pub(super) const SCRIPT_MODULE: &str = "strategy_script_v1";
 
+/// Whether a module can start calls, and so write the lines that format 1 lacks.
+pub(super) fn starts_calls(module: &wasmtime::Module) -> bool {
+    module.imports().any(|import| import.name() == "call_start" && import.module() == MODULE)
+}
+
 pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     link_functions! { linker, MODULE,
         dispatch(pointer: u32, length: u32);
+        call_start(pointer: u32, length: u32);
+        call_wait(timeout_ns: i64, length_out: u32);
+        call_cancel(seq: i64);
         reply(pointer: u32);
         output(pointer: u32, length: u32);
         fail(pointer: u32, length: u32);
@@ -35,8 +43,39 @@ async fn dispatch(
     as_length(host.dispatch(memory.slice(at, length as usize)?).await?)
 }
 
+async fn call_start(
+    memory: &mut Memory<'_>,
+    host: &mut Host,
+    at: u32,
+    length: u32,
+) -> Result<u64, Stop> {
+    host.start_call(memory.slice(at, length as usize)?).await
+}
+
+async fn call_wait(
+    memory: &mut Memory<'_>,
+    host: &mut Host,
+    timeout_ns: i64,
+    length_at: u32,
+) -> Result<i64, Stop> {
+    let length_out = memory.slice_mut(length_at, size_of::<u32>())?;
+    Ok(match host.wait_for_call(timeout_ns.try_into().ok()).await? {
+        Waited::Answered { seq, length } => {
+            length_out.copy_from_slice(&as_length(length)?.to_le_bytes());
+            seq.cast_signed()
+        }
+        Waited::TimedOut => 0,
+        Waited::Idle => -1,
+    })
+}
+
+async fn call_cancel(_: &mut Memory<'_>, host: &mut Host, seq: i64) -> Result<(), Stop> {
+    host.cancel_call(seq.cast_unsigned()).await
+}
+
 async fn reply(memory: &mut Memory<'_>, host: &mut Host, at: u32) -> Result<(), Stop> {
-    let early = || Stop::failed("the strategy called `reply` before any `dispatch`");
+    let early =
+        || Stop::failed("the strategy called `reply` before any `dispatch` or `call_wait` had one");
     memory.write(at, host.reply.as_deref().ok_or_else(early)?)
 }
 

@@ -1,5 +1,7 @@
 //! One guest: armed with its limits, run to its end, and asked what it used.
 
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::Arc;
 
 use tokio::sync::OwnedSemaphorePermit;
@@ -27,6 +29,8 @@ pub(super) struct Guest {
 pub(crate) struct InstanceSlot {
     pub(super) linked: Arc<InstancePre<Guest>>,
     pub(super) memory: Option<Arc<dyn MemoryBudget>>,
+    /// Whether the module imports `call_start`.
+    pub starts_calls: bool,
     pub(super) _permit: Option<OwnedSemaphorePermit>,
 }
 
@@ -63,10 +67,30 @@ impl Instance {
 
     /// Runs the export `entry`. Dropping the future stops the guest where it is.
     pub async fn run(&mut self, entry: &str) -> Stop {
-        match self.call(entry).await {
+        // On a virtual clock, calls move only when the guest waits, or runs would not repeat.
+        let polls_calls = self.slot.starts_calls && !self.host().tape.clock.is_virtual();
+        let in_flight = polls_calls.then(|| self.host().gate.in_flight());
+        let ended = {
+            let mut guest = pin!(self.call(entry));
+            poll_fn(|context| {
+                // The calls go first, so that a guest that waits for one finds it finished.
+                if let Some(in_flight) = &in_flight {
+                    let _ = in_flight.poll(context);
+                }
+                guest.as_mut().poll(context)
+            })
+            .await
+        };
+        let stop = match ended {
             Ok(()) => Stop::Exit(0),
             Err(error) => error.downcast().unwrap_or_else(|error| self.explain(&error)),
+        };
+        if !self.host().gate.has_open_calls() {
+            return stop;
         }
+        let fuel = self.usage().fuel;
+        self.host().tape.clock.set_fuel(fuel);
+        Box::pin(self.host().finish_calls(stop)).await
     }
 
     /// The fuel and memory used so far.

@@ -58,11 +58,12 @@ struct Code {
     pooled: Option<Arc<InstancePre<Guest>>>,
     /// Linked only when it is needed, if there is a pool.
     plain: OnceLock<Result<Arc<InstancePre<Guest>>>>,
+    starts_calls: OnceLock<bool>,
 }
 
 impl Code {
     fn plain(linked: Arc<InstancePre<Guest>>) -> Self {
-        Self { pooled: None, plain: OnceLock::from(Ok(linked)) }
+        Self { pooled: None, plain: OnceLock::from(Ok(linked)), starts_calls: OnceLock::new() }
     }
 }
 
@@ -103,7 +104,9 @@ impl Sandbox {
             (Some(pooled), permit @ Some(_)) => (Arc::clone(pooled), permit),
             _ => (code.plain.get_or_init(|| self.unpool(code)).clone()?, None),
         };
-        let slot = InstanceSlot { linked, memory: self.memory.clone(), _permit: permit };
+        let starts_calls = *code.starts_calls.get_or_init(|| abi::starts_calls(linked.module()));
+        let slot =
+            InstanceSlot { linked, starts_calls, memory: self.memory.clone(), _permit: permit };
         if executable.interprets.is_none() {
             link::refuse_private_imports(slot.linked.module())?;
         }
@@ -172,6 +175,7 @@ impl Sandbox {
             return Ok(Code {
                 pooled: Some(Arc::new(pool.link(&module)?)),
                 plain: OnceLock::new(),
+                starts_calls: OnceLock::new(),
             });
         }
         self.load_plain(native).map(Code::plain)

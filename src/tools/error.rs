@@ -6,6 +6,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+const CANCELLED: &str = "the strategy cancelled this call";
+
 /// Why a call did not succeed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -83,6 +85,18 @@ impl ToolError {
     /// Has no answer yet, and has done nothing: suspends the run. A resume makes the call again.
     pub fn suspend() -> Self {
         Self { suspends: true, ..Self::new(ToolErrorKind::Unavailable, "there is no answer yet") }
+    }
+
+    /// What the journal says of a call that its strategy cancelled.
+    pub(crate) fn cancellation(was_sent: bool) -> Self {
+        let when = if was_sent { "before its answer came" } else { "before it was sent" };
+        let error =
+            Self::new(ToolErrorKind::Other("cancelled".into()), format!("{CANCELLED} {when}"));
+        Self { maybe_applied: was_sent, ..error }
+    }
+
+    pub(crate) fn is_cancellation(&self) -> bool {
+        matches!(self.kind, ToolErrorKind::Other(_)) && self.message.starts_with(CANCELLED)
     }
 
     /// Says that the effect may have happened.

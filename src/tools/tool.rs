@@ -26,7 +26,8 @@ pub struct Call {
     pub tool: Arc<str>,
     /// The arguments, already checked against the schemas.
     pub args: Value,
-    /// Fires when the calling run ends. Give it to work that outlives the call, such as a child run.
+    /// Fires when the calling run ends, or cancels this call. Give it to work that outlives the
+    /// call, such as a child run.
     pub cancel: Cancel,
     pub(crate) run_id: Arc<str>,
     pub(crate) seq: u64,

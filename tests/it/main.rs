@@ -6,6 +6,7 @@ mod chaos;
 mod check;
 mod cli;
 mod compare;
+mod concurrent;
 mod conformance;
 mod crash;
 mod docs;

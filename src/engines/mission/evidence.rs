@@ -94,6 +94,7 @@ impl Collector {
                     self.reports.insert(call.seq, call.args.clone());
                 }
             }
+            Entry::CallStart(start) => self.calls = self.calls.max(start.seq),
             Entry::Refusal(refusal) => self.calls = self.calls.max(refusal.seq),
             Entry::Result(result) if result.status == CallStatus::Ok => {
                 let (seq, count) = self.successes.entry(Arc::clone(&result.tool)).or_default();

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -39,9 +39,10 @@ pub(crate) struct LogWriter {
     too_long: u64,
 }
 
-/// What the threads that sync a file tell its writer.
-#[derive(Default)]
+/// What a writer shares with the threads that sync its file.
 struct SyncState {
+    file: Arc<File>,
+    folder: Option<PathBuf>,
     /// Whether the file's name has been synced, as its content is.
     has_name: AtomicBool,
     /// The kernel may have dropped the lines of a failed sync, so nothing may follow them.
@@ -113,27 +114,18 @@ impl LogWriter {
         Ok(())
     }
 
-    /// Ends once every line so far would survive a power cut. The disk is waited for on another
-    /// thread, and more lines may be appended meanwhile.
+    /// Ends once every line that was written before its first poll would survive a power cut. The
+    /// disk is waited for on another thread, and more lines may be appended meanwhile.
     pub fn sync(&mut self) -> impl Future<Output = io::Result<()>> + Send + use<> {
-        let job = match &self.sink {
+        let state = match &self.sink {
             Sink::Memory(_) => None,
             Sink::Disk(locked) => {
-                let (file, state) =
-                    (locked.file.clone(), self.syncs.get_or_insert_default().clone());
-                let folder = locked.path().parent().filter(|_| !state.has_name.load(Relaxed));
-                let folder = folder.map(Path::to_owned);
-                Some(tokio::task::spawn_blocking(move || {
-                    let synced = sync_file(&file, folder.as_deref());
-                    let flag = if synced.is_ok() { &state.has_name } else { &state.failed };
-                    flag.store(true, Relaxed);
-                    synced
-                }))
+                Some(Arc::clone(self.syncs.get_or_insert_with(|| Arc::new(SyncState::of(locked)))))
             }
         };
         async move {
-            match job {
-                Some(job) => job.await?,
+            match state {
+                Some(state) => tokio::task::spawn_blocking(move || state.sync()).await?,
                 None => Ok(()),
             }
         }
@@ -155,9 +147,21 @@ impl LogWriter {
     }
 }
 
-fn sync_file(file: &File, folder: Option<&Path>) -> io::Result<()> {
-    file.sync_data()?;
-    folder.map_or(Ok(()), |folder| File::open(folder)?.sync_all())
+impl SyncState {
+    fn of(locked: &LockedFile) -> Self {
+        let (file, folder) = (Arc::clone(&locked.file), locked.path().parent().map(PathBuf::from));
+        Self { file, folder, has_name: false.into(), failed: false.into() }
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        let synced = self.file.sync_data().and_then(|()| match &self.folder {
+            Some(folder) if !self.has_name.load(Relaxed) => File::open(folder)?.sync_all(),
+            _ => Ok(()),
+        });
+        let flag = if synced.is_ok() { &self.has_name } else { &self.failed };
+        flag.store(true, Relaxed);
+        synced
+    }
 }
 
 impl From<WriteError> for io::Error {

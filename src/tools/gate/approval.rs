@@ -7,6 +7,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 
+use super::Gate;
 use crate::base::json;
 use crate::base::outcome::Stop;
 use crate::journal::{Ask, Decided, Entry, Tape};
@@ -31,10 +32,13 @@ impl Approvals {
     fn kept_decision(&self, request: &Waiting) -> Option<(Decision, Timestamp)> {
         self.kept.as_ref().and_then(|(store, run)| store.decision(run, request))
     }
+}
 
+impl Gate {
     /// Records the question unless it is `asked` already, gets a decision, and records that.
+    /// Started calls go on while someone thinks.
     pub async fn decide(
-        &self,
+        &mut self,
         tape: &mut Tape,
         request: &Waiting,
         asked: bool,
@@ -42,15 +46,22 @@ impl Approvals {
         if !asked {
             tape.record(&ask_entry(tape, request))?;
         }
-        let (decision, decided) = match (self.kept_decision(request), &self.approver) {
-            (Some(kept), _) => kept,
-            (None, None) => return Ok(Decision::Defer),
-            (None, Some(approver)) => {
-                let _paused = tape.clock.pause();
-                let answer = AssertUnwindSafe(async { approver(request.clone()).await });
-                (answer.catch_unwind().await.unwrap_or(Decision::Defer), Timestamp::now())
-            }
-        };
+        let (decision, decided) =
+            match (self.approvals.kept_decision(request), self.approvals.approver.clone()) {
+                (Some(kept), _) => kept,
+                (None, None) => return Ok(Decision::Defer),
+                (None, Some(approver)) => {
+                    let clock = Arc::clone(&tape.clock);
+                    let _paused = clock.pause();
+                    let answer = AssertUnwindSafe(async { approver(request.clone()).await });
+                    (
+                        self.alongside(tape, answer.catch_unwind())
+                            .await?
+                            .unwrap_or(Decision::Defer),
+                        Timestamp::now(),
+                    )
+                }
+            };
         let (approved, reason) = match &decision {
             Decision::Approve => (true, None),
             Decision::Reject(reason) => (false, Some(reason.clone())),

@@ -19,7 +19,6 @@ use crate::tools::{Tool, ToolError, ToolErrorKind};
 use crate::{Effect, Policy};
 
 /// A call that has passed the checks.
-#[derive(Clone)]
 pub(super) struct CheckedCall {
     pub handler: Arc<Handler>,
     pub args: Value,
@@ -74,18 +73,12 @@ impl Gate {
                     .map_err(|cause| ToolError::failed(cause.to_string()))??;
             }
         }
-        let checked = match self.dry_run && !is_built_in(name) {
-            true => CheckedCall {
-                handler: nothing().handler,
-                args,
-                effect,
-                access: Access::Free,
-                timeout,
-            },
-            false => {
-                CheckedCall { handler: Arc::clone(&tool.handler), args, effect, access, timeout }
-            }
+        let (handler, access) = if self.dry_run && !is_built_in(name) {
+            (nothing().handler, Access::Free)
+        } else {
+            (Arc::clone(&tool.handler), access)
         };
+        let checked = CheckedCall { handler, args, effect, access, timeout };
         self.check_quotas(name, request.seq)?;
         self.charge_quotas(name, request.seq, 1);
         Ok(checked)

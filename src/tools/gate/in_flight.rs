@@ -1,61 +1,93 @@
-//! The calls of one message that are out with their tools.
+//! The futures of the calls that are out with their tools.
 
-use std::future::poll_fn;
-use std::pin::Pin;
-use std::task::{Context, Poll, Waker, ready};
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll};
 
 use futures_util::StreamExt;
+use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 
-pub(super) enum InFlight<'a, F> {
-    /// The commonest message. A set of futures would cost it an allocation, and a spare turn of the
-    /// scheduler whenever its tool has to wait.
-    Single(Pin<&'a mut Option<F>>),
-    Batch(FuturesUnordered<F>),
+use super::send::Finished;
+use crate::base::outcome::Stop;
+use crate::base::sync::lock;
+
+/// One call on its way. It gives `None` if it was cancelled.
+pub(super) type Delivery = BoxFuture<'static, Option<Finished>>;
+pub(super) type JournalSync = BoxFuture<'static, Result<(), Stop>>;
+
+/// Shared by the gate and the guest's driver, which polls it while the guest computes. Both are on
+/// the run's one task, so the lock is never contended.
+#[derive(Clone, Default)]
+pub(crate) struct InFlight(Arc<Mutex<State>>);
+
+#[derive(Default)]
+struct State {
+    /// Calls whose intents are on their way to the disk: one sync under way, and the one after it.
+    unsynced: VecDeque<SyncGroup>,
+    out: FuturesUnordered<Delivery>,
+    finished: VecDeque<Finished>,
+    failed_sync: Option<Stop>,
 }
 
-impl<'a, F: Future> InFlight<'a, F> {
-    /// Room for this many calls. If there is only one, it takes `slot`.
-    pub fn new(calls: usize, slot: Pin<&'a mut Option<F>>) -> Self {
-        if calls <= 1 { Self::Single(slot) } else { Self::Batch(FuturesUnordered::new()) }
-    }
+struct SyncGroup {
+    sync: JournalSync,
+    /// A sync that has begun may not cover a later line.
+    has_begun: bool,
+    calls: Vec<Delivery>,
+}
 
-    pub fn push(&mut self, call: F) {
-        match self {
-            Self::Single(slot) => slot.set(Some(call)),
-            Self::Batch(calls) => calls.push(call),
+impl InFlight {
+    /// Adds a call that needs no sync. It still waits behind one that does, to keep them in order.
+    pub(super) fn push(&self, call: Delivery) {
+        let state = &mut *lock(&self.0);
+        match state.unsynced.back_mut() {
+            Some(group) => group.calls.push(call),
+            None => state.out.push(call),
         }
     }
 
-    pub fn len(&self) -> usize {
-        match self {
-            Self::Single(slot) => usize::from(slot.is_some()),
-            Self::Batch(calls) => calls.len(),
-        }
-    }
-
-    /// The next call to land, or `None` if none is out.
-    pub fn next(&mut self) -> impl Future<Output = Option<F::Output>> {
-        poll_fn(|context| self.poll_next(context))
-    }
-
-    /// A call that has landed already. Whoever gets `None` must go on to await [`next`](Self::next).
-    pub fn next_if_ready(&mut self) -> Option<F::Output> {
-        match self.poll_next(&mut Context::from_waker(Waker::noop())) {
-            Poll::Ready(finished) => finished,
-            Poll::Pending => None,
-        }
-    }
-
-    fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Option<F::Output>> {
-        match self {
-            Self::Single(slot) => {
-                let Some(call) = slot.as_mut().as_pin_mut() else { return Poll::Ready(None) };
-                let finished = ready!(call.poll(context));
-                slot.set(None);
-                Poll::Ready(Some(finished))
+    /// Adds a call to be sent after a sync, which it shares with any others that come in time.
+    pub(super) fn push_after_sync(&self, call: Delivery, sync: impl FnOnce() -> JournalSync) {
+        let unsynced = &mut lock(&self.0).unsynced;
+        match unsynced.back_mut().filter(|group| !group.has_begun) {
+            Some(group) => group.calls.push(call),
+            None => {
+                unsynced.push_back(SyncGroup { sync: sync(), has_begun: false, calls: vec![call] })
             }
-            Self::Batch(calls) => calls.poll_next_unpin(context),
         }
+    }
+
+    /// Moves every call along. It is ready when none is out.
+    pub fn poll(&self, context: &mut Context<'_>) -> Poll<()> {
+        let state = &mut *lock(&self.0);
+        while let Some(group) = state.unsynced.front_mut() {
+            group.has_begun = true;
+            match group.sync.as_mut().poll(context) {
+                Poll::Pending => break,
+                Poll::Ready(Ok(())) => {
+                    state.out.extend(group.calls.drain(..));
+                    state.unsynced.pop_front();
+                }
+                Poll::Ready(Err(stop)) => {
+                    state.failed_sync = Some(stop);
+                    state.unsynced.clear();
+                }
+            }
+        }
+        while let Poll::Ready(Some(finished)) = state.out.poll_next_unpin(context) {
+            state.finished.extend(finished);
+        }
+        if state.unsynced.is_empty() && state.out.is_empty() {
+            Poll::Ready(())
+        } else {
+            Poll::Pending
+        }
+    }
+
+    /// The next of the calls that a poll found finished.
+    pub(super) fn pop_finished(&self) -> Result<Option<Finished>, Stop> {
+        let state = &mut *lock(&self.0);
+        state.failed_sync.take().map_or_else(|| Ok(state.finished.pop_front()), Err)
     }
 }

@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use serde_json::value::RawValue;
+use tracing::Span;
 
 use super::check::CheckedCall;
-use super::send::Finished;
+use super::send::{Finished, ToolCall};
 use super::{Gate, OpenCall};
 use crate::Effect;
 use crate::base::json;
@@ -17,7 +18,7 @@ use crate::policy::Access;
 use crate::tools::builtins::is_built_in;
 use crate::tools::faults::{Injector, Strike, Tampering, Target, timed_out};
 use crate::tools::reply::encode;
-use crate::tools::{Response, ToolError};
+use crate::tools::{Call, Response, ToolError};
 
 /// A call of a run that has faults or a virtual clock, on its way to its tool and back.
 pub(super) struct FaultState {
@@ -34,12 +35,12 @@ pub(super) struct FaultState {
 impl Gate {
     /// Decides what happens to a call whose intent is on record, and records that.
     pub(super) fn inject(
-        &self,
-        injector: &mut Injector,
+        &mut self,
         tape: &mut Tape,
         call: &OpenCall,
         checked: &mut CheckedCall,
-    ) -> Result<Box<FaultState>, Stop> {
+    ) -> Result<Option<Box<FaultState>>, Stop> {
+        let Some(injector) = &mut self.injector else { return Ok(None) };
         let (tool, timeout) = (&*call.request.tool, checked.timeout);
         // An approval, a quota or a rule's schema lets through one call with these arguments.
         let is_exact = checked.access == Access::NeedsApproval
@@ -55,56 +56,62 @@ impl Gate {
         let is_kept = checked.effect == Effect::Write
             && injector.applied.is_some()
             && self.playback.as_ref().is_none_or(|playback| playback.missed().is_none());
-        Ok(Box::new(FaultState {
+        Ok(Some(Box::new(FaultState {
             tampering,
             timeout,
             virtual_time: tape.clock.is_virtual().then(|| tape.clock.elapsed()),
             write: is_kept.then(|| (checked.args.clone(), 0)),
             too_late: None,
-        }))
+        })))
     }
+}
 
+impl FaultState {
     /// Gets the tool's own answer, or the one that stands in for it, and takes the time for it.
-    pub(super) async fn deliver_by(
-        &self,
-        fault_state: &mut FaultState,
-        call: &OpenCall,
-        checked: CheckedCall,
-    ) -> Response {
-        let (tool, began) = (&call.request.tool, Instant::now());
-        let (answer, took) = match fault_state.tampering.instead.clone() {
+    pub async fn deliver(&mut self, tool_call: ToolCall, span: &Span) -> Response {
+        let ToolCall { call: Call { tool, seq, playback, .. }, .. } = &tool_call;
+        let (tool, seq, playback, began) =
+            (Arc::clone(tool), *seq, playback.clone(), Instant::now());
+        let (answer, took) = match self.tampering.instead.clone() {
             Some(answer) => (answer.into(), Duration::ZERO),
             None => {
-                let again = fault_state.tampering.twice.then(|| checked.clone());
-                let mut answer = self.call_tool(call, checked).await;
+                let again = self.tampering.twice.then(|| tool_call.clone());
+                let mut answer = tool_call.answer(span).await;
                 let mut applied = usize::from(answer.error().is_none());
                 if let Some(again) = again {
-                    applied += usize::from(self.call_tool(call, again).await.error().is_none());
+                    applied += usize::from(again.answer(span).await.error().is_none());
                 }
-                fault_state.write.iter_mut().for_each(|(_, times)| *times = applied);
-                (answer, self.time_taken(call, began, fault_state.virtual_time.is_some()))
+                if let Some((_, times)) = &mut self.write {
+                    *times = applied;
+                }
+                // On a virtual clock only a real tool's time is measured, so that runs repeat exactly.
+                let is_virtual = self.virtual_time.is_some();
+                let took = match playback.filter(|_| is_virtual).and_then(|it| it.latency_of(seq)) {
+                    Some(recorded) => recorded,
+                    None if is_virtual && is_built_in(&tool) => Duration::ZERO,
+                    None => began.elapsed(),
+                };
+                (answer, took)
             }
         };
-        let mut total = took.saturating_add(fault_state.tampering.delay);
-        if let Some(timeout) = fault_state.timeout.filter(|&timeout| total > timeout) {
-            (total, fault_state.too_late) = (timeout, Some(timed_out(tool, timeout)));
+        let mut total = took.saturating_add(self.tampering.delay);
+        if let Some(timeout) = self.timeout.filter(|&timeout| total > timeout) {
+            (total, self.too_late) = (timeout, Some(timed_out(&tool, timeout)));
         }
-        match &mut fault_state.virtual_time {
+        match &mut self.virtual_time {
             Some(time) => *time = time.saturating_add(total),
             None if total > took => tokio::time::sleep(total - took).await,
             None => {}
         }
         answer
     }
+}
 
-    /// On a virtual clock only a real tool's time is measured, so that other runs repeat exactly.
-    fn time_taken(&self, call: &OpenCall, began: Instant, is_virtual: bool) -> Duration {
-        let playback = self.playback.as_ref().filter(|_| is_virtual);
-        match playback.and_then(|playback| playback.latency_of(call.request.seq)) {
-            Some(recorded) => recorded,
-            None if is_virtual && is_built_in(&call.request.tool) => Duration::ZERO,
-            None => began.elapsed(),
-        }
+/// Keeps a write that took effect, even if the guest never gets its answer.
+pub(super) fn note_applied(injector: &mut Injector, finished: &mut Finished) {
+    let write = finished.fault_state.as_mut().and_then(|state| state.write.take());
+    if let (Some(applied), Some((args, times))) = (&mut injector.applied, write) {
+        applied.extend(std::iter::repeat_n((Arc::clone(&finished.call.request.tool), args), times));
     }
 }
 
@@ -112,13 +119,12 @@ impl Gate {
 pub(super) fn finish(
     injector: &mut Injector,
     tape: &mut Tape,
-    Finished { call, answer, fault_state, .. }: &mut Finished,
+    finished: &mut Finished,
 ) -> Result<(), Stop> {
+    note_applied(injector, finished);
+    let Finished { call, answer, fault_state, .. } = finished;
     let Some(fault_state) = fault_state.take() else { return Ok(()) };
     let (seq, tool, answer) = (call.request.seq, &call.request.tool, answer.parse());
-    if let (Some(applied), Some((args, times))) = (&mut injector.applied, fault_state.write) {
-        applied.extend(std::iter::repeat_n((Arc::clone(tool), args), times));
-    }
     if let (Ok(result), None) = (&*answer, &fault_state.tampering.instead) {
         injector.remember(seq, tool, result);
     }

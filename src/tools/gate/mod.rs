@@ -1,35 +1,39 @@
 //! The one path that every tool call takes: count it, allowlist, argument checks, approval,
 //! record the intent, inject faults, dispatch, record the result.
-//! [`Gate::dispatch`] is the only way in.
+//!
+//! The only ways in are [`Gate::dispatch`], which waits for its calls, and [`Gate::start`], which
+//! does not. Both go through `clear` and then `send`.
 
 mod approval;
 mod check;
+mod clear;
+mod drive;
+mod finish;
 mod in_flight;
 mod inject;
 mod request;
+mod scheduler;
 mod send;
+mod started;
 mod trace;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use serde_json::value::RawValue;
 use tracing::Span;
 
 pub(crate) use self::approval::{Approvals, Approver};
-use self::check::CheckedCall;
 use self::request::{Message, Replies, Request};
+use self::scheduler::Scheduler;
+use super::builtins::is_built_in;
 use super::faults::Injector;
 use super::recorded::Playback;
-use super::response::EncodedResponse;
-use super::{Response, ToolError, ToolErrorKind};
 use crate::base::outcome::Stop;
-use crate::base::remedy::{Remedy, Term};
+use crate::base::remedy::Remedy;
 use crate::journal::progress::Watcher;
 use crate::journal::{CallResult, Entry, JournaledCall, Refusal, Tape};
-use crate::policy::{Access, Denial};
-use crate::{
-    Cancel, Decision, Diagnostic, Effect, Outcome, Policy, Progress, Tools, WaitReason, Waiting,
-};
+use crate::{Cancel, Outcome, Policy, Progress, Tools, WaitReason, Waiting};
 
 /// What a resume does with a write that was sent and never answered.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -65,6 +69,8 @@ pub(crate) struct Gate {
     pub quotas: BTreeMap<usize, u64>,
     /// The tools that the record shows as called, until each has passed the checks live.
     pub inherited: BTreeSet<Arc<str>>,
+    /// Only a run that makes a batch or can start calls has one.
+    pub scheduler: Option<Box<Scheduler>>,
 }
 
 /// A call on its way through.
@@ -84,11 +90,20 @@ impl Gate {
         let calls = self.recall(tape, first, message.requests(), &mut replies)?;
         if let Some(OpenCall { request, .. }) = calls.first() {
             tape.go_live(|| Entry::call_action(&request.tool, &request.recorded))?;
-            let checked = self.clear(tape, calls, &mut replies).await?;
-            let mut injector = self.injector.take();
-            let sent = self.send(tape, injector.as_deref_mut(), checked, &mut replies).await;
-            self.injector = injector;
-            sent?;
+            if self.has_started_calls() {
+                Box::pin(self.reopen(tape)).await?;
+            }
+            let mut calls = self.clear_all(tape, calls, &mut replies).await?;
+            self.begin_message();
+            // A built-in answers at once, so it need not wait for one of the started calls to end.
+            let is_idle = self.scheduler.as_ref().is_none_or(|scheduler| scheduler.is_idle());
+            let is_alone =
+                matches!(&calls[..], [(call, _)] if is_idle || is_built_in(&call.request.tool));
+            if is_alone {
+                self.send_alone(tape, calls.remove(0), &mut replies).await?;
+            } else if !calls.is_empty() {
+                Box::pin(self.send_together(tape, calls, &mut replies)).await?;
+            }
         }
         Ok(replies.join(&message))
     }
@@ -117,20 +132,14 @@ impl Gate {
         let (mut unanswered, mut fits) = (Vec::new(), Ok(()));
         for (seq, bytes) in (first..).zip(requests) {
             let request = Request::parse(seq, bytes);
-            let mut earlier = tape.recall_call(seq, &request.tool, &request.recorded)?;
-            match earlier.reply.take() {
+            let earlier = tape.recall_call(seq, &request.tool, &request.recorded)?;
+            let mut call = OpenCall::new(request, earlier);
+            match call.earlier.reply.take() {
                 Some(reply) => {
-                    self.charge_quotas(&request.tool, seq, earlier.sent.into());
-                    self.inherited.extend(earlier.sent.then(|| Arc::clone(&request.tool)));
-                    if let (Some(playback), Ok(args)) = (&self.playback, request.args)
-                        && earlier.sent
-                    {
-                        // Recorded tools carry on after the answers that the run has had.
-                        let _ = playback.answer(seq, (request.tool, request.raw, args));
-                    }
+                    self.note_earlier(call);
                     fits = fits.and(replies.put(seq, reply, &self.policy.limits));
                 }
-                None => unanswered.push(OpenCall { request, earlier, span: Span::none() }),
+                None => unanswered.push(call),
             }
         }
         // If the recorded run was stopped right here, that is the stop that counts.
@@ -138,140 +147,53 @@ impl Gate {
         Ok(unanswered)
     }
 
-    /// Checks and approves the calls, all before any is sent, and gives those that may go.
-    async fn clear(
-        &mut self,
-        tape: &mut Tape,
-        calls: Vec<OpenCall>,
-        replies: &mut Replies,
-    ) -> Result<Vec<(OpenCall, CheckedCall)>, Stop> {
-        let (mut passed, mut waiting) = (Vec::with_capacity(calls.len()), Vec::new());
-        for mut call in calls {
-            call.span = self.span(&call.request);
-            let checked = match self.check(&mut call.request).await {
-                Ok(checked) => checked,
-                Err(_) if call.earlier.sent && self.on_unknown == OnUnknown::Fail => {
-                    self.give_up(tape, &call, replies)?;
-                    continue;
-                }
-                Err(error) if call.earlier.is_under_way() || self.has_lost(&call, &error) => {
-                    return Err(call.blocked(&error));
-                }
-                Err(error) => {
-                    self.refuse(tape, &call, error, replies)?;
-                    continue;
-                }
-            };
-            self.inherited.remove(&call.request.tool);
-            if call.earlier.sent && checked.effect == Effect::Write {
-                match self.on_unknown {
-                    OnUnknown::Retry => {}
-                    OnUnknown::Fail => {
-                        self.give_up(tape, &call, replies)?;
-                        continue;
-                    }
-                    OnUnknown::Suspend => {
-                        waiting.push(call.waiting(WaitReason::Unknown));
-                        continue;
-                    }
-                }
-            }
-            let decided = || self.approvals.is_decided(&call.waiting(WaitReason::Approval));
-            if checked.access == Access::NeedsApproval || call.earlier.asked && decided() {
-                let request = call.waiting(WaitReason::Approval);
-                match Box::pin(self.approvals.decide(tape, &request, call.earlier.asked)).await? {
-                    Decision::Approve => {}
-                    Decision::Defer => waiting.push(request),
-                    Decision::Reject(reason) => {
-                        self.reject(tape, &call, &reason, replies)?;
-                        continue;
-                    }
-                }
-            }
-            passed.push((call, checked));
+    /// Makes up for a call that an earlier segment of the run dealt with.
+    fn note_earlier(&mut self, OpenCall { request, earlier, .. }: OpenCall) {
+        self.charge_quotas(&request.tool, request.seq, earlier.sent.into());
+        if !earlier.sent {
+            return;
         }
-        if waiting.is_empty() { Ok(passed) } else { Err(Stop::Suspend(waiting)) }
+        self.inherited.insert(Arc::clone(&request.tool));
+        if let (Some(playback), Ok(args)) = (&self.playback, request.args) {
+            // Recorded tools carry on after the answers that the run has had.
+            let _ = playback.answer(request.seq, (request.tool, request.raw, args));
+        }
     }
 
-    /// Whether a resume was not given a tool that the run has used, as opposed to denying it.
-    fn has_lost(&self, call: &OpenCall, error: &ToolError) -> bool {
-        let tool = &call.request.tool;
-        let unlisted = || matches!(self.policy.lists(tool), Err(Denial::NotAllowed { .. }));
-        let absent = matches!(error.kind, ToolErrorKind::UnknownTool | ToolErrorKind::Unavailable);
-        self.inherited.contains(tool) && (absent || unlisted())
+    fn begin_message(&mut self) {
+        if let Some(injector) = &mut self.injector {
+            injector.begin_message();
+        }
     }
 
-    fn reject(
-        &mut self,
-        tape: &mut Tape,
-        call: &OpenCall,
-        reason: &str,
-        replies: &mut Replies,
-    ) -> Result<(), Stop> {
-        self.charge_quotas(&call.request.tool, call.request.seq, -1);
-        let message = format!("`{}` was rejected: {reason}", call.request.tool);
-        let mut error = ToolError::new(ToolErrorKind::Denied, message);
-        error.maybe_applied = call.earlier.sent;
-        self.refuse(tape, call, error, replies)
-    }
-
-    /// Tells the guest that a call from before the resume was never answered.
-    fn give_up(&self, tape: &mut Tape, call: &OpenCall, replies: &mut Replies) -> Result<(), Stop> {
-        let message = format!("`{}` was sent and never answered", call.request.tool);
-        let error = ToolError::new(ToolErrorKind::Unavailable, message).maybe_applied();
-        self.record_result(tape, call, Effect::Write, Err(error).into(), replies)
-    }
-
-    fn refuse(
-        &self,
-        tape: &mut Tape,
-        call: &OpenCall,
-        error: ToolError,
-        replies: &mut Replies,
-    ) -> Result<(), Stop> {
-        let EncodedResponse { status, reply, warnings, error_kind } =
-            Response::from(Err(error)).encode(Effect::Read);
-        self.trace_answer(call, error_kind, &reply);
-        let Request { seq, tool, recorded, .. } = &call.request;
-        let (at_us, seq, tool, args) = (tape.now_us(), *seq, Arc::clone(tool), recorded.clone());
-        let entry = Entry::Refusal(Refusal { at_us, seq, tool, args, status, reply, warnings });
-        tape.record(&entry)?;
-        self.hand_over(tape, entry, replies)
-    }
-
-    /// Gives the guest a reply that is now on record.
-    fn hand_over(&self, tape: &Tape, entry: Entry, replies: &mut Replies) -> Result<(), Stop> {
+    /// Tells the watcher of a call's last line, which is now on record, and gives its reply.
+    fn announce(&self, tape: &Tape, entry: Entry) -> Box<RawValue> {
         let (Entry::Result(CallResult { seq, reply, .. })
         | Entry::Refusal(Refusal { seq, reply, .. })) = entry
         else {
-            return Ok(());
+            unreachable!("a call ends in a result or a refusal");
         };
-        if let Some(watcher) = &self.watcher {
-            tape.tally.call(seq).inspect(|call| watcher(Progress::Call(call)));
+        if let Some(watcher) = &self.watcher
+            && let Some(call) = tape.tally.call(seq)
+        {
+            watcher(Progress::Call(&call));
         }
-        replies.put(seq, reply, &self.policy.limits)
+        reply
     }
 }
 
 impl OpenCall {
+    fn new(request: Request, earlier: JournaledCall) -> Self {
+        Self { request, earlier, span: Span::none() }
+    }
+
+    fn bytes(&self) -> usize {
+        self.request.recorded.get().len()
+    }
+
     fn waiting(&self, reason: WaitReason) -> Waiting {
         let Request { seq, tool, recorded, .. } = &self.request;
         let args = serde_json::from_str(recorded.get()).unwrap_or_default();
         Waiting { id: seq.to_string(), seq: Some(*seq), tool: tool.to_string(), args, reason }
-    }
-
-    /// A resume that lacks the tools or the policy for a call must not settle that call for good: a
-    /// forgotten flag would end the run, or pass off a write that may have happened as refused.
-    fn blocked(&self, error: &ToolError) -> Stop {
-        let reason = match self.earlier {
-            JournaledCall { sent: true, .. } => WaitReason::Unknown,
-            JournaledCall { asked: true, .. } => WaitReason::Approval,
-            _ => WaitReason::Grant,
-        };
-        let diagnostic =
-            Diagnostic::new(format!("call {} cannot go on: {error}", self.request.seq)).with_help(
-                format!("resume with the {} that the run was started with", Term::ToolSettings),
-            );
-        Stop::Blocked(Box::new((self.waiting(reason), diagnostic)))
     }
 }

@@ -61,11 +61,10 @@ impl Request {
             #[serde(default)]
             raw: bool,
         }
-        let envelope = match bytes.trim_ascii_start().starts_with(b"{") {
-            true => {
-                serde_json::from_slice::<Envelope<'_>>(bytes).map_err(|error| error.to_string())
-            }
-            false => Err("the request is no JSON object".to_owned()),
+        let envelope = if bytes.trim_ascii_start().starts_with(b"{") {
+            serde_json::from_slice::<Envelope<'_>>(bytes).map_err(|error| error.to_string())
+        } else {
+            Err("the request is no JSON object".to_owned())
         };
         let (tool, args, raw) = match envelope {
             Ok(Envelope { tool, .. }) if tool.len() > MAX_NAME_BYTES => {
@@ -91,15 +90,17 @@ fn even_null<'de, D: Deserializer<'de>>(from: D) -> Result<Option<&'de RawValue>
 }
 
 /// The replies to one message, as they come in.
+#[derive(Default)]
 pub(super) struct Replies {
     first_seq: u64,
     slots: Vec<Option<Box<RawValue>>>,
+    missing: usize,
     bytes: usize,
 }
 
 impl Replies {
     pub fn new(first_seq: u64, count: usize) -> Self {
-        Self { first_seq, slots: vec![None; count], bytes: 0 }
+        Self { first_seq, slots: vec![None; count], missing: count, bytes: 0 }
     }
 
     /// Keeps a reply. All those of a batch count as one message.
@@ -107,7 +108,12 @@ impl Replies {
         self.bytes += reply.get().len();
         limits.check_message("the reply", self.bytes)?;
         self.slots[(seq - self.first_seq) as usize] = Some(reply);
+        self.missing -= 1;
         Ok(())
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.missing == 0
     }
 
     pub fn join(mut self, message: &Message<'_>) -> Vec<u8> {

@@ -1,26 +1,43 @@
-//! The last stages: record the intent, inject faults, dispatch, record the result.
+//! The last stages of one call: record the intent, inject faults, dispatch, record the result.
 
 use std::any::Any;
-use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
-use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::FutureExt;
-use tracing::Instrument;
+use serde_json::value::RawValue;
+use tracing::{Instrument, Span};
 
 use super::approval::ask_entry;
 use super::check::CheckedCall;
-use super::in_flight::InFlight;
 use super::inject::{self, FaultState};
 use super::request::Replies;
 use super::{Gate, OpenCall};
 use crate::base::outcome::Stop;
 use crate::journal::{CallIntent, CallResult, EVENT, Entry, METRIC, Tape};
-use crate::tools::faults::{Injector, timed_out};
+use crate::tools::faults::timed_out;
 use crate::tools::response::EncodedResponse;
+use crate::tools::tool::Handler;
 use crate::tools::{Call, Response, ToolError};
-use crate::{Effect, Outcome, WaitReason, Waiting};
+use crate::{Cancel, Effect, WaitReason, Waiting};
+
+/// A call whose intent is on record. It borrows nothing, so it can outlive the guest's message.
+pub(super) struct Outgoing {
+    call: OpenCall,
+    pub effect: Effect,
+    tool_call: ToolCall,
+    fault_state: Option<Box<FaultState>>,
+}
+
+/// A tool, and what it is given.
+#[derive(Clone)]
+pub(super) struct ToolCall {
+    handler: Arc<Handler>,
+    pub call: Call,
+    timeout: Option<Duration>,
+    on_virtual_clock: bool,
+}
 
 /// A call that its tool has dealt with.
 pub(super) struct Finished {
@@ -30,108 +47,50 @@ pub(super) struct Finished {
     pub fault_state: Option<Box<FaultState>>,
 }
 
-/// Why a batch sends no more. Calls that are out are still waited for, so that none is left unknown.
-#[derive(Default)]
-struct PendingStop {
-    limit: Option<Stop>,
-    waiting: Vec<Waiting>,
-}
-
-impl PendingStop {
-    fn is_set(&self) -> bool {
-        self.limit.is_some() || !self.waiting.is_empty()
-    }
-
-    /// Holds a limit back until the calls that are out have landed. A host error cannot wait.
-    fn absorb(&mut self, result: Result<(), Stop>) -> Result<(), Stop> {
-        match result {
-            Err(stop @ Stop::Halt(Outcome::HostError, _)) => return Err(stop),
-            Err(stop) => self.limit = self.limit.take().or(Some(stop)),
-            Ok(()) => {}
-        }
-        Ok(())
-    }
-
-    fn release(self) -> Result<(), Stop> {
-        match self.limit {
-            Some(stop) => Err(stop),
-            None if self.waiting.is_empty() => Ok(()),
-            None => Err(Stop::Suspend(self.waiting)),
-        }
-    }
+/// What a finished call comes to, once that is on record.
+pub(super) enum Settled {
+    Replied(Box<RawValue>),
+    /// Its tool has no answer yet, and asks to suspend the run.
+    Waits(Box<(OpenCall, Waiting)>),
 }
 
 impl Gate {
-    /// Sends the calls in order, at most `concurrency` at a time.
-    pub(super) async fn send(
-        &self,
+    /// The commonest case: the guest waits for one call, and no other is out. The scheduler would
+    /// cost it allocations, and a spare turn of the task whenever its tool has to wait.
+    pub(super) async fn send_alone(
+        &mut self,
         tape: &mut Tape,
-        mut injector: Option<&mut Injector>,
-        calls: Vec<(OpenCall, CheckedCall)>,
+        (call, checked): (OpenCall, CheckedCall),
         replies: &mut Replies,
     ) -> Result<(), Stop> {
-        let concurrency = self.policy.limits.concurrency.ceiling().map_or(u64::MAX, u64::from);
-        let slot = pin!(None);
-        let mut in_flight = InFlight::new(calls.len(), slot);
-        let (mut queue, mut pending_stop) = (calls.into_iter(), PendingStop::default());
-        // On a virtual clock: calls that have their answers, by when those are due.
-        let mut due = BTreeMap::new();
-        injector.iter_mut().for_each(|injector| injector.begin_message());
-        loop {
-            let mut writes = false;
-            while ((in_flight.len() + due.len()) as u64) < concurrency && !pending_stop.is_set() {
-                let Some((call, mut checked)) = queue.next() else { break };
-                pending_stop.absorb(self.record_intent(tape, &call, checked.effect))?;
-                if !pending_stop.is_set() {
-                    writes |= checked.effect == Effect::Write;
-                    let fault_state = (injector.as_deref_mut())
-                        .map(|injector| self.inject(injector, tape, &call, &mut checked));
-                    // It does nothing until it is polled, which is after the sync.
-                    in_flight.push(self.deliver(call, checked, fault_state.transpose()?));
-                }
-            }
-            if writes && !self.dry_run {
-                tape.sync().await?;
-            }
-            if tape.clock.is_virtual() {
-                while let Some(finished) = in_flight.next().await {
-                    let time = finished
-                        .fault_state
-                        .as_ref()
-                        .and_then(|fault_state| fault_state.virtual_time);
-                    due.insert((time.unwrap_or_default(), finished.call.request.seq), finished);
-                }
-                let Some(((time, _), call)) = due.pop_first() else {
-                    return pending_stop.release();
-                };
-                tape.clock.skip_to(time)?;
-                self.record_finished(
-                    tape,
-                    injector.as_deref_mut(),
-                    call,
-                    replies,
-                    &mut pending_stop,
-                )?;
-                continue;
-            }
-            let Some(first) = in_flight.next().await else { return pending_stop.release() };
-            // Freeing every lane that is ready lets the next intents share one sync.
-            let mut finished = Some(first);
-            while let Some(call) = finished {
-                self.record_finished(
-                    tape,
-                    injector.as_deref_mut(),
-                    call,
-                    replies,
-                    &mut pending_stop,
-                )?;
-                finished = in_flight.next_if_ready();
-            }
+        let outgoing = self.record_intent(tape, call, checked, self.cancel.clone())?;
+        if self.needs_sync(outgoing.effect) {
+            tape.sync().await?;
         }
+        let finished = outgoing.deliver().await;
+        tape.clock.skip_to(finished.due())?;
+        let seq = finished.call.request.seq;
+        match self.record_finished(tape, finished)? {
+            Settled::Replied(reply) => replies.put(seq, reply, &self.policy.limits)?,
+            Settled::Waits(held) => return Err(Stop::Suspend(vec![held.1])),
+        }
+        tape.check_size()
     }
 
-    fn record_intent(&self, tape: &mut Tape, call: &OpenCall, effect: Effect) -> Result<(), Stop> {
-        let request = &call.request;
+    /// Whether a call's intent must reach the disk before its tool sees it.
+    pub(super) fn needs_sync(&self, effect: Effect) -> bool {
+        effect == Effect::Write && !self.dry_run
+    }
+
+    /// Records that a call is about to be sent, and the faults that strike it.
+    pub(super) fn record_intent(
+        &mut self,
+        tape: &mut Tape,
+        call: OpenCall,
+        mut checked: CheckedCall,
+        cancel: Cancel,
+    ) -> Result<Outgoing, Stop> {
+        let (request, effect) = (&call.request, checked.effect);
         if matches!(&*request.tool, METRIC | EVENT) {
             let total = tape.tally.reported_bytes as usize + request.recorded.get().len();
             self.policy.limits.check_message("the metrics and events", total)?;
@@ -143,66 +102,47 @@ impl Gate {
             args: request.recorded.clone(),
             effect,
             raw: request.raw,
-        }))
-    }
-
-    async fn deliver(
-        &self,
-        call: OpenCall,
-        checked: CheckedCall,
-        mut fault_state: Option<Box<FaultState>>,
-    ) -> Finished {
-        let effect = checked.effect;
-        let answer = match &mut fault_state {
-            None => self.call_tool(&call, checked).await,
-            Some(fault_state) => Box::pin(self.deliver_by(fault_state, &call, checked)).await,
+        }))?;
+        let fault_state = self.inject(tape, &call, &mut checked)?;
+        let tool_call = ToolCall {
+            handler: checked.handler,
+            call: Call {
+                #[cfg(feature = "mcp")]
+                effect,
+                tool: Arc::clone(&request.tool),
+                args: checked.args,
+                cancel,
+                run_id: Arc::clone(&self.run_id),
+                seq: request.seq,
+                raw: request.raw,
+                playback: self.playback.clone(),
+            },
+            timeout: checked.timeout,
+            on_virtual_clock: tape.clock.is_virtual(),
         };
-        Finished { call, effect, answer, fault_state }
+        Ok(Outgoing { call, effect, tool_call, fault_state })
     }
 
-    pub(super) async fn call_tool(&self, call: &OpenCall, checked: CheckedCall) -> Response {
-        let CheckedCall { handler, args, timeout, .. } = checked;
-        let tool = &call.request.tool;
-        let sent = Call {
-            #[cfg(feature = "mcp")]
-            effect: checked.effect,
-            tool: Arc::clone(tool),
-            args,
-            cancel: self.cancel.clone(),
-            run_id: Arc::clone(&self.run_id),
-            seq: call.request.seq,
-            raw: call.request.raw,
-            playback: self.playback.clone(),
-        };
-        let answer = AssertUnwindSafe(async { handler(sent).await }).catch_unwind();
-        let answer =
-            answer.map(|answer| answer.unwrap_or_else(|panic| Err(panicked(tool, &*panic)).into()));
-        let answer = answer.instrument(call.span.clone());
-        match timeout {
-            None => answer.await,
-            Some(limit) => Box::pin(tokio::time::timeout(limit, answer))
-                .await
-                .unwrap_or_else(|_| Err(timed_out(tool, limit)).into()),
-        }
-    }
-
-    fn record_finished(
-        &self,
+    pub(super) fn record_finished(
+        &mut self,
         tape: &mut Tape,
-        injector: Option<&mut Injector>,
         mut finished: Finished,
-        replies: &mut Replies,
-        pending_stop: &mut PendingStop,
-    ) -> Result<(), Stop> {
+    ) -> Result<Settled, Stop> {
         if finished.answer.error().is_some_and(|error| error.suspends) {
             let waiting = finished.call.waiting(WaitReason::Answer);
             tape.record_regardless(&ask_entry(tape, &waiting))?;
-            pending_stop.waiting.push(waiting);
-            return Ok(());
+            return Ok(Settled::Waits(Box::new((finished.call, waiting))));
         }
-        injector.map_or(Ok(()), |injector| inject::finish(injector, tape, &mut finished))?;
-        let Finished { call, effect, answer, .. } = finished;
-        pending_stop.absorb(self.record_result(tape, &call, effect, answer, replies))
+        if let Some(injector) = &mut self.injector {
+            inject::finish(injector, tape, &mut finished)?;
+        }
+        let Finished { call, effect, mut answer, .. } = finished;
+        if let (Some(playback), Some(error)) = (&self.playback, answer.error())
+            && error.is_cancellation()
+        {
+            *error = playback.miss_cancelled(&call.request.tool);
+        }
+        self.record_result(tape, &call, effect, answer).map(Settled::Replied)
     }
 
     /// A write's result is kept even past the journal's limit: without it, a resume could not
@@ -213,23 +153,72 @@ impl Gate {
         call: &OpenCall,
         effect: Effect,
         mut answer: Response,
-        replies: &mut Replies,
-    ) -> Result<(), Stop> {
+    ) -> Result<Box<RawValue>, Stop> {
         let (seq, tool) = (call.request.seq, Arc::clone(&call.request.tool));
         if let Some(error) = answer.error() {
             // Whatever came of this try, the one before the resume may have worked.
             error.maybe_applied |= call.earlier.sent && effect == Effect::Write;
         }
         let EncodedResponse { status, reply, warnings, error_kind } = answer.encode(effect);
-        self.trace_answer(call, error_kind, &reply);
+        self.trace_answer(&call.span, error_kind, &reply);
         let entry =
             Entry::Result(CallResult { at_us: tape.now_us(), seq, tool, status, reply, warnings });
         match effect {
             Effect::Read => tape.record(&entry)?,
             Effect::Write => tape.record_regardless(&entry)?,
         }
-        self.hand_over(tape, entry, replies)?;
-        tape.check_size()
+        Ok(self.announce(tape, entry))
+    }
+}
+
+impl Outgoing {
+    /// Sends the call. Nothing happens until the future is polled, and dropping it cancels the call.
+    #[allow(clippy::manual_async_fn, reason = "an `async fn` would hold `self` twice")]
+    pub fn deliver(mut self) -> impl Future<Output = Finished> {
+        async move {
+            let answer = match &mut self.fault_state {
+                None => self.tool_call.answer(&self.call.span).await,
+                Some(state) => Box::pin(state.deliver(self.tool_call, &self.call.span)).await,
+            };
+            Finished { call: self.call, effect: self.effect, answer, fault_state: self.fault_state }
+        }
+    }
+}
+
+impl Finished {
+    /// When its answer comes on a virtual clock.
+    pub fn due(&self) -> Duration {
+        self.fault_state.as_ref().and_then(|state| state.virtual_time).unwrap_or_default()
+    }
+}
+
+impl ToolCall {
+    /// Calls the tool at once, and gives the future of its answer.
+    pub fn answer(self, span: &Span) -> impl Future<Output = Response> + use<> {
+        let Self { handler, call, timeout, on_virtual_clock } = self;
+        let (tool, seq) = (Arc::clone(&call.tool), call.seq);
+        let playback = call.playback.clone().filter(|_| !on_virtual_clock);
+        let made = std::panic::catch_unwind(AssertUnwindSafe(|| span.in_scope(|| handler(call))));
+        let span = span.clone();
+        async move {
+            let answer = async {
+                let mut answer = AssertUnwindSafe(made?).catch_unwind().await?;
+                // A call that the recorded run cancelled must stay out, to be cancelled again.
+                if answer.error().is_some_and(|error| error.is_cancellation())
+                    && let Some(latency) = playback.and_then(|it| it.latency_of(seq))
+                {
+                    Box::pin(tokio::time::sleep(latency)).await;
+                }
+                Ok::<_, Box<dyn Any + Send>>(answer)
+            };
+            let answer = match timeout {
+                None => answer.instrument(span).await,
+                Some(limit) => Box::pin(tokio::time::timeout(limit, answer.instrument(span)))
+                    .await
+                    .unwrap_or_else(|_| Ok(Err(timed_out(&tool, limit)).into())),
+            };
+            answer.unwrap_or_else(|panic| Err(panicked(&tool, &*panic)).into())
+        }
     }
 }
 

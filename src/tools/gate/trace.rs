@@ -4,8 +4,8 @@ use serde_json::value::RawValue;
 use tracing::Span;
 use tracing::field::Empty;
 
+use super::Gate;
 use super::request::Request;
-use super::{Gate, OpenCall};
 use crate::base::json;
 use crate::tools::ToolErrorKind;
 
@@ -24,21 +24,16 @@ impl Gate {
         )
     }
 
-    pub(super) fn trace_answer(
-        &self,
-        call: &OpenCall,
-        error: Option<ToolErrorKind>,
-        reply: &RawValue,
-    ) {
-        if call.span.is_disabled() {
+    pub(super) fn trace_answer(&self, span: &Span, error: Option<ToolErrorKind>, reply: &RawValue) {
+        if span.is_disabled() {
             return;
         }
         if let Some(kind) = error {
-            call.span.record("otel.status_code", "ERROR");
-            call.span.record("error.type", json::raw(&kind).get().trim_matches('"'));
+            span.record("otel.status_code", "ERROR");
+            span.record("error.type", json::raw(&kind).get().trim_matches('"'));
         }
         if self.trace_content {
-            call.span.record("gen_ai.tool.call.result", reply.get());
+            span.record("gen_ai.tool.call.result", reply.get());
         }
     }
 }

@@ -121,6 +121,10 @@ impl Recording {
             }
             let seen = call.reply.map(|reply| reply.map_or_else(Reply::Error, Reply::Ok));
             let (reply, latency_us) = match faults.remove(&call.seq) {
+                // Its tool took longer than this, so a run that waits no longer cancels it again.
+                None if matches!(&seen, Some(Reply::Error(error)) if error.is_cancellation()) => {
+                    (seen, (call.duration_ms * 2e3 + 1e6) as u64)
+                }
                 None => (seen, (call.duration_ms * 1e3).round() as u64),
                 Some(faults) => (own_reply(&faults, seen), 0),
             };

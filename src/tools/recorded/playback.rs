@@ -56,6 +56,14 @@ impl Playback {
         Some(Duration::from_micros(exchange.map_or(0, |exchange| calls[exchange].latency_us)))
     }
 
+    /// Notes that a run waited out a call which the recorded run had cancelled, and so has no answer.
+    pub fn miss_cancelled(&self, tool: &str) -> ToolError {
+        let message =
+            format!("the record has no answer from `{tool}`: its run cancelled that call");
+        self.place().missed.get_or_insert_with(|| message.clone());
+        ToolError::failed(message)
+    }
+
     /// The first call that the record could not answer, in words.
     pub fn missed(&self) -> Option<String> {
         self.place().missed.clone()

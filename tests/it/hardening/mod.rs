@@ -1,7 +1,7 @@
 //! Generated and oversized input. docs/testing.md says how to run more of it.
 
 mod bounds;
-mod cases;
+pub mod cases;
 mod properties;
 mod replies;
 mod scale;

@@ -123,6 +123,12 @@ fn a_generated_script_replays_and_resumes_to_the_same_run() {
 }
 
 #[test]
+fn concurrent_tasks_replay_exactly_and_resume_with_no_write_repeated() {
+    let shares = [("cut with a write out", 10), ("cut after a cancellation", 5), ("suspended", 3)];
+    hold(150, 300, &shares, rolled(cases::tasks::check));
+}
+
+#[test]
 fn a_generated_module_ends_within_its_limits_and_replays() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     // Optimising the parser takes far longer than it saves on these few modules.

@@ -110,6 +110,7 @@ impl Program {
             Parameter::Flags => vec![dice.pick(&[0, 1, 0, 1, 2, 3, 4, 5, 8, 9, 10])],
             Parameter::Wide if dice.one_in(8) => vec![dice.any()],
             Parameter::Wide => vec![dice.pick(WIDE)],
+            Parameter::Small => vec![dice.pick(&[1, 0, 2, 3, u64::MAX, 1 << 63])],
             Parameter::Out(_) => vec![buffer(dice)[0]],
             Parameter::Room => buffer(dice).into(),
             Parameter::Path | Parameter::Json => {
@@ -204,7 +205,11 @@ fn declaration(import: &Import) -> String {
     let Import { module, name, .. } = import;
     let types: String =
         import.widths().iter().map(|&wide| [" i32", " i64"][usize::from(wide)]).collect();
-    let result = if import.has_result() { "(result i32)" } else { "" };
+    let result = match *name {
+        "call_start" | "call_wait" => "(result i64)",
+        _ if import.has_result() => "(result i32)",
+        _ => "",
+    };
     format!(r#"(import "{module}" "{name}" (func ${name} (param{types}) {result}))"#)
 }
 
@@ -215,7 +220,7 @@ fn branch((index, import): (usize, &Import)) -> String {
         format!("(i{bits}.load $own offset={} (local.get $at))", 16 + place * 8)
     };
     let arguments: String = import.widths().into_iter().enumerate().map(load).collect();
-    let is_errno = import.has_result() && import.name != "dispatch";
+    let is_errno = import.has_result() && import.module != "strategy_v1";
     format!(
         "(if (i32.eq (i32.load $own (local.get $at)) (i32.const {index}))
            (then (call ${} {arguments}) {} return))",

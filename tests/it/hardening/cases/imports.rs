@@ -8,6 +8,8 @@ pub enum Parameter {
     Flags,
     /// A number of 64 bits.
     Wide,
+    /// A call's number, or a time short enough to wait for, in 64 bits.
+    Small,
     /// Where the host puts this many bytes.
     Out(u32),
     /// Two parameters: a pointer to a path, and its length.
@@ -33,13 +35,13 @@ impl Import {
     pub fn widths(&self) -> Vec<bool> {
         let widths = |parameter: &Parameter| match parameter {
             Path | Json | Room | Vector => vec![false; 2],
-            _ => vec![*parameter == Wide],
+            _ => vec![matches!(parameter, Wide | Small)],
         };
         self.parameters.iter().flat_map(widths).collect()
     }
 
     pub fn has_result(&self) -> bool {
-        !matches!(self.name, "reply" | "output" | "fail" | "proc_exit")
+        !matches!(self.name, "reply" | "call_cancel" | "output" | "fail" | "proc_exit")
     }
 }
 
@@ -53,6 +55,9 @@ const fn wasi(name: &'static str, parameters: &'static [Parameter]) -> Import {
 
 pub const IMPORTS: &[Import] = &[
     ours("dispatch", &[Json]),
+    ours("call_start", &[Json]),
+    ours("call_wait", &[Small, Out(4)]),
+    ours("call_cancel", &[Small]),
     ours("reply", &[Out(2)]),
     ours("output", &[Json]),
     ours("fail", &[Json]),

@@ -15,6 +15,7 @@ pub mod patterns;
 pub mod policies;
 mod relay;
 pub mod scripts;
+pub mod tasks;
 pub mod units;
 mod world;
 

@@ -90,10 +90,17 @@ pub fn check(dice: &mut Dice<'_>) -> &'static str {
 }
 
 /// The journal as a crash leaves it: cut at any byte between its first line and its last.
-fn cut(dice: &mut Dice<'_>, report: &Report, folder: &TempDir) -> Journal {
-    let bytes = super::journals::without_module(report);
+pub(super) fn cut(dice: &mut Dice<'_>, report: &Report, folder: &TempDir) -> Journal {
+    let mut bytes = Vec::new();
+    let carries_module = report.strategy.ends_with(".wat");
+    if carries_module {
+        report.record().export(&mut bytes).unwrap();
+    } else {
+        bytes = super::journals::without_module(report);
+    }
     let is_end = |byte: &u8| *byte == b'\n';
-    let first = bytes.iter().position(is_end).unwrap();
+    let mut ends = (0..bytes.len()).filter(|&at| is_end(&bytes[at]));
+    let first = ends.nth(carries_module.into()).unwrap();
     let last = bytes.trim_ascii_end().iter().rposition(is_end).unwrap();
     let path = folder.path().join("cut.jsonl");
     fs::write(&path, &bytes[..first + dice.up_to(last - first + 10)]).unwrap();
@@ -171,7 +178,7 @@ fn value(dice: &mut Dice<'_>) -> &'static str {
     ])
 }
 
-struct OnPanic<'a>(&'a str);
+pub(super) struct OnPanic<'a>(pub &'a str);
 
 impl Drop for OnPanic<'_> {
     fn drop(&mut self) {

@@ -158,7 +158,8 @@ pub fn gist(report: &Report) -> Value {
 /// The host stood up, the limits held, and the record alone gives the same run again.
 pub fn assert_sound(runtime: &Runtime, live: &Report) {
     assert_ne!(live.outcome, Outcome::HostError, "{:?}", live.error);
-    assert_eq!(live.error.is_none(), live.outcome == Outcome::Ok, "{:?}", live.error);
+    let has_no_fault = matches!(live.outcome, Outcome::Ok | Outcome::Suspended);
+    assert_eq!(live.error.is_none(), has_no_fault, "{:?}", live.error);
     let (usage, limits) = (live.usage, live.limits);
     for (used, limit) in [
         (usage.fuel, limits.fuel),
