@@ -59,8 +59,7 @@ pub(crate) fn parse_toml<T>(
     let table: toml::Table = text.parse().map_err(|cause: toml::de::Error| {
         let offset = cause.span().map(|span| span.start);
         let error = Error::invalid(format!("this is not valid TOML: {}", cause.message()));
-        let error = likely_slip(text, offset).into_iter().fold(error, Error::with_help);
-        error.at_offset(text, offset)
+        error.with_help_if_any(likely_slip(text, offset)).at_offset(text, offset)
     })?;
     let read = to_json(table.into(), &mut Vec::new()).and_then(|top| read(&Node::new(&top)));
     read.map_err(|fault| fault.in_toml(text))
@@ -322,6 +321,6 @@ impl From<SettingError> for Error {
             "" => Self::invalid(fault.message),
             path => Self::invalid(format!("`{path}`: {}", fault.message)),
         };
-        fault.help.into_iter().fold(error, Self::with_help)
+        error.with_help_if_any(fault.help)
     }
 }

@@ -44,7 +44,10 @@ impl fmt::Display for Diagnostic {
             (None, _) => {}
         }
         f.write_str(&self.message)?;
-        self.help.iter().try_for_each(|help| write!(f, " ({help})"))
+        if let Some(help) = &self.help {
+            write!(f, " ({help})")?;
+        }
+        Ok(())
     }
 }
 
@@ -106,6 +109,13 @@ impl Error {
     pub(crate) fn with_help(mut self, help: impl Into<String>) -> Self {
         self.0.diagnostic.help = Some(help.into());
         self
+    }
+
+    pub(crate) fn with_help_if_any(self, help: Option<impl Into<String>>) -> Self {
+        match help {
+            Some(help) => self.with_help(help),
+            None => self,
+        }
     }
 
     pub(crate) fn in_file(mut self, path: impl Into<PathBuf>) -> Self {

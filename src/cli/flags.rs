@@ -101,10 +101,10 @@ impl PolicyFlags {
                 dirs.push((host, guest, writable));
             }
         }
-        Ok(dirs.into_iter().fold(policy, |policy, (host, guest, writable)| match writable {
-            true => policy.dir_rw(host, guest),
-            false => policy.dir(host, guest),
-        }))
+        for (host, guest, writable) in dirs {
+            policy = if writable { policy.dir_rw(host, guest) } else { policy.dir(host, guest) };
+        }
+        Ok(policy)
     }
 
     /// These flags as they would be typed again, each after a space. `--env` is left out: it may

@@ -32,11 +32,10 @@ impl InputFlags {
     pub fn read(&self, settings: &Settings) -> Result<Value> {
         match (&self.input, &self.input_file, &settings.launch.input) {
             (Some(typed), ..) => {
-                let advice = match Path::new(typed.trim_start_matches('@')).is_file() {
-                    true => "to read a file, use --input-file",
-                    false => {
-                        r#"quote it for the shell, as in --input '{"id": 7}' or --input '"text"'"#
-                    }
+                let advice = if Path::new(typed.trim_start_matches('@')).is_file() {
+                    "to read a file, use --input-file"
+                } else {
+                    r#"quote it for the shell, as in --input '{"id": 7}' or --input '"text"'"#
                 };
                 parse(&text::normalise(typed), Some(advice))
             }
@@ -55,10 +54,11 @@ impl InputFlags {
     }
 
     pub fn refuse_stdin_twice(&self, strategy: &Path) -> Result<()> {
-        match is_stdin(strategy) && self.is_stdin() {
-            true => Err(Error::invalid("the script and the input cannot both come from stdin")
-                .with_help("put one of them in a file")),
-            false => Ok(()),
+        if is_stdin(strategy) && self.is_stdin() {
+            Err(Error::invalid("the script and the input cannot both come from stdin")
+                .with_help("put one of them in a file"))
+        } else {
+            Ok(())
         }
     }
 
@@ -111,9 +111,10 @@ fn read_file(file: &Path, limits: &Limits) -> Result<Value> {
     // Indented or as UTF-16, a file is larger than the message that it makes.
     let message = limits.max_message.ceiling().unwrap_or(u64::MAX);
     let cap = message.max(MAX_TEXT_BYTES).saturating_mul(8);
-    let (saved, name) = match is_stdin(file) {
-        true => (read_stdin("input", cap), Path::new("stdin")),
-        false => (text::read_bytes(file, cap), file),
+    let (saved, name) = if is_stdin(file) {
+        (read_stdin("input", cap), Path::new("stdin"))
+    } else {
+        (text::read_bytes(file, cap), file)
     };
     let read = saved.and_then(|saved| {
         let text = text::decode(&saved)?;
@@ -134,7 +135,7 @@ fn parse(text: &str, advice: Option<&str>) -> Result<Value> {
     json::parse(text.as_bytes()).map_err(|fault| {
         let syntax = serde_json::from_str::<IgnoredAny>(text).err();
         let help = syntax.and_then(|syntax| likely_slip(text, &syntax).or(advice));
-        help.into_iter().fold(Error::invalid(format!("the input {fault}")), Error::with_help)
+        Error::invalid(format!("the input {fault}")).with_help_if_any(help)
     })
 }
 

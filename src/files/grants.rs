@@ -45,7 +45,9 @@ impl Grants {
             }
         }
         for one in &mut opened {
-            protected.iter().try_for_each(|protected| one.keep_from(protected))?;
+            for protected in protected {
+                one.keep_from(protected)?;
+            }
             one.root.frozen = if one.grant.writable { frozen } else { Some(Rule::ReadOnly) };
         }
         Ok(Self(opened.into_iter().map(|one| (one.grant.guest.clone(), one.root)).collect()))

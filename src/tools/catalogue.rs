@@ -76,9 +76,11 @@ impl Tools {
         });
         for (server, listed) in join_all(asked).await {
             match listed {
-                Ok(tools) => tools.iter().for_each(|(name, tool)| {
-                    all.entry(name.clone()).or_insert_with(|| tool.clone());
-                }),
+                Ok(tools) => {
+                    for (name, tool) in tools.iter() {
+                        all.entry(name.clone()).or_insert_with(|| tool.clone());
+                    }
+                }
                 Err(error) => drop(catalogue.unavailable.insert(server.into(), error.message)),
             }
         }

@@ -160,9 +160,10 @@ impl Tools {
 
     /// The built-in, or else the host's own tool, of this name.
     pub(super) fn local_named(&self, name: &str) -> Option<&Tool> {
-        match is_built_in(name) {
-            true => builtins::all().iter().find(|tool| *tool.name == *name),
-            false => self.0.own.get(name),
+        if is_built_in(name) {
+            builtins::all().iter().find(|tool| *tool.name == *name)
+        } else {
+            self.0.own.get(name)
         }
     }
 

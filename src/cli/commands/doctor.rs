@@ -113,9 +113,10 @@ fn store() -> Diagnosis {
     try_writing(&runs).map_err(|cause| format!("{cause}; make room, or set STRATEGY_HOME"))?;
     let is_open =
         |folder: &Path| folder.metadata().is_ok_and(|m| m.permissions().mode() & 0o002 != 0);
-    match [store.path(), &runs].into_iter().any(is_open) {
-        true => Err(format!("others can write in {shown}; chmod 700 it")),
-        false => Ok(shown.to_string()),
+    if [store.path(), &runs].into_iter().any(is_open) {
+        Err(format!("others can write in {shown}; chmod 700 it"))
+    } else {
+        Ok(shown.to_string())
     }
 }
 

@@ -68,9 +68,10 @@ fn render(report: &Report, changed: Option<&Strategy>) -> String {
     let (name, id) = (inert(&name), inert(&id));
     let Some(divergence) = &report.divergence else {
         let calls = counted(report.calls.len(), "call");
-        let adopted = match report.outcome.is_final() {
-            true => "",
-            false => "  every step up to the stop was checked; the ending is the record's word\n",
+        let adopted = if report.outcome.is_final() {
+            ""
+        } else {
+            "  every step up to the stop was checked; the ending is the record's word\n"
         };
         return format!("match  {name}  {}, {calls}  (run {id})\n{adopted}", report.outcome);
     };

@@ -103,9 +103,10 @@ impl ServeArgs {
         let http = self.http.settings()?;
         let options = self.options()?;
         let stop = signals::cancel()?;
-        let announce = |address| match context.json {
-            true => console::json(&json!({ "url": format!("http://{address}/mcp") })),
-            false => {
+        let announce = |address| {
+            if context.json {
+                console::json(&json!({ "url": format!("http://{address}/mcp") }))
+            } else {
                 console::err(format!("serving MCP at http://{address}/mcp\n"));
                 Ok(())
             }

@@ -86,9 +86,10 @@ fn omissions(catalogue: &Catalogue, tools: &Tools, policy: &Policy) -> String {
         {
             continue;
         }
-        let remedy = match policy.reaches(&prefix) {
-            true => format!("look at the patterns, and under --mode plan, pass --trust {server}"),
-            false => format!("pass --allow '{server}.*' to see them all"),
+        let remedy = if policy.reaches(&prefix) {
+            format!("look at the patterns, and under --mode plan, pass --trust {server}")
+        } else {
+            format!("pass --allow '{server}.*' to see them all")
         };
         notes += &labelled("", "note", &format!("no tool of `{server}` is allowed; {remedy}"));
     }

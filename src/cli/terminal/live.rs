@@ -47,7 +47,9 @@ impl Live {
         if self.json {
             return console::json(report).map(|()| report.outcome.into());
         }
-        lock(&self.unfinished).iter().for_each(|rest| show(rest));
+        for rest in lock(&self.unfinished).iter() {
+            show(rest);
+        }
         let stdout_is_output = report.output.as_str() == Some(&report.stdout);
         if self.holds_stdout && !stdout_is_output {
             show(report.stdout.as_bytes());

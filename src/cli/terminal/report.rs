@@ -132,11 +132,10 @@ fn bad_calls(report: &Report) -> String {
     let line = |&(call, count): &(&CallSummary, usize)| {
         let others = if count > 1 { format!(" and {} more", count - 1) } else { String::new() };
         let message = call.error.as_deref().unwrap_or("no answer yet; it may have taken effect");
-        let text = match message.starts_with(&format!("`{}`", call.tool)) {
-            true => format!("call {}{others}: {message}", call.seq),
-            false => {
-                format!("call {}{others}, {}: {message}", call.seq, inert(&clip(&call.tool, 80)))
-            }
+        let text = if message.starts_with(&format!("`{}`", call.tool)) {
+            format!("call {}{others}: {message}", call.seq)
+        } else {
+            format!("call {}{others}, {}: {message}", call.seq, inert(&clip(&call.tool, 80)))
         };
         labelled(INDENT, call.status.as_str(), &text)
     };
@@ -167,7 +166,9 @@ fn metrics(report: &Report) -> String {
     let metrics = report.metrics.iter().take(LISTED);
     let metrics = metrics.map(|(name, value)| ("metric", name.as_str(), value.to_string()));
     let mut events = BTreeMap::new();
-    report.events.iter().for_each(|event| *events.entry(event.name.as_str()).or_insert(0) += 1);
+    for event in &report.events {
+        *events.entry(event.name.as_str()).or_insert(0) += 1;
+    }
     let counts = events.iter().take(LISTED).map(|(name, n)| ("event", *name, counted(*n, "time")));
     let row =
         |(kind, name, value): (&str, &str, String)| [kind.into(), clip(name, 40).into(), value];

@@ -122,11 +122,12 @@ fn next_steps(
         (Outcome::Suspended, Some(Role::Solver)) => {
             let own = episode.solver_runs.last().map_or("", String::as_str);
             let waiting = episode.solver_reports().last().map_or(&[][..], |run| &run.waiting);
-            let step = match waiting.iter().any(|call| call.reason == WaitReason::Unknown) {
-                true => format!(
+            let step = if waiting.iter().any(|call| call.reason == WaitReason::Unknown) {
+                format!(
                     "resume {own} --retry-unknown (or --fail-unknown), with the solver's grants"
-                ),
-                false => format!("approve {own}"),
+                )
+            } else {
+                format!("approve {own}")
             };
             format!("  next: strategy {step}\n  then: {resume}{solver}\n")
         }
