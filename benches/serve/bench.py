@@ -7,20 +7,18 @@ import statistics
 import sys
 import tempfile
 import time
-from collections import Counter
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
 from harness import HERE, bare, fastmcp_http, fresh_environment, strategy_http
+from hostile import hostile
 from mcp import Client, StdioServerParameters
 
 Call = Callable[[], Awaitable[object]]
 
 OURS = ("run_script", {"script": "6 * 7"})
 THEIRS = ("execute", {"code": "return 6 * 7"})
-LOOP = "loop {}"
-BOMB = 'let all = []; loop { all.push("x".repeat(1 << 20) + all.len()); }'
 TASK = """let ids = tool("crm.list_tickets", #{}).ids;
 let tickets = tools(ids.map(|id| #{ tool: "crm.get_ticket", args: #{ id: id } })).map(|r| r.ok);
 tickets.filter(|t| t.status == "open").sum(|t| t.hours)"""
@@ -69,39 +67,6 @@ async def speed(binary: str, scale: float) -> bool:
             calls = partial(here.call, *OURS), partial(there.call, *THEIRS)
             ratios.append(await race("bare client, HTTP", *calls, rounds))
     return min(ratios) >= 3
-
-
-async def hostile(binary: str, scale: float) -> bool:
-    seconds = max(2.0, 15 * scale)
-    print(f"64 clients for {seconds:.0f} s, 4 sending loops and 4 allocation bombs (--timeout 5s)")
-    latencies: list[float] = []
-    wrong: list[object] = []
-    stopped: Counter[str] = Counter()
-    with strategy_http(binary, "--timeout", "5s") as server:
-        async with bare(server) as client:
-            await client.run("()")
-        end = time.monotonic() + seconds
-
-        async def honest(number: int) -> None:
-            async with bare(server) as client:
-                while (started := time.monotonic()) < end:
-                    report = await client.run(f'tool("echo", {number})')
-                    latencies.append((time.monotonic() - started) * 1000)
-                    if report.get("output") != number:
-                        wrong.append(report)
-
-        async def greedy(script: str) -> None:
-            async with bare(server) as client:
-                while time.monotonic() < end:
-                    stopped[(await client.run(script)).get("outcome", "refused")] += 1
-
-        await asyncio.gather(*map(greedy, [LOOP, BOMB] * 4), *map(honest, range(56)))
-        peak = server.memory_mib("VmHWM")
-    marks = statistics.quantiles(latencies, n=100)
-    print(f"  honest: {len(latencies)} requests, {len(wrong)} failed", *wrong[:1])
-    print(f"  p50 {marks[49]:.0f} ms, p99 {marks[98]:.0f} ms; peak memory {peak:.0f} MiB")
-    print(f"  hostile: {dict(stopped)}")
-    return not wrong
 
 
 async def memory(binary: str, scale: float) -> bool:
@@ -177,7 +142,7 @@ def main() -> int:
     flags = parser.parse_args()
     missed = []
     for name in [flags.only] if flags.only else parts:
-        if not asyncio.run(asyncio.wait_for(parts[name](flags.binary, flags.scale), 120)):
+        if not asyncio.run(asyncio.wait_for(parts[name](flags.binary, flags.scale), 240)):
             missed.append(name)
     print(f"missed: {', '.join(missed)}" if missed else "every target was met")
     return 1 if missed else 0

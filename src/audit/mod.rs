@@ -3,6 +3,7 @@
 mod list;
 mod overview;
 mod prune;
+mod shorten;
 mod step;
 mod timeline;
 mod waste;
@@ -13,5 +14,6 @@ pub(crate) use overview::Overview;
 pub(crate) use prune::prune;
 pub use prune::{Pruned, Retention};
 pub(crate) use prune::{SpareReason, Spared, remove_run};
+pub(crate) use shorten::shorten;
 pub(crate) use step::{Step, StepKind};
 pub(crate) use timeline::Timeline;

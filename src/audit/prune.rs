@@ -9,9 +9,10 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 
 use super::list::started;
+use super::shorten::LooseEnds;
 use crate::base::remedy::Term;
-use crate::journal::{CallTable, Entry, JoinedCall, LockedFile};
-use crate::{CallStatus, Effect, Error, Journal, Outcome, Result, Store};
+use crate::journal::LockedFile;
+use crate::{Error, Journal, Outcome, Result, Store};
 
 /// Which runs [`Store::prune`] removes: those that every rule given here lets go.
 #[derive(Clone, Debug, Default)]
@@ -201,20 +202,12 @@ fn remove_journal(path: &Path, retention: &Retention) -> Result<Result<u64, Spar
 
 /// What someone has yet to settle about a run.
 fn loose_end(path: &Path) -> Result<Option<SpareReason>> {
-    let is_unknown =
-        |call: JoinedCall| call.status == CallStatus::Unknown && call.effect == Some(Effect::Write);
-    let (mut reader, mut table) = (Journal::open(path)?.reader()?, CallTable::default());
-    let (mut suspended, mut changing_file, mut unknown) = (false, false, false);
-    while let Some(entry) = reader.next_entry()? {
-        table.note(&entry);
-        unknown |= std::iter::from_fn(|| table.pop_answered()).any(is_unknown);
-        suspended = matches!(&entry, Entry::End(end) if end.outcome == Outcome::Suspended);
-        if matches!(entry, Entry::FileIntent(_) | Entry::FileResult(_)) {
-            changing_file = matches!(entry, Entry::FileIntent(_));
-        }
+    let loose_ends = LooseEnds::of(&Journal::open(path)?)?;
+    if !loose_ends.unknown_writes.is_empty() {
+        return Ok(Some(SpareReason::UnknownWrite));
     }
-    unknown |= changing_file || std::iter::from_fn(|| table.pop()).any(is_unknown);
-    Ok(unknown.then_some(SpareReason::UnknownWrite).or(suspended.then_some(SpareReason::Suspended)))
+    let is_suspended = loose_ends.ending.is_some_and(|end| end.outcome == Outcome::Suspended);
+    Ok(is_suspended.then_some(SpareReason::Suspended))
 }
 
 fn children(folder: &Path) -> impl Iterator<Item = (String, std::path::PathBuf)> + use<> {

@@ -78,6 +78,9 @@ pub(crate) struct Start {
     /// If the run's time is virtual, the instant at which the guest's wall clock starts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub virtual_clock: Option<Timestamp>,
+    /// If a server cut the journal down to its unknown writes, the hash of its last line before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shortened_from: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -146,6 +146,12 @@ impl Journal {
 
     /// The module that ran: carried in an export, or kept beside the journal or in `store`.
     pub(crate) fn module(&self, store: Option<&Store>) -> Result<Module> {
+        if self.start.shortened_from.is_some() {
+            return Err(Error::invalid(format!(
+                "run {} was shortened to make room, and has only its writes of unknown outcome",
+                self.run_id()
+            )));
+        }
         let path = match &self.location {
             Location::Memory(_, module) => return Ok(module.clone()),
             Location::Disk(path) => path,

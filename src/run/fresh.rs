@@ -173,6 +173,7 @@ impl Run {
             dry_run: self.dry_run,
             faults: Vec::new(),
             virtual_clock: None,
+            shortened_from: None,
         };
         self.simulation.describe(&mut start);
         Ok(start)

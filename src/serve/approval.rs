@@ -24,7 +24,7 @@ const MAX_SHOWN_BYTES: usize = 32 << 10;
 const MAX_QUESTIONS: usize = 100;
 
 /// What the user said, by the id of each waiting call.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Answers(HashMap<String, Decision>);
 
 impl Answers {

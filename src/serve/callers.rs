@@ -6,6 +6,7 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
@@ -56,13 +57,15 @@ pub(super) enum Kind {
     Mission,
 }
 
-/// What it takes to go on with a suspended run.
+/// What it takes to go on with a run that is suspended, or that the server paused.
 #[derive(Clone, Default)]
 pub(super) struct Suspension {
     /// The client's own policy for it, as JSON.
     pub narrowing: Option<String>,
     /// The `requestState` under which the client's user is being asked.
     pub question: Option<String>,
+    /// If the server paused it, how much of its timeout it had used.
+    pub paused_after: Option<Duration>,
 }
 
 impl Caller {

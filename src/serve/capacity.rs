@@ -1,9 +1,13 @@
 //! How much the server takes on at once, and the queue for the rest.
 
+use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use futures_util::FutureExt;
+use tokio::sync::{AcquireError, OwnedSemaphorePermit, Semaphore};
+use tokio::task::unconstrained;
 
 use super::busy;
 use crate::base::units::show_size;
@@ -62,22 +66,52 @@ impl Caps {
     }
 }
 
+/// A quarter of the turns are short ones, which are taken when all others are. A run cannot keep
+/// one from a request that has had no turn yet, so long runs cannot shut short ones out.
 pub(super) struct Capacity {
     pub running: u32,
     queued: u32,
-    turns: Arc<Semaphore>,
+    long_turns: Arc<Semaphore>,
+    short_turns: Arc<Semaphore>,
     queue: Semaphore,
+    /// How many requests wait for a short turn.
+    wanting_short: AtomicUsize,
+}
+
+/// Which turns a job can use.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Need {
+    /// It ends soon, or gives way when it is asked to.
+    AnyTurn,
+    LongTurn,
 }
 
 /// The right to run one job: the caller's own part, and the server's.
-pub(super) struct Turn(
-    #[expect(dead_code, reason = "held to be dropped")] [OwnedSemaphorePermit; 2],
-);
+pub(super) struct Turn {
+    pub is_short: bool,
+    _permits: [OwnedSemaphorePermit; 2],
+}
+
+/// Counts one request among those that wait for a short turn, until it is dropped.
+struct Wanting<'a>(&'a AtomicUsize);
+
+impl Drop for Wanting<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Relaxed);
+    }
+}
 
 impl Capacity {
     pub fn new(running: u32, queued: u32) -> Self {
-        let (turns, queue) = (Semaphore::new(running as usize), Semaphore::new(queued as usize));
-        Self { running, queued, turns: Arc::new(turns), queue }
+        let turns = |count: u32| Arc::new(Semaphore::new(count as usize));
+        Self {
+            running,
+            queued,
+            long_turns: turns(running - running / 4),
+            short_turns: turns(running / 4),
+            queue: Semaphore::new(queued as usize),
+            wanting_short: AtomicUsize::new(0),
+        }
     }
 
     /// How many jobs one caller among many may have running.
@@ -86,18 +120,32 @@ impl Capacity {
     }
 
     /// Waits for one of the caller's `own` turns, and then for one of the server's.
-    pub async fn admit(&self, own: &Arc<Semaphore>) -> Result<Turn> {
+    pub async fn admit(&self, own: &Arc<Semaphore>, need: Need) -> Result<Turn> {
         self.refuse_if_closed()?;
-        if let Ok(own) = Arc::clone(own).try_acquire_owned()
-            && let Ok(turn) = Arc::clone(&self.turns).try_acquire_owned()
-        {
-            return Ok(Turn([own, turn]));
-        }
-        self.queue_for(async {
+        let mut wanted = pin!(async {
             let own = Arc::clone(own).acquire_owned().await.ok()?;
-            Some(Turn([own, Arc::clone(&self.turns).acquire_owned().await.ok()?]))
-        })
-        .await
+            let (turn, is_short) = tokio::select! {
+                biased;
+                turn = Arc::clone(&self.long_turns).acquire_owned() => (turn, false),
+                turn = self.short_turn(), if need == Need::AnyTurn => (turn, true),
+            };
+            Some(Turn { is_short, _permits: [own, turn.ok()?] })
+        });
+        // Unconstrained, or a task that has used up its budget would pass a free turn by.
+        match unconstrained(wanted.as_mut()).now_or_never().flatten() {
+            Some(turn) => Ok(turn),
+            None => self.queue_for(wanted).await,
+        }
+    }
+
+    async fn short_turn(&self) -> Result<OwnedSemaphorePermit, AcquireError> {
+        self.wanting_short.fetch_add(1, Ordering::Relaxed);
+        let _wanting = Wanting(&self.wanting_short);
+        Arc::clone(&self.short_turns).acquire_owned().await
+    }
+
+    pub fn is_short_turn_wanted(&self) -> bool {
+        self.wanting_short.load(Ordering::Relaxed) > 0
     }
 
     /// Waits for one of the `readers`, and for no turn.
@@ -128,13 +176,20 @@ impl Capacity {
 
     /// Waits until no job runs.
     pub async fn idle(&self) {
-        let _ = self.turns.acquire_many(self.running).await;
+        let short = self.running / 4;
+        let _long = self.long_turns.acquire_many(self.running - short).await;
+        let _short = self.short_turns.acquire_many(short).await;
     }
 
     /// How many jobs are running, and how many are waiting.
     pub fn load(&self) -> (usize, usize) {
-        let taken = |all: u32, of: &Semaphore| all as usize - of.available_permits();
-        (taken(self.running, &self.turns), taken(self.queued, &self.queue))
+        let free = self.long_turns.available_permits() + self.short_turns.available_permits();
+        (self.running as usize - free, self.queued as usize - self.queue.available_permits())
+    }
+
+    /// Whether a new request would be refused at once.
+    pub fn is_full(&self) -> bool {
+        self.load() == (self.running as usize, self.queued as usize)
     }
 
     fn refuse_if_closed(&self) -> Result<()> {

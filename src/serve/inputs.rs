@@ -1,7 +1,8 @@
-//! Passing earlier results, whole, to a new run.
+//! The input of a new run: the client's own, and earlier results, whole.
 
 use std::collections::BTreeMap;
 
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
 use super::callers::Kind;
@@ -9,9 +10,18 @@ use super::cut::size_within;
 use super::request::Request;
 use super::results;
 use crate::base::text::clip;
-use crate::{Error, Result};
+use crate::{Diagnostic, Error, Result};
 
 const MAX_RESULTS: usize = 32;
+
+/// Some clients send a list or an object as the text of its JSON. It may be meant as text, so it
+/// stays so, with this warning.
+pub(super) fn json_in_a_string(input: &Value) -> Option<Diagnostic> {
+    let text = input.as_str().filter(|text| text.trim_start().starts_with(['[', '{']))?;
+    serde_json::from_str::<IgnoredAny>(text).ok()?;
+    let help = "send the list or the object itself, or parse the string in the script";
+    Some(Diagnostic::new("`input` is a string that holds JSON, and stays a string").with_help(help))
+}
 
 /// `input`, with each of `results` under its key.
 pub(super) fn with_results(

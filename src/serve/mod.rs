@@ -21,6 +21,7 @@ mod runs;
 mod scenarios;
 mod server;
 mod shared_memory;
+mod short_turn;
 pub(crate) mod stdio;
 mod store_quota;
 mod tools;

@@ -11,7 +11,7 @@ use tracing::Instrument;
 
 use super::Server;
 use super::callers::{Caller, Kept};
-use super::capacity::Turn;
+use super::capacity::{Need, Turn};
 use crate::{Cancel, Error, Result};
 
 /// The least and the most time between two notifications. Clients that hear none give up.
@@ -25,6 +25,8 @@ pub(super) struct Request {
     pub context: Arc<RequestContext<RoleServer>>,
     /// Fires when the client cancels or leaves, and when the server halts.
     pub cancel: Cancel,
+    /// Whether this is the request as a job has it, and that job holds a short turn.
+    pub has_short_turn: bool,
     /// The latest news, if the client asked for progress.
     news: Option<(ProgressToken, watch::Sender<String>)>,
 }
@@ -36,7 +38,8 @@ impl Request {
         context: RequestContext<RoleServer>,
     ) -> Self {
         let news = context.meta.get_progress_token().map(|token| (token, watch::Sender::default()));
-        Self { cancel: server.halt.child(), server, caller, context: Arc::new(context), news }
+        let (cancel, context) = (server.halt.child(), Arc::new(context));
+        Self { cancel, server, caller, context, has_short_turn: false, news }
     }
 
     /// Awaits `work`, and meanwhile passes progress out and cancellation in.
@@ -63,12 +66,13 @@ impl Request {
     }
 
     /// Waits for a turn, and does `work` on the guests' threads.
-    pub async fn job<T, F>(&self, work: impl FnOnce(Self) -> F) -> Result<T>
+    pub async fn job<T, F>(&self, need: Need, work: impl FnOnce(Self) -> F) -> Result<T>
     where
         T: Send + 'static,
         F: Future<Output = Result<T>> + Send + 'static,
     {
-        let (turn, work) = (self.turn().await?, work(self.clone()));
+        let turn = self.turn(need).await?;
+        let work = work(Self { has_short_turn: turn.is_short, ..self.clone() });
         let job = async move {
             let _turn = turn;
             work.await
@@ -81,7 +85,7 @@ impl Request {
         &self,
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let _turn = self.turn().await?;
+        let _turn = self.turn(Need::AnyTurn).await?;
         self.read(work).await
     }
 
@@ -118,10 +122,10 @@ impl Request {
         self.server.guests.spawn_blocking(read).await.map_err(lost)?
     }
 
-    pub async fn turn(&self) -> Result<Turn> {
+    pub async fn turn(&self, need: Need) -> Result<Turn> {
         tokio::select! {
             biased;
-            turn = self.server.capacity.admit(&self.caller.turns) => turn,
+            turn = self.server.capacity.admit(&self.caller.turns, need) => turn,
             () = self.cancel.cancelled() => Err(Error::invalid("the request was cancelled")),
         }
     }

@@ -2,20 +2,25 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
 
 use super::approval::{self, Answers};
-use super::callers::{Caller, Kept, Kind, Suspension};
-
 use super::busy;
+use super::callers::{Caller, Kept, Kind, Suspension};
+use super::capacity::Need;
 use super::inputs::with_results;
 use super::narrowing::narrowed;
 use super::request::Request;
 use super::results::{present, without_journal};
+use super::short_turn::Pauser;
 use super::tools::Reply;
-
-use crate::{Diagnostic, Error, Outcome, Progress, Report, Result, Strategy, Waiting};
+use crate::run::Setup;
+use crate::{
+    Diagnostic, Error, ErrorKind, Limit, Outcome, Policy, Progress, Report, Result, Strategy,
+    Waiting,
+};
 
 /// A run that a client asks for.
 pub(super) struct RunRequest {
@@ -53,7 +58,7 @@ pub(super) struct Stopped {
 
 pub(super) async fn start(request: &Request, order: RunRequest) -> Result<Reply> {
     let policy = narrowed(&request.server.options.policy, order.narrowing.as_ref())?;
-    let stopped = request.job(|request| async move {
+    let stopped = request.job(Need::AnyTurn, |request| async move {
         let server = &request.server;
         server.store_quota.make_room().await?;
         let input = match order.results.is_empty() {
@@ -62,26 +67,40 @@ pub(super) async fn start(request: &Request, order: RunRequest) -> Result<Reply>
                 request.read(|request| with_results(request, order.input, order.results)).await?
             }
         };
-        let report = (server.runtime.run(&order.strategy))
-            .input(input)
-            .args(order.args)
-            .policy(policy)
-            .tools(server.options.tools.clone())
-            .cancel_on(&request.cancel)
-            .watch(watcher(&request))
-            .await?;
+        let pauser = Pauser::new(&request);
+        let run = server.runtime.run(&order.strategy).with_setup(setup(&request, policy, &pauser));
+        let run = run.input(input).args(order.args).watch(watcher(&request));
+        let (report, is_paused) = pauser.run(&request, run).await?;
         let mut kept = request.caller.entry(Kind::Run, report.run_id.clone(), order.name)?;
-        note(&mut kept, &report, order.narrowing.as_ref().map(Value::to_string));
+        note(&mut kept, &report, order.narrowing.as_ref().map(Value::to_string), is_paused);
         request.keep(kept.clone());
         Ok(stopped(&request, Arc::clone(&request.caller), kept, report))
     });
-    approval::settle(request, stopped.await?).await
+    let stopped = finish_if_paused(request, stopped.await?, Answers::default()).await?;
+    approval::settle(request, stopped).await
 }
 
-/// Goes on with a suspended run, under the policy that it started with. A run that was stopped in
+/// Takes a paused run on once it has a long turn. If none comes free, the client may do so later.
+async fn finish_if_paused(request: &Request, run: Stopped, answers: Answers) -> Result<Stopped> {
+    if !is_paused(&run.kept) {
+        return Ok(run);
+    }
+    match resume_in_one_turn(request, &run.kept.handle, answers).await {
+        Err(error) if error.kind() == ErrorKind::Busy => Ok(run),
+        resumed => resumed,
+    }
+}
+
+/// Goes on with a suspended or paused run, under the policy that it started with. A run that was stopped in
 /// any other way stays stopped, or a client could have its time limit again and again.
 pub(super) async fn resume(request: &Request, run: &str, answers: Answers) -> Result<Stopped> {
+    let stopped = resume_in_one_turn(request, run, answers.clone()).await?;
+    finish_if_paused(request, stopped, answers).await
+}
+
+async fn resume_in_one_turn(request: &Request, run: &str, answers: Answers) -> Result<Stopped> {
     let (owner, mut kept) = request.find(run)?;
+    let need = if is_paused(&kept) { Need::LongTurn } else { Need::AnyTurn };
     let Some(suspension) = kept.suspension.take() else {
         return Err(Error::invalid(format!(
             "run {} is not suspended: it is `{}`",
@@ -90,27 +109,33 @@ pub(super) async fn resume(request: &Request, run: &str, answers: Answers) -> Re
         .with_help("get_run shows its result"));
     };
     let narrowing = suspension.narrowing.as_deref().and_then(|text| text.parse::<Value>().ok());
-    let policy = narrowed(&request.server.options.policy, narrowing.as_ref())?;
-    let job = request.job(|request| async move {
+    let mut policy = narrowed(&request.server.options.policy, narrowing.as_ref())?;
+    if let (Some(used), Limit::At(timeout)) = (suspension.paused_after, &mut policy.limits.timeout)
+    {
+        *timeout = timeout.saturating_sub(used);
+    }
+    let job = request.job(need, |request| async move {
         let server = &request.server;
         server.store_quota.make_room().await?;
         let journal = server.store_quota.journal(&kept.id)?;
-        let before = journal.ending()?.filter(|ending| ending.outcome == Outcome::Suspended);
+        let before = journal.ending()?.filter(|ending| match ending.outcome {
+            Outcome::Cancelled => suspension.paused_after.is_some(),
+            outcome => outcome == Outcome::Suspended,
+        });
         let is_taken_over = before.is_none();
-        let report = match before {
+        let (report, is_paused) = match before {
             // The operator has taken it further.
-            None => journal.report()?,
+            None => (journal.report()?, false),
             Some(before) => {
-                let report = (server.runtime.resume(&journal))
-                    .policy(policy)
-                    .tools(server.options.tools.clone())
+                let pauser = Pauser::new(&request);
+                let run = (server.runtime.resume(&journal))
+                    .with_setup(setup(&request, policy, &pauser))
                     .approver(move |asked| std::future::ready(answers.decision(&asked)))
-                    .cancel_on(&request.cancel)
-                    .watch(watcher(&request))
-                    .await?;
+                    .watch(watcher(&request));
+                let (report, is_paused) = pauser.run(&request, run).await?;
                 let grown = report.usage.journal_bytes.saturating_sub(before.usage.journal_bytes);
                 server.store_quota.add(grown);
-                report
+                (report, is_paused)
             }
         };
         if report.outcome == Outcome::Running {
@@ -119,7 +144,7 @@ pub(super) async fn resume(request: &Request, run: &str, answers: Answers) -> Re
                 "try again in a moment",
             ));
         }
-        note(&mut kept, &report, suspension.narrowing.clone());
+        note(&mut kept, &report, suspension.narrowing.clone(), is_paused);
         // The operator may yet take it on to another approval.
         if is_taken_over && report.outcome != Outcome::Ok {
             kept.suspension = Some(Box::new(Suspension { question: None, ..*suspension }));
@@ -130,6 +155,11 @@ pub(super) async fn resume(request: &Request, run: &str, answers: Answers) -> Re
         Ok(stopped(&request, owner, kept, report))
     });
     job.await
+}
+
+fn setup(request: &Request, policy: Policy, pauser: &Pauser) -> Setup {
+    let (tools, cancel) = (request.server.options.tools.clone(), pauser.cancel.child());
+    Setup { policy, tools, cancel, listener: Some(pauser.listener()), ..Setup::default() }
 }
 
 fn watcher(request: &Request) -> impl Fn(Progress<'_>) + Send + Sync + 'static {
@@ -145,18 +175,27 @@ fn watcher(request: &Request) -> impl Fn(Progress<'_>) + Send + Sync + 'static {
     }
 }
 
-fn note(kept: &mut Kept, report: &Report, narrowing: Option<String>) {
+fn note(kept: &mut Kept, report: &Report, narrowing: Option<String>, is_paused: bool) {
+    let paused_after = is_paused.then(|| Duration::from_secs_f64(report.usage.wall_ms / 1e3));
     kept.outcome = report.outcome.as_str();
-    kept.suspension = (report.outcome == Outcome::Suspended)
-        .then(|| Box::new(Suspension { narrowing, question: None }));
+    kept.suspension = (is_paused || report.outcome == Outcome::Suspended)
+        .then(|| Box::new(Suspension { narrowing, question: None, paused_after }));
+}
+
+fn is_paused(kept: &Kept) -> bool {
+    kept.suspension.as_ref().is_some_and(|suspension| suspension.paused_after.is_some())
 }
 
 fn stopped(request: &Request, owner: Arc<Caller>, kept: Kept, mut report: Report) -> Stopped {
-    if report.outcome == Outcome::Suspended && report.error.is_none() {
+    let go_on = || format!("call run_script with {{\"resume\": \"{}\"}}", kept.handle);
+    if is_paused(&kept) {
+        let message = "busy: the run was paused for a shorter one, and no turn came free for it";
+        let help = format!("in a moment, {}, which repeats no write", go_on());
+        report.error = Some(Diagnostic::new(message).with_help(help));
+    } else if report.outcome == Outcome::Suspended && report.error.is_none() {
+        let (run_id, go_on) = (&report.run_id, go_on());
         let help = format!(
-            "ask the operator to run `strategy approve {}` (or `reject`), then call run_script \
-             with {{\"resume\": \"{}\"}}",
-            report.run_id, kept.handle
+            "ask the operator to run `strategy approve {run_id}` (or `reject`), then {go_on}"
         );
         report.error = Some(Diagnostic::new("the run waits for approval").with_help(help));
     }

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::capacity::Need;
 use super::lock;
 use super::request::Request;
 use super::tools::{Reach, Reply, ServedTool};
@@ -125,7 +126,7 @@ impl Scenarios {
         let args = scenario.decode(texts.iter().map(|(name, text)| (name.as_str(), text.as_str())));
         let (case, exam) = (scenario.case(args)?, self.exam(request, scenario));
         *lock(&request.caller.open_episode) = None;
-        let episode = request.job(|request| async move {
+        let episode = request.job(Need::AnyTurn, |request| async move {
             request.server.store_quota.make_room().await?;
             exam.run(&case).await
         });
@@ -144,7 +145,7 @@ impl Scenarios {
     /// Grades the caller's episode. Asking again gives the same grade.
     pub(super) async fn grade(&self, request: &Request, scenario: &Scenario) -> Result<f64> {
         let (exam, name) = (self.exam(request, scenario), scenario.name().to_owned());
-        let grade = request.job(|request| async move {
+        let grade = request.job(Need::AnyTurn, |request| async move {
             let (run_id, stage) = with_open_episode(&request, &name, |open_episode| {
                 let stage = open_episode.stage.clone();
                 if matches!(stage, Stage::Open(_)) {

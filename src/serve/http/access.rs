@@ -25,6 +25,7 @@ use crate::serve::handler::Handler;
 
 pub(in crate::serve) const SESSION_HEADER: &str = "mcp-session-id";
 const BODY_TIME: Duration = Duration::from_secs(30);
+const HEALTH_TIME: Duration = Duration::from_secs(1);
 const SESSION_IDLE: Duration = Duration::from_secs(30 * 60);
 /// A body of this size always has room. It is also the most that opens a session, which keeps it.
 const SMALL_BODY: usize = 64 << 10;
@@ -85,13 +86,26 @@ impl AccessControl {
     pub async fn answer(&self, request: Request<Incoming>) -> Response<Body> {
         let answered = match request.uri().path() {
             "/mcp" | "/mcp/" => self.admit(request).await,
-            "/healthz" if self.server.capacity.is_closed() => {
-                Err(busy("the server is shutting down"))
-            }
-            "/healthz" => Ok(Response::new(Body::from("ok\n"))),
+            "/healthz" => self.check_health().await.map(|()| Response::new(Body::from("ok\n"))),
             _ => Err(HttpRefusal(StatusCode::NOT_FOUND, "MCP is served at /mcp".into())),
         };
         answered.unwrap_or_else(HttpRefusal::into_response)
+    }
+
+    /// Fails while a new run would be refused.
+    async fn check_health(&self) -> Result<(), HttpRefusal> {
+        let Server { capacity, store_quota, .. } = &*self.server;
+        if capacity.is_closed() {
+            return Err(busy("the server is shutting down"));
+        }
+        if capacity.is_full() {
+            return Err(busy("every turn is taken, and the queue is full"));
+        }
+        // While a sweep is still making room, runs wait and are not refused.
+        match tokio::time::timeout(HEALTH_TIME, store_quota.make_room()).await {
+            Ok(Err(_)) => Err(busy("the store is full")),
+            _ => Ok(()),
+        }
     }
 
     async fn admit(&self, request: Request<Incoming>) -> Result<Response<Body>, HttpRefusal> {

@@ -16,6 +16,7 @@ use crate::engines::chaos::{Campaign, Results};
 use crate::engines::compare::{Samples, Slo, Thresholds};
 use crate::language::Language;
 use crate::serve::callers::{Kept, Kind};
+use crate::serve::capacity::Need;
 use crate::serve::request::Request;
 use crate::serve::{cut, results, to_json};
 use crate::{Error, Fault, Result, Strategy};
@@ -45,6 +46,11 @@ struct RunChaos {
     /// The handle or name of a run that succeeded, to use as the baseline.
     run: Option<String>,
     /// The strategy's input.
+    #[schemars(
+        default,
+        schema_with = "super::shapes::any_json",
+        skip_serializing_if = "Option::is_none"
+    )]
     input: Option<Value>,
     /// How many trials (default 200).
     #[schemars(range(min = 1, max = 10_000))]
@@ -132,7 +138,7 @@ async fn run_chaos(request: Request, mut args: RunChaos) -> Result<Reply<Campaig
         (None, Some(file)) => Some(files::read(&request, file).await?),
         (None, None) => None,
     };
-    let job = request.job(|request| async move {
+    let job = request.job(Need::LongTurn, |request| async move {
         let (server, name) = (&request.server, args.save_as.take());
         server.store_quota.make_room().await?;
         let cancel = request.cancel.child();

@@ -11,6 +11,7 @@ use super::{Reach, Reply, ServedTool};
 use crate::base::text::{clip, nearest};
 use crate::language::Language;
 use crate::serve::Options;
+use crate::serve::capacity::Need;
 use crate::serve::cut::{self, size_within};
 use crate::serve::request::Request;
 use crate::{Catalogue, Effect, Result, ToolInfo};
@@ -105,7 +106,7 @@ pub(super) fn tools() -> Vec<ServedTool> {
 }
 
 pub(in crate::serve) async fn catalogue(request: &Request) -> Result<Catalogue> {
-    let listed = request.job(|request| async move {
+    let listed = request.job(Need::AnyTurn, |request| async move {
         let Options { policy, tools, .. } = &request.server.options;
         let patience = BOOT.saturating_sub(request.server.started.elapsed()).max(PATIENCE);
         Ok(tools.catalogue_within(policy, patience).await)

@@ -16,6 +16,7 @@ use super::{Reach, Reply, ServedTool};
 
 use crate::engines::mission::{self, Mission, Spec, State, Status, Update};
 use crate::serve::callers::{Caller, Kept, Kind};
+use crate::serve::capacity::Need;
 use crate::serve::request::{Request, lost};
 use crate::serve::{busy, narrowing, results, to_json};
 
@@ -35,6 +36,11 @@ struct Start {
     /// A mission file's TOML (strategy://schemas/mission), with its source inline as `script`.
     mission: String,
     /// Takes the place of the file's `input`.
+    #[schemars(
+        default,
+        schema_with = "super::shapes::any_json",
+        skip_serializing_if = "Option::is_none"
+    )]
     input: Option<Value>,
     /// How long to wait for its end (default 30).
     #[schemars(range(max = 600))]
@@ -152,7 +158,7 @@ async fn launch(request: &Request, mission: Mission) -> Result<Launched> {
     let server = Arc::clone(&request.server);
     let place = Arc::clone(&server.missions).try_acquire_owned();
     let place = place.map_err(|_| busy("too many missions are going on", "wait for one to end"))?;
-    let turn = request.turn().await?;
+    let turn = request.turn(Need::LongTurn).await?;
     server.store_quota.make_room().await?;
 
     let (pause, (announce, mut started)) = (server.halt.child(), watch::channel(None));

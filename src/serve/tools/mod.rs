@@ -19,6 +19,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 pub(super) use self::discover::{catalogue, ranked, summary};
+use super::inputs::json_in_a_string;
 use super::request::Request;
 use super::{Options, scenarios, to_json, wire};
 use crate::schema::Schema;
@@ -159,11 +160,19 @@ impl ServedTool {
     ) -> BoxFuture<'_, Result<Reply>> {
         // Some models must send every argument, and send null for those that they do not mean.
         args.retain(|_, value| !value.is_null());
+        let warning = args.get("input").and_then(json_in_a_string);
         let args = Value::Object(args);
-        match self.input.validate_arguments(&args) {
-            Ok(()) => (self.function)(request, args),
-            Err(mistake) => Box::pin(std::future::ready(Err(wrong_arguments(self.name, mistake)))),
-        }
+        Box::pin(async move {
+            let valid = self.input.validate_arguments(&args);
+            valid.map_err(|mistake| wrong_arguments(self.name, mistake))?;
+            let mut reply = (self.function)(request, args).await?;
+            if let (Some(warning), Reply::Done { value, .. }) = (warning, &mut reply) {
+                let mut warnings = value["warnings"].as_array().cloned().unwrap_or_default();
+                warnings.push(to_json(&warning));
+                value["warnings"] = warnings.into();
+            }
+            Ok(reply)
+        })
     }
 
     fn listed(&self, options: &Options) -> rmcp::model::Tool {

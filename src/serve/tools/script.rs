@@ -42,6 +42,11 @@ struct Arguments {
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Common {
     /// Any JSON, which the strategy reads as `input`.
+    #[schemars(
+        default,
+        schema_with = "super::shapes::any_json",
+        skip_serializing_if = "Option::is_none"
+    )]
     input: Option<Value>,
     /// Earlier outputs to add to `input`, whole: {"rows": HANDLE or NAME} sets `input.rows`.
     results: Option<BTreeMap<String, String>>,

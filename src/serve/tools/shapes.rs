@@ -1,8 +1,8 @@
 //! The tools' JSON Schemas. A model pays for every byte of them, so they are kept plain.
 
-use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use schemars::transform::{RecursiveTransform, ReplaceBoolSchemas};
+use schemars::{JsonSchema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -23,6 +23,11 @@ pub(super) struct InSession {
     /// The `session` of an earlier result, if that had one.
     #[expect(dead_code, reason = "it is here for the schema")]
     session: Option<String>,
+}
+
+/// Any JSON. A client that is given no types sends every value as a string.
+pub(super) fn any_json(_: &mut SchemaGenerator) -> schemars::Schema {
+    json_schema!({ "type": ["object", "array", "string", "number", "boolean", "null"], "items": {} })
 }
 
 fn settings() -> SchemaSettings {
