@@ -20,6 +20,16 @@ extern "C" {
 /* Sends {"tool": name, "args": value}, or an array of those, and returns the reply's length. */
 STRATEGY_IMPORT("dispatch") size_t strategy_dispatch(const char *request, size_t len);
 
+/* Starts one request without waiting for its answer, and returns the call's number. */
+STRATEGY_IMPORT("call_start") long long strategy_call_start(const char *request, size_t len);
+
+/* Waits for a started call's answer, and returns its number and its reply's length. Returns 0 after
+ * `timeout_ns`, which is negative for no timeout, and -1 if there is nothing to wait for. */
+STRATEGY_IMPORT("call_wait") long long strategy_call_wait(long long timeout_ns, size_t *len);
+
+/* Cancels a started call. */
+STRATEGY_IMPORT("call_cancel") void strategy_call_cancel(long long seq);
+
 /* Copies the last reply, {"ok": value} or {"error": {...}} or an array of those, to `buffer`. */
 STRATEGY_IMPORT("reply") void strategy_reply(char *buffer);
 

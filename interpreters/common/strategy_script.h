@@ -15,6 +15,9 @@ STRATEGY_IMPORT("input") size_t strategy_input(char *buffer, size_t capacity);
 /* Tells the host {"warning": ...}, {"error": ...} or {"call": ...}. */
 STRATEGY_IMPORT("note") void strategy_note(const char *json, size_t len);
 
+/* Asks which tool a name with `_` in it means, and gives the length of a reply to fetch. */
+STRATEGY_IMPORT("resolve") size_t strategy_resolve(const char *name, size_t len);
+
 #undef STRATEGY_IMPORT
 
 /* The whole text of `strategy_source` or `strategy_input`, which may hold NULs, with one after it.

@@ -133,6 +133,7 @@ impl Step {
                 Self::of_sleep(timeout_ns, at_us, ", with calls out")
             }
             Entry::CallStart(_) | Entry::CallWait(_) | Entry::CallCancel(_) => return None,
+            Entry::Name(_) => return None,
             Entry::File(file) => Self::of_file(&file.op, Some(&file.reply), at_us, at_us),
             Entry::Sleep(sleep) => Self::of_sleep(sleep.duration_ns, at_us, ""),
             Entry::Ask(ask) => {

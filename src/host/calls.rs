@@ -25,6 +25,13 @@ impl Host {
         Ok(self.reply.insert(reply).len())
     }
 
+    /// Keeps, for the guest to fetch, a reply that says which tool a name means.
+    pub async fn resolve_name(&mut self, written: &[u8]) -> Result<usize, Stop> {
+        self.limits().check_message("the tool's name", written.len())?;
+        let reply = self.gate.resolve(&mut self.tape, &String::from_utf8_lossy(written)).await?;
+        Ok(self.reply.insert(reply.get().into()).len())
+    }
+
     pub async fn start_call(&mut self, request: &[u8]) -> Result<u64, Stop> {
         self.limits().check_json("the request", request)?;
         self.gate.start(&mut self.tape, request).await

@@ -24,6 +24,9 @@ pub(crate) struct Notes {
 #[derive(Deserialize)]
 pub(crate) struct LiteralCall {
     pub tool: String,
+    /// Whether `_` in that name may stand for another character.
+    #[serde(default)]
+    pub loose: bool,
     /// The arguments' keys, if those are a literal map.
     pub keys: Option<Vec<String>>,
     pub line: Option<u32>,

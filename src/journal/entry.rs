@@ -41,6 +41,8 @@ pub(crate) enum Entry {
     Ask(Ask),
     /// What that someone said. It is for the audit: no resume acts on it.
     Decision(Decided),
+    /// An interpreter asked which tool a name means.
+    Name(NameLookup),
     Clock(ClockReading),
     /// A sleep ran to its end.
     Sleep(Sleep),
@@ -141,6 +143,13 @@ pub(crate) struct CallWait {
 pub(crate) struct CallCancel {
     pub at_us: u64,
     pub seq: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct NameLookup {
+    pub at_us: u64,
+    pub written: String,
+    pub reply: Box<RawValue>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -376,6 +385,7 @@ impl Entry {
             b"refusal" => from_slice(line).map(Self::Refusal),
             b"ask" => from_slice(line).map(Self::Ask),
             b"decision" => from_slice(line).map(Self::Decision),
+            b"name" => from_slice(line).map(Self::Name),
             b"clock" => from_slice(line).map(Self::Clock),
             b"sleep" => from_slice(line).map(Self::Sleep),
             b"file" => from_slice(line).map(Self::File),
@@ -400,6 +410,7 @@ impl Entry {
             | Self::Refusal(Refusal { at_us, .. })
             | Self::Ask(Ask { at_us, .. })
             | Self::Decision(Decided { at_us, .. })
+            | Self::Name(NameLookup { at_us, .. })
             | Self::Clock(ClockReading { at_us, .. })
             | Self::Sleep(Sleep { at_us, .. })
             | Self::File(FileStep { at_us, .. })
@@ -440,6 +451,7 @@ impl Entry {
             Self::CallStart(start) => Self::start_action(&start.tool, &start.args),
             Self::CallWait(wait) => json!({ "type": "call_wait", "timeout_ns": wait.timeout_ns }),
             Self::CallCancel(cancel) => json!({ "type": "call_cancel", "seq": cancel.seq }),
+            Self::Name(lookup) => Self::name_action(&lookup.written),
             Self::Clock(_) => json!({ "type": "clock" }),
             Self::Sleep(sleep) => json!({ "type": "sleep", "duration_ns": sleep.duration_ns }),
             Self::File(FileStep { op, .. }) | Self::FileIntent(FileIntent { op, .. }) => {
@@ -461,6 +473,10 @@ impl Entry {
         let mut action = json!(op);
         action["type"] = "file".into();
         action
+    }
+
+    pub fn name_action(written: &str) -> Value {
+        json!({ "type": "name", "written": written })
     }
 
     pub fn start_action(tool: &str, args: &RawValue) -> Value {

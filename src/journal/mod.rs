@@ -22,8 +22,8 @@ pub(crate) use cursor::JournaledCall;
 pub use decisions::Decision;
 pub(crate) use entry::{
     Ask, CallCancel, CallIntent, CallResult, CallStart, CallWait, ClockReading, Decided, Ending,
-    Entry, FORMAT, FileIntent, FileResult, FileStep, InjectedFault, Mount, Program, Refusal,
-    Resumed, Sleep, Start,
+    Entry, FORMAT, FileIntent, FileResult, FileStep, InjectedFault, Mount, NameLookup, Program,
+    Refusal, Resumed, Sleep, Start,
 };
 pub use entry::{CallStatus, Usage};
 pub use handle::{Journal, Verified};

@@ -85,7 +85,8 @@ impl Runtime {
 }
 
 async fn check_call(call: &LiteralCall, policy: &Policy, tools: &Tools) -> Result<(), ToolError> {
-    let name = call.tool.as_str();
+    let exact = if call.loose { tools.exact_name(&call.tool, policy).await? } else { None };
+    let name = exact.as_deref().unwrap_or(&call.tool);
     let tool = tools.find(name, policy).await?;
     policy.permit(name, &tool).map_err(|why| tools.denied(name, &why, policy))?;
     let (Some(schema), Some(keys)) = (&tool.schema, &call.keys) else { return Ok(()) };

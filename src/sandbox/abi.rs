@@ -30,6 +30,7 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
         source(pointer: u32, capacity: u32);
         input(pointer: u32, capacity: u32);
         note(pointer: u32, length: u32);
+        resolve(pointer: u32, length: u32);
     }
     Ok(())
 }
@@ -103,6 +104,15 @@ async fn input(memory: &mut Memory<'_>, host: &mut Host, at: u32, room: u32) -> 
 async fn note(memory: &mut Memory<'_>, host: &mut Host, at: u32, length: u32) -> Result<(), Stop> {
     host.notes.take(memory.slice(at, length as usize)?);
     Ok(())
+}
+
+async fn resolve(
+    memory: &mut Memory<'_>,
+    host: &mut Host,
+    at: u32,
+    length: u32,
+) -> Result<u32, Stop> {
+    as_length(host.resolve_name(memory.slice(at, length as usize)?).await?)
 }
 
 /// Copies `text` out if it fits, and gives its length either way.

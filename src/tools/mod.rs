@@ -8,6 +8,7 @@ pub(crate) mod gate;
 #[cfg(any(feature = "mcp", feature = "model"))]
 pub(crate) mod http;
 mod lookup;
+mod loose_names;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod misspelt;

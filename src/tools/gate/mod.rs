@@ -11,6 +11,7 @@ mod drive;
 mod finish;
 mod in_flight;
 mod inject;
+mod names;
 mod request;
 mod scheduler;
 mod send;
