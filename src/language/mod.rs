@@ -9,6 +9,8 @@ mod toy_tests;
 use std::fmt;
 use std::path::Path;
 
+#[cfg(feature = "python")]
+pub(crate) use self::table::PYTHON;
 pub(crate) use self::table::RHAI;
 use crate::base::document::{Node, SettingError};
 use crate::base::text::clip;

@@ -4,6 +4,8 @@ use super::{Interpreter, Language};
 
 pub(super) static LANGUAGES: &[&Language] = &[
     &RHAI,
+    #[cfg(feature = "python")]
+    &PYTHON,
     #[cfg(test)]
     &TOY,
 ];
@@ -17,6 +19,19 @@ pub(crate) static RHAI: Language = Language {
     interpreter: &Interpreter {
         hash: include_str!("../../interpreters/rhai.wasm.sha256"),
         module: include_bytes!("../../interpreters/rhai.wasm"),
+    },
+};
+
+#[cfg(feature = "python")]
+pub(crate) static PYTHON: Language = Language {
+    id: "python",
+    title: "Python",
+    extensions: &["py"],
+    fences: &["python", "py", "python3"],
+    primer: include_str!("../../docs/primers/python.md"),
+    interpreter: &Interpreter {
+        hash: include_str!("../../interpreters/python.wasm.gz.sha256"),
+        module: include_bytes!("../../interpreters/python.wasm.gz"),
     },
 };
 

@@ -29,6 +29,12 @@ impl Strategy {
         Self::in_language(&RHAI, source)
     }
 
+    /// A Python script.
+    #[cfg(feature = "python")]
+    pub fn python(source: &str) -> Self {
+        Self::in_language(&crate::language::PYTHON, source)
+    }
+
     /// A WASI preview 1 command, as binary or as text.
     pub fn wasm(module: impl Into<Vec<u8>>) -> Self {
         Self::new("module.wasm", Module::new(module.into()), None)

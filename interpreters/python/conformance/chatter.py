@@ -1,0 +1,5 @@
+while True:
+    try:
+        tool("echo", 1)
+    except BaseException:
+        pass

@@ -1,0 +1,6 @@
+text = "x"
+while True:
+    try:
+        text += text
+    except BaseException:
+        pass

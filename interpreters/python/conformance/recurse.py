@@ -1,0 +1,5 @@
+def down(n):
+    return [down(n + 1)]
+
+
+down(0)

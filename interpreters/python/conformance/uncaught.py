@@ -1,0 +1,2 @@
+tool("shop.pay", 1)
+tool("shop.secret")

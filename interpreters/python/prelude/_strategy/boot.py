@@ -1,0 +1,117 @@
+"""What main.c calls: `prepare` before the snapshot, and `run_script` or `check_script` after it."""
+
+import _random
+import _sitebuiltins
+import atexit
+import builtins
+import gc
+import importlib
+import inspect
+import logging
+import os
+import random
+import sys
+import time
+
+import _archive
+import _host
+
+from . import calls, ending, loop, notes, script, unavailable, warm_up, zones
+from .failure import fail
+from .values import decode, encode
+
+# Importing these costs a run nothing, since they are in the snapshot.
+_PRELOADED = """
+    _strptime base64 bisect calendar copy csv difflib encodings.ascii encodings.cp1252
+    encodings.latin_1 encodings.utf_8_sig fnmatch fractions glob hashlib hmac html pprint secrets
+    statistics string struct textwrap unicodedata urllib.parse xml.etree.ElementTree
+"""
+
+_FIRST_PREOPEN = 3
+
+
+class _LoggingStart:
+    """Stands for the time at which `logging` was imported, which is before the run."""
+
+    def __rsub__(self, now_ns: int) -> int:
+        return time.monotonic_ns()
+
+
+def prepare() -> None:
+    for module in _PRELOADED.split():
+        importlib.import_module(module)
+    for part in (ending, loop, unavailable, zones):
+        part.install()
+    notes.hide_our_frames()
+    logging._startTime = _LoggingStart()  # type: ignore[attr-defined]
+    # Closing files does the work of the handlers that these modules registered.
+    atexit._clear()
+    vars(builtins).update(
+        calls.API,
+        exit=_sitebuiltins.Quitter("exit", "EOF"),
+        quit=_sitebuiltins.Quitter("quit", "EOF"),
+        license=lambda: print(_archive.read("licences").decode()),
+    )
+    vars(builtins)[script.AWAITABLE] = lambda it: calls.awaitable_tool if it is calls.tool else it
+    namespace = vars(sys.modules["__main__"])
+    blank = namespace.copy()
+    # A script's end looks at every object that is not frozen.
+    gc.freeze()
+    warm_up.run(run_script)
+    namespace.clear()
+    namespace.update(blank)
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()
+
+
+def _load_script() -> str:
+    """Replaces what the snapshot froze with what belongs to this run, and gives the script."""
+    sys.argv = _host.arguments()
+    for variable in _host.environment():
+        name, _, value = variable.partition("=")
+        os.environ._data[os.fsencode(name)] = os.fsencode(value)  # type: ignore[attr-defined]
+    fd = _FIRST_PREOPEN
+    while (folder := _host.preopen(fd)) is not None:
+        if folder.startswith("/.lib/"):
+            sys.path.append(folder)
+        fd += 1
+    text = _host.source()
+    script.load(sys.argv[0], text)
+    return text
+
+
+def _evaluate(text: str) -> object:
+    code = script.build(script.parse(text), text)
+    namespace = vars(sys.modules["__main__"])
+    namespace["__file__"] = script.name
+    namespace["input"] = decode(_host.input())
+    try:
+        value = eval(code, namespace)
+        return loop.run(value) if code.co_flags & inspect.CO_COROUTINE else value
+    except SystemExit as exit:
+        if exit.code not in (None, 0):
+            raise
+        return None
+
+
+def run_script() -> None:
+    text = _load_script()
+    _random.Random.seed(random._inst, int.from_bytes(os.urandom(32)))  # type: ignore[attr-defined]
+    failure = None
+    try:
+        _host.output(encode(_evaluate(text), "the output"))
+    except BaseException as error:
+        failure = error
+    try:
+        ending.finish()
+    except BaseException as error:
+        failure = failure or error
+    if failure is not None:
+        fail(failure)
+
+
+def check_script() -> None:
+    from .check import check
+
+    check(_load_script())

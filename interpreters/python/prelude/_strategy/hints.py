@@ -1,0 +1,68 @@
+"""What to do about the errors that come of running here, or of not knowing the API."""
+
+import re
+import sys
+import traceback
+
+from . import script
+from .unavailable import NO_NETWORK, advice_for_module
+
+_AWAIT = "a call through `tools`, or to an `async def`, needs `await` before it"
+_BLOCKS = (
+    "`tool(…)` has given its value already, unless it stands right after `await`; "
+    "`tools[NAME](…)` gives something to await later"
+)
+
+# Each pattern is looked for in the error's message.
+_BY_MESSAGE = [
+    (r"'coroutine'|of type coroutine|not coroutine", _AWAIT),
+    (r"can't be used in 'await'|an awaitable is required|a coroutine was expected", _BLOCKS),
+    (r"from a running event loop|loop is already running", "write `await main()` instead"),
+    (r"unknown url type: https|has no attribute 'HTTPSConnection'", NO_NETWORK),
+    (r"No usable temporary directory", "pass `dir=` a writable granted directory, or use io.StringIO"),
+]
+
+# The names that the standard library has under another, and that people leave unimported.
+_MEMBERS = {
+    "collections": ("Counter", "OrderedDict", "defaultdict", "deque", "namedtuple"),
+    "dataclasses": ("asdict", "dataclass"),
+    "datetime": ("date", "timedelta", "timezone"),
+    "decimal": ("Decimal", "ROUND_HALF_EVEN", "ROUND_HALF_UP"),
+    "pathlib": ("Path",),
+    "typing": ("Any", "Optional"),
+    "zoneinfo": ("ZoneInfo",),
+}
+_LITERALS = {"true": "True", "false": "False", "null": "None"}
+
+
+def hint_for_name(name: str) -> str | None:
+    if name in _LITERALS:
+        return f"Python writes it `{_LITERALS[name]}`"
+    for module, members in _MEMBERS.items():
+        if name in members:
+            return f"add `from {module} import {name}`"
+    return f"add `import {name}`" if name in sys.stdlib_module_names else None
+
+
+def hint_for(error: BaseException, line: int | None) -> str | None:
+    if isinstance(error, ModuleNotFoundError) and error.name:
+        return advice_for_module(error.name)
+    if isinstance(error, RecursionError):
+        return "look for recursion that never ends, or call sys.setrecursionlimit"
+    if isinstance(error, NameError) and error.name and (hint := hint_for_name(error.name)):
+        return hint
+    if isinstance(error, NameError | AttributeError | ImportError) and (hint := _spelling(error)):
+        return hint
+    if isinstance(error, PermissionError | FileNotFoundError):
+        return "a script sees only the directories that it was granted, and writes only where allowed"
+    message = str(error.args[0]) if error.args and isinstance(error.args[0], str | OSError) else ""
+    text = script.lines[line - 1] if line and line <= len(script.lines) else ""
+    if "object is not callable" in message and re.search(r"\binput\(", text):
+        return "`input` is the run's input itself, and there is no keyboard to read"
+    return next((hint for pattern, hint in _BY_MESSAGE if re.search(pattern, message)), None)
+
+
+def _spelling(error: BaseException) -> str | None:
+    words = "".join(traceback.TracebackException.from_exception(error).format_exception_only())
+    meant = re.search(r"Did you mean: '(.+?)'\?", words)
+    return meant and f"did you mean `{meant[1]}`?"
