@@ -7,7 +7,7 @@
 //
 // Methods: `with_setup`, `child_of`, `by_its_mission`, `simulation`, `simulate`; `in_language`,
 // `blame`.
-pub(crate) use crate::journal::{Listener, Parent};
+pub(crate) use crate::journal::{Decider, Listener, Parent};
 pub(crate) use crate::run::{Effects, Setup, Stage, setup_methods};
 
 // Finding runs, and reading what they did.
@@ -33,9 +33,9 @@ pub(crate) use crate::tools::recorded::{Recorded, Recording};
 // Methods: `grants`, `variables`, `sources`, `reaches`, `matches`, `stricter`, `exceeded_by`,
 // `allowed_patterns`, `asked_patterns`, `denied_patterns`, `ruled_patterns`; `narrowed_by`,
 // `allow_throughout`, `without_dirs`, `with_libs_of`, `is_lib`, `libs`,
-// `with_source`; `has_quotas`, `sharing_quotas`, `count_shared`.
+// `with_source`; `has_quotas`, `sharing_quotas`, `count_shared`; `bound_by`.
 pub(crate) use crate::policy::{
-    Denial, Grant, Pattern, check_pattern, check_variable, is_lib_path, split_dir,
+    Denial, Grant, Pattern, PolicyRecord, check_pattern, check_variable, is_lib_path, split_dir,
 };
 
 // Looking at tools, and offering some of one's own.

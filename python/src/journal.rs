@@ -76,7 +76,7 @@ impl Journal {
                 "status": call.status, "result": result, "error": error,
             })
         };
-        let all = || self.0.calls()?.map(|call| call.map(describe)).collect::<lib::Result<_>>();
+        let all = || Ok(bindings::calls_of(&self.0)?.into_iter().map(describe).collect());
         py.detach(all).map(Json).map_err(raise)
     }
 }

@@ -26,6 +26,7 @@ struct Options {
     dry_run: Option<bool>,
     trust_model: Option<bool>,
     on_unknown: Option<String>,
+    replace_policy: Option<bool>,
 }
 
 /// A mission's status.
@@ -107,5 +108,6 @@ fn pursue(it: mission::Mission, setup: &Setup, options: &Bound<'_, PyAny>) -> Py
     it = options.seed.into_iter().fold(it, Builder::seed);
     it = options.dry_run.into_iter().fold(it, Builder::dry_run);
     it = options.trust_model.into_iter().fold(it, Builder::trust_model);
+    it = it.replace_policy(options.replace_policy.unwrap_or_default());
     Ok(Job::new(it.into_future().map_ok(Mission)))
 }

@@ -76,8 +76,14 @@ impl Runtime {
         Ok(reporting(run.dry_run(options.dry_run.unwrap_or_default()).into_future()))
     }
 
-    fn resume(&self, setup: &Setup, journal: &Journal, unknown: &str) -> PyResult<Job> {
-        let resume = set_up!(self.0.resume(&journal.0), setup);
+    fn resume(
+        &self,
+        setup: &Setup,
+        journal: &Journal,
+        unknown: &str,
+        replace: bool,
+    ) -> PyResult<Job> {
+        let resume = set_up!(self.0.resume(&journal.0), setup).replace_policy(replace);
         Ok(reporting(resume.on_unknown(on_unknown(unknown)?).into_future()))
     }
 

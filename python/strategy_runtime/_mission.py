@@ -18,6 +18,7 @@ class MissionOptions(Options, total=False):
     dry_run: bool
     trust_model: bool
     on_unknown: OnUnknown
+    replace_policy: bool
     runtime: Runtime | None
 
 
@@ -104,7 +105,8 @@ def _plan(
     def start(session: Session) -> _native.Job:
         runtime = runtime_of(options)
         keeping = runtime._for({"store": runtime._store(options)})
-        own = {name: options.get(name) for name in ("seed", "dry_run", "trust_model", "on_unknown")}
+        names = ("seed", "dry_run", "trust_model", "on_unknown", "replace_policy")
+        own = {name: options.get(name) for name in names}
         return begin(keeping, session.setup, *given, own)
 
     return Plan(options, MissionOptions.__optional_keys__, start, Status)

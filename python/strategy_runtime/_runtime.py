@@ -78,16 +78,29 @@ class Runtime:
         return await self._run(strategy, input, options).perform_async()
 
     def resume(
-        self, run: Recorded, *, on_unknown: OnUnknown = "suspend", **options: Unpack[Options]
+        self,
+        run: Recorded,
+        *,
+        on_unknown: OnUnknown = "suspend",
+        replace_policy: bool = False,
+        **options: Unpack[Options],
     ) -> Report:
-        """Continues a run that was suspended or stopped. Give it its tools and grants again."""
-        return self._resume(run, on_unknown, options).perform()
+        """Continues a run that was suspended or stopped. Give it its tools and grants again.
+
+        Its `deny`, `ask`, mode and rules still hold, unless `replace_policy` is true.
+        """
+        return self._resume(run, on_unknown, replace_policy, options).perform()
 
     async def resume_async(
-        self, run: Recorded, *, on_unknown: OnUnknown = "suspend", **options: Unpack[Options]
+        self,
+        run: Recorded,
+        *,
+        on_unknown: OnUnknown = "suspend",
+        replace_policy: bool = False,
+        **options: Unpack[Options],
     ) -> Report:
         """As `resume`."""
-        return await self._resume(run, on_unknown, options).perform_async()
+        return await self._resume(run, on_unknown, replace_policy, options).perform_async()
 
     def replay(
         self, run: Recorded, *, strategy: Source | None = None, **options: Unpack[ReplayOptions]
@@ -140,9 +153,13 @@ class Runtime:
 
         return Plan(options, RUN_OPTIONS, start, Report)
 
-    def _resume(self, run: Recorded, unknown: str, options: Mapping[str, Any]) -> Plan[Report]:
+    def _resume(
+        self, run: Recorded, unknown: str, replace: bool, options: Mapping[str, Any]
+    ) -> Plan[Report]:
         runtime, journal = self._for(options), self._find(run, options)
-        return Plan(options, OPTIONS, lambda it: runtime.resume(it.setup, journal, unknown), Report)
+        return Plan(
+            options, OPTIONS, lambda it: runtime.resume(it.setup, journal, unknown, replace), Report
+        )
 
     def _replay(
         self, run: Recorded, strategy: Source | None, options: Mapping[str, Any]
@@ -198,17 +215,27 @@ async def run_async(strategy: Source, input: Any = None, **options: Unpack[RunOp
 
 
 def resume(
-    run: Recorded, *, on_unknown: OnUnknown = "suspend", **options: Unpack[Options]
+    run: Recorded,
+    *,
+    on_unknown: OnUnknown = "suspend",
+    replace_policy: bool = False,
+    **options: Unpack[Options],
 ) -> Report:
     """`Runtime.resume` on the process's runtime."""
-    return shared().resume(run, on_unknown=on_unknown, **options)
+    return shared().resume(run, on_unknown=on_unknown, replace_policy=replace_policy, **options)
 
 
 async def resume_async(
-    run: Recorded, *, on_unknown: OnUnknown = "suspend", **options: Unpack[Options]
+    run: Recorded,
+    *,
+    on_unknown: OnUnknown = "suspend",
+    replace_policy: bool = False,
+    **options: Unpack[Options],
 ) -> Report:
     """As `resume`."""
-    return await shared().resume_async(run, on_unknown=on_unknown, **options)
+    return await shared().resume_async(
+        run, on_unknown=on_unknown, replace_policy=replace_policy, **options
+    )
 
 
 def replay(

@@ -3,6 +3,8 @@
 import asyncio
 import os
 import pickle
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -118,3 +120,31 @@ def test_plan_mode_and_dry_runs_make_no_write(tools, done):
     assert sr.run(PAY, tools=tools, mode="plan").output["error"]["kind"] == "denied"
     assert sr.run(PAY, tools=tools, dry_run=True).output == {"ok": None}
     assert done == ["log"]
+
+
+def test_a_resume_keeps_the_runs_restrictions_until_they_are_replaced(tools, done):
+    report = sr.resume(sr.run(PAY, tools=tools, ask="pay"), tools=tools)
+    assert (report.outcome, done) == ("suspended", ["log"])
+    assert "replace_policy=True" in report.warnings[0].help
+    assert (sr.resume(report, tools=tools, replace_policy=True).outcome, done) == ("ok", ["log", 5])
+
+
+def test_fifty_runs_go_on_at_once_under_a_cap_on_memory():
+    program = """
+import asyncio, resource
+resource.setrlimit(resource.RLIMIT_DATA, (4_000_000_000, 4_000_000_000))
+import strategy_runtime as sr
+
+async def main():
+    barrier = asyncio.Barrier(50)
+    async def meet(n: int) -> int:
+        await barrier.wait()
+        return n
+    script = 'tool("meet", #{ n: input })'
+    runs = (sr.run_async(script, n, tools={"meet": meet}, timeout="2m") for n in range(50))
+    print([report.output for report in await asyncio.gather(*runs)])
+
+asyncio.run(main())
+"""
+    ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False)
+    assert ran.stdout.strip() == str(list(range(50))), ran.stderr

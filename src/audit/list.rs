@@ -140,7 +140,7 @@ impl RunSummary {
 }
 
 fn calls_tool(journal: &Journal, pattern: &Pattern) -> Result<bool> {
-    let mut reader = journal.reader()?;
+    let mut reader = journal.reader()?.in_outline();
     while let Some(entry) = reader.next_entry()? {
         let tool = match entry {
             Entry::CallStart(start) => start.tool,

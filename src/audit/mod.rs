@@ -2,6 +2,7 @@
 
 mod list;
 mod overview;
+mod policies;
 mod prune;
 mod shorten;
 mod step;

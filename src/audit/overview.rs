@@ -1,5 +1,6 @@
 //! What one pass over a journal tells about the whole run.
 
+use super::policies::Policies;
 use super::timeline::Steps;
 use super::waste::{Waste, WasteFinder};
 use super::{Step, StepKind};
@@ -11,6 +12,8 @@ pub(crate) struct Overview {
     /// Its `calls` are left out: the timeline has them.
     pub report: Report,
     pub waste: Vec<Waste>,
+    /// The tool policy at the start, and wherever a resume changed it, in words.
+    pub policies: Vec<String>,
     /// How many calls have each status.
     statuses: [(CallStatus, u64); 5],
 }
@@ -24,11 +27,13 @@ impl Overview {
             statuses.iter_mut().filter(|(s, _)| *s == status).for_each(|(_, calls)| *calls += 1);
         };
         let (mut steps, mut finder) = (Steps::default(), WasteFinder::default());
+        let mut policies = Policies::at_start(journal);
         let mut drain = |steps: &mut Steps| {
             while let Some(step) = steps.pop() {
                 let answered = step.kind == StepKind::Call && step.reply.is_some();
                 step.status.filter(|_| answered).into_iter().for_each(&mut count);
                 finder.note(&step);
+                policies.note(&step);
                 observe(&step);
             }
         };
@@ -44,7 +49,7 @@ impl Overview {
         steps.stop();
         drain(&mut steps);
         report.calls.drain(..).for_each(|call| count(call.status));
-        Ok(Self { report, waste: finder.finish(), statuses })
+        Ok(Self { report, waste: finder.finish(), policies: policies.lines, statuses })
     }
 
     /// Such as `2 ok, 1 denied`.

@@ -31,7 +31,7 @@ pub(super) struct LooseEnds {
 
 impl LooseEnds {
     pub fn of(journal: &Journal) -> Result<Self> {
-        let (mut reader, mut table) = (journal.reader()?, CallTable::default());
+        let (mut reader, mut table) = (journal.reader()?.in_outline(), CallTable::default());
         let (mut unknown_writes, mut file_change, mut ending) = (Vec::new(), None, None);
         while let Some(entry) = reader.next_entry()? {
             table.note(&entry);

@@ -11,7 +11,7 @@ use crate::base::json;
 use crate::base::text::clip;
 use crate::base::units::{show_duration, show_size};
 use crate::files::{Action, FileOp, FileReply};
-use crate::journal::{CallWait, Entry, JoinedCall};
+use crate::journal::{CallWait, Decider, Entry, JoinedCall};
 use crate::tools::decode_reply;
 use crate::{CallStatus, Effect, ToolError, WaitReason};
 
@@ -40,6 +40,14 @@ pub(crate) struct Step {
     /// Whether it is a call that the guest started without waiting for it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub started: bool,
+    /// Who made a decision.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub by: Option<Decider>,
+    /// The tool policy from a resume on, and who lifted the earlier restrictions there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub policy: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaced_by: Option<Decider>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -71,6 +79,9 @@ impl Step {
             args: None,
             reply: None,
             started: false,
+            by: None,
+            policy: None,
+            replaced_by: None,
         }
     }
 
@@ -154,10 +165,11 @@ impl Step {
             Entry::Decision(made) => {
                 let verb = if made.approved { "approved" } else { "rejected" };
                 let reason = made.reason.map(|reason| format!(": {reason}")).unwrap_or_default();
-                let text = format!("{verb} at {:.0}{reason}", made.decided);
+                let by = made.by.as_ref().map(|by| format!(" by {by}")).unwrap_or_default();
+                let text = format!("{verb} at {:.0}{by}{reason}", made.decided);
                 let status = if made.approved { CallStatus::Ok } else { CallStatus::Denied };
                 let (seq, status) = (made.id.parse().ok(), Some(status));
-                Self { seq, status, ..Self::new(StepKind::Decision, at_us, text) }
+                Self { seq, status, by: made.by, ..Self::new(StepKind::Decision, at_us, text) }
             }
             Entry::Fault(line) => {
                 let text = format!("{} on {}: {}", line.fault, line.tool, line.detail);
@@ -165,7 +177,9 @@ impl Step {
                 Self { seq, args, reply, ..Self::new(StepKind::Fault, at_us, text) }
             }
             Entry::Resume(resumed) => {
-                Self::new(StepKind::Resume, at_us, format!("at {:.0}", resumed.resumed))
+                let (policy, replaced_by) = (resumed.policy, resumed.replaced_by);
+                let text = format!("at {:.0}", resumed.resumed);
+                Self { policy, replaced_by, ..Self::new(StepKind::Resume, at_us, text) }
             }
             Entry::End(ending) => Self::new(StepKind::End, at_us, ending.outcome.to_string()),
             other => {
@@ -223,6 +237,8 @@ impl Step {
             }
             StepKind::Ask => format!("{} {}", self.text, clip(args, width / 2)),
             StepKind::Note => clip(args, width).into(),
+            // Who decided must not crowd out why.
+            StepKind::Decision => clip(&self.text, 2 * width).into(),
             _ => clip(&self.text, width).into(),
         }
     }

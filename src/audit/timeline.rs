@@ -36,7 +36,11 @@ pub(super) struct Steps {
 
 impl Timeline {
     pub fn of(journal: &Journal) -> Result<Self> {
-        Ok(Self { reader: Some(journal.reader()?), steps: Steps::default(), followed: None })
+        Ok(Self {
+            reader: Some(journal.reader()?.in_outline()),
+            steps: Steps::default(),
+            followed: None,
+        })
     }
 
     /// As [`of`](Self::of), but waits for more steps for as long as a process holds the run.

@@ -1,12 +1,10 @@
 //! The rules that all JSON crossing the sandbox's wall must meet.
 
-use std::sync::LazyLock;
-
-use rustix::process::{Resource, getrlimit};
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::memory;
 use super::text::clip;
 
 /// How deep an input, output, argument or result may nest.
@@ -49,17 +47,20 @@ pub(crate) fn check(bytes: &[u8]) -> Result<(), String> {
 /// Roughly how much memory `bytes` take once parsed. Seven bytes of `{"":0},` take a hundredfold.
 pub(crate) fn parsed_size(bytes: &[u8]) -> u64 {
     // A limit is held to this figure, so a higher one would stop the replay of a recorded run.
-    estimate(bytes, 48, false)
+    estimate(bytes, false)
 }
 
-/// `value` is what each value counts for.
-fn estimate(bytes: &[u8], value: u64, empty_is_free: bool) -> u64 {
+/// The close estimate takes the real size of a value, and knows that an empty list or
+/// object is free, and that a short list has room for four.
+fn estimate(bytes: &[u8], is_close: bool) -> u64 {
+    let value = if is_close { size_of::<Value>() as u64 * 3 / 2 } else { 48 };
     const OBJECT: u64 = 640;
     let (mut size, mut at) = (bytes.len() as u64, 0);
     while let Some(&byte) = bytes.get(at) {
         size += match byte {
-            b'{' | b'[' if empty_is_free && matches!(bytes.get(at + 1), Some(b'}' | b']')) => 0,
+            b'{' | b'[' if is_close && matches!(bytes.get(at + 1), Some(b'}' | b']')) => 0,
             b'{' => OBJECT,
+            b'[' if is_close => 3 * value,
             b'[' | b',' | b':' => value,
             _ => 0,
         };
@@ -106,32 +107,45 @@ fn is_in_number(byte: u8) -> bool {
     matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E')
 }
 
+/// Text that is shorter than this cannot come to much once parsed.
+pub(crate) const SMALL_BYTES: usize = 64 << 10;
+
 /// As [`check_parsed_size`], for what a run wrote. Its limits may have been raised to anything, and
-/// a forger can say that they were, so this refuses only what the process could not hold anyway.
+/// a forger can say that they were, so this goes by the memory that the process has.
 pub(crate) fn check_fits_memory(bytes: &[u8]) -> Result<(), String> {
-    static MEMORY: LazyLock<u64> = LazyLock::new(most_memory);
-    // The estimate is never twice too high.
-    if bytes.len() < 256 << 10
-        || estimate(bytes, size_of::<Value>() as u64 * 3 / 2, true) / 2 <= *MEMORY
-    {
+    if bytes.len() < SMALL_BYTES {
         return Ok(());
     }
-    let mib = *MEMORY >> 20;
-    Err(format!(
-        "has so many small values that it cannot fit the {mib} MiB that this process may use"
-    ))
+    ParseBudget::default().spend(bytes, ParseBudget::USUAL_COPIES)
 }
 
-/// The least of the machine's memory, with its swap, and the process's limits.
-fn most_memory() -> u64 {
-    let about = std::fs::read_to_string("/proc/meminfo").unwrap_or_default();
-    let bytes = |field| {
-        let line = about.lines().find_map(|line| line.strip_prefix(field))?;
-        Some(line.trim_end_matches("kB").trim().parse::<u64>().ok()? << 10)
-    };
-    let machine = bytes("MemTotal:").map(|total| total + bytes("SwapTotal:").unwrap_or(0));
-    let limits = [Resource::Data, Resource::As].map(|resource| getrlimit(resource).current);
-    limits.into_iter().chain([machine]).flatten().min().unwrap_or(u64::MAX)
+/// Counts values that are parsed and then kept, against the memory that there was for them.
+#[derive(Default)]
+pub(crate) struct ParseBudget {
+    spent: u64,
+    /// Looked up only once there is enough to matter.
+    available: Option<u64>,
+}
+
+impl ParseBudget {
+    /// A value that is compared and reported is held up to three times, and the rest needs room too.
+    pub const USUAL_COPIES: u64 = 4;
+
+    /// Makes room for `copies` of a value. The error completes "the value …".
+    pub fn spend(&mut self, bytes: &[u8], copies: u64) -> Result<(), String> {
+        self.spent = self.spent.saturating_add(estimate(bytes, true) * copies);
+        if self.spent < 16 << 20 {
+            return Ok(());
+        }
+        let available = *self.available.get_or_insert_with(memory::available);
+        if self.spent <= available {
+            return Ok(());
+        }
+        let mib = available >> 20;
+        Err(format!(
+            "has so many small values that it cannot fit the {mib} MiB that this process may use"
+        ))
+    }
 }
 
 fn string_length(text: &[u8]) -> usize {

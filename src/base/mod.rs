@@ -5,6 +5,7 @@ pub(crate) mod document;
 pub(crate) mod error;
 pub(crate) mod folders;
 pub(crate) mod json;
+pub(crate) mod memory;
 pub(crate) mod outcome;
 pub(crate) mod outline;
 pub(crate) mod random;

@@ -107,6 +107,11 @@ pub fn module_of(journal: &Journal) -> Result<Strategy> {
     Ok(Strategy::wasm(journal.module(None)?.bytes.to_vec()))
 }
 
+/// All of a journal's calls, or an error if they would not fit in memory.
+pub fn calls_of(journal: &Journal) -> Result<Vec<crate::RecordedCall>> {
+    journal.calls_to_keep()?.collect()
+}
+
 /// A journal's lines. Unlike an export they leave out the module, which many journals share.
 pub fn lines_of(journal: &Journal) -> Result<Vec<u8>> {
     journal.lines()

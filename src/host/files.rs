@@ -157,7 +157,11 @@ impl Host {
             Plan::Reply(FileReply::Refused(Rule::PlanMode)) => {
                 let message = format!("the run stopped while it tried to {}", told(op));
                 return Err(Error::invalid(message)
-                    .with_help(format!("resume without {}", Term::Mode("plan")))
+                    .with_help(format!(
+                        "resume with {}, and without {}",
+                        Term::ReplacePolicy,
+                        Term::Mode("plan")
+                    ))
                     .into());
             }
             Plan::Reply(reply) => (earlier, reply),

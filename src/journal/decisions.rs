@@ -3,15 +3,23 @@
 //! They are files in the user's store and not lines in the journal, so that a journal from
 //! elsewhere cannot bring its own.
 
-use std::fs::File;
+use std::collections::HashMap;
+use std::fs::{File, Metadata};
+use std::io::Write;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Journal, LockedFile, Store};
+use super::log::MAX_LINE_BYTES;
+use super::{Decider, Journal, LockedFile, Store};
 use crate::base::folders::write_by_rename;
-use crate::{Error, Outcome, Result, WaitReason, Waiting};
+use crate::base::json::check_fits_memory;
+use crate::base::sync::lock;
+use crate::base::text::read_bytes;
+use crate::{Error, Result, WaitReason, Waiting};
 
 /// An answer to a request for approval.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,11 +34,43 @@ pub enum Decision {
     Defer,
 }
 
+/// A decision, with when it was made and by whom.
 #[derive(Serialize, Deserialize)]
-struct StoredDecision {
+pub(crate) struct MadeDecision {
     request: Waiting,
-    decision: Decision,
-    decided: Timestamp,
+    pub decision: Decision,
+    pub decided: Timestamp,
+    /// Older files do not say.
+    #[serde(default)]
+    pub by: Option<Decider>,
+}
+
+/// What the run last decided on waits for. Deciding each of many requests would otherwise read
+/// the whole list again for each.
+#[derive(Clone, Debug, Default)]
+pub(super) struct WaitingCache(Arc<Mutex<Option<WaitingList>>>);
+
+#[derive(Debug)]
+struct WaitingList {
+    /// The run's id, and the size and the time of change of its journal.
+    version: (String, u64, Option<SystemTime>),
+    requests: HashMap<String, Waiting>,
+}
+
+impl WaitingCache {
+    /// Whether `run` waits for just this. `file` is its journal's, and the caller holds its lock.
+    fn has(&self, run: &Journal, file: &Metadata, request: &Waiting) -> Result<bool> {
+        let version = (run.run_id().to_owned(), file.len(), file.modified().ok());
+        let mut cached = lock(&self.0);
+        let list = match cached.take().filter(|list| list.version == version) {
+            Some(list) => list,
+            None => {
+                let requests = run.waiting()?.into_iter().map(|it| (it.id.clone(), it)).collect();
+                WaitingList { version, requests }
+            }
+        };
+        Ok(cached.insert(list).requests.get(&request.id) == Some(request))
+    }
 }
 
 pub(super) fn save(
@@ -45,31 +85,32 @@ pub(super) fn save(
     }
     let journal = store.journal_path(run.run_id());
     let file = File::open(&journal).map_err(|cause| Error::unreadable(&journal, &cause))?;
-    let _locked = LockedFile::lock_blocking(file, journal)?;
-    let ending = run.ending()?.filter(|ending| ending.outcome == Outcome::Suspended);
-    let asked = ending.is_some_and(|ending| ending.waiting.contains(request));
+    let _locked = LockedFile::lock_blocking(file, journal.clone())?;
+    let about = journal.metadata().map_err(|cause| Error::unreadable(&journal, &cause))?;
+    let asked = store.waiting.has(run, &about, request)?;
     let path = path(store, run.run_id(), request);
     let Some(path) = path.filter(|_| asked && request.reason == WaitReason::Approval) else {
         let (run, id) = (run.run_id(), &request.id);
         return Err(Error::invalid(format!("run {run} is not waiting for approval of {id}")));
     };
-    let stored = StoredDecision { request: request.clone(), decision, decided: Timestamp::now() };
+    let stored = MadeDecision {
+        request: request.clone(),
+        decision,
+        decided: Timestamp::now(),
+        by: Some(Decider::caller()),
+    };
     write_by_rename(&path, |file| {
-        serde_json::to_writer(&mut *file, &stored)?;
+        file.write_all(&serde_json::to_vec(&stored)?)?;
         file.sync_data()
     })
     .map_err(|cause| Error::unwritable(&path, &cause))
 }
 
-pub(super) fn load(
-    store: &Store,
-    run_id: &str,
-    request: &Waiting,
-) -> Option<(Decision, Timestamp)> {
-    let bytes = std::fs::read(path(store, run_id, request)?).ok()?;
-    let stored: StoredDecision = serde_json::from_slice(&bytes).ok()?;
-    let stands = stored.request == *request && stored.decision != Decision::Defer;
-    stands.then_some((stored.decision, stored.decided))
+pub(super) fn load(store: &Store, run_id: &str, request: &Waiting) -> Option<MadeDecision> {
+    let bytes = read_bytes(&path(store, run_id, request)?, MAX_LINE_BYTES).ok()?;
+    check_fits_memory(&bytes).ok()?;
+    let made: MadeDecision = serde_json::from_slice(&bytes).ok()?;
+    (made.request == *request && made.decision != Decision::Defer).then_some(made)
 }
 
 fn path(store: &Store, run_id: &str, request: &Waiting) -> Option<PathBuf> {

@@ -73,6 +73,9 @@ pub(crate) struct Start {
     pub seed: u64,
     pub dirs: Vec<Mount>,
     pub limits: Limits,
+    /// The tool policy, as a `PolicyRecord`. Older journals have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub policy: Option<Box<RawValue>>,
     pub dry_run: bool,
     /// The faults that were armed, as `--inject` takes them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -221,6 +224,8 @@ pub(crate) struct Decided {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     pub decided: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<super::Decider>,
 }
 
 /// The guest read the clocks `reads` times in a row. Its monotonic clock is `at_us`.
@@ -264,6 +269,12 @@ pub(crate) struct Resumed {
     pub at_us: u64,
     pub resumed: Timestamp,
     pub limits: Limits,
+    /// The tool policy in force from here on, with the restrictions that it keeps.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub policy: Option<Box<RawValue>>,
+    /// Who lifted the earlier restrictions, if this resume did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaced_by: Option<super::Decider>,
 }
 
 /// How the run ended. Its place in the journal says where a stop fell.

@@ -11,11 +11,12 @@ use serde::Serialize;
 
 use super::log::MAX_LINE_BYTES;
 use super::module::MAX_MODULE_BYTES;
-use super::reader::Reader;
+use super::reader::{Reader, is_of_type, outline_of_ending};
 use super::{Ending, Entry, LockedFile, Module, Sink, Start, Store};
+use crate::base::json::check_fits_memory;
 use crate::base::remedy::Term;
 use crate::base::text::read_bytes;
-use crate::{Error, Result};
+use crate::{Error, Outcome, Result, Waiting};
 
 /// The record of one run: a file, or bytes in memory. Cheap to clone.
 ///
@@ -60,7 +61,7 @@ impl Journal {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let location = Location::Disk(std::path::absolute(path).unwrap_or_else(|_| path.into()));
-        Ok(Self { start: location.reader()?.1, location })
+        Ok(Self { start: location.read(Reader::start_of)?, location })
     }
 
     /// The journal that a run has just written.
@@ -88,7 +89,7 @@ impl Journal {
     /// Checks the hash chain. An edited, removed or moved line is an error of kind `Damaged`.
     pub fn verify(&self) -> Result<Verified> {
         self.reader()?.check_carried_module(&self.start.program.module)?;
-        let (mut reader, mut ended) = (self.reader()?, false);
+        let (mut reader, mut ended) = (self.reader()?.in_outline(), false);
         while let Some(entry) = reader.next_entry()? {
             ended = matches!(entry, Entry::End(_));
         }
@@ -99,11 +100,11 @@ impl Journal {
     /// Writes the journal with its module inside: one file that replays on any machine.
     pub fn export(&self, mut to: impl Write) -> Result<()> {
         let failed = |cause: io::Error| Error::host(format!("cannot write the export: {cause}"));
-        let (module, mut reader) = (self.module(None)?, self.reader()?);
+        let (module, mut reader) = (self.module(None)?, self.reader()?.in_outline());
         let copy = |to: &mut dyn Write, line: &[u8]| to.write_all(line).and_then(|()| writeln!(to));
         copy(&mut to, reader.line()).and_then(|()| module.write_line(&mut to)).map_err(failed)?;
-        while reader.next_entry()?.is_some() {
-            copy(&mut to, reader.line()).map_err(failed)?;
+        while let Some(line) = reader.next_line()? {
+            copy(&mut to, line).map_err(failed)?;
         }
         to.flush().map_err(failed)
     }
@@ -111,7 +112,7 @@ impl Journal {
     /// A journal in memory, from the lines of one that ran `module`.
     pub(crate) fn from_lines(lines: Vec<u8>, module: &Module) -> Result<Self> {
         let location = Location::Memory(Shared(Arc::new(lines)), module.clone());
-        let start = location.reader()?.1;
+        let start = location.read(Reader::start_of)?;
         if *start.program.module != *module.hash {
             return Err(Error::invalid("this journal is of another module")
                 .with_help("install the same version of strategy on every machine"));
@@ -131,7 +132,7 @@ impl Journal {
 
     /// Streams the lines after the first.
     pub(crate) fn reader(&self) -> Result<Reader> {
-        Ok(self.location.reader()?.0)
+        self.location.read(Reader::open)
     }
 
     /// Streams the lines that have been added to the file since `reader` came to its end.
@@ -175,19 +176,32 @@ impl Journal {
         })
     }
 
-    /// How the run ended, read from the last line alone and so without checking the chain.
+    /// How the run ended, in outline. It reads the last line alone, and so does not check the chain.
     pub(crate) fn ending(&self) -> Result<Option<Box<Ending>>> {
-        let parse = |line: &[u8]| match crate::base::json::check_fits_memory(line)
-            .and_then(|()| Entry::parse(line))
-        {
-            Ok(Entry::End(ending)) => Some(ending),
-            _ => None,
-        };
+        self.with_last_line(|line| match is_of_type(line, "end").then(|| outline_of_ending(line)) {
+            Some(Ok(Entry::End(ending))) => Ok(Some(ending)),
+            _ => Ok(None),
+        })
+    }
+
+    /// What the run waits for, if it is suspended. This too reads the last line alone.
+    pub(super) fn waiting(&self) -> Result<Vec<Waiting>> {
+        self.with_last_line(|line| {
+            check_fits_memory(line)
+                .map_err(|fault| Error::invalid(format!("the run's last line {fault}")))?;
+            Ok(match Entry::parse(line) {
+                Ok(Entry::End(ending)) if ending.outcome == Outcome::Suspended => ending.waiting,
+                _ => Vec::new(),
+            })
+        })
+    }
+
+    fn with_last_line<T>(&self, read: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
         match &self.location {
-            Location::Memory(bytes, _) => Ok(last_line(bytes.as_ref()).and_then(parse)),
+            Location::Memory(bytes, _) => read(last_line(bytes.as_ref()).unwrap_or_default()),
             Location::Disk(path) => {
                 let tail = read_tail(path).map_err(|cause| Error::unreadable(path, &cause))?;
-                Ok(last_line(&tail).and_then(parse))
+                read(last_line(&tail).unwrap_or_default())
             }
         }
     }
@@ -211,7 +225,10 @@ impl Journal {
 }
 
 impl Location {
-    fn reader(&self) -> Result<(Reader, Arc<Start>)> {
+    fn read<T>(
+        &self,
+        with: fn(Box<dyn BufRead + Send>, Option<PathBuf>) -> Result<T>,
+    ) -> Result<T> {
         let (input, path): (Box<dyn BufRead + Send>, _) = match self {
             Self::Memory(bytes, _) => (Box::new(Cursor::new(bytes.clone())), None),
             Self::Disk(path) => {
@@ -228,7 +245,7 @@ impl Location {
                 )
             }
         };
-        Reader::open(input, path)
+        with(input, path)
     }
 }
 

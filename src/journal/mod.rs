@@ -3,6 +3,7 @@
 mod call_table;
 mod clock;
 mod cursor;
+mod decider;
 mod decisions;
 mod entry;
 mod handle;
@@ -19,7 +20,9 @@ mod tape;
 pub(crate) use call_table::{CallTable, JoinedCall};
 pub(crate) use clock::Clock;
 pub(crate) use cursor::JournaledCall;
+pub(crate) use decider::Decider;
 pub use decisions::Decision;
+pub(crate) use decisions::MadeDecision;
 pub(crate) use entry::{
     Ask, CallCancel, CallIntent, CallResult, CallStart, CallWait, ClockReading, Decided, Ending,
     Entry, FORMAT, FileIntent, FileResult, FileStep, InjectedFault, Mount, NameLookup, Program,

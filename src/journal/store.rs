@@ -16,8 +16,6 @@ use std::panic::RefUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use jiff::Timestamp;
-
 use super::lock::{PAUSE, PAUSES_FOR_AN_INSTANT, StartLock};
 use super::{Decision, Journal, LockedFile, Module, decisions};
 use crate::base::folders::{self, open_private, write_by_rename};
@@ -31,6 +29,7 @@ use crate::{Error, Pruned, Result, Retention, RunFilter, RunSummary, Waiting};
 #[derive(Clone, Debug)]
 pub struct Store {
     root: PathBuf,
+    pub(super) waiting: decisions::WaitingCache,
     observer: Option<Arc<dyn StoreObserver>>,
 }
 
@@ -47,7 +46,11 @@ impl Store {
     /// The store in `folder`.
     pub fn new(folder: impl AsRef<Path>) -> Self {
         let folder = folder.as_ref();
-        Self { root: std::path::absolute(folder).unwrap_or_else(|_| folder.into()), observer: None }
+        Self {
+            root: std::path::absolute(folder).unwrap_or_else(|_| folder.into()),
+            waiting: Default::default(),
+            observer: None,
+        }
     }
 
     /// The user's own store: `$STRATEGY_HOME`, else `strategy` in the platform's state folder.
@@ -111,11 +114,7 @@ impl Store {
     }
 
     /// What was decided about exactly this request, and when.
-    pub(crate) fn decision(
-        &self,
-        run_id: &str,
-        request: &Waiting,
-    ) -> Option<(Decision, Timestamp)> {
+    pub(crate) fn decision(&self, run_id: &str, request: &Waiting) -> Option<super::MadeDecision> {
         decisions::load(self, run_id, request)
     }
 

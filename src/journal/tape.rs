@@ -32,6 +32,8 @@ pub(crate) enum AtEnd {
 pub(crate) struct Tape {
     pub clock: Arc<Clock>,
     pub tally: Tally,
+    /// What a resume's line will say of its policy, and of who replaced the earlier ones with it.
+    pub resumed_policy: Option<Box<(Box<RawValue>, Option<super::Decider>)>>,
     limits: Limits,
     cursor: Option<(Box<JournalCursor>, AtEnd)>,
     writer: Option<LogWriter>,
@@ -76,6 +78,7 @@ impl Tape {
         Self {
             clock,
             tally: Tally::default(),
+            resumed_policy: None,
             limits,
             cursor: None,
             writer: None,
@@ -197,7 +200,15 @@ impl Tape {
         }
         let (at_us, limits) = (self.tally.at_us, self.limits);
         self.clock.restart(limits.timeout, Duration::from_micros(at_us));
-        self.record_regardless(&Entry::Resume(Resumed { at_us, resumed: Timestamp::now(), limits }))
+        let (policy, by) = self.resumed_policy.take().map(|terms| *terms).unzip();
+        let (resumed, replaced_by) = (Timestamp::now(), by.flatten());
+        self.record_regardless(&Entry::Resume(Resumed {
+            at_us,
+            resumed,
+            limits,
+            policy,
+            replaced_by,
+        }))
     }
 
     /// Appends a line. If it does not fit or cannot be written, the run stops.

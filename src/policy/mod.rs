@@ -4,6 +4,7 @@ mod file;
 mod grant;
 mod limits;
 mod pattern;
+mod record;
 mod rules;
 mod shared;
 
@@ -17,9 +18,12 @@ pub(crate) use file::{check_pattern, check_variable, split_dir};
 pub(crate) use grant::{Grant, is_lib_path};
 pub use limits::{Limit, Limits};
 pub(crate) use pattern::Pattern;
+pub(crate) use record::PolicyRecord;
 use rules::Layer;
 pub(crate) use rules::{Access, Denial};
 pub use rules::{Effect, Mode, ToolRule};
+
+use crate::base::text::clip;
 
 /// What a run may do. The default has finite limits and grants nothing. Cheap to clone.
 ///
@@ -42,7 +46,8 @@ pub struct Policy {
 
 #[derive(Clone, Debug, Default)]
 struct PolicyData {
-    /// The tool rules of the policies that this one was narrowed from, the operator's first.
+    /// The tool rules of the policies that this one was narrowed from, the operator's first,
+    /// and the restrictions that it keeps from earlier ones.
     ancestors: Vec<Layer>,
     own: Layer,
     grants: Vec<Grant>,
@@ -160,6 +165,7 @@ impl Policy {
             for layer in terms.ancestors.iter_mut().chain([&mut terms.own]) {
                 (layer.allow, layer.ask) = (vec![Pattern::new("*")], Vec::new());
                 layer.ask_if_allowed.clear();
+                layer.kept = layer.kept.and(Some(Mode::Auto));
             }
         })
     }
@@ -194,6 +200,11 @@ impl Policy {
         self.terms.ancestors.iter().chain([&self.terms.own])
     }
 
+    /// The layer of the policy that all the others were narrowed from.
+    fn operator(&self) -> &Layer {
+        self.layers().find(|layer| layer.kept.is_none()).unwrap_or(&self.terms.own)
+    }
+
     pub(crate) fn grants(&self) -> &[Grant] {
         &self.terms.grants
     }
@@ -214,7 +225,12 @@ impl Policy {
     pub(crate) fn access(&self, tool: &str, built_in: bool) -> Result<Access, Denial> {
         let mut access = Access::Free;
         for ancestor in &self.terms.ancestors {
-            access = access.max(ancestor.access(tool, built_in).map_err(|_| Denial::ByParent)?);
+            access = access.max(ancestor.access(tool, built_in).map_err(|why| match why {
+                Denial::Denied { pattern } if ancestor.kept.is_some() => {
+                    Denial::Kept { restriction: format!("deny '{}'", clip(&pattern, 200)) }
+                }
+                _ => Denial::ByParent,
+            })?);
         }
         Ok(access.max(self.terms.own.access(tool, built_in)?))
     }
@@ -226,6 +242,28 @@ impl Policy {
             (Effect::Write, Mode::Ask) => Ok(Access::NeedsApproval),
             (Effect::Write, Mode::Plan) => Err(Denial::PlanMode),
         }
+    }
+
+    /// What the modes that are kept from earlier policies make of a tool, each by its own policy's
+    /// idea of the tool's effect.
+    pub(crate) fn kept_access(
+        &self,
+        tool: &str,
+        claimed: Effect,
+        server: Option<&str>,
+    ) -> Result<Access, Denial> {
+        let mut access = Access::Free;
+        for layer in &self.terms.ancestors {
+            let writes = || layer.believed_effect(tool, claimed, server) == Effect::Write;
+            match layer.kept {
+                Some(Mode::Plan) if writes() => {
+                    return Err(Denial::Kept { restriction: "mode plan".into() });
+                }
+                Some(Mode::Ask) if writes() => access = Access::NeedsApproval,
+                _ => {}
+            }
+        }
+        Ok(access)
     }
 
     /// Whether any tool whose name starts with `prefix` could be allowed.
@@ -248,9 +286,7 @@ impl Policy {
     ///
     /// Only the operator's layer can make a write a read: a child that could would escape the mode.
     pub(crate) fn effect(&self, tool: &str, claimed: Effect, server: Option<&str>) -> Effect {
-        let operator = self.terms.ancestors.first().unwrap_or(&self.terms.own);
-        let believed = server.is_none_or(|name| operator.trust.iter().any(|p| p.matches(name)));
-        let base = operator.effect(tool).unwrap_or(if believed { claimed } else { Effect::Write });
+        let base = self.operator().believed_effect(tool, claimed, server);
         self.layers().filter_map(|layer| layer.effect(tool)).fold(base, Effect::max)
     }
 

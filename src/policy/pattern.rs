@@ -1,7 +1,9 @@
 //! Tool name patterns.
 
+use serde::{Deserialize, Serialize};
+
 /// A tool name in which `*` stands for any run of characters. Nothing else is special.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Pattern(Box<str>);
 
 impl Pattern {

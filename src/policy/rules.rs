@@ -121,6 +121,8 @@ pub(super) struct Layer {
     pub ask_if_allowed: Vec<Pattern>,
     pub trust: Vec<Pattern>,
     pub rules: Vec<(Pattern, ToolRule)>,
+    /// Set in a layer of restrictions that are kept from an earlier policy: that policy's mode.
+    pub kept: Option<Mode>,
 }
 
 /// A call that the policy lets through.
@@ -133,9 +135,17 @@ pub(crate) enum Access {
 /// Why a policy refuses a tool. It reads as the rest of a sentence that starts with the tool.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Denial {
-    NotAllowed { tool: String },
-    Denied { pattern: String },
+    NotAllowed {
+        tool: String,
+    },
+    Denied {
+        pattern: String,
+    },
     ByParent,
+    /// By a restriction that is kept from earlier in the run.
+    Kept {
+        restriction: String,
+    },
     PlanMode,
 }
 
@@ -151,6 +161,11 @@ impl fmt::Display for Denial {
             Self::ByParent if FrontEnd::current() == FrontEnd::Server => {
                 write!(f, "is outside the parent policy; {}", Remedy::Configure("allow it"))
             }
+            Self::Kept { restriction } => write!(
+                f,
+                "is refused by {restriction}, which is kept from earlier; to lift that, {}",
+                Remedy::Configure(&format!("resume with {}", Term::ReplacePolicy))
+            ),
             Self::ByParent => write!(
                 f,
                 "is outside the parent policy; only the parent's {} and {} can let it through",
@@ -180,6 +195,12 @@ impl Layer {
         } else {
             Err(Denial::NotAllowed { tool: tool.into() })
         }
+    }
+
+    /// A tool's effect if this were the operator's layer.
+    pub fn believed_effect(&self, tool: &str, claimed: Effect, server: Option<&str>) -> Effect {
+        let believed = server.is_none_or(|name| self.trust.iter().any(|p| p.matches(name)));
+        self.effect(tool).unwrap_or(if believed { claimed } else { Effect::Write })
     }
 
     /// The effect that this layer's rules give a tool. Where they disagree, it writes.

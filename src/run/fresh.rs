@@ -15,7 +15,7 @@ use super::simulation::{Effects, Simulation};
 use crate::base::text::clip;
 use crate::base::{json, random};
 use crate::journal::{Mount, Parent, Start};
-use crate::policy::{Grant, check_variable};
+use crate::policy::{Grant, PolicyRecord, check_variable};
 use crate::{Error, Fault, Journal, Limits, Mode, Report, Result, Runtime, Strategy};
 
 /// One execution, not yet started. Await it for its report; drop that future to stop it.
@@ -156,10 +156,15 @@ impl Run {
             guest: grant.guest.clone(),
             writable: grant.writable && may_write,
         };
-        // A reader of format 1 would not see whose run this is, and would resume it alone.
+        // A reader of format 1 would resume it without its mission, or without its restrictions.
+        let recorded = PolicyRecord::of(policy);
         let is_of_mission = matches!(self.parent, Some(Parent::Mission { .. }));
         let mut start = Start {
-            format: if is_of_mission { 2 } else { self.strategy.program.format() },
+            format: if is_of_mission || recorded.restricts() {
+                2
+            } else {
+                self.strategy.program.format()
+            },
             run_id: random::timed_id(started, bits >> 58).into(),
             parent: self.parent.clone(),
             started,
@@ -170,6 +175,7 @@ impl Run {
             seed: self.seed.unwrap_or(bits as u64 & ((1 << 53) - 1)),
             dirs: policy.grants().iter().map(mount).collect(),
             limits: policy.limits,
+            policy: Some(json::raw(&recorded)),
             dry_run: self.dry_run,
             faults: Vec::new(),
             virtual_clock: None,

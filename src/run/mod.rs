@@ -8,6 +8,7 @@ mod fresh;
 mod grants;
 mod replay;
 mod report;
+mod restrictions;
 mod resume;
 mod runtime;
 mod setup;

@@ -62,7 +62,10 @@ impl Replay {
             None => (Strategy::recorded(&journal, runtime.store())?, AtEnd::Adopt),
         };
         let program = Arc::clone(&strategy.program);
-        let start = Arc::new(Start { program, ..Start::clone(&journal.start) });
+        let start = match changed_name {
+            Some(_) => Arc::new(Start { program, ..Start::clone(&journal.start) }),
+            None => Arc::clone(&journal.start),
+        };
         let files = RunFiles::new(Files::detached(start.guest_paths()));
         let assembled =
             runtime.assemble(&strategy, start, setup, files, Record::Follow(&journal, at_end));

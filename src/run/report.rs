@@ -114,9 +114,14 @@ impl Journal {
         // Asked first, so that a run which ends while we read is not taken for one that crashed.
         let unfinished = if self.is_held() { Outcome::Running } else { Outcome::Interrupted };
         let (mut reader, mut tally, mut ending) = (self.reader()?, Tally::default(), None);
-        while let Some(entry) = reader.next_entry()? {
+        while let Some(mut entry) = reader.next_entry()? {
             tally.note(&entry);
-            ending = if let Entry::End(end) = &entry { Some(Ending::clone(end)) } else { None };
+            ending = None;
+            if let Entry::End(end) = &mut entry {
+                // The observer gets its outline, so that a large output is not held twice.
+                let outline = Ending { at_us: end.at_us, ..Ending::bare(end.outcome) };
+                ending = Some(std::mem::replace(&mut **end, outline));
+            }
             observe(entry, &mut tally);
         }
         let ending = ending.unwrap_or_else(|| {

@@ -6,19 +6,25 @@ use tracing::Instrument;
 
 use super::assemble::Record;
 use super::execution::{span, trace_ending};
+use super::restrictions;
 use super::setup::{Setup, awaitable, run_methods};
+use crate::base::json;
 use crate::base::outcome::Stop;
 use crate::base::remedy::Term;
 use crate::base::text::{clip, quoted};
-use crate::journal::{AtEnd, mission_of};
+use crate::journal::{AtEnd, Decider, mission_of};
+use crate::policy::PolicyRecord;
 use crate::{
     Diagnostic, Divergence, Error, Journal, OnUnknown, Report, Result, Runtime, Store, Strategy,
 };
 
 /// The rest of a run, not yet started. Await it for the report of the whole run.
 ///
-/// The journal grants nothing: tools, directories and limits are only those given here. Answered
-/// calls and finished writes to files are not repeated. Fuel, calls and disk carry on from where
+/// The journal grants nothing: tools, directories and limits are only those given here. But the
+/// `deny`, `ask`, mode and rules that the run has had hold on top of the policy given here, unless
+/// it is told to [`replace_policy`](Self::replace_policy).
+///
+/// Answered calls and finished writes to files are not repeated. Fuel, calls and disk carry on from where
 /// they were, and the timeout starts afresh. A mission's run is refused: resume the mission.
 #[must_use = "a resume does nothing until it is awaited"]
 pub struct Resume {
@@ -26,6 +32,7 @@ pub struct Resume {
     journal: Journal,
     setup: Setup,
     on_unknown: OnUnknown,
+    replace_policy: bool,
     by_its_mission: bool,
 }
 
@@ -37,6 +44,7 @@ impl Resume {
             journal,
             setup: Setup::default(),
             on_unknown: OnUnknown::default(),
+            replace_policy: false,
             by_its_mission: false,
         }
     }
@@ -49,6 +57,19 @@ impl Resume {
         self
     }
 
+    /// Lifts the restrictions that the run has had so far, so that only the policy given here holds.
+    /// The journal records that, with the account that this process runs as.
+    pub fn replace_policy(mut self, replace: bool) -> Self {
+        self.replace_policy = replace;
+        self
+    }
+
+    /// Says who answers for the approver, for the journal.
+    pub(crate) fn decided_by(mut self, decider: Decider) -> Self {
+        self.setup.decider = Some(Arc::new(decider));
+        self
+    }
+
     /// Says that the run's own mission resumes it, as nobody else may.
     pub(crate) fn by_its_mission(mut self) -> Self {
         self.by_its_mission = true;
@@ -56,7 +77,7 @@ impl Resume {
     }
 
     async fn execute(self) -> Result<Report> {
-        let Self { runtime, journal, setup, on_unknown, by_its_mission } = self;
+        let Self { runtime, journal, mut setup, on_unknown, replace_policy, by_its_mission } = self;
         if !by_its_mission {
             refuse_part_of_mission(&journal, runtime.store())?;
         }
@@ -68,13 +89,21 @@ impl Resume {
         if let Some(store) = runtime.store() {
             refuse_copy(&journal, store)?;
         }
+        let mut warning = None;
+        if !replace_policy {
+            (setup.policy, warning) = restrictions::bind(setup.policy, &journal)?;
+        }
+        let policy = json::raw(&PolicyRecord::of(&setup.policy));
         let files = setup.open_files(&runtime, &start)?;
         let strategy = Strategy::recorded(&journal, runtime.store())?;
         let record = Record::Follow(&journal, AtEnd::Resume(sink));
         let assembled = runtime.assemble(&strategy, Arc::clone(&start), setup, files, record);
         let mut execution = assembled.instrument(span.clone()).await?;
 
-        let gate = &mut execution.host().gate;
+        let host = execution.host();
+        host.tape.resumed_policy = Some(Box::new((policy, replace_policy.then(Decider::caller))));
+        host.notes.warnings.extend(warning);
+        let gate = &mut host.gate;
         let own_store = runtime.store().filter(|store| store.holds(&journal));
         gate.approvals.kept = own_store.map(|store| (store.clone(), Arc::clone(&start.run_id)));
         gate.on_unknown = on_unknown;

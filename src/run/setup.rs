@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::journal::progress::Watcher;
-use crate::journal::{Listener, Start};
+use crate::journal::{Decider, Listener, Start};
 use crate::tools::gate::{Approvals, Approver, Gate};
 use crate::tools::recorded::Playback;
 use crate::{Cancel, Policy, Runtime, Tools};
@@ -13,6 +13,8 @@ pub(crate) struct Setup {
     pub policy: Policy,
     pub tools: Tools,
     pub approver: Option<Approver>,
+    /// Who answers for the approver, if that is not this process's user.
+    pub decider: Option<Arc<Decider>>,
     /// A token of its own, which fires with the caller's. A run also fires it when it ends.
     pub cancel: Cancel,
     pub watcher: Option<Watcher>,
@@ -24,7 +26,15 @@ impl Setup {
     /// The setup of one of an engine's runs: it asks the same approver, and stops with `cancel`.
     pub fn for_run(&self, policy: Policy, tools: Tools, cancel: &Cancel) -> Self {
         let (approver, cancel) = (self.approver.clone(), cancel.child());
-        Self { policy, tools, approver, cancel, watcher: None, listener: None }
+        Self {
+            policy,
+            tools,
+            approver,
+            decider: self.decider.clone(),
+            cancel,
+            watcher: None,
+            listener: None,
+        }
     }
 
     pub(super) fn into_gate(self, runtime: &Runtime, start: &Start) -> Gate {
@@ -34,7 +44,7 @@ impl Setup {
             playback: self.tools.recorded().map(|recorded| Arc::new(Playback::new(recorded))),
             policy: self.policy,
             tools: self.tools,
-            approvals: Approvals { approver: self.approver, kept: None },
+            approvals: Approvals { approver: self.approver, decider: self.decider, kept: None },
             on_unknown: Default::default(),
             dry_run: start.dry_run,
             trace_content: runtime.0.trace_content,

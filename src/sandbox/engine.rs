@@ -6,6 +6,7 @@ use rustix::process::{Resource, getrlimit};
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 
 use super::meter::MAX_TABLE_ELEMENTS;
+use crate::base::memory;
 
 const GUEST_STACK: usize = 4 << 20;
 /// Tools are polled on the guest's stack, so a guest at full depth must still leave them room.
@@ -14,6 +15,14 @@ const HOST_STACK: usize = 2 << 20;
 /// An engine that allocates each sandbox when it is needed.
 pub(super) fn plain() -> wasmtime::Result<Engine> {
     Engine::new(&config())
+}
+
+/// How many of `wanted` sandboxes to lay out. `ulimit -d` counts their stacks and tables at once,
+/// used or not, so under that they take only an eighth of what is left.
+pub(super) fn affordable_slots(wanted: u32) -> u32 {
+    let slot_bytes = GUEST_STACK + HOST_STACK + MAX_TABLE_ELEMENTS * size_of::<usize>();
+    let affordable = memory::left_for_data().map_or(u64::MAX, |left| left / 8 / slot_bytes as u64);
+    wanted.min(affordable.try_into().unwrap_or(u32::MAX))
 }
 
 /// An engine with `slots` sandboxes laid out in advance; `None` if the address space is refused.

@@ -77,6 +77,7 @@ pub(crate) struct Executable<'a> {
 impl Sandbox {
     pub fn new(pool_slots: u32, cache: Option<PathBuf>, helper: Option<PathBuf>) -> Result<Self> {
         let plain = engine::plain().and_then(LinkedEngine::new).map_err(broken)?;
+        let pool_slots = engine::affordable_slots(pool_slots);
         let pool = engine::pooled(pool_slots).map(LinkedEngine::new).transpose().map_err(broken)?;
         Ok(Self {
             cache: cache.map(|folder| Cache::new(folder, &plain.engine)),

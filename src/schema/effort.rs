@@ -82,6 +82,9 @@ pub(super) struct Effort {
     abandoned: Mutex<Vec<JoinHandle<()>>>,
 }
 
+/// The one failure that is the host's and not the schema's, and so may pass.
+pub(super) const NO_THREAD: &str = "needs a thread, which the host has no memory or quota left for";
+
 impl Effort {
     pub(super) fn of(schema: &Value) -> Result<Self, String> {
         let mut effort = Self::default();
@@ -144,7 +147,7 @@ impl Effort {
         }
         let (sender, result) = mpsc::channel();
         let builder = thread::Builder::new().name("schema".into()).stack_size(stack);
-        let thread = builder.spawn(move || drop(sender.send(work()))).map_err(|_| TOO_DEEP)?;
+        let thread = builder.spawn(move || drop(sender.send(work()))).map_err(|_| NO_THREAD)?;
         result.recv_timeout(TIME_LIMIT).map_err(|_| {
             abandoned().push(thread);
             TOO_SLOW

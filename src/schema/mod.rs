@@ -7,13 +7,14 @@ mod keys;
 #[cfg(test)]
 mod tests;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use jsonschema::{Draft, PatternOptions, Validator};
 use serde_json::Value;
 
-use self::effort::Effort;
 pub(crate) use self::effort::Size;
+use self::effort::{Effort, NO_THREAD};
+use crate::base::sync::lock;
 
 /// Steps of backtracking for one match, and bytes for one compiled pattern.
 const MAX_BACKTRACKING: usize = 100_000;
@@ -24,6 +25,7 @@ const MAX_PATTERN_BYTES: usize = 4 << 20;
 pub(crate) struct Schema {
     source: Arc<Value>,
     compiled: OnceLock<Result<Compiled, String>>,
+    compiling: Mutex<()>,
 }
 
 #[derive(Debug)]
@@ -42,7 +44,7 @@ pub(crate) enum StrayKeys {
 
 impl Schema {
     pub(crate) fn new(source: Value) -> Self {
-        Self { source: Arc::new(source), compiled: OnceLock::new() }
+        Self { source: Arc::new(source), compiled: OnceLock::new(), compiling: Mutex::new(()) }
     }
 
     pub(crate) fn source(&self) -> &Value {
@@ -51,7 +53,7 @@ impl Schema {
 
     /// Why this is not a usable schema.
     pub(crate) fn fault(&self) -> Option<&str> {
-        self.compiled().as_ref().err().map(String::as_str)
+        self.compiled().err()
     }
 
     /// Checks a value against the schema as written. The error says what to change.
@@ -83,7 +85,7 @@ impl Schema {
 
     /// As [`validate`](Self::validate), for a value that has been measured.
     pub(crate) fn check(&self, value: &Value, size: Size, stray: StrayKeys) -> Result<(), String> {
-        let compiled = self.compiled().as_ref();
+        let compiled = self.compiled();
         let Compiled { validator, effort } =
             compiled.map_err(|fault| format!("the schema is invalid: {fault}"))?;
         if effort.is_light(size) {
@@ -94,14 +96,24 @@ impl Schema {
         checked.map_err(|cause| format!("checking this against the schema {cause}; send less"))?
     }
 
-    fn compiled(&self) -> &Result<Compiled, String> {
-        self.compiled.get_or_init(|| {
-            let effort = Effort::of(&self.source)?;
-            let source = Arc::clone(&self.source);
-            let built = effort.contain(Size::of(&source), move || compile(&source));
-            let validator = built.map_err(|cause| format!("reading it {cause}"))??;
-            Ok(Compiled { validator: Arc::new(validator), effort })
-        })
+    /// A failure is kept too, unless it was the host's.
+    fn compiled(&self) -> Result<&Compiled, &str> {
+        let _alone = self.compiled.get().is_none().then(|| lock(&self.compiling));
+        if self.compiled.get().is_none() {
+            let compiled = match Effort::of(&self.source) {
+                Ok(effort) => {
+                    let source = Arc::clone(&self.source);
+                    match effort.contain(Size::of(&source), move || compile(&source)) {
+                        Ok(built) => built.map(|it| Compiled { validator: Arc::new(it), effort }),
+                        Err(NO_THREAD) => return Err("the host has no memory left to read it"),
+                        Err(cause) => Err(format!("reading it {cause}")),
+                    }
+                }
+                Err(fault) => Err(fault),
+            };
+            let _ = self.compiled.set(compiled);
+        }
+        self.compiled.wait().as_ref().map_err(String::as_str)
     }
 }
 

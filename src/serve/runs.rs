@@ -16,6 +16,7 @@ use super::request::Request;
 use super::results::{present, without_journal};
 use super::short_turn::Pauser;
 use super::tools::Reply;
+use crate::journal::Decider;
 use crate::run::Setup;
 use crate::{
     Diagnostic, Error, ErrorKind, Limit, Outcome, Policy, Progress, Report, Result, Strategy,
@@ -127,10 +128,12 @@ async fn resume_in_one_turn(request: &Request, run: &str, answers: Answers) -> R
             // The operator has taken it further.
             None => (journal.report()?, false),
             Some(before) => {
+                let client = request.context.client_info();
                 let pauser = Pauser::new(&request);
                 let run = (server.runtime.resume(&journal))
                     .with_setup(setup(&request, policy, &pauser))
                     .approver(move |asked| std::future::ready(answers.decision(&asked)))
+                    .decided_by(Decider::client(client.as_ref().map(|it| &*it.name)))
                     .watch(watcher(&request));
                 let (report, is_paused) = pauser.run(&request, run).await?;
                 let grown = report.usage.journal_bytes.saturating_sub(before.usage.journal_bytes);

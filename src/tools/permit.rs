@@ -20,8 +20,9 @@ impl Policy {
 
     /// The allowlist, the effect and the mode, for a call to `name` that `tool` would answer.
     pub(crate) fn permit(&self, name: &str, tool: &Tool) -> Result<Permit, Denial> {
-        let listed = self.lists(name)?;
-        let effect = self.effect(name, tool.effect, tool.server.as_deref());
+        let server = tool.server.as_deref();
+        let listed = self.lists(name)?.max(self.kept_access(name, tool.effect, server)?);
+        let effect = self.effect(name, tool.effect, server);
         Ok(Permit { effect, access: self.access_with(listed, effect)? })
     }
 }

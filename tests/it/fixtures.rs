@@ -60,7 +60,7 @@ fn a_sample_resumes_from_each_of_its_lines_to_the_same_output() {
     for last in first("clock")..lines.len() - 1 {
         lab.write("sample.jsonl", lines[..=last].concat());
         lab.write("data/note", if last < first("file_result") { "hello" } else { "hello!" });
-        let report = lab.json(0, "resume sample.jsonl --dir-rw data");
+        let report = lab.json(0, "resume sample.jsonl --dir-rw data --replace-policy");
         assert_eq!(report["output"], entries[lines.len() - 1]["output"], "from line {}", last + 1);
         assert_eq!(fs::read_to_string(lab.path("data/note")).unwrap(), "hello!");
         lab.expect(0, "verify sample.jsonl");

@@ -27,6 +27,7 @@ mod model;
 mod parents;
 mod policy;
 mod remedies;
+mod restrictions;
 mod resume;
 mod rhai;
 mod scenario;

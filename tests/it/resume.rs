@@ -185,8 +185,8 @@ async fn a_reader_that_is_slow_to_let_go_is_not_taken_for_a_holder() {
         std::thread::sleep(std::time::Duration::from_millis(300));
         reader.unlock().unwrap();
     });
-    let resumed = runtime.resume(suspended.record()).tools(tools).policy(open()).await;
-    assert_eq!(resumed.unwrap().output, 1);
+    let resumed = runtime.resume(suspended.record()).tools(tools).policy(open());
+    assert_eq!(resumed.replace_policy(true).await.unwrap().output, 1);
 }
 
 #[tokio::test]

@@ -40,6 +40,7 @@ pub(crate) enum Term<'a> {
     Inject,
     RetryUnknown,
     FailUnknown,
+    ReplacePolicy,
     Faults,
     Live,
     Check,
@@ -147,6 +148,9 @@ impl Term<'_> {
                 ["--retry-unknown", "`OnUnknown::Retry`", "`on_unknown=\"retry\"`"]
             }
             Self::FailUnknown => ["--fail-unknown", "`OnUnknown::Fail`", "`on_unknown=\"fail\"`"],
+            Self::ReplacePolicy => {
+                ["--replace-policy", "`replace_policy(true)`", "`replace_policy=True`"]
+            }
             Self::Faults => ["--faults", "`Campaign::faults`", "`faults=`"],
             Self::Live => ["--live", "`Campaign::live`", "`live=True`"],
             Self::Check => ["--check", "`Campaign::check`", "`check=`"],

@@ -1,5 +1,7 @@
 //! `strategy approve` and `strategy reject`: answering a suspended run.
 
+use std::collections::HashMap;
+
 use clap::Args;
 use serde_json::json;
 
@@ -77,8 +79,9 @@ impl ApproveArgs {
             return Err(Error::invalid(format!("{} requests wait for approval", asked.len()))
                 .with_help(format!("pass --all, or --call with one of {}", ids())));
         }
+        let by_id: HashMap<_, _> = asked.iter().map(|&request| (&request.id, request)).collect();
         let find = |id: &String| {
-            asked.iter().copied().find(|request| request.id == *id).ok_or_else(|| {
+            by_id.get(id).copied().ok_or_else(|| {
                 Error::invalid(format!("no request `{id}` waits for approval"))
                     .with_help(format!("pass --call with one of {}", ids()))
             })

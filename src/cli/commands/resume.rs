@@ -17,6 +17,9 @@ pub(crate) struct ResumeArgs {
     run: String,
     #[command(flatten)]
     unknown: UnknownFlags,
+    /// Lift the deny, ask, mode and rules that the run has had, and keep only those given here
+    #[arg(long)]
+    replace_policy: bool,
     #[command(flatten)]
     policy: PolicyFlags,
 }
@@ -57,6 +60,7 @@ impl ResumeArgs {
         let live = Live::new(context, &Strategy::recorded(&journal, Some(&store))?);
         let resume = (context.runtime()?.resume(&journal))
             .on_unknown(self.unknown.choice())
+            .replace_policy(self.replace_policy)
             .policy(policy)
             .tools(tools.clone())
             .approver(prompt::ask)

@@ -63,7 +63,8 @@ pub fn start(runtime: &Runtime, spec: &Spec) -> Mission {
 
 /// Sets up the rest of a mission that was paused, suspended or interrupted, named as for
 /// [`status`](super::status). Its record grants nothing: give it the tools and the policy again.
-/// A policy that lacks a restriction which the mission was started with is refused.
+/// A policy that lacks a restriction which the mission was started with is refused, and
+/// any other that it has had still holds, unless it is told to [`Mission::replace_policy`].
 pub fn resume(runtime: &Runtime, mission: &str) -> Mission {
     Mission::new(runtime, From::Record(mission.into()))
 }
@@ -107,6 +108,13 @@ impl Mission {
     /// Says what a resume does with a write that was sent and never answered.
     pub fn on_unknown(mut self, on_unknown: OnUnknown) -> Self {
         self.setting.on_unknown = on_unknown;
+        self
+    }
+
+    /// Has a resume lift the restrictions that the mission and its unfinished runs have had, so that
+    /// only the policy given here holds. The record says so.
+    pub fn replace_policy(mut self, replace: bool) -> Self {
+        self.setting.replace_policy = replace;
         self
     }
 
@@ -181,7 +189,13 @@ impl Mission {
         }
         let granted = Granted::by(&self.setting.setup.policy, &self.setting.setup.tools);
         refuse_forgotten(&start.granted, &granted)?;
-        refuse_loosened(&start.granted, &granted)?;
+        if !self.setting.replace_policy {
+            if !ledger.history.was_policy_replaced {
+                refuse_loosened(&start.granted, &granted)?;
+            }
+            let policy = &mut self.setting.setup.policy;
+            *policy = std::mem::take(policy).bound_by(&ledger.history.policies).0;
+        }
         self.add_model(&start.spec)?;
         let _ = std::fs::remove_file(ledger.dir.request(super::record::Request::Pause));
         Ok(ledger)

@@ -143,6 +143,10 @@ impl Collector {
         if !reply.get().starts_with(r#"{"ok":{"#) {
             return;
         }
+        if crate::base::json::check_fits_memory(reply.get().as_bytes()).is_err() {
+            self.shown.overflowed = true;
+            return;
+        }
         let Ok(Reply { ok }) = serde_json::from_str(reply.get()) else { return };
         let source = source(tool);
         if let Value::Object(mut metrics) = ok.metrics {

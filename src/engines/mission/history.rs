@@ -14,12 +14,16 @@ use super::{
     Attempt, Budget, Child, EvidenceKind, Finding, Reason, Revision, RevisionOutcome, Used, Verdict,
 };
 use crate::Outcome;
+use crate::hooks::PolicyRecord;
 
 const MAX_LISTED_OUTPUT: usize = 4096;
 const MAX_LISTED_METRICS: usize = 64;
 
 pub(super) struct History {
     pub start: Arc<Start>,
+    /// The operator's policies, since the last that replaced those before it.
+    pub policies: Vec<PolicyRecord>,
+    pub was_policy_replaced: bool,
     pub attempts: Vec<Attempt>,
     pub revisions: Vec<Revision>,
     pub children: Vec<Child>,
@@ -54,6 +58,8 @@ impl History {
         let criteria = &start.spec.criteria;
         let unjudged = |criterion| Finding::new(criterion, Verdict::Inconclusive, "not judged yet");
         Self {
+            policies: start.granted.policy.iter().cloned().collect(),
+            was_policy_replaced: false,
             attempts: Vec::new(),
             revisions: Vec::new(),
             children: Vec::new(),
@@ -81,7 +87,15 @@ impl History {
     pub fn note(&mut self, at_ms: f64, line: Line) {
         (self.used.time_ms, self.stop) = (at_ms, None);
         match line {
-            Line::Start(_) | Line::Resume { .. } => {}
+            Line::Start(_) => {}
+            Line::Resume { policy, replaced_by, .. } => {
+                if replaced_by.is_some() {
+                    (self.policies, self.was_policy_replaced) = (Vec::new(), true);
+                }
+                if let Some(policy) = policy.filter(|it| self.policies.last() != Some(it)) {
+                    self.policies.push(*policy);
+                }
+            }
             Line::Attempt(tried) => {
                 self.asides.clear();
                 self.ready_at_ms = at_ms;

@@ -94,6 +94,13 @@ impl LogReader {
         self.position.unterminated = !self.buffer.ends_with(b"\n");
     }
 
+    /// Lets go of the line last read if it was long, so that it is not held beside its parsed form.
+    pub fn release(&mut self) {
+        if self.buffer.capacity() > 1 << 20 {
+            self.buffer = Vec::new();
+        }
+    }
+
     /// The number of the line last read, until it is accepted or skipped.
     pub fn line_number(&self) -> usize {
         usize::try_from(self.position.line + 1).unwrap_or(usize::MAX)

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use super::Gate;
 use crate::base::json;
 use crate::base::outcome::Stop;
-use crate::journal::{Ask, Decided, Entry, Tape};
+use crate::journal::{Ask, Decided, Decider, Entry, MadeDecision, Tape};
 use crate::{Decision, Store, Waiting};
 
 pub(crate) type Approver = Arc<dyn Fn(Waiting) -> BoxFuture<'static, Decision> + Send + Sync>;
@@ -19,6 +19,8 @@ pub(crate) type Approver = Arc<dyn Fn(Waiting) -> BoxFuture<'static, Decision> +
 #[derive(Default)]
 pub(crate) struct Approvals {
     pub approver: Option<Approver>,
+    /// Who answers for the approver, if that is not this process's user.
+    pub decider: Option<Arc<Decider>>,
     /// The store whose decisions count, and the run's id in it.
     pub kept: Option<(Store, Arc<str>)>,
 }
@@ -29,7 +31,7 @@ impl Approvals {
         self.kept_decision(request).is_some()
     }
 
-    fn kept_decision(&self, request: &Waiting) -> Option<(Decision, Timestamp)> {
+    fn kept_decision(&self, request: &Waiting) -> Option<MadeDecision> {
         self.kept.as_ref().and_then(|(store, run)| store.decision(run, request))
     }
 }
@@ -46,29 +48,30 @@ impl Gate {
         if !asked {
             tape.record(&ask_entry(tape, request))?;
         }
-        let (decision, decided) =
-            match (self.approvals.kept_decision(request), self.approvals.approver.clone()) {
-                (Some(kept), _) => kept,
-                (None, None) => return Ok(Decision::Defer),
-                (None, Some(approver)) => {
-                    let clock = Arc::clone(&tape.clock);
-                    let _paused = clock.pause();
-                    let answer = AssertUnwindSafe(async { approver(request.clone()).await });
-                    (
-                        self.alongside(tape, answer.catch_unwind())
-                            .await?
-                            .unwrap_or(Decision::Defer),
-                        Timestamp::now(),
-                    )
-                }
-            };
+        let kept = self.approvals.kept_decision(request);
+        let (decision, decided, by) = match (kept, self.approvals.approver.clone()) {
+            (Some(kept), _) => (kept.decision, kept.decided, kept.by),
+            (None, None) => return Ok(Decision::Defer),
+            (None, Some(approver)) => {
+                let clock = Arc::clone(&tape.clock);
+                let _paused = clock.pause();
+                let answer = AssertUnwindSafe(async { approver(request.clone()).await });
+                let answer = self.alongside(tape, answer.catch_unwind()).await?;
+                let by = self
+                    .approvals
+                    .decider
+                    .as_deref()
+                    .map_or_else(Decider::approver, Decider::clone);
+                (answer.unwrap_or(Decision::Defer), Timestamp::now(), Some(by))
+            }
+        };
         let (approved, reason) = match &decision {
             Decision::Approve => (true, None),
             Decision::Reject(reason) => (false, Some(reason.clone())),
             Decision::Defer => return Ok(decision),
         };
         let (at_us, id) = (tape.now_us(), request.id.clone());
-        tape.record(&Entry::Decision(Decided { at_us, id, approved, reason, decided }))?;
+        tape.record(&Entry::Decision(Decided { at_us, id, approved, reason, decided, by }))?;
         Ok(decision)
     }
 }

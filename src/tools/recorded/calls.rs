@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use serde_json::Value;
+use serde_json::value::RawValue;
 
+use crate::base::json::{ParseBudget, check_fits_memory};
 use crate::journal::{CallTable, JoinedCall, Reader};
 use crate::tools::reply::decode_reply;
 use crate::{CallStatus, Effect, Error, Journal, Result, ToolError};
@@ -36,20 +38,29 @@ struct Calls {
     /// `None` once the journal has no more lines.
     reader: Option<Reader>,
     table: CallTable,
+    /// For a caller that keeps every call.
+    budget: Option<ParseBudget>,
 }
 
 impl Journal {
     /// Streams the recorded calls by `seq`, each once, holding no more than one batch in memory.
     /// A damaged line is an error, and the last item.
     pub fn calls(&self) -> Result<impl Iterator<Item = Result<RecordedCall>> + Send + use<>> {
-        Ok(Calls { reader: Some(self.reader()?), table: CallTable::default() })
+        Calls::of(self)
+    }
+
+    /// As [`calls`](Self::calls), and an error once they would not all fit in memory together.
+    pub(crate) fn calls_to_keep(
+        &self,
+    ) -> Result<impl Iterator<Item = Result<RecordedCall>> + use<>> {
+        Ok(Calls { budget: Some(ParseBudget::default()), ..Calls::of(self)? })
     }
 
     /// The same calls as a report lists them, which takes no parsing of arguments or results.
     pub(crate) fn call_summaries(
         &self,
     ) -> Result<impl Iterator<Item = Result<crate::CallSummary>>> {
-        let mut calls = Calls { reader: Some(self.reader()?), table: CallTable::default() };
+        let mut calls = Calls::of(self)?;
         Ok(std::iter::from_fn(move || {
             let call = calls.advance().transpose()?;
             Some(call.map(|call| call.summary(calls.table.now_us)))
@@ -58,6 +69,11 @@ impl Journal {
 }
 
 impl Calls {
+    fn of(journal: &Journal) -> Result<Self> {
+        let reader = Some(journal.reader()?.in_outline());
+        Ok(Self { reader, table: CallTable::default(), budget: None })
+    }
+
     fn advance(&mut self) -> Result<Option<JoinedCall>> {
         while let Some(reader) = &mut self.reader {
             if let Some(call) = self.table.pop_answered() {
@@ -71,8 +87,18 @@ impl Calls {
         Ok(self.table.pop())
     }
 
-    fn decode(&self, call: JoinedCall) -> Result<RecordedCall> {
+    fn decode(&mut self, call: JoinedCall) -> Result<RecordedCall> {
         let seq = call.seq;
+        let args = call.args.get().as_bytes();
+        let reply = call.reply.as_deref().map_or("", RawValue::get).as_bytes();
+        let fits = match &mut self.budget {
+            // A recording is searched by its arguments, and so has several copies of those.
+            Some(budget) => {
+                budget.spend(args, ParseBudget::USUAL_COPIES).and(budget.spend(reply, 2))
+            }
+            None => check_fits_memory(args),
+        };
+        fits.map_err(|fault| Error::invalid(format!("the journal, up to call {seq}, {fault}")))?;
         let garbled = |cause| Error::invalid(format!("call {seq} is garbled on record: {cause}"));
         Ok(RecordedCall {
             seq,

@@ -106,7 +106,7 @@ impl Recording {
             );
         }
         let (mut recording, mut faults) = (Self::default(), faults_by_call(journal)?);
-        for call in journal.calls()? {
+        for call in journal.calls_to_keep()? {
             let call = call?;
             if is_built_in(&call.tool) {
                 continue;

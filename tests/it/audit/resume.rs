@@ -38,6 +38,7 @@ fn a_finished_file_write_is_not_repeated() {
     let script = r#"write_file("out/a", "first"); tool("echo"); write_file("out/b", "second")"#;
     lab.run(4, script, "--dir-rw out --ask echo");
     lab.write("out/a", "edited since");
+    lab.expect(0, "approve last");
     lab.expect(0, "resume last --dir-rw out");
     let read = |name| fs::read_to_string(lab.path(name)).unwrap();
     assert_eq!([read("out/a"), read("out/b")], ["edited since", "second"]);

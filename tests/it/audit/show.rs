@@ -47,6 +47,7 @@ fn the_timeline_has_calls_files_sleeps_approvals_and_resumes() {
     let filters = vec![
         (r"01\w{24}", "[id]"),
         (r"2\d{3}-\S+Z", "[time]"),
+        (r"by .+ via", "by [account] via"),
         (r"(?m)^( +[\d.]+ m?s){1,2} +", "  [when] "),
         (r"(?m)^  (fuel|time|memory) +\d.*$", "  $1 [used]"),
         (r"(?m)^  calls +(\d+) / .*$", "  calls $1"),

@@ -222,7 +222,8 @@ async fn plan_mode_neither_makes_nor_settles_an_interrupted_change() {
     let planning = runtime().resume(&journal).policy(writable(&home).mode(Mode::Plan));
     assert!(planning.await.unwrap_err().to_string().contains("without `Mode::Plan`"));
     assert_eq!(tree(&home.path("g"))["file"], "content");
-    let report = runtime().resume(&journal).policy(writable(&home)).await.unwrap();
+    let report =
+        runtime().resume(&journal).policy(writable(&home)).replace_policy(true).await.unwrap();
     assert_eq!(steps(&report)[2].filled(), b"content!");
 }
 

@@ -34,7 +34,7 @@ const FILES: [(&str, &str, u64); 11] = [
     ("serve --http 127.0.0.1:0 --token-file FILE", "txt", 16),
 ];
 
-fn home() -> Home {
+pub(super) fn home() -> Home {
     let home = Home::new();
     home.write("a.rhai", "1");
     home.write("env.toml", ENVIRONMENT);
@@ -129,7 +129,7 @@ fn json_past_its_depth_is_refused() {
             assert_ends(capped(&home, args, 0), 2, "nests deeper than 100 levels");
         }
     }
-    home.write("deep.json", format!(r#"{{"input":{}}}"#, nested(1_000_000)));
+    home.write("deep.json", format!(r#"{{"input":{}}}"#, nested(100_000)));
     for (args, refusal) in [
         ("run a.rhai --mcp deep.json", "nesting depth exceeded"),
         ("run a.rhai --schedule deep.json", "recursion limit exceeded"),

@@ -5,3 +5,4 @@ pub mod cases;
 mod properties;
 mod replies;
 mod scale;
+mod swelling;

@@ -75,6 +75,12 @@ fn the_user_is_asked_about_each_call_in_a_session() {
     }
     assert_eq!(client.response(&id)["result"]["structuredContent"]["output"], false);
     assert_eq!(effects(&home), 1);
+    let shown = home.strategy(&["show", "last", "--json"]).json();
+    let by = shown["timeline"].as_array().unwrap().iter().find_map(|step| step.get("by")).unwrap();
+    assert!(
+        by["route"] == "elicitation" && by["client"].is_string() && by["uid"].is_null(),
+        "{by}"
+    );
 
     let id = client.send("tools/call", call(TWO_WRITES));
     let question = client.receive();
@@ -149,4 +155,18 @@ fn asking_while_the_operator_resumes_a_run_is_busy_and_loses_nothing() {
     assert_eq!(home.strategy(&["approve", id]).code, Some(0));
     assert_eq!(client.call("run_script", resume)["output"], "denied");
     assert_eq!(effects(&home), 2);
+}
+
+#[test]
+fn a_client_cannot_replace_the_policy_and_its_narrowing_binds_the_operators_resume() {
+    let home = home_with_mock();
+    let mut client = Piped::start(&home, &[&ASK[..], &["--allow", "m.echo"]].concat());
+    let script = r#"tool("m.write", #{}); try_tool("m.echo", #{}).error.kind"#;
+    let args = json!({ "script": script, "policy": { "tools": { "deny": ["m.echo"] } } });
+    let report = client.fail("run_script", args);
+    client.fail("run_script", json!({ "resume": report["handle"], "replace_policy": true }));
+    assert_eq!(effects(&home), 0);
+    home.strategy(&["approve", "last"]);
+    let resume = [&["resume", "last", "--json", "--allow", "m.echo"], &ASK[..]].concat();
+    assert_eq!(home.strategy(&resume).json()["output"], "denied");
 }

@@ -27,6 +27,10 @@ pub(super) fn write(journal: &Journal, to: &mut Output<'_>) -> Result<()> {
         @for warning in &report.warnings { (diagnostic("warn", "Warning", warning)) }
         h2 { "Use against limits" }
         .cards { @for gauge in gauges(report) { (gauge.card()) } }
+        @if !overview.policies.is_empty() {
+            h2 { "Policy" }
+            .card { @for policy in &overview.policies { p { code { (policy) } } } }
+        }
         @if !overview.waste.is_empty() {
             h2 { "Waste" }
             .panel.warn {

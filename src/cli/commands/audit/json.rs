@@ -1,5 +1,5 @@
-//! A recorded run as one JSON object: its report's fields, and `started`, `input`, `waste` and
-//! `timeline`. The two long lists are streamed.
+//! A recorded run as one JSON object: its report's fields, and `started`, `input`, `policy`,
+//! `waste` and `timeline`. The two long lists are streamed.
 
 use std::collections::BTreeMap;
 
@@ -19,9 +19,11 @@ pub(super) fn write(journal: &Journal, to: &mut Output<'_>) -> Result<()> {
         serde_json::from_str(report.get()).map_err(|cause| Error::host(cause.to_string()))?;
     let (started, waste) = (raw(&journal.start.started), raw(&overview.waste));
     fields.extend([("started", &*started), ("input", &journal.start.input), ("waste", &waste)]);
+    fields.insert("policy", journal.start.policy.as_deref().unwrap_or(RawValue::NULL));
     fields.remove("calls");
     let object = layout::json(&fields, false);
     to.put(&object[..object.len() - 1])?;
+    drop(object);
 
     list("calls", journal.call_summaries()?, to)?;
     let mut timeline = Timeline::of(journal)?;

@@ -43,7 +43,7 @@ pub(super) fn write(journal: &Journal, to: &mut Output<'_>) -> Result<()> {
     Ok(())
 }
 
-fn sections(journal: &Journal, overview: &Overview) -> [(&'static str, String); 11] {
+fn sections(journal: &Journal, overview: &Overview) -> [(&'static str, String); 12] {
     let report = &overview.report;
     let json = |json: &str| match json {
         "null" => String::new(),
@@ -67,6 +67,7 @@ fn sections(journal: &Journal, overview: &Overview) -> [(&'static str, String); 
                 .filter(|s| !s.is_empty())
                 .map_or(String::new(), |s| s + ".\n"),
         ),
+        ("Policy", overview.policies.iter().map(|it| format!("- {}\n", code(it))).collect()),
         ("Waste", waste.collect()),
         ("Metrics", metrics.collect()),
         ("Input", json(journal.start.input.get())),

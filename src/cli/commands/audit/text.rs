@@ -73,6 +73,9 @@ fn name(step: &Step) -> String {
 fn results(overview: &Overview) -> String {
     let report = &overview.report;
     let mut shown = String::new();
+    for policy in &overview.policies {
+        shown += &labelled(INDENT, "policy", &inert(policy));
+    }
     if report.usage.calls > 0 {
         shown += &labelled(INDENT, "calls", &overview.statuses());
     }

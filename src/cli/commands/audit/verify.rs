@@ -67,7 +67,7 @@ impl VerifyArgs {
 
 /// Tells a journal that has only grown since `kept` was its head from one that was changed.
 fn other_head(journal: &Journal, kept: &str, verified: &Verified) -> Result<Error> {
-    let mut reader = journal.reader()?;
+    let mut reader = journal.reader()?.in_outline();
     while reader.position().head.hex() != kept && reader.next_entry()?.is_some() {}
     let cause = match reader.position() {
         at if at.head.hex() == kept => format!(

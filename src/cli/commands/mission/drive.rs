@@ -38,6 +38,9 @@ pub(super) struct ResumeArgs {
     mission: String,
     #[command(flatten)]
     unknown: UnknownFlags,
+    /// Lift the deny, ask, mode and rules that the mission has had, and keep only those given here
+    #[arg(long)]
+    replace_policy: bool,
     #[command(flatten)]
     shared: DriveFlags,
     #[command(flatten)]
@@ -72,7 +75,8 @@ impl RunArgs {
 impl ResumeArgs {
     pub fn execute(self, context: &Context) -> Result<Exit> {
         let settings = self.policy.settings()?;
-        let mission = mission::resume(&runtime(context)?, &self.mission);
+        let mission =
+            mission::resume(&runtime(context)?, &self.mission).replace_policy(self.replace_policy);
         let mission = mission.on_unknown(self.unknown.choice()).dry_run(settings.launch.dry_run);
         self.shared.drive(context, mission, settings, &self.policy)
     }

@@ -20,7 +20,7 @@ use super::evidence::Collector;
 use super::record::{Ledger, Line, MissionDir, Request, Start, Stopped};
 use super::spec::{Scope, Vet};
 use super::{Reason, Status, Update, lock};
-use crate::hooks::Setup;
+use crate::hooks::{Decider, PolicyRecord, Setup};
 use crate::{Cancel, Error, Journal, OnUnknown, Policy, Result, Resume, Runtime, Strategy, Tools};
 
 /// How often to look for a request from another process.
@@ -35,6 +35,8 @@ pub(super) struct Setting {
     pub setup: Setup,
     pub watcher: Option<Watcher>,
     pub on_unknown: OnUnknown,
+    /// Whether this resume lifts the restrictions that the mission and its runs have had.
+    pub replace_policy: bool,
     /// Whether the model may be shown other missions, which it may if the operator chose it.
     pub may_recall: bool,
     /// What the policies of its descendants are held to.
@@ -48,6 +50,7 @@ impl Setting {
             setup: Setup::default(),
             watcher: None,
             on_unknown: OnUnknown::default(),
+            replace_policy: false,
             may_recall: true,
             vet: None,
         }
@@ -145,7 +148,7 @@ impl Driver {
             }
             None => terms.strategy.as_ref().map(|program| program.load(&folder)).transpose()?,
         };
-        let begun = if ledger.is_new { BTreeMap::new() } else { recover(&mut ledger)? };
+        let begun = if ledger.is_new { BTreeMap::new() } else { recover(&mut ledger, &setting)? };
         ledger.start_clock(0.0);
 
         let (ledger, live) = (Arc::new(Mutex::new(ledger)), Arc::<Mutex<Collector>>::default());
@@ -235,7 +238,12 @@ impl Driver {
 
     /// Sets up the rest of one of the mission's runs.
     fn resume_run(&self, journal: &Journal, setup: Setup) -> Resume {
-        let resume = self.setting.runtime.resume(journal).by_its_mission();
+        let resume = self
+            .setting
+            .runtime
+            .resume(journal)
+            .by_its_mission()
+            .replace_policy(self.setting.replace_policy);
         resume.with_setup(setup).on_unknown(self.setting.on_unknown)
     }
 
@@ -252,7 +260,7 @@ impl Drop for Driver {
 }
 
 /// Finds the attempts that an earlier process began, and notes that the mission is going again.
-fn recover(ledger: &mut Ledger) -> Result<BTreeMap<u64, Journal>> {
+fn recover(ledger: &mut Ledger, setting: &Setting) -> Result<BTreeMap<u64, Journal>> {
     let next = ledger.history.next_attempt();
     let begun = ledger.dir.runs_from(next)?;
     let under_way = ledger.history.stop.as_ref().and_then(|stop| stop.run_id.as_ref());
@@ -265,6 +273,8 @@ fn recover(ledger: &mut Ledger) -> Result<BTreeMap<u64, Journal>> {
     if let Some(journal) = begun.get(&next) {
         ledger.start_clock(ledger.history.ready_at_ms + journal.report()?.usage.wall_ms);
     }
-    ledger.append(Line::Resume { resumed: Timestamp::now() })?;
+    let policy = Some(Box::new(PolicyRecord::of(&setting.setup.policy)));
+    let replaced_by = setting.replace_policy.then(Decider::caller);
+    ledger.append(Line::Resume { resumed: Timestamp::now(), policy, replaced_by })?;
     Ok(begun)
 }

@@ -12,6 +12,7 @@ use tokio::task::spawn_blocking;
 use super::line::Timed;
 use super::{FORMAT, Line, MissionDir, Start};
 use crate::base::folders::create_private;
+use crate::base::json::check_fits_memory;
 use crate::base::remedy::Term;
 use crate::engines::mission::history::History;
 use crate::hooks::{LockedFile, LogReader, LogWriter, Position, Sink};
@@ -108,6 +109,8 @@ fn read_history(log: &mut LogReader) -> Result<History> {
 }
 
 fn parse(log: &LogReader) -> Result<Timed<Line>> {
+    check_fits_memory(log.line())
+        .map_err(|fault| Error::invalid(format!("this line {fault}")).at(log.line_number(), 0))?;
     serde_json::from_slice(log.line()).map_err(|cause| log.damaged(&cause.to_string()))
 }
 

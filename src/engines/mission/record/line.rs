@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::engines::mission::evidence::{Collector, Shown};
 use crate::engines::mission::spec::Terms;
 use crate::engines::mission::{Child, Finding, Pending, Produced, Reason, Revision, Used};
-use crate::hooks::Pattern;
+use crate::hooks::{Decider, Pattern, PolicyRecord};
 use crate::{CallStatus, Diagnostic, Mode, Outcome, Policy, Report, Tools};
 
 /// The format that this release writes, and the newest that it reads. Format 1 has the same lines,
@@ -49,6 +49,11 @@ pub(in crate::engines::mission) enum Line {
     Stop(Stopped),
     Resume {
         resumed: Timestamp,
+        /// The operator's tool policy from here on, and who lifted the earlier restrictions.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        policy: Option<Box<PolicyRecord>>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        replaced_by: Option<Decider>,
     },
 }
 
@@ -81,6 +86,9 @@ pub(in crate::engines::mission) struct Granted {
     pub rules: Vec<String>,
     #[serde(default)]
     pub mode: Mode,
+    /// The whole tool policy, whose restrictions bind each resume.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub policy: Option<PolicyRecord>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -135,6 +143,7 @@ impl Granted {
             ask: policy.asked_patterns().map(text).collect(),
             rules: policy.ruled_patterns().map(text).collect(),
             mode: policy.mode,
+            policy: Some(PolicyRecord::of(policy)),
         }
     }
 }
