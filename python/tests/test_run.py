@@ -33,7 +33,7 @@ def test_a_report_is_the_commands_json_with_attributes():
 
 
 def test_every_outcome_of_the_library_is_known():
-    names = re.findall(r'Self::\w+ => "(\w+)"', (ROOT / "src/outcome.rs").read_text())
+    names = re.findall(r'Self::\w+ => "(\w+)"', (ROOT / "src/base/outcome.rs").read_text())
     assert names == list(sr.Outcome)
 
 
