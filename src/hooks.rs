@@ -23,7 +23,8 @@ pub(crate) use crate::journal::{
 
 // Answering from a record, and drawing faults.
 //
-// Methods: `aims_at`, `is_endless`, `for_recorded_tools`, `configured_from`.
+// Methods: `aims_at`, `is_endless`, `for_recorded_tools`, `configured_from`; `can_answer`,
+// `take_key`, `repeated_keys`.
 pub(crate) use crate::host::FileRecording;
 pub(crate) use crate::tools::faults::{Applied, CATALOGUE, Dice, Kind, Manner, Nth};
 pub(crate) use crate::tools::recorded::{Recorded, Recording};

@@ -34,10 +34,13 @@ class Results(Record):
     """What came of a campaign."""
 
     passed: bool
+    summary: str
     seed: int
     trials: int
     verdicts: dict[str, int]
     failures: list[Record]
+    untested: list[dict[str, Any]]
+    assumed_idempotent: list[dict[str, Any]]
     baseline: Record
     matrix: list[Record]
     samples: list[Record]
@@ -66,7 +69,7 @@ class Results(Record):
         return self._native.to_html()
 
     def __repr__(self) -> str:
-        return self._show("passed", "trials", "seed", "verdicts")
+        return self._show("passed", "summary", "trials", "seed", "verdicts")
 
 
 def run(strategy: Source, input: Any = None, **options: Unpack[CampaignOptions]) -> Results:

@@ -32,7 +32,7 @@ def test_a_record_stands_in_for_tools_and_keeps_the_servers_file_hidden(tmp_path
 @pytest.mark.parametrize(
     ("given", "failing"),
     [
-        (None, {"silently_wrong", "duplicated_effect", "hung"}),
+        (None, {"wrong_write", "silently_wrong", "duplicated_effect", "hung"}),
         ("none", set()),
         ([], set()),
         ("hung", {"hung"}),

@@ -33,7 +33,7 @@ pub(crate) struct ChaosArgs {
     /// Use only these faults, as in 'lost_reply,latency:ms=500'; see `run --list-faults`
     #[arg(long, value_name = "LIST")]
     faults: Vec<String>,
-    /// The verdicts that fail it, or `none` (default silently_wrong,duplicated_effect,hung)
+    /// The verdicts that fail it, or `none` (default wrong_write,silently_wrong,duplicated_effect,hung)
     #[arg(long, value_name = "VERDICTS", value_delimiter = ',')]
     fail_on: Vec<String>,
     /// Judge outputs with this strategy, and not by equality with the baseline's

@@ -64,10 +64,15 @@ impl CompareArgs {
         } else {
             let verdict = if found.passed { "no regression" } else { "regressed" };
             let pairing = if found.paired { "paired by seed" } else { "not paired" };
-            let heading = format!(
+            let mut heading = format!(
                 "{verdict}  {} before, {} after, {pairing}",
                 found.counts[0], found.counts[1]
             );
+            if let [before, after] = found.untested
+                && before.max(after) > 0
+            {
+                heading += &format!("; {before} more before and {after} more after tested nothing");
+            }
             let titles = ["measure", "before", "after", "change", "95% interval", "threshold", ""];
             print_table(&heading, titles, found.measures.iter().map(measure_cells), self.markdown)?;
         }
@@ -86,7 +91,10 @@ impl GateArgs {
             let (met, all) =
                 (found.objectives.len() - found.breaches.len(), found.objectives.len());
             let over = counted(found.count as usize, "result");
-            let heading = format!("{verdict}  {met} of {all} objectives met, over {over}");
+            let mut heading = format!("{verdict}  {met} of {all} objectives met, over {over}");
+            if found.untested > 0 {
+                heading += &format!("; {} more tested nothing", found.untested);
+            }
             let rows = found.objectives.iter().map(objective_cells);
             print_table(&heading, ["objective", "limit", "actual", ""], rows, self.markdown)?;
         }

@@ -58,7 +58,12 @@ impl Campaign {
             record: None,
             live: false,
             check: None,
-            fail_on: vec![Verdict::DuplicatedEffect, Verdict::SilentlyWrong, Verdict::Hung],
+            fail_on: vec![
+                Verdict::WrongWrite,
+                Verdict::DuplicatedEffect,
+                Verdict::SilentlyWrong,
+                Verdict::Hung,
+            ],
             threads: None,
             watcher: None,
         }
@@ -132,7 +137,8 @@ impl Campaign {
         self
     }
 
-    /// Sets the verdicts that are failures: otherwise `silently_wrong`, `duplicated_effect`, `hung`.
+    /// Sets the verdicts that are failures: otherwise `wrong_write`, `silently_wrong`,
+    /// `duplicated_effect` and `hung`.
     pub fn fail_on(mut self, verdicts: impl IntoIterator<Item = Verdict>) -> Self {
         self.fail_on = verdicts.into_iter().collect();
         self.fail_on.sort();

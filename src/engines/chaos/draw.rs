@@ -29,6 +29,8 @@ struct Candidate {
     /// How often the baseline calls that tool.
     calls: u64,
     is_endless: bool,
+    /// Whether another is drawn in its place.
+    is_left_out: bool,
 }
 
 impl FaultSampler {
@@ -59,13 +61,22 @@ impl FaultSampler {
                 if fault.aims_at(tool) && (!chosen.is_empty() || can_tell(tool, calls)) {
                     let fault = Fault { tool: Some(Pattern::new(&**tool)), ..fault.clone() };
                     let endless = can_be_endless(&fault).then_some(true);
-                    let candidate =
-                        |is_endless| Candidate { fault: fault.clone(), calls, is_endless };
+                    let candidate = |is_endless| Candidate {
+                        fault: fault.clone(),
+                        calls,
+                        is_endless,
+                        is_left_out: false,
+                    };
                     candidates.extend([false].into_iter().chain(endless).map(candidate));
                 }
             }
             if candidates.len() == before && (!chosen.is_empty() || tools.is_empty()) {
-                candidates.push(Candidate { fault: fault.clone(), calls: 1, is_endless: false });
+                candidates.push(Candidate {
+                    fault: fault.clone(),
+                    calls: 1,
+                    is_endless: false,
+                    is_left_out: false,
+                });
             }
         }
         let mut shuffler = Dice::new(seed).with_text("deck");
@@ -80,6 +91,15 @@ impl FaultSampler {
         }
     }
 
+    /// Draws no `infinite_loop` on these tools. All trials that would have had none stay as they are,
+    /// so that two versions of a strategy still meet mostly the same faults.
+    pub fn leave_out_faked_successes(&mut self, tools: &[Arc<str>]) {
+        for Candidate { fault, is_left_out, .. } in &mut self.candidates {
+            *is_left_out =
+                fault.kind == Kind::InfiniteLoop && tools.iter().any(|tool| fault.aims_at(tool));
+        }
+    }
+
     /// The seed of a trial's faults, in 53 bits so that it survives any JSON reader.
     pub fn seed_of(&self, trial: u64) -> u64 {
         self.dice.with(trial).roll() >> 11
@@ -89,6 +109,7 @@ impl FaultSampler {
         let dice = &mut self.dice.with(trial).with_text("draw");
         if trial.is_multiple_of(2) {
             let candidate = &self.candidates[(trial / 2 % self.candidates.len() as u64) as usize];
+            let candidate = self.or_substitute(candidate, dice);
             let (nth, burst) = (candidate.any_call(dice), 1 + dice.below(MOST_CALLS));
             return vec![self.fill_in(candidate, nth, burst, dice)];
         }
@@ -103,6 +124,7 @@ impl FaultSampler {
             let Some(candidate) = self.candidates.iter().filter(fits).nth(pick as usize) else {
                 break;
             };
+            let candidate = self.or_substitute(candidate, dice);
             let retry = retried.and_then(|retried| retried.nth?.first.checked_add(1));
             let fault =
                 self.fill_in(candidate, retry.unwrap_or_else(|| candidate.any_call(dice)), 1, dice);
@@ -113,7 +135,19 @@ impl FaultSampler {
         faults
     }
 
-    /// Chooses what the card leaves open.
+    /// `candidate`, or if that is left out, another on the same tool.
+    fn or_substitute<'a>(&'a self, candidate: &'a Candidate, dice: &mut Dice) -> &'a Candidate {
+        if !candidate.is_left_out {
+            return candidate;
+        }
+        let fits = |other: &&Candidate| {
+            !other.is_left_out && !other.is_endless && other.fault.tool == candidate.fault.tool
+        };
+        let others: Vec<_> = self.candidates.iter().filter(fits).collect();
+        dice.pick(&others).copied().unwrap_or(candidate)
+    }
+
+    /// Chooses the parameters that the candidate leaves open.
     fn fill_in(&self, candidate: &Candidate, nth: u64, burst: u64, dice: &mut Dice) -> Fault {
         let mut fault = candidate.fault.clone();
         let (kind, wait_ms) = (fault.kind, dice.pick(&self.waits_ms).copied().unwrap_or(0));

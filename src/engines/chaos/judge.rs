@@ -1,5 +1,6 @@
 //! Giving a trial its verdict.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -7,12 +8,14 @@ use serde_json::{Value, json};
 
 use super::Verdict;
 use super::campaign::broken;
+use super::difference::{brief, first_difference};
 use super::trials::fuel_cap;
+use super::unexpected::{BaselineCalls, Trigger, UnexpectedWrite};
 use super::untested::Cause;
 use super::writes::{Mismatch, Writes, faked_successes};
 use crate::base::remedy::{Remedy, Term};
 use crate::base::text::clip;
-use crate::hooks::{Effects, Recording};
+use crate::hooks::{Applied, Effects, Recording};
 use crate::{Cancel, Outcome, Policy, Report, Result, Runtime, Strategy};
 
 /// Holds trials against the run that had no fault.
@@ -20,6 +23,7 @@ pub(super) struct Judge {
     recording: Arc<Recording>,
     output: Value,
     writes: Writes,
+    pub calls: BaselineCalls,
     /// Whether its files came out as the record's did, so that a trial's can be held to those.
     trusts_files: bool,
     check: Option<Check>,
@@ -39,6 +43,9 @@ struct Check {
 pub(super) enum Finding {
     NotFired,
     Duplicated(Mismatch),
+    WrongWrite(Box<UnexpectedWrite>),
+    /// All looked right, but a failure led to a write that only a check could judge.
+    Fallback(Box<UnexpectedWrite>),
     Lost(Mismatch),
     /// A write was lost, but the strategy was told of a success.
     Hidden(Mismatch),
@@ -52,10 +59,18 @@ pub(super) enum Finding {
 }
 
 impl Judge {
-    pub fn new(recording: Arc<Recording>, clean: &Report, effects: &Effects) -> Self {
+    pub fn new(recording: Arc<Recording>, clean: &Report, effects: &Effects) -> Result<Self> {
         let trusts_files = effects.other_file.is_none();
         let writes = Writes::of(&recording, effects);
-        Self { recording, output: clean.output.clone(), writes, trusts_files, check: None }
+        let calls = BaselineCalls::new(Arc::clone(&recording), clean)?;
+        Ok(Self {
+            recording,
+            output: clean.output.clone(),
+            writes,
+            calls,
+            trusts_files,
+            check: None,
+        })
     }
 
     /// Judges by `strategy` from here on, provided that it accepts the run that had no fault.
@@ -88,6 +103,48 @@ impl Judge {
         Ok(self)
     }
 
+    /// The trial's first write with other arguments than the baseline's. Few trials have one, and
+    /// the others are spared reading their journal.
+    pub fn unexpected_write(
+        &self,
+        trial: &Report,
+        effects: &Effects,
+        is_live: bool,
+    ) -> Result<Option<UnexpectedWrite>> {
+        let is_usual = |(tool, args): &Applied| {
+            let mut args = args.clone();
+            self.recording.take_key(tool, &mut args);
+            self.calls.has(&(Arc::clone(tool), args))
+        };
+        if effects.missed.is_none() && effects.applied.iter().all(is_usual) {
+            return Ok(None);
+        }
+        self.calls.find_unexpected(trial, is_live)
+    }
+
+    /// What [`judge`](Self::judge) found, in the light of an unexpected write.
+    pub fn revise(&self, found: Finding, write: UnexpectedWrite, fail_on: &[Verdict]) -> Finding {
+        // A trial that fails the campaign must not get a verdict that does not.
+        let would_be_excused =
+            fail_on.contains(&found.verdict()) && !fail_on.contains(&Verdict::WrongWrite);
+        match (&write.trigger, found) {
+            (_, found @ Finding::Duplicated(Mismatch::Repeated(..))) => found,
+            (Trigger::CorruptedReply { .. }, _) if !would_be_excused => {
+                Finding::WrongWrite(Box::new(write))
+            }
+            (Trigger::Fallback, Finding::Right) if self.check.is_none() => {
+                Finding::Fallback(Box::new(write))
+            }
+            (_, found) => found,
+        }
+    }
+
+    /// The tools whose repeated write counted once for its idempotency key, with that key's name.
+    pub fn trusted_keys(&self, effects: &Effects) -> BTreeMap<Arc<str>, String> {
+        self.recording.repeated_keys(&effects.applied)
+    }
+
+    /// The verdict by the trial's ending, its output and the number of its writes.
     pub async fn judge(
         &self,
         trial: &Report,
@@ -122,11 +179,11 @@ impl Judge {
     }
 
     pub fn explain(&self, finding: &Finding, trial: &Report) -> String {
-        let brief = |value: &Value| clip(&value.to_string(), 160).into_owned();
         match finding {
             Finding::NotFired => "no fault fired".into(),
             Finding::Right => "the result was right".into(),
             Finding::Duplicated(writes) | Finding::Hidden(writes) => writes.explain(),
+            Finding::WrongWrite(write) | Finding::Fallback(write) => write.describe(),
             Finding::Lost(writes) => format!(
                 "it succeeded, though {}; if the tool only reads, {}, and if the write is \
                  optional, judge with {}",
@@ -150,7 +207,8 @@ impl Finding {
         match self {
             Self::NotFired => Verdict::NotFired,
             Self::Duplicated(..) => Verdict::DuplicatedEffect,
-            Self::Missed(_) | Self::Hidden(_) => Verdict::Inconclusive,
+            Self::WrongWrite(_) => Verdict::WrongWrite,
+            Self::Missed(_) | Self::Hidden(_) | Self::Fallback(_) => Verdict::Inconclusive,
             Self::Ended(verdict) | Self::Checked(verdict, _) => *verdict,
             Self::OtherOutput | Self::OtherFile(_) | Self::Lost(_) => Verdict::SilentlyWrong,
             Self::Right => Verdict::Survived,
@@ -162,6 +220,7 @@ impl Finding {
         (self.verdict() == Verdict::Inconclusive).then_some(match self {
             Self::Missed(_) => Cause::NotOnRecord,
             Self::Hidden(_) => Cause::FakedSuccess,
+            Self::Fallback(_) => Cause::Fallback,
             Self::Checked(..) => Cause::Check,
             _ => Cause::Stopped,
         })
@@ -210,25 +269,4 @@ fn ending(report: &Report) -> String {
         format!("{line}: {}", clip(&error.message, 240))
     });
     format!("ended as {}{}", report.outcome, cause.unwrap_or_default())
-}
-
-/// The path to the first place at which two values differ, and what each has there.
-fn first_difference<'a>(got: &'a Value, wanted: &'a Value) -> (String, &'a Value, &'a Value) {
-    let inner = match (got, wanted) {
-        (Value::Array(got), Value::Array(wanted)) if got.len() == wanted.len() => {
-            let mut pairs = got.iter().zip(wanted).enumerate();
-            pairs.find(|(_, (a, b))| a != b).map(|(at, (a, b))| (format!("[{at}]"), a, b))
-        }
-        (Value::Object(got), Value::Object(wanted))
-            if got.len() == wanted.len() && got.keys().all(|key| wanted.contains_key(key)) =>
-        {
-            let differing = got.iter().find(|(key, value)| wanted[*key] != **value);
-            differing.map(|(key, value)| (format!(".{key}"), value, &wanted[key]))
-        }
-        _ => None,
-    };
-    inner.map_or((String::new(), got, wanted), |(step, got, wanted)| {
-        let (rest, got, wanted) = first_difference(got, wanted);
-        (step + &rest, got, wanted)
-    })
 }

@@ -19,6 +19,7 @@
 //! ```
 
 mod campaign;
+mod difference;
 mod draw;
 mod judge;
 mod partial;
@@ -27,7 +28,9 @@ mod schedule;
 mod shrink;
 mod staging;
 mod stand_in;
+mod trial;
 mod trials;
+mod unexpected;
 mod untested;
 mod verdict;
 pub(crate) mod views;

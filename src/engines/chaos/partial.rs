@@ -8,10 +8,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Verdict;
-use super::results::Sample;
+use super::results::{Sample, TrustedKey};
 use super::untested::Untested;
 use super::verdict::Verdicts;
-use crate::{Error, Injection, Result};
+use crate::{Error, Fault, Injection, Result};
 
 /// How many trials are kept one by one, from the first.
 const SAMPLES: u64 = 10_000;
@@ -35,6 +35,8 @@ pub(crate) struct Partial {
     pub(super) verdicts: Verdicts,
     pub(super) excused: u64,
     pub(super) untested: Vec<Untested>,
+    /// By tool and key.
+    pub(super) assumed_idempotent: Vec<TrustedKey>,
     /// By fault and tool.
     pub(super) matrix: BTreeMap<String, BTreeMap<Arc<str>, Verdicts>>,
     /// No suspect covers another.
@@ -73,6 +75,7 @@ impl Partial {
             verdicts: Verdicts::default(),
             excused: 0,
             untested: Vec::new(),
+            assumed_idempotent: Vec::new(),
             matrix: BTreeMap::new(),
             suspects: Vec::new(),
             samples: Vec::new(),
@@ -97,22 +100,45 @@ impl Partial {
         self.ranges = ranges;
         self.verdicts += other.verdicts;
         self.excused = self.excused.saturating_add(other.excused);
-        other.untested.into_iter().for_each(|untested| untested.add_to(&mut self.untested));
+        for untested in other.untested {
+            untested.add_to(&mut self.untested);
+        }
+        for assumed in other.assumed_idempotent {
+            self.assume(assumed);
+        }
         for (fault, tools) in other.matrix {
             let row = self.matrix.entry(fault).or_default();
-            tools.into_iter().for_each(|(tool, counts)| *row.entry(tool).or_default() += counts);
+            for (tool, counts) in tools {
+                *row.entry(tool).or_default() += counts;
+            }
         }
-        other.suspects.into_iter().for_each(|suspect| self.suspect(suspect));
+        for suspect in other.suspects {
+            self.suspect(suspect);
+        }
         self.samples.extend(other.samples);
         Ok(())
     }
 
-    pub(super) fn count(&mut self, sample: Sample, footprint: &Footprint) {
+    pub(super) fn assume(&mut self, new: TrustedKey) {
+        let all = &mut self.assumed_idempotent;
+        match all.binary_search_by_key(&(&new.tool, &new.key), |it| (&it.tool, &it.key)) {
+            Ok(at) => all[at].trials = all[at].trials.saturating_add(new.trials),
+            Err(at) => all.insert(at, new),
+        }
+    }
+
+    pub(super) fn count(&mut self, sample: Sample, footprint: &Footprint, drawn: &[Fault]) {
         self.verdicts.add(sample.verdict, 1);
         // With several faults at work, none can be given the blame or the credit.
-        if let Some((fault, tool)) = footprint.first().filter(|_| footprint.len() == 1) {
-            let row = self.matrix.entry(fault.clone()).or_default();
-            row.entry(Arc::clone(tool)).or_default().add(sample.verdict, 1);
+        let cell = match (footprint.len(), drawn) {
+            (1, _) => footprint.first().cloned(),
+            (0, [only]) => {
+                only.tool.as_ref().map(|tool| (only.name().into(), tool.as_str().into()))
+            }
+            _ => None,
+        };
+        if let Some((fault, tool)) = cell {
+            self.matrix.entry(fault).or_default().entry(tool).or_default().add(sample.verdict, 1);
         }
         if sample.trial < SAMPLES {
             self.samples.push(sample);

@@ -28,6 +28,9 @@ pub struct Results {
     pub(crate) strategy: String,
     /// Whether there was no failure, and at least one conclusive trial.
     pub passed: bool,
+    /// The failures and the trials that tested nothing, in one line.
+    #[serde(default)]
+    pub(crate) summary: String,
     /// The seed of the schedules.
     pub seed: u64,
     /// How many trials there were.
@@ -43,9 +46,15 @@ pub struct Results {
     /// The inconclusive trials, by cause.
     #[serde(default)]
     pub(super) untested: Vec<Untested>,
+    /// The tools whose reply to a write the strategy ignores, so that `infinite_loop` was not tried.
+    #[serde(default)]
+    pub(super) unchecked_writes: Vec<Arc<str>>,
+    /// The idempotency keys that verdicts rest on.
+    #[serde(default)]
+    pub(super) assumed_idempotent: Vec<TrustedKey>,
     /// The run with no fault.
     pub(crate) baseline: Baseline,
-    /// The trials in which only one kind of fault struck only one tool.
+    /// The trials in which only one kind of fault struck only one tool, or the only one missed it.
     pub(crate) matrix: Vec<Cell>,
     /// The distinct failures, each shrunk, the worst first. There are at most 100.
     pub failures: Vec<Failure>,
@@ -70,6 +79,16 @@ pub(crate) struct Baseline {
     pub calls: u64,
     /// The latest value of each metric.
     pub metrics: BTreeMap<String, Number>,
+}
+
+/// A tool that got the same idempotency key twice, and was taken to have acted once.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct TrustedKey {
+    pub tool: Arc<str>,
+    /// The argument's name.
+    pub key: String,
+    /// In how many trials.
+    pub trials: u64,
 }
 
 /// One trial in brief.

@@ -2,7 +2,8 @@
 
 use super::Failure;
 use super::partial::{Footprint, Suspect, footprint};
-use super::trials::{Prepared, Tried};
+use super::trial::Tried;
+use super::trials::Prepared;
 use crate::hooks::Nth;
 use crate::{Fault, Limit, Result};
 
@@ -63,11 +64,10 @@ impl Prepared {
     fn failure(&self, suspect: &Suspect, faults: Vec<Fault>, tried: Tried) -> Failure {
         let Tried { mut report, finding, .. } = tried;
         let verdict = suspect.verdict;
-        let reason = match finding.verdict() == verdict {
-            true => self.judge.explain(&finding, &report),
-            false => {
-                format!("it happened once, and the same faults then gave {}", finding.verdict())
-            }
+        let reason = if finding.verdict() == verdict {
+            self.judge.explain(&finding, &report)
+        } else {
+            format!("it happened once, and the same faults then gave {}", finding.verdict())
         };
         let mut schedule = self.setup.clean.clone();
         (schedule.0.verdict, schedule.0.faults) = (Some(verdict), faults.clone());

@@ -43,7 +43,8 @@ impl Stage for Staging {
         tighter_than(limits, &wanted)
     }
 
-    /// A repeated trial reaches no real tool, so only a warning can show a duplicated write.
+    /// A repeated trial reaches no real tool, so only a warning can show a duplicated write, or
+    /// one with arguments that are not on record.
     fn after(&self, effects: &Effects, faults: &[Injection], tools: &Tools) -> Vec<Diagnostic> {
         if self.is_judged {
             return Vec::new();
@@ -54,7 +55,7 @@ impl Stage for Staging {
         let repeated = writes.filter(|((tool, _), times)| *times > 1 && struck.contains(tool));
         let messages: BTreeSet<_> =
             repeated.map(|(write, times)| duplicated(&write, times)).collect();
-        messages.into_iter().map(Diagnostic::new).collect()
+        messages.into_iter().chain(effects.missed.clone()).map(Diagnostic::new).collect()
     }
 }
 

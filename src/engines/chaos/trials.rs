@@ -3,7 +3,7 @@
 //! To spread a campaign over machines, prepare it once, and give its record to each as `tools_from`.
 //! Each runs a range of trials; the merged parts finish with exactly the results of one machine.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::Arc;
@@ -18,13 +18,14 @@ use super::campaign::{broken, succeeded};
 use super::draw::FaultSampler;
 use super::judge::{Finding, Judge};
 use super::partial::{Partial, Suspect, footprint, foreign};
-use super::results::{Baseline, Cell, Sample};
+use super::results::{Baseline, Cell, Sample, TrustedKey};
+use super::trial::{TrialSetup, Tried};
 use super::untested::Untested;
-use super::{Campaign, Results, Schedule, Verdict};
+use super::{Campaign, Results, Schedule};
 use crate::base::json;
 use crate::base::remedy::Term;
-use crate::hooks::{Effects, Recorded, Recording};
-use crate::{Cancel, Error, Fault, Journal, Limit, Policy, Report, Result, Tools};
+use crate::hooks::{Effects, Kind, Pattern, Recording};
+use crate::{Cancel, Error, Fault, Journal, Limit, Report, Result};
 
 /// A campaign whose baseline has run. Cheap to clone.
 #[derive(Clone)]
@@ -36,45 +37,14 @@ pub(super) struct Prepared {
     pub judge: Judge,
     record: Journal,
     baseline: Baseline,
+    unchecked_writes: Vec<Arc<str>>,
     seed: u64,
     fingerprint: String,
-}
-
-/// What every trial is run with.
-pub(super) struct TrialSetup {
-    pub campaign: Campaign,
-    /// The schedule of a trial, less its faults.
-    pub clean: Schedule,
-    policy: Policy,
-    tools: Tools,
-}
-
-/// A trial that has been run and judged.
-pub(super) struct Tried {
-    pub report: Report,
-    pub finding: Finding,
-    /// Whether it gave up under a fault that never ends, which is all that a strategy can do.
-    pub is_excused: bool,
 }
 
 /// Ten times what the clean run needs, and room for some hundreds of retries.
 pub(super) fn fuel_cap(clean: u64) -> Limit<u64> {
     clean.saturating_mul(10).saturating_add(20_000_000).into()
-}
-
-impl TrialSetup {
-    async fn run(&self, faults: &[Fault], seed: u64, cancel: &Cancel) -> Result<(Report, Effects)> {
-        let Campaign { runtime, strategy, setup, .. } = &self.campaign;
-        let setup = setup.for_run(self.policy.clone(), self.tools.clone(), cancel);
-        let mut run = self.clean.stage(runtime.run(strategy).with_setup(setup), true);
-        let simulation = run.simulation();
-        (simulation.faults, simulation.fault_seed) = (faults.to_vec(), Some(seed));
-        let trial = Box::pin(run.simulate()).await?;
-        if cancel.is_cancelled() {
-            return Err(Error::host("the campaign was cancelled"));
-        }
-        Ok(trial)
-    }
 }
 
 impl Trials {
@@ -83,30 +53,30 @@ impl Trials {
         campaign: Campaign,
         record: Journal,
         recording: Arc<Recording>,
-        mut clean: Schedule,
+        clean: Schedule,
         real: Option<&Report>,
     ) -> Result<Self> {
-        let (mut policy, mut tools) =
-            (campaign.setup.policy.clone().without_dirs(), campaign.setup.tools.clone());
-        if !campaign.live {
-            tools = Recorded { recording: Arc::clone(&recording), for_trials: true }.into_tools();
-            policy = policy.for_recorded_tools();
-            clean.0.tools = Some(Arc::clone(&recording));
-        }
-        let mut setup = TrialSetup { campaign, clean, policy, tools };
+        let mut setup = TrialSetup::new(campaign, clean, &recording);
         let TrialSetup { campaign, clean: Schedule(clean), .. } = &setup;
-        let (cancel, mut limits) = (&campaign.setup.cancel, setup.policy.limits);
+        let (cancel, mut limits) = (&campaign.setup.cancel, campaign.setup.policy.limits);
         let (control, effects) = setup.run(&[], 0, cancel).await?;
         let control = repeated(control, &effects, real, campaign.check.is_some())?;
-        let mut judge = Judge::new(recording, &control, &effects);
+        let mut judge = Judge::new(recording, &control, &effects)?;
         if let Some(check) = &campaign.check {
             let runtime = &campaign.runtime;
             judge = judge
-                .checking_with(runtime, check, &setup.policy, &clean.input, &control, cancel)
+                .checking_with(
+                    runtime,
+                    check,
+                    &campaign.setup.policy,
+                    &clean.input,
+                    &control,
+                    cancel,
+                )
                 .await?;
         }
         let seed = campaign.seed.unwrap_or(record.start.seed);
-        let sampler = FaultSampler::new(
+        let mut sampler = FaultSampler::new(
             seed,
             &campaign.faults,
             &control.calls,
@@ -121,6 +91,8 @@ impl Trials {
 
         limits.fuel = limits.fuel.min(fuel_cap(control.usage.fuel));
         setup.clean.0.limits = Some(limits);
+        let unchecked_writes = unchecked_writes(&setup, &judge, &effects).await?;
+        sampler.leave_out_faked_successes(&unchecked_writes);
         let baseline = Baseline {
             run_id: record.run_id().into(),
             latency_ms: control.usage.wall_ms,
@@ -129,7 +101,16 @@ impl Trials {
             metrics: control.metrics,
             output: control.output,
         };
-        Ok(Self(Arc::new(Prepared { setup, sampler, judge, record, baseline, seed, fingerprint })))
+        Ok(Self(Arc::new(Prepared {
+            setup,
+            sampler,
+            judge,
+            record,
+            baseline,
+            unchecked_writes,
+            seed,
+            fingerprint,
+        })))
     }
 
     /// The baseline's journal. With it as [`tools_from`](Campaign::tools_from), the same campaign
@@ -175,11 +156,12 @@ impl Trials {
             let cell = move |(tool, verdicts)| Cell { fault: fault.clone(), tool, verdicts };
             tools.into_iter().map(cell)
         });
-        Ok(Results {
+        let mut results = Results {
             format: 1,
             kind: "campaign".into(),
             strategy: campaign.strategy.name().into(),
             passed: failures.is_empty() && all.verdicts.conclusive() > 0,
+            summary: String::new(),
             seed: prepared.seed,
             trials: campaign.trials,
             live: campaign.live,
@@ -187,34 +169,27 @@ impl Trials {
             verdicts: all.verdicts,
             excused: all.excused,
             untested: all.untested,
+            unchecked_writes: prepared.unchecked_writes.clone(),
+            assumed_idempotent: all.assumed_idempotent,
             baseline: prepared.baseline.clone(),
             matrix: cells.collect(),
             failures,
             more_failures,
             samples: all.samples,
-        })
+        };
+        results.summary = results.headline();
+        Ok(results)
     }
 }
 
 impl Prepared {
-    pub async fn try_faults(&self, faults: &[Fault], seed: u64, cancel: &Cancel) -> Result<Tried> {
-        let (report, effects) = self.setup.run(faults, seed, cancel).await?;
-        let finding = self.judge.judge(&report, &effects, cancel).await?;
-        let fired = |fault: &Fault| {
-            report.faults.iter().any(|it| it.fault == fault.name() && fault.aims_at(&it.tool))
-        };
-        let is_excused = finding.verdict() == Verdict::FailedLoudly
-            && faults.iter().any(|fault| fault.is_endless() && fired(fault));
-        Ok(Tried { report, finding, is_excused })
-    }
-
     /// Takes trials until none is left before `end`.
     async fn work(&self, next: &AtomicU64, end: u64, cancel: &Cancel) -> Result<Partial> {
         let (campaign, mut part) = (&self.setup.campaign, Partial::new(&self.fingerprint));
         let take = |trial: u64| (trial < end).then(|| trial + 1);
         while let Ok(trial) = next.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take) {
             let (faults, seed) = (self.sampler.draw(trial), self.sampler.seed_of(trial));
-            let Tried { report, finding, is_excused } =
+            let Tried { report, finding, is_excused, trusted_keys } =
                 self.try_faults(&faults, seed, cancel).await?;
             if let Some(cause) = finding.cause() {
                 let reason = self.judge.explain(&finding, &report);
@@ -225,8 +200,13 @@ impl Prepared {
                 (report.usage.wall_ms, report.usage.fuel, report.usage.calls);
             let metrics = bounded(report.metrics);
             let sample = Sample { trial, seed, verdict, latency_ms, fuel, calls, metrics };
-            campaign.watcher.as_ref().inspect(|watcher| watcher(verdict));
-            part.count(sample, &footprint);
+            if let Some(watcher) = &campaign.watcher {
+                watcher(verdict);
+            }
+            part.count(sample, &footprint, &faults);
+            for (tool, key) in trusted_keys {
+                part.assume(TrustedKey { tool, key, trials: 1 });
+            }
             part.excused += u64::from(is_excused);
             if campaign.fail_on.contains(&verdict) && !is_excused {
                 part.suspect(Suspect { verdict, footprint, faults: faults.len(), trial });
@@ -234,6 +214,31 @@ impl Prepared {
         }
         Ok(part)
     }
+}
+
+/// The tools whose write the strategy takes for done whatever the reply says. A faked "keep going"
+/// from one can never be judged, so a campaign that chooses its own faults spends no trial on it.
+async fn unchecked_writes(
+    setup: &TrialSetup,
+    judge: &Judge,
+    clean: &Effects,
+) -> Result<Vec<Arc<str>>> {
+    let (mut unchecked, cancel) = (Vec::new(), &setup.campaign.setup.cancel);
+    if !setup.campaign.faults.is_empty() {
+        return Ok(unchecked);
+    }
+    for tool in clean.applied.iter().map(|(tool, _)| tool).collect::<BTreeSet<_>>() {
+        let faked = Fault {
+            tool: Some(Pattern::new(&**tool)),
+            count: Some(Limit::At(1)),
+            ..Fault::new(Kind::InfiniteLoop)
+        };
+        let (probe, effects) = setup.probe(&[faked], 0, cancel).await?;
+        if matches!(judge.judge(&probe, &effects, cancel).await?, Finding::Hidden(_)) {
+            unchecked.push(Arc::clone(tool));
+        }
+    }
+    Ok(unchecked)
 }
 
 /// Refuses a trial with no fault that does not do as the baseline did: others would prove nothing.

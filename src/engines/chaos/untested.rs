@@ -10,6 +10,7 @@ pub(super) enum Cause {
     FakedSuccess,
     Check,
     Stopped,
+    Fallback,
 }
 
 /// The inconclusive trials that have one cause.
@@ -43,13 +44,18 @@ impl Untested {
         let why = match self.cause {
             Cause::NotOnRecord if live => "the record cannot answer their file operations",
             Cause::NotOnRecord => &format!(
-                "the record cannot answer them, so a duplicated write could go unseen; keep a \
-                 retry's arguments the same, or call the real tools with {}",
+                "the record cannot answer their retries, fallbacks or reads with other arguments, \
+                 so a bad write could go unseen; keep a retry's arguments the same, or call the \
+                 real tools with {}",
                 Term::Live
             ),
             Cause::FakedSuccess => {
                 "a write was lost behind a faked \"keep going\" success; check the write's result"
             }
+            Cause::Fallback => &format!(
+                "they fell back on a write that the baseline did not make; judge that with {}",
+                Term::Check
+            ),
             Cause::Check => "the check gave no verdict",
             Cause::Stopped => "they were stopped before they ended",
         };

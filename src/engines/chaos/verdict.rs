@@ -1,5 +1,6 @@
 //! What came of a trial, and counts of that.
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::ops::{AddAssign, Index};
 use std::str::FromStr;
@@ -10,7 +11,7 @@ use crate::base::text::clip;
 use crate::{Error, Result};
 
 /// What came of a trial. The worst order first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Verdict {
@@ -28,13 +29,16 @@ pub enum Verdict {
     Inconclusive,
     /// No fault found anything to strike.
     NotFired,
+    /// A corrupted reply led to a write with other arguments than the baseline's.
+    WrongWrite,
 }
 
 impl Verdict {
-    pub(crate) const ALL: [Self; 7] = [
+    pub(crate) const ALL: [Self; 8] = [
         Self::Survived,
         Self::FailedLoudly,
         Self::SilentlyWrong,
+        Self::WrongWrite,
         Self::DuplicatedEffect,
         Self::Hung,
         Self::NotFired,
@@ -47,6 +51,7 @@ impl Verdict {
             Self::Survived => "survived",
             Self::FailedLoudly => "failed_loudly",
             Self::SilentlyWrong => "silently_wrong",
+            Self::WrongWrite => "wrong_write",
             Self::DuplicatedEffect => "duplicated_effect",
             Self::Hung => "hung",
             Self::NotFired => "not_fired",
@@ -57,6 +62,20 @@ impl Verdict {
     /// Whether it says anything of the strategy.
     pub(crate) fn is_conclusive(self) -> bool {
         !matches!(self, Self::NotFired | Self::Inconclusive)
+    }
+}
+
+impl Ord for Verdict {
+    fn cmp(&self, other: &Self) -> Ordering {
+        // The worst is declared last, so that the others keep the numbers that a cast gives.
+        let rank = |&verdict: &Self| (verdict != Self::WrongWrite, verdict as u8);
+        rank(self).cmp(&rank(other))
+    }
+}
+
+impl PartialOrd for Verdict {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
 }
 
@@ -83,6 +102,8 @@ pub(crate) struct Verdicts {
     survived: u64,
     failed_loudly: u64,
     silently_wrong: u64,
+    #[serde(default)]
+    wrong_write: u64,
     duplicated_effect: u64,
     hung: u64,
     not_fired: u64,
@@ -96,6 +117,7 @@ macro_rules! count_of {
             Verdict::Survived => $($counts)+.survived,
             Verdict::FailedLoudly => $($counts)+.failed_loudly,
             Verdict::SilentlyWrong => $($counts)+.silently_wrong,
+            Verdict::WrongWrite => $($counts)+.wrong_write,
             Verdict::DuplicatedEffect => $($counts)+.duplicated_effect,
             Verdict::Hung => $($counts)+.hung,
             Verdict::NotFired => $($counts)+.not_fired,
@@ -109,6 +131,11 @@ impl Verdicts {
     pub fn conclusive(&self) -> u64 {
         let conclusive = Verdict::ALL.into_iter().filter(|verdict| verdict.is_conclusive());
         conclusive.fold(0, |sum: u64, verdict| sum.saturating_add(self[verdict]))
+    }
+
+    /// The others, which tested nothing.
+    pub fn untested(&self) -> u64 {
+        self.inconclusive.saturating_add(self.not_fired)
     }
 
     pub(super) fn add(&mut self, verdict: Verdict, trials: u64) {
@@ -127,6 +154,8 @@ impl Index<Verdict> for Verdicts {
 
 impl AddAssign for Verdicts {
     fn add_assign(&mut self, other: Self) {
-        Verdict::ALL.into_iter().for_each(|verdict| self.add(verdict, other[verdict]));
+        for verdict in Verdict::ALL {
+            self.add(verdict, other[verdict]);
+        }
     }
 }

@@ -88,6 +88,8 @@ pub struct Comparison {
     pub(crate) paired: bool,
     /// How many runs, cases or conclusive trials each set has.
     pub(crate) counts: [u64; 2],
+    /// How many more trials each set has, which tested nothing.
+    pub(crate) untested: [u64; 2],
     /// One row a measure.
     pub(crate) measures: Vec<Row>,
 }
@@ -150,7 +152,8 @@ impl Samples {
         thresholds.refuse_unused(&measures)?;
         let passed =
             !measures.iter().any(|row| matches!(row.change, Change::Regressed | Change::Missing));
-        Ok(Comparison { passed, paired, counts, measures })
+        let untested = [self, after].map(|samples| samples.counts().untested);
+        Ok(Comparison { passed, paired, counts, untested, measures })
     }
 
     fn by_seed(&self) -> Self {

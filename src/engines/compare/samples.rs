@@ -39,6 +39,8 @@ pub(super) struct Counts {
     pub passed: u64,
     pub failures: u64,
     pub inconclusive: u64,
+    /// The inconclusive trials, and those that met no fault.
+    pub untested: u64,
 }
 
 /// What a campaign's results say of all its trials.
@@ -101,7 +103,7 @@ impl Samples {
             let judged = self.each.iter().filter_map(|sample| sample.passed);
             let (judged, passed) =
                 (judged.clone().count() as u64, judged.filter(|&ok| ok).count() as u64);
-            Counts { judged, passed, failures: judged - passed, inconclusive: 0 }
+            Counts { judged, passed, failures: judged - passed, inconclusive: 0, untested: 0 }
         })
     }
 }
@@ -185,6 +187,7 @@ impl Totals {
             passed: total(&|verdict| verdict == "survived"),
             failures: total(&|verdict| self.fails(verdict)).saturating_sub(self.excused()),
             inconclusive: total(&|verdict| verdict == "inconclusive"),
+            untested: total(&|verdict| INCONCLUSIVE.contains(&verdict)),
         }
     }
 }

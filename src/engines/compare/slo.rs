@@ -51,6 +51,8 @@ pub struct Assessment {
     pub passed: bool,
     /// How many runs, cases or conclusive trials there are.
     pub(crate) count: u64,
+    /// How many more trials there are, which tested nothing.
+    pub(crate) untested: u64,
     /// Every objective.
     pub(crate) objectives: Vec<Objective>,
     /// Why each one that is not met is not.
@@ -90,6 +92,7 @@ impl Slo {
         Assessment {
             passed: breaches.is_empty(),
             count: samples.counts().judged,
+            untested: samples.counts().untested,
             objectives,
             breaches,
         }

@@ -152,15 +152,40 @@ impl Recording {
         times
     }
 
-    /// Takes the idempotency key out of `args`: the policy's, or else one that is named as such.
-    fn take_key(&self, tool: &str, args: &mut Value) -> Option<Value> {
-        let fields = args.as_object_mut()?;
+    /// Whether a trial that makes this call gets an answer.
+    pub fn can_answer(&self, call: &RecordedCall) -> bool {
+        let mut args = call.args.clone();
+        self.take_key(&call.tool, &mut args);
+        self.index().keyless.contains_key(&(Arc::clone(&call.tool), call.raw, args))
+    }
+
+    /// The tools that got one idempotency key twice among these writes, each with that key's name.
+    pub fn repeated_keys(&self, applied: &[Applied]) -> BTreeMap<Arc<str>, String> {
+        let (mut repeated, mut seen) = (BTreeMap::new(), HashSet::new());
+        for (tool, args) in applied {
+            if let Some(name) = self.key_name(tool, args)
+                && is_usable_key(&args[name])
+                && !seen.insert((tool, &args[name]))
+            {
+                repeated.insert(Arc::clone(tool), name.clone());
+            }
+        }
+        repeated
+    }
+
+    /// Takes the idempotency key out of `args`.
+    pub fn take_key(&self, tool: &str, args: &mut Value) -> Option<Value> {
+        let name = self.key_name(tool, args)?.clone();
+        args.as_object_mut()?.shift_remove(&name).filter(is_usable_key)
+    }
+
+    /// The argument that the policy names as the idempotency key, or else one that is called so.
+    fn key_name<'a>(&self, tool: &str, args: &'a Value) -> Option<&'a String> {
         let is_key = |name: &&String| match self.idempotency_keys.get(tool) {
             Some(key) => *name == key,
             None => name.replace(['_', '-'], "").eq_ignore_ascii_case("idempotencykey"),
         };
-        let name = fields.keys().filter(is_key).min()?.clone();
-        fields.shift_remove(&name).filter(|key| !key.is_null() && key != "")
+        args.as_object()?.keys().filter(is_key).min()
     }
 
     fn index(&self) -> &Index {
@@ -201,6 +226,10 @@ impl Recording {
             None => format!("the record has no call {wanted}, and no answer from that tool"),
         }
     }
+}
+
+fn is_usable_key(key: &Value) -> bool {
+    !key.is_null() && key != ""
 }
 
 fn faults_by_call(journal: &Journal) -> Result<HashMap<u64, Vec<InjectedFault>>> {

@@ -41,7 +41,7 @@ fn a_failure_is_saved_and_run_repeats_it_with_no_server() {
     let results = ran.json();
     assert_eq!((ran.code, effects(&home)), (Some(1), 1));
     let counts = results["verdicts"].as_object().unwrap();
-    assert_eq!((counts.len(), counts.values().filter_map(|n| n.as_u64()).sum()), (7, 60));
+    assert_eq!((counts.len(), counts.values().filter_map(|n| n.as_u64()).sum()), (8, 60));
     assert_eq!(std::fs::read_dir(home.store().path().join("runs")).unwrap().count(), 1);
 
     let failures = results["failures"].as_array().unwrap();
@@ -88,6 +88,10 @@ fn a_campaign_says_first_how_much_it_did_not_test_and_a_gate_can_refuse_that() {
         assert!(report.contains("nearest"), "{report}");
     }
     home.write("results.json", &ran.stdout);
+    for command in ["gate results.json --slo slo.toml", "compare results.json results.json"] {
+        let text = home.strategy(&words(command)).stdout;
+        assert!(text.lines().next().unwrap().ends_with("tested nothing"), "{text}");
+    }
     let gated = home.strategy(&words("gate results.json --slo slo.toml --json"));
     let actual = gated.json()["objectives"][0]["actual"].as_f64();
     assert_eq!((gated.code, actual), (Some(1), Some(untested as f64)));

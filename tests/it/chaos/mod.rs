@@ -5,6 +5,7 @@ mod planted;
 mod schedules;
 mod verdicts;
 mod writes;
+mod wrong_writes;
 
 use serde_json::json;
 use strategy_runtime::Strategy;

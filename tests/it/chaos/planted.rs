@@ -17,7 +17,13 @@ fn planted(name: &str) -> Strategy {
 }
 
 async fn prove(name: &str, verdict: Verdict, fewest: usize) {
-    let fail_on = [verdict, Verdict::SilentlyWrong, Verdict::DuplicatedEffect, Verdict::Hung];
+    let fail_on = [
+        verdict,
+        Verdict::WrongWrite,
+        Verdict::SilentlyWrong,
+        Verdict::DuplicatedEffect,
+        Verdict::Hung,
+    ];
     let run = |strategy: &Strategy| campaign(&Bank::default(), strategy).fail_on(fail_on);
     let buggy = planted(name);
     let found = run(&buggy).await.unwrap();
@@ -57,6 +63,9 @@ mod is_found_and_its_twin_passes {
         swallowed_error: SilentlyWrong by 1,
         stale_reply: SilentlyWrong by 1,
         partial_batch: SilentlyWrong by 1,
+        pays_the_wrong_account: WrongWrite by 1,
+        undeserved_bonus: WrongWrite by 1,
+        pays_from_an_unchecked_retry: WrongWrite by 2,
     }
 }
 

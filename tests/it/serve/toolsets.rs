@@ -60,7 +60,7 @@ fn a_campaign_calls_no_real_tool_and_feeds_compare_gate_and_reports() {
     assert_eq!(client.fail("run_chaos", args)["failures"][0]["verdict"], "duplicated_effect");
     assert_eq!(effects(&home), 2);
     let steady = json!({ "script": r#"tool("echo", 1)"#, "trials": 5, "faults": ["latency:ms=1"] });
-    assert_eq!(client.call("run_chaos", steady)["trials"], 5);
+    assert_eq!(client.call("run_chaos", steady)["summary"], "no failure in 5 trials");
 
     let objectives = json!({ "min_pass_rate": 1 });
     client.fail("gate", json!({ "results": ["c"], "objectives": objectives }));

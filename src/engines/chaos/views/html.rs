@@ -73,7 +73,10 @@ impl Results {
         let Some(worst) = worst else { return html! { td {} } };
         let seen = Verdict::ALL.into_iter().filter(|&verdict| worst.all[verdict] > 0);
         let all: Vec<_> = seen.map(|it| format!("{} {it}", worst.all[it])).collect();
-        html! { td.(self.tone(worst.verdict)) title=(all.join(", ")) { (worst.label()) } }
+        let is_in_doubt =
+            worst.verdict == Verdict::Survived && worst.all[Verdict::Inconclusive] > 0;
+        let tone = if is_in_doubt { "quiet" } else { self.tone(worst.verdict) };
+        html! { td.(tone) title=(all.join(", ")) { (worst.label()) } }
     }
 
     fn panel(&self, index: usize, failure: &Failure) -> Markup {

@@ -2,6 +2,7 @@
 
 use maud::{Markup, PreEscaped, html};
 
+use super::Worst;
 use crate::engines::chaos::results::Cell;
 use crate::engines::chaos::{Failure, Results};
 use crate::view::render;
@@ -16,7 +17,6 @@ impl Results {
         };
         let others: Vec<_> = self.matrix.iter().filter(|cell| !is_failed(cell)).collect();
         let unproven = self.verdicts.conclusive() == 0;
-        let is_skipped = |cell: &Cell| cell.verdicts.conclusive() == 0;
         let tests = 1 + self.failures.len() + self.untested.len() + others.len();
         let failures = self.failures.len() + usize::from(unproven);
         let skipped = self.untested.len() + others.iter().filter(|cell| is_skipped(cell)).count();
@@ -32,16 +32,14 @@ impl Results {
                     } "\n"
                     (self.case("some trial is conclusive", html! {
                         @if unproven { failure type="inconclusive" message=(self.headline()) {} }
+                        system-out { (self.headline()) @for note in self.notes() { "\n" (note) } }
                     }))
                     @for failure in &self.failures { (self.failed_case(failure)) }
                     @for (warning, number) in self.warnings().iter().zip(1..) {
                         @let name = format!("inconclusive trials, cause {number}");
                         (self.case(&name, html! { skipped message=(warning) {} }))
                     }
-                    @for cell in others {
-                        @let name = format!("{} on {}", cell.fault, cell.tool);
-                        (self.case(&name, html! { @if is_skipped(cell) { skipped {} } }))
-                    }
+                    @for cell in others { (self.cell_case(cell)) }
                 } "\n"
             } "\n"
         };
@@ -53,9 +51,19 @@ impl Results {
         html! { testcase classname=(self.strategy) name=(name) { (body) } "\n" }
     }
 
+    fn cell_case(&self, cell: &Cell) -> Markup {
+        let label = Worst::of(cell.verdicts).map(Worst::label).unwrap_or_default();
+        let body = html! { @if is_skipped(cell) { skipped {} } system-out { (label) } };
+        self.case(&format!("{} on {}", cell.fault, cell.tool), body)
+    }
+
     fn failed_case(&self, failure: &Failure) -> Markup {
         let command = failure.command(&self.strategy).unwrap_or_default();
         let body = html! { failure type=(failure.verdict) message=(failure.reason) { (command) } };
         self.case(&format!("{}: {}", failure.verdict, failure.title()), body)
     }
+}
+
+fn is_skipped(cell: &Cell) -> bool {
+    cell.verdicts.conclusive() == 0
 }

@@ -6,6 +6,7 @@ mod markdown;
 
 use std::collections::BTreeSet;
 
+use super::results::TrustedKey;
 use super::verdict::Verdicts;
 use super::{Failure, Results, Verdict};
 use crate::base::remedy::{Remedy, Term};
@@ -31,25 +32,33 @@ impl Worst {
         Some(Self { verdict, count: all[verdict], all })
     }
 
-    /// Such as `wrong 3/8`.
+    /// Such as `wrong 3/8`, or `ok 3/8, 5 untested`.
     pub fn label(self) -> String {
         let word = match self.verdict {
+            Verdict::WrongWrite => "miswrote",
             Verdict::DuplicatedEffect => "twice",
             Verdict::SilentlyWrong => "wrong",
             Verdict::Hung => "hung",
             Verdict::FailedLoudly => "loud",
             Verdict::Survived => "ok",
-            Verdict::Inconclusive | Verdict::NotFired => "unknown",
+            Verdict::Inconclusive => "unknown",
+            Verdict::NotFired => "unfired",
         };
-        let trials =
-            Verdict::ALL.into_iter().fold(0, |sum: u64, it| sum.saturating_add(self.all[it]));
-        format!("{word} {}/{trials}", self.count)
+        let untested = self.all.untested();
+        let trials = self.all.conclusive().saturating_add(untested);
+        if !self.verdict.is_conclusive() {
+            format!("{word} {trials}/{trials}")
+        } else if untested > 0 {
+            format!("{word} {}/{trials}, {untested} untested", self.count)
+        } else {
+            format!("{word} {}/{trials}", self.count)
+        }
     }
 }
 
 impl Results {
-    pub(crate) const MATRIX_CAPTION: &str =
-        "The worst verdict of each fault by itself, and how many of its trials had that.";
+    pub(crate) const MATRIX_CAPTION: &str = "The worst verdict of each fault by itself, and how \
+        many of its trials had that. A fault was not tried by itself where its cell is empty.";
 
     pub(crate) fn grid(&self) -> Grid<'_> {
         let tools: BTreeSet<_> = self.matrix.iter().map(|cell| &*cell.tool).collect();
@@ -70,9 +79,16 @@ impl Results {
     pub(crate) fn headline(&self) -> String {
         let trials = counted(self.trials as usize, "trial");
         let more = if self.more_failures > 0 { " or more" } else { "" };
-        let trials = match self.verdicts[Verdict::Inconclusive] {
-            0 => trials,
-            untested => format!("{trials}, of which {untested} TESTED NOTHING"),
+        let trials = match (self.verdicts[Verdict::Inconclusive], self.verdicts[Verdict::NotFired])
+        {
+            (0, 0) => trials,
+            (0, unfired) => format!("{trials}, of which {unfired} met no fault"),
+            (unknown, 0) => format!("{trials}, of which {unknown} TESTED NOTHING"),
+            (unknown, unfired) => {
+                format!(
+                    "{trials}, of which {unknown} TESTED NOTHING and {unfired} more met no fault"
+                )
+            }
         };
         match self.failures.len() {
             0 if self.passed => format!("no failure in {trials}"),
@@ -103,10 +119,36 @@ impl Results {
                 Term::Faults
             ));
         }
-        if self.failures.iter().any(|failure| failure.verdict == Verdict::DuplicatedEffect) {
-            notes.push(
-                format!("give each write an `idempotency_key` that a retry keeps; if the tool only reads, {}", Remedy::MarkAsRead),
-            );
+        let has_failure = |verdict| self.failures.iter().any(|failure| failure.verdict == verdict);
+        if has_failure(Verdict::DuplicatedEffect) {
+            notes.push(format!(
+                "give each write an `idempotency_key` that a retry keeps; if the tool only reads, {}",
+                Remedy::MarkAsRead
+            ));
+        }
+        if has_failure(Verdict::WrongWrite) {
+            notes.push(format!(
+                "check a reply before you write from it; if the tool only reads, {}",
+                Remedy::MarkAsRead
+            ));
+        } else if verdicts[Verdict::WrongWrite] > 0 {
+            notes.push(format!(
+                "{} made a wrong write, and `wrong_write` is not among the verdicts that fail",
+                counted(verdicts[Verdict::WrongWrite] as usize, "trial")
+            ));
+        }
+        for TrustedKey { tool, key, trials } in &self.assumed_idempotent {
+            notes.push(format!(
+                "ASSUMED that `{tool}` acts once for each `{key}`: it got one twice in {}, and no \
+                 trial can show that it honours the key",
+                counted(*trials as usize, "trial")
+            ));
+        }
+        for tool in &self.unchecked_writes {
+            notes.push(format!(
+                "`infinite_loop` was NOT TRIED on `{tool}`: the strategy takes \"keep going\" from it \
+                 for a success, so the write would be lost unseen; check the write's result"
+            ));
         }
         notes
     }
