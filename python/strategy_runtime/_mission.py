@@ -50,7 +50,8 @@ class Status(Record):
         return self._native.to_html()
 
     def __repr__(self) -> str:
-        return self._show("mission_id", "status", "reason", "output")
+        warning = ["warning"] if self.get("warning") else []
+        return self._show("mission_id", "status", "reason", "output", *warning)
 
 
 def run(spec: StrPath, input: Any = None, **options: Unpack[MissionOptions]) -> Status:

@@ -95,6 +95,78 @@ async fn tokens_are_estimated_when_the_server_counts_none() {
 }
 
 #[tokio::test]
+async fn every_token_counts_however_the_server_lists_it() {
+    let parts = |more: Value| {
+        let mut usage = json!({ "prompt_tokens": 20, "completion_tokens": 3 });
+        usage.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        usage
+    };
+    let reasoning = |tokens| json!({ "completion_tokens_details": { "reasoning_tokens": tokens } });
+    for (usage, expected) in [
+        (parts(json!({ "total_tokens": 4023 })), [4023, 20, 4003]),
+        (parts(json!({ "total_tokens": 1 })), [23, 20, 3]),
+        (parts(reasoning(4000)), [4023, 20, 4003]),
+        (parts(reasoning(2)), [23, 20, 3]),
+        (parts(json!({ "prompt_tokens_details": { "cached_tokens": 15 } })), [23, 20, 3]),
+        (parts(json!({ "prompt_tokens_details": { "cached_tokens": 500 } })), [523, 520, 3]),
+        (json!({ "input_tokens": 20.0, "output_tokens": "3" }), [23, 20, 3]),
+        (json!({ "total_tokens": 50 }), [50, 1, 49]),
+        // The prompt has 2 bytes, and the reply 4 and 8 of reasoning.
+        (json!({ "prompt_tokens": 0, "completion_tokens": 0 }), [4, 1, 3]),
+    ] {
+        let message = json!({ "content": "1234", "reasoning_content": "12345678" });
+        let reply =
+            Reply::http(200, json!({ "choices": [{ "message": message }], "usage": usage }));
+        let got = &ask(&ModelServer::scripted([reply]), json!({})).await["ok"]["metrics"];
+        let counts = ["tokens", "input_tokens", "output_tokens"].map(|name| &got[name]);
+        assert_eq!(json!(counts), json!(expected), "{usage}");
+    }
+}
+
+#[tokio::test]
+async fn the_requests_that_failed_before_an_answer_count_too() {
+    let billed = json!({ "error": "overloaded", "usage": { "prompt_tokens": 100 } });
+    let again = "retry-after-ms: 1\r\n".to_owned();
+    let server = ModelServer::scripted([
+        Reply::HangUp,
+        Reply::with_header(429, "retry-after-ms", "1"),
+        Reply::Http { status: 503, headers: again, body: billed.to_string() },
+        Reply::text("at last"),
+    ]);
+    assert_eq!(ask(&server, json!({})).await["ok"]["metrics"]["tokens"], 1 + 100 + 15);
+}
+
+#[tokio::test]
+async fn a_reply_that_was_refused_filtered_or_broken_off_is_an_error_with_its_tokens() {
+    let openai = |choice: Value| {
+        Reply::http(200, json!({ "choices": [choice], "usage": { "total_tokens": 15 } }))
+    };
+    let refusal = json!([{ "type": "refusal", "refusal": "I cannot" }]);
+    let broken = json!({ "message": { "content": "part" }, "error": { "message": "it died" } });
+    for (api, reply, cause) in [
+        ("openai", Reply::ending("part", "content_filter"), "filtered the reply"),
+        ("openai", Reply::ending("part", "error"), "did not finish the reply (`error`)"),
+        ("openai", Reply::ending("part", "SAFETY"), "`SAFETY`"),
+        ("openai", Reply::ending("part", "tool_calls"), "`tool_calls`"),
+        ("openai", openai(json!({ "finish_reason": "content_filter" })), "filtered the reply"),
+        ("openai", openai(json!({ "message": { "refusal": "I cannot" } })), "`): I cannot"),
+        ("openai", openai(json!({ "message": { "content": refusal } })), "the model refused"),
+        ("openai", openai(broken), "(`error`): it died"),
+        ("anthropic", Reply::ending("part", "refusal"), "the model refused"),
+    ] {
+        let server = ModelServer::scripted([reply]);
+        let got = ask(&server, json!({ "api": api })).await;
+        let error = &got["error"];
+        assert!(error["message"].as_str().is_some_and(|it| it.contains(cause)), "{cause}: {got}");
+        assert_eq!(
+            json!([error["kind"], error["data"]["metrics"]["tokens"]]),
+            json!(["failed", 15])
+        );
+        assert!(server.requests().len() == 1 && !got.to_string().contains("part"), "{got}");
+    }
+}
+
+#[tokio::test]
 async fn a_retry_waits_as_long_as_the_server_asks() {
     let server = ModelServer::scripted([
         Reply::HangUp,
@@ -157,6 +229,7 @@ async fn a_bad_reply_is_an_error_that_names_the_cause() {
 async fn a_silent_server_times_out() {
     let got = ask(&ModelServer::scripted([Reply::Silence]), json!({ "timeout": "200ms" })).await;
     assert_eq!(got["error"]["kind"], "timeout");
+    assert_eq!(got["error"]["data"]["metrics"]["tokens"], 1);
 }
 
 #[test]

@@ -8,10 +8,10 @@ use jiff::Timestamp;
 use super::control::{find, refuse_finished};
 use super::engine::{Driver, Setting, Signals};
 use super::record::{FORMAT, Granted, Ledger, MissionDir, Start, new_id};
-use super::revision::MODEL_TOOL;
 use super::spec::Terms;
 use super::{Attempt, Spec, Status};
 use crate::base::remedy::Term;
+use crate::engines::model_calls::MODEL_TOOL;
 use crate::hooks::{Denial, Pattern, Setup, is_lib_path, setup_methods};
 use crate::{Cancel, Error, OnUnknown, Result, Runtime, Store};
 

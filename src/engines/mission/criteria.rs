@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
 
+use super::age::{Age, Moment};
 use super::evidence::{Evidence, EvidenceKind, STRATEGY, Shown};
 use super::spec::{Criterion, Direction, Op, Test};
 use crate::hooks::Pattern;
@@ -58,6 +59,9 @@ pub struct Finding {
     pub detail: String,
     /// What the verdict rests on.
     pub(crate) evidence: Vec<Evidence>,
+    /// The age of the latest of that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) age: Option<Age>,
     /// How near it is to being met, where that can be told. Higher is nearer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) score: Option<f64>,
@@ -75,8 +79,17 @@ impl Finding {
             verdict,
             detail: detail.into(),
             evidence: Vec::new(),
+            age: None,
             score: None,
             run_id: None,
+        }
+    }
+
+    /// Notes the age of `what` it rests on, and says so unless that is fresh.
+    pub(super) fn note_age(&mut self, what: &str, age: Age) {
+        self.age = Some(age);
+        if !age.is_fresh() {
+            self.detail += &format!(" (stale: {what} is {age})");
         }
     }
 }
@@ -91,7 +104,11 @@ pub(super) struct Tracker {
     /// The source of the latest piece that would have counted, had it been trusted.
     distrusted: Option<std::sync::Arc<str>>,
     /// For a predicate or a validator: each trusted metric's latest value.
-    pub metrics: BTreeMap<String, Value>,
+    metrics: BTreeMap<String, (Value, Moment)>,
+    /// When the latest of `kept` was taken.
+    latest: Moment,
+    /// The end of the latest attempt.
+    now: Moment,
 }
 
 impl Tracker {
@@ -103,6 +120,8 @@ impl Tracker {
             successes: 0,
             distrusted: None,
             metrics: BTreeMap::new(),
+            latest: Moment::default(),
+            now: Moment::default(),
         }
     }
 
@@ -113,7 +132,14 @@ impl Tracker {
         }
     }
 
-    pub fn observe(&mut self, test: &Test, shown: &Shown) {
+    /// Each metric that a predicate or a validator may be shown, with its value and its age.
+    pub fn metrics(&self) -> impl Iterator<Item = (&String, &Value, Age)> {
+        self.metrics.iter().map(|(name, (value, taken))| (name, value, taken.age_at(self.now)))
+    }
+
+    pub fn observe(&mut self, test: &Test, attempt: u64, shown: &Shown) {
+        let before = self.now;
+        self.now = Moment { attempt, writes: before.writes.saturating_add(shown.writes) };
         // A flood must not leave a good value standing as the latest.
         if shown.overflowed {
             self.kept.clear();
@@ -136,7 +162,8 @@ impl Tracker {
                     continue;
                 }
                 Test::Predicate { .. } | Test::Validator { .. } => {
-                    self.metrics.insert(piece.name.clone(), piece.value.clone());
+                    self.metrics
+                        .insert(piece.name.clone(), (piece.value.clone(), before.of(piece)));
                     continue;
                 }
                 Test::MetricTrend { window, .. } => *window as usize,
@@ -150,6 +177,7 @@ impl Tracker {
                 self.kept.pop_front();
             }
             self.kept.push_back(piece.clone().abridged());
+            self.latest = before.of(piece);
         }
     }
 
@@ -182,14 +210,24 @@ impl Tracker {
         }
         let evidence = self.kept.iter().cloned().collect();
         let score = score.filter(|score| score.is_finite());
-        Some(Finding { evidence, score, ..Finding::new(criterion, verdict, detail) })
+        let mut finding = Finding { evidence, score, ..Finding::new(criterion, verdict, detail) };
+        if !self.kept.is_empty() {
+            let age = self.latest.age_at(self.now);
+            finding.note_age("the evidence", age);
+            if criterion.fresh && !age.is_fresh() {
+                finding.verdict = Verdict::Inconclusive;
+                finding.detail += "; `fresh = true` needs it measured again, after the last write";
+            }
+        }
+        Some(finding)
     }
 
     fn threshold(&self, metric: &str, op: Op, target: &Number) -> (Verdict, String, Option<f64>) {
         let Some(value) = self.kept.back().and_then(|piece| piece.value.as_number()) else {
-            let detail = match self.kept.is_empty() {
-                true => format!("{metric} has not been measured"),
-                false => format!("the latest value of {metric} is not a number"),
+            let detail = if self.kept.is_empty() {
+                format!("{metric} has not been measured")
+            } else {
+                format!("the latest value of {metric} is not a number")
             };
             return (Verdict::Inconclusive, detail, None);
         };

@@ -125,6 +125,7 @@ impl History {
             }
             Line::Stop(stopped) => {
                 self.asides.extend(stopped.asides.clone());
+                self.used.add(Used { tokens: stopped.tokens.unwrap_or(0), ..Used::default() });
                 self.stop = Some(stopped);
             }
         }
@@ -134,7 +135,7 @@ impl History {
     pub fn observe(&mut self, attempt: u64, shown: &Shown) {
         if std::mem::replace(&mut self.observed, attempt) < attempt {
             for (tracker, criterion) in self.trackers.iter_mut().zip(&self.start.spec.criteria) {
-                tracker.observe(&criterion.test, shown);
+                tracker.observe(&criterion.test, attempt, shown);
             }
         }
     }

@@ -13,6 +13,7 @@ pub(super) fn of(status: &Status) -> Vec<String> {
         let (name, number) = (&last.strategy, last.attempt);
         let but = match last.outcome {
             _ if status.dry_run => ", but only in a dry run".into(),
+            Outcome::Ok if status.warning.is_some() => ", but on stale evidence".into(),
             Outcome::Ok => String::new(),
             outcome => format!(", but ended as {outcome}"),
         };
@@ -32,18 +33,19 @@ pub(super) fn of(status: &Status) -> Vec<String> {
     if let Some(cause) =
         ending(RevisionOutcome::Unavailable).next_back().and_then(|r| r.errors.first())
     {
-        let then = match status.attempts.is_empty() {
-            true => "",
-            false => ", so the mission went on with its last strategy",
+        let then = if status.attempts.is_empty() {
+            ""
+        } else {
+            ", so the mission went on with its last strategy"
         };
-        lessons.push(format!("The model was unreachable{then}: {}", clip(cause, 200)));
+        lessons.push(format!("The model gave no answer{then}: {}", clip(cause, 200)));
     }
     if let Some(cause) =
         ending(RevisionOutcome::Rejected).next_back().and_then(|r| r.errors.first())
     {
         let count = ending(RevisionOutcome::Rejected).count();
         lessons
-            .push(format!("{count} of the model's scripts failed `check`: {}", clip(cause, 200)));
+            .push(format!("{count} of the model's scripts could not be run: {}", clip(cause, 200)));
     }
     for child in status.children.iter().filter(|child| child.version > 1).take(5) {
         if child.reason == Some(Reason::CriteriaMet) {

@@ -40,8 +40,10 @@
 //! [`status`], [`list`], [`search`], [`pause`] and [`abort`] need only the store, and work from any
 //! process.
 
+mod age;
 mod builder;
 mod children;
+mod collector;
 mod control;
 mod criteria;
 mod engine;

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::history::History;
 use super::record::Start;
-use super::{Budget, Evidence, Finding, lessons};
+use super::{Budget, Evidence, Finding, Verdict, lessons};
 use crate::{Diagnostic, Outcome, Waiting};
 
 const DRY_RUN: &str =
@@ -59,7 +59,7 @@ pub struct Status {
     pub(crate) started: String,
     /// Whether its attempts are dry runs.
     pub dry_run: bool,
-    /// Why its state must not be taken at its word, as in a dry run.
+    /// Why its state must not be taken at its word: a dry run, or stale evidence.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) warning: Option<String>,
     #[serde(skip)]
@@ -317,10 +317,27 @@ impl History {
             parent: start.parent.clone(),
             started: start.started.to_string(),
             dry_run: start.dry_run,
-            warning: start.dry_run.then(|| DRY_RUN.into()),
+            warning: if start.dry_run {
+                Some(DRY_RUN.into())
+            } else {
+                stale_warning(self.findings())
+            },
             start: Arc::clone(start),
         };
         (status.lessons, status.follow_ups) = (lessons::of(&status), lessons::follow_ups(&status));
         status
     }
+}
+
+/// Names the required criteria that are met by evidence which later writes may have made untrue.
+fn stale_warning(findings: &[Finding]) -> Option<String> {
+    let relied_on = findings.iter().filter(|it| it.required && it.verdict == Verdict::Met);
+    let stale = relied_on.filter_map(|finding| {
+        let age = finding.age.filter(|age| age.writes > 0)?;
+        Some(format!("the evidence for \"{}\" is {age}", finding.id))
+    });
+    let stale = stale.take(5).collect::<Vec<_>>().join("; ");
+    let remedy =
+        "Measure after the last write, and set `fresh = true` on a criterion to require that";
+    (!stale.is_empty()).then(|| format!("STALE EVIDENCE: {stale}. {remedy}"))
 }

@@ -5,8 +5,10 @@ use std::time::Instant;
 
 use reqwest::header::{HeaderMap, HeaderValue};
 use reqwest::{Response, StatusCode, Url};
+use serde_json::{Value, json};
 
-use super::wire::{Completion, Question, complaint};
+use super::reply::{Completion, Ending, Reply, Tokens};
+use super::wire::{Question, complaint};
 use super::{Api, ModelSettings, retry};
 use crate::base::json;
 use crate::base::text::clip;
@@ -27,6 +29,14 @@ pub(super) struct Client {
     endpoint: Url,
     secrets: Secrets,
     wants_newer_length_key: AtomicBool,
+}
+
+/// The tokens of all the requests that one call makes.
+#[derive(Default)]
+struct Spent {
+    counted: Tokens,
+    /// A request that was sent and has no reply yet. It counts if none comes.
+    unanswered: Tokens,
 }
 
 impl Client {
@@ -59,26 +69,43 @@ impl Client {
         let (completion, mut redactor) = (self.complete(question).await, self.secrets.redactor());
         redactor
             .note_markers(completion.as_ref().map_or_else(|error| &error.message, |it| &it.text));
-        let mut response = hooks::Response::from(completion.map(|it| serde_json::json!(it)));
+        let mut response = hooks::Response::from(completion.map(|it| json!(it)));
         let remedy = |_: &str| "if the server needs no key, leave `key_env` out of [model]".into();
         response.warnings = redactor.warnings(&"a reply of the model", remedy);
         response
     }
 
+    /// An error's `data` has `metrics` too, if any tokens were spent.
     async fn complete(&self, question: &Question) -> Result<Completion, ToolError> {
-        let limit = self.settings.timeout;
-        tokio::time::timeout(limit, self.persist(question)).await.unwrap_or_else(|_| {
+        let (limit, mut spent) = (self.settings.timeout, Spent::default());
+        let answer = tokio::time::timeout(limit, self.persist(question, &mut spent)).await;
+        let answer = answer.unwrap_or_else(|_| {
             let limit = show_duration(limit);
             let what = format!("did not answer within {limit}; raise `timeout` under [model]");
             Err(self.error(ToolErrorKind::Timeout, &what))
-        })
+        });
+        let mut metrics = spent.counted;
+        metrics.add(spent.unanswered);
+        match answer {
+            Ok(completion) => Ok(Completion { metrics, ..completion }),
+            Err(mut error) => {
+                if metrics.tokens > 0 {
+                    error.data.get_or_insert_default()["metrics"] = json!(metrics);
+                }
+                Err(error)
+            }
+        }
     }
 
     /// Tries until the server answers, refuses for good, or the retries or the time run out.
-    async fn persist(&self, question: &Question) -> Result<Completion, ToolError> {
+    async fn persist(
+        &self,
+        question: &Question,
+        spent: &mut Spent,
+    ) -> Result<Completion, ToolError> {
         let (started, mut retries, mut maybe_applied) = (Instant::now(), 0, false);
         loop {
-            let mut error = match self.attempt(question).await {
+            let mut error = match self.attempt(question, spent).await {
                 Ok(completion) => return Ok(completion),
                 Err(error) => error,
             };
@@ -99,10 +126,15 @@ impl Client {
         }
     }
 
-    async fn attempt(&self, question: &Question) -> Result<Completion, ToolError> {
+    async fn attempt(
+        &self,
+        question: &Question,
+        spent: &mut Spent,
+    ) -> Result<Completion, ToolError> {
         let is_newer = self.wants_newer_length_key.load(Ordering::Relaxed);
-        let tried =
-            self.post(question, if is_newer { NEWER_LENGTH_KEY } else { "max_tokens" }).await;
+        let tried = self
+            .post(question, if is_newer { NEWER_LENGTH_KEY } else { "max_tokens" }, spent)
+            .await;
         let names_newer = |error: &ToolError| {
             error.message.contains(NEWER_LENGTH_KEY) && error.message.contains("max_tokens")
         };
@@ -110,31 +142,69 @@ impl Client {
             return tried;
         }
         // Other servers name both keys when the number is too large, so only success is remembered.
-        let completion = self.post(question, NEWER_LENGTH_KEY).await?;
+        let completion = self.post(question, NEWER_LENGTH_KEY, spent).await?;
         self.wants_newer_length_key.store(true, Ordering::Relaxed);
         Ok(completion)
     }
 
-    async fn post(&self, question: &Question, length_key: &str) -> Result<Completion, ToolError> {
-        let request = question.body(&self.settings, length_key);
+    async fn post(
+        &self,
+        question: &Question,
+        length_key: &str,
+        spent: &mut Spent,
+    ) -> Result<Completion, ToolError> {
+        let (request, asked) =
+            (question.body(&self.settings, length_key), question.estimated_tokens());
+        spent.counted.add(std::mem::replace(&mut spent.unanswered, Tokens::new(asked, 0)));
         let sent = self.http.post(self.endpoint.clone()).json(&request).send().await;
+        if sent.as_ref().is_err_and(reqwest::Error::is_connect) {
+            spent.unanswered = Tokens::default();
+        }
         let response = sent.map_err(|error| self.unreachable(&error))?;
         let (status, wait) = (response.status(), retry::asked_for(response.headers()));
         let body = self.read(response).await;
+        let bytes = if status.is_success() { body? } else { body.unwrap_or_default() };
+        let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        spent.unanswered = Tokens::default();
         if !status.is_success() {
-            let error = self.refusal(status, &body.unwrap_or_default());
-            return Err(wait.into_iter().fold(error, ToolError::retry_after));
+            // A request that was turned away costs only what the server says that it did.
+            spent.counted.add(Tokens::read(&body, Tokens::default()));
+            let mut error = self.refusal(status, &bytes);
+            if let Some(wait) = wait {
+                error = error.retry_after(wait);
+            }
+            return Err(error);
         }
-        let body = body?;
-        let reply = serde_json::from_slice(&body).unwrap_or_default();
-        let mut completion =
-            Completion::read(self.settings.api, question, &reply).ok_or_else(|| {
-                let said = self.quote(&body);
-                let what = format!("sent no completion{said}; check `api` and `url` under [model]");
-                self.error(ToolErrorKind::Failed, &what)
-            })?;
-        self.secrets.redactor().text(&mut completion.text);
-        Ok(completion)
+        let reply = Reply::read(self.settings.api, &body);
+        let answered = reply.as_ref().map_or(0, Reply::estimated_tokens);
+        spent.counted.add(Tokens::read(&body, Tokens::new(asked, answered)));
+        let Some(Reply { mut text, ending, .. }) = reply else {
+            let said = self.quote(&bytes);
+            let what = format!("sent no completion{said}; check `api` and `url` under [model]");
+            return Err(self.error(ToolErrorKind::Failed, &what));
+        };
+        let truncated = match ending {
+            Ending::Whole => false,
+            Ending::Truncated => true,
+            Ending::Stopped { reason, explanation } => {
+                return Err(self.stopped(reason, &explanation));
+            }
+        };
+        self.secrets.redactor().text(&mut text);
+        Ok(Completion { text, truncated, metrics: Tokens::default() })
+    }
+
+    /// The error for a reply that is no answer. Its text is dropped, lest it be taken for one.
+    fn stopped(&self, mut reason: String, explanation: &str) -> ToolError {
+        self.secrets.redactor().text(&mut reason);
+        let reason = clip(&reason, 60);
+        let did = match &*reason {
+            "refusal" => "says that the model refused",
+            "content_filter" => "filtered the reply",
+            _ => "did not finish the reply",
+        };
+        let what = format!("{did} (`{reason}`){}", self.quote(explanation.as_bytes()));
+        self.error(ToolErrorKind::Failed, &what).data(json!({ "reason": reason }))
     }
 
     async fn read(&self, response: Response) -> Result<Vec<u8>, ToolError> {

@@ -11,6 +11,7 @@
 //! ```
 
 mod client;
+mod reply;
 mod retry;
 mod settings;
 mod wire;
@@ -24,9 +25,11 @@ use self::client::Client;
 use self::settings::Api;
 pub(crate) use self::settings::ModelSettings;
 use crate::base::document::Node;
+use crate::engines::model_calls::MODEL_TOOL;
 use crate::{Call, Effect, Result, Tool, ToolError};
 
-/// `model.complete {prompt, system?, max_tokens?}`, which gives `{text, truncated, metrics}`. It
+/// `model.complete {prompt, system?, max_tokens?, allow_truncated?}`, which gives
+/// `{text, truncated, metrics}`. A reply that was refused or filtered is an error. The tool
 /// counts as a read, and like any tool it needs the policy's leave.
 ///
 /// `settings` has the keys of a policy file's `[model]` table. This checks them and reads the key
@@ -50,7 +53,7 @@ impl ModelSettings {
             };
             response.boxed()
         };
-        let mut tool = Tool::from_handler("model.complete", complete)
+        let mut tool = Tool::from_handler(MODEL_TOOL, complete)
             .description("Asks a language model. Its reply is in `text`.")
             .effect(Effect::Read)
             .schema(json!({
@@ -59,10 +62,14 @@ impl ModelSettings {
                     "prompt": { "type": "string", "minLength": 1 },
                     "system": { "type": "string" },
                     "max_tokens": { "type": "integer", "minimum": 1, "description": most },
+                    "allow_truncated": {
+                        "type": "boolean",
+                        "description": "Lets the run be graded even if this reply is cut short",
+                    },
                 },
                 "required": ["prompt"],
             }));
-        tool.output_schema = Some(Arc::new(wire::Completion::schema()));
+        tool.output_schema = Some(Arc::new(reply::Completion::schema()));
         Ok(tool)
     }
 }

@@ -9,6 +9,7 @@ use serde_json::{Number, Value};
 use super::Case;
 use super::ask::ASK;
 use crate::base::text::clip;
+use crate::engines::model_calls::{ModelCalls, truncation};
 use crate::{CallStatus, Diagnostic, Outcome, Report, Result};
 
 /// What came of one case. It has a reward only if the scenario got an answer and graded it.
@@ -146,7 +147,9 @@ impl EpisodeRuns {
 
     pub fn into_episode(self, case: &Case) -> Result<Episode> {
         let (role, last) = match self.solver_reports.last() {
-            Some(solver) if solver.outcome != Outcome::Ok => (Role::Solver, solver),
+            Some(solver) if solver.outcome != Outcome::Ok || truncated_reply(solver)?.is_some() => {
+                (Role::Solver, solver)
+            }
             _ => (Role::Scenario, &self.report),
         };
         let mut earlier = turns(&self.report)?;
@@ -167,10 +170,15 @@ impl EpisodeRuns {
             solver_runs: self.solver_reports.iter().map(|run| run.run_id.clone()).collect(),
             ..Episode::bare(case, last.outcome, last.error.clone())
         };
-        let episode = match (episode.outcome == Outcome::Ok).then(|| reward(&self.report)) {
-            None => episode,
-            Some(Ok(reward)) => Episode { reward: Some(reward), ..episode },
-            Some(Err(error)) => episode.failed(Outcome::Failed, error),
+        let episode = match truncated_reply(last)? {
+            Some(error) => {
+                Episode { stopped_in: Some(role), ..episode.failed(Outcome::Failed, error) }
+            }
+            None if episode.outcome != Outcome::Ok => episode,
+            None => match reward(&self.report) {
+                Ok(reward) => Episode { reward: Some(reward), ..episode },
+                Err(error) => episode.failed(Outcome::Failed, error),
+            },
         };
         Ok(Episode { runs: Some(Box::new(self)), ..episode })
     }
@@ -189,7 +197,7 @@ impl EpisodeRuns {
         for name in SPENT {
             let mut total = None;
             for (index, report) in self.reports().enumerate() {
-                let counted = if name == "tokens" { model_tokens(report)? } else { None };
+                let counted = if name == "tokens" { ModelCalls::of(report)?.tokens } else { None };
                 // A solver cannot take away from what the scenario spent.
                 let reported = report.metrics.get(name).and_then(Number::as_f64);
                 let reported = reported.filter(|&amount| index == 0 || amount >= 0.0);
@@ -211,20 +219,13 @@ fn number(amount: f64) -> Option<Number> {
     if whole as f64 == amount { Some(whole.into()) } else { Number::from_f64(amount.min(f64::MAX)) }
 }
 
-/// The tokens of a run's calls to the model, if one was answered.
-fn model_tokens(report: &Report) -> Result<Option<u64>> {
-    const MODEL: &str = "model.complete";
-    let mut tokens = None;
-    if report.calls.iter().any(|call| &*call.tool == MODEL) {
-        for call in report.record().calls()? {
-            let call = call?;
-            if let (MODEL, Some(Ok(reply))) = (&*call.tool, call.reply) {
-                let used = reply["metrics"]["tokens"].as_u64().unwrap_or_default();
-                tokens = Some(used.saturating_add(tokens.unwrap_or_default()));
-            }
-        }
+/// Why a run that succeeded must not be graded, or give a grade: a model's reply in it was cut.
+pub(super) fn truncated_reply(report: &Report) -> Result<Option<Diagnostic>> {
+    if report.outcome != Outcome::Ok {
+        return Ok(None);
     }
-    Ok(tokens)
+    let cause = ModelCalls::of(report)?.truncated.map(truncation);
+    Ok(cause.map(|(message, help)| Diagnostic::new(message).with_help(help)))
 }
 
 /// The questions that got through the gate, up to the first that has no answer.

@@ -8,7 +8,7 @@ use tokio::task::JoinSet;
 
 use super::ask::{MARK, open_question, recorded_name, with_ask};
 use super::case::derive_seed;
-use super::episode::EpisodeRuns;
+use super::episode::{EpisodeRuns, truncated_reply};
 use super::runs::{earlier_run, is_run_of};
 use super::solver::Party;
 use super::{Case, Episode, Scenario};
@@ -187,7 +187,9 @@ impl Exam {
                             run.child_of(Parent::Scenario { run_id, seq }).await?
                         }
                     };
-                    let answer = (report.outcome == Outcome::Ok).then(|| report.output.clone());
+                    let is_answer =
+                        report.outcome == Outcome::Ok && truncated_reply(&report)?.is_none();
+                    let answer = is_answer.then(|| report.output.clone());
                     runs.solver_reports.push(report);
                     let Some(answer) = answer else { break };
                     answer

@@ -1,5 +1,6 @@
 //! Finding a solver's run again.
 
+use super::episode::truncated_reply;
 use crate::hooks::{Entry, Parents};
 use crate::{Effect, Journal, Outcome, Report, Result, Store, Strategy};
 
@@ -19,7 +20,8 @@ pub(super) fn earlier_run(
             && is_run_of(&journal, solver)
         {
             let report = journal.report()?;
-            let stands = report.outcome != Outcome::Failed || has_written(&journal)?;
+            let failed = report.outcome == Outcome::Failed || truncated_reply(&report)?.is_some();
+            let stands = !failed || has_written(&journal)?;
             return Ok(stands.then_some(report));
         }
     }

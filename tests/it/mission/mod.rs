@@ -1,5 +1,6 @@
 //! Missions, and what their tests share.
 
+mod bad_replies;
 mod budgets;
 mod children;
 mod command;
@@ -8,6 +9,7 @@ mod files;
 mod restrictions;
 mod resume;
 mod revision;
+mod staleness;
 
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};

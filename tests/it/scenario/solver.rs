@@ -133,6 +133,42 @@ fn a_model_can_be_the_solver_and_its_tokens_are_counted() {
     assert_eq!(server.requests()[0].prompt(), "2");
 }
 
+#[test]
+fn an_answer_from_a_cut_or_refused_reply_is_not_graded_and_its_tokens_count() {
+    const ASK: &str = r#"tool("model.complete", input).text"#;
+    let (cut, whole) = (Reply::ending("4", "length"), Reply::text("4"));
+    let allowing = format!("input.allow_truncated = true; {ASK}");
+    for (replies, solver, expected) in [
+        (vec![cut.clone()], ASK, json!([null, "solver", 15])),
+        (vec![Reply::ending("4", "content_filter")], ASK, json!([null, "solver", 15])),
+        (vec![cut.clone()], &allowing, json!([1.0, null, 15])),
+        (vec![cut, whole], &format!("{ASK}; {ASK}"), json!([1.0, null, 30])),
+    ] {
+        let (home, server) = (quiz(DOUBLE), ModelServer::scripted(replies));
+        home.write("solver.toml", format!("tools.allow = \"model.*\"\n{}", server.table("openai")));
+        let got = solve(&home, solver, &["--solver-policy", "solver.toml"]).json();
+        assert_eq!(json!([got["reward"], got["stopped_in"], got["metrics"]["tokens"]]), expected);
+    }
+}
+
+#[test]
+fn a_cut_answer_is_asked_for_again_on_resume_and_a_cut_grade_is_no_reward() {
+    let grading = r#"tool("scenario.ask", #{ prompt: "?" });
+        parse_float(tool("model.complete", #{ prompt: "Grade it." }).text)"#;
+    let replies = [Reply::ending("4", "length"), Reply::text("4"), Reply::ending("0", "length")];
+    let (home, server) = (quiz(grading), ModelServer::scripted(replies));
+    home.write("model.toml", format!("tools.allow = \"model.*\"\n{}", server.table("openai")));
+    let solver = r#"tool("model.complete", input).text"#;
+    let flags = ["--policy", "model.toml", "--solver-policy", "model.toml"];
+    let first = solve(&home, solver, &flags).json();
+    let resume = ["--resume", first["run_id"].as_str().unwrap()];
+    let second = solve(&home, solver, &[&flags[..], &resume].concat()).json();
+    for (episode, role) in [(&first, "solver"), (&second, "scenario")] {
+        assert_eq!(json!([episode["reward"], episode["stopped_in"]]), json!([null, role]));
+        assert!(episode["error"]["message"].as_str().unwrap().contains("cut short"), "{episode}");
+    }
+}
+
 /// A home whose solver may call the mock server, and a count of the writes that reached that.
 fn with_server() -> (crate::support::Home, impl Fn() -> usize) {
     let home = quiz(DOUBLE);

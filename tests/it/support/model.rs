@@ -28,6 +28,8 @@ impl Request {
 pub enum Reply {
     /// A completion in the API that was asked, of 10 tokens in and 5 out.
     Text(String),
+    /// The same, which ends for this reason.
+    Ending(String, &'static str),
     Http {
         status: u16,
         headers: String,
@@ -42,6 +44,10 @@ pub enum Reply {
 impl Reply {
     pub fn text(text: impl Into<String>) -> Self {
         Self::Text(text.into())
+    }
+
+    pub fn ending(text: &str, reason: &'static str) -> Self {
+        Self::Ending(text.into(), reason)
     }
 
     pub fn http(status: u16, body: impl ToString) -> Self {
@@ -116,7 +122,10 @@ fn write(mut stream: TcpStream, request: &Request, reply: Reply) -> std::io::Res
     match reply {
         Reply::HangUp => Ok(()),
         Reply::Silence => stream.read_to_end(&mut Vec::new()).map(drop),
-        Reply::Text(text) => write(stream, request, Reply::http(200, completion(request, &text))),
+        Reply::Text(text) => write(stream, request, completion(request, &text, None)),
+        Reply::Ending(text, reason) => {
+            write(stream, request, completion(request, &text, Some(reason)))
+        }
         Reply::Http { status, headers, body } => {
             let framing = format!("connection: close\r\ncontent-length: {}\r\n", body.len());
             stream.write_all(
@@ -126,17 +135,18 @@ fn write(mut stream: TcpStream, request: &Request, reply: Reply) -> std::io::Res
     }
 }
 
-fn completion(request: &Request, text: &str) -> Value {
-    if request.path.ends_with("/messages") {
+fn completion(request: &Request, text: &str, reason: Option<&str>) -> Reply {
+    let body = if request.path.ends_with("/messages") {
         json!({
             "content": [{ "type": "text", "text": text }],
-            "stop_reason": "end_turn",
+            "stop_reason": reason.unwrap_or("end_turn"),
             "usage": { "input_tokens": 10, "output_tokens": 5 },
         })
     } else {
         json!({
-            "choices": [{ "message": { "content": text }, "finish_reason": "stop" }],
+            "choices": [{ "message": { "content": text }, "finish_reason": reason.unwrap_or("stop") }],
             "usage": { "prompt_tokens": 10, "completion_tokens": 5 },
         })
-    }
+    };
+    Reply::http(200, body)
 }

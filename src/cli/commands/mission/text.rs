@@ -29,7 +29,8 @@ pub(super) fn verdict(status: &Status) -> String {
     let (state, id) = (status.state.as_str(), &status.mission_id);
     let objective = layout::marked("  ", "  ", &clip(&status.objective, 300).replace('\n', " "));
     let dry = if status.dry_run { "DRY RUN " } else { "" };
-    let warning = status.warning.iter().map(|text| diagnostic::labelled("  ", "warning", text));
+    let warning =
+        status.warning.iter().map(|text| diagnostic::labelled("  ", "warning", &inert(text)));
     let warning: String = warning.collect();
     format!("{dry}{state}  {}  (mission {id})\n{objective}{warning}", status.headline())
 }
@@ -88,10 +89,14 @@ fn attempt_row(attempt: &Attempt) -> [String; 4] {
 
 pub(super) fn list(missions: &[Status], with_lessons: bool) -> String {
     let row = |status: &Status| {
-        let dry = if status.dry_run { " (dry run)" } else { "" };
+        let doubt = match status.warning {
+            Some(_) if status.dry_run => " (dry run)",
+            Some(_) => " (stale evidence)",
+            None => "",
+        };
         [
             status.mission_id.clone(),
-            format!("{}{dry}", status.state.as_str()),
+            format!("{}{doubt}", status.state.as_str()),
             counted(status.attempts.len(), "attempt"),
             clip(&status.objective, 60).into(),
         ]

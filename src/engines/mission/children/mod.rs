@@ -11,8 +11,8 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared, join_all};
 use tokio::sync::Semaphore;
 
+use super::collector::Collector;
 use super::engine::{Driver, Setting, Signals};
-use super::evidence::Collector;
 use super::record::{Ledger, MissionDir, Start};
 use super::{Pending, Status, lock};
 use crate::{Cancel, Error, Policy, Result};

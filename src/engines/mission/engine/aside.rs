@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::Value;
 
 use super::Driver;
-use crate::engines::mission::evidence::Collector;
+use crate::engines::mission::collector::Collector;
 use crate::engines::mission::record::Stopped;
 use crate::engines::mission::{Pending, Reason, lock};
 use crate::hooks::Listener;
@@ -55,7 +55,7 @@ impl Driver {
             }
         };
         lock(&self.ledger).history.asides.insert(key, report.run_id.clone());
-        let tokens = lock(&collector).tokens;
+        let tokens = lock(&collector).all_tokens();
         match report.outcome {
             Outcome::Cancelled => Ok(Err(Reason::Cancelled.into())),
             Outcome::Suspended if cancel.is_cancelled() => Ok(Err(Reason::Cancelled.into())),

@@ -7,9 +7,11 @@ use serde_json::{Value, json};
 
 use super::Driver;
 use crate::base::json;
-use crate::engines::mission::evidence::{Collector, weight};
+use crate::engines::mission::collector::Collector;
+use crate::engines::mission::evidence::weight;
 use crate::engines::mission::record::{AttemptLine, Ledger, Line, Stopped};
 use crate::engines::mission::{Budget, Pending, Reason, Update, Used, lock};
+use crate::engines::model_calls::ModelCalls;
 use crate::hooks::{Listener, Setup};
 use crate::{
     Cancel, Diagnostic, Error, ErrorKind, Journal, Limit, Limits, Outcome, Policy, Report, Result,
@@ -42,18 +44,21 @@ impl Driver {
         self.family.cancel_all().await;
         Ledger::reclaim_all(&self.ledger).await?;
         let exhausted = exhausted(report.outcome, &self.policy.limits, &left);
+        let truncated = ModelCalls::of(&report)?.truncated;
         let collector = std::mem::take(&mut *lock(&self.live));
         let mut tried = Box::new(AttemptLine { exhausted, ..AttemptLine::new(report, collector) });
         if tried.outcome == Outcome::Cancelled && !self.start.dry_run {
             let message = "the attempt went past the calls or tokens that the mission had left";
             tried.error = Some(Diagnostic::new(message));
         }
-        if let Some(stopped) = self.judge(&mut tried).await? {
+        if let Some(stopped) = self.judge(&mut tried, truncated).await? {
             return Ok(Some(Stopped { run_id: Some(tried.run_id), ..stopped }));
         }
         let mut ledger = lock(&self.ledger);
         ledger.append(Line::Attempt(tried))?;
-        ledger.history.attempts.last().inspect(|attempt| self.tell(Update::Attempt(attempt)));
+        if let Some(attempt) = ledger.history.attempts.last() {
+            self.tell(Update::Attempt(attempt));
+        }
         Ok(None)
     }
 

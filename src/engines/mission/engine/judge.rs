@@ -6,10 +6,12 @@ use serde_json::{Map, Value, json};
 
 use super::{Aside, Driver, Setting};
 use crate::base::text::clip;
+use crate::engines::mission::age::Age;
 use crate::engines::mission::criteria::Tracker;
 use crate::engines::mission::record::{AttemptLine, Start, Stopped};
 use crate::engines::mission::spec::{Criterion, Scope, Test};
-use crate::engines::mission::{EvidenceKind, Finding, Used, Verdict, lock};
+use crate::engines::mission::{Evidence, EvidenceKind, Finding, Used, Verdict, lock};
+use crate::engines::model_calls::{ModelCalls, truncation};
 use crate::{Mode, Outcome, Policy, Report, Result, Strategy, Tools};
 
 /// A predicate or a validator, ready to run.
@@ -46,22 +48,32 @@ impl Judge {
 
 impl Driver {
     /// Fills in the attempt's findings. If a judge does not come to an end, the mission stops as
-    /// this says.
-    pub(super) async fn judge(&self, tried: &mut AttemptLine) -> Result<Option<Stopped>> {
+    /// this says. `truncated` is a call of the attempt whose reply from a model was cut.
+    pub(super) async fn judge(
+        &self,
+        tried: &mut AttemptLine,
+        truncated: Option<u64>,
+    ) -> Result<Option<Stopped>> {
         lock(&self.ledger).history.observe(tried.attempt, &tried.shown);
         for (index, (criterion, judge)) in
             self.start.spec.criteria.iter().zip(&self.judges).enumerate()
         {
-            let finding = match judge {
+            let finding = match (judge, truncated) {
                 _ if tried.shown.overflowed => {
                     let detail = "the attempt's metrics and events came to more than 16 MiB";
                     Some(Finding::new(criterion, Verdict::Inconclusive, detail))
                 }
-                None => lock(&self.ledger).history.trackers[index].finding(criterion),
-                Some(judge) => {
-                    let case = self.case(tried, &lock(&self.ledger).history.trackers[index]);
+                (None, _) => lock(&self.ledger).history.trackers[index].finding(criterion),
+                (Some(_), Some(seq)) if !tried.output.is_null() => {
+                    Some(not_judged(criterion, "the attempt", seq))
+                }
+                (Some(judge), _) => {
+                    let (case, oldest) = {
+                        let tracker = &lock(&self.ledger).history.trackers[index];
+                        (self.case(tried, criterion, tracker), oldest_metric(judge, tracker))
+                    };
                     match Box::pin(self.consult(judge, criterion, case, &mut tried.used)).await? {
-                        Ok(finding) => Some(finding),
+                        Ok(finding) => Some(with_age(finding, criterion, oldest)),
                         Err(stopped) => return Ok(Some(stopped)),
                     }
                 }
@@ -72,16 +84,22 @@ impl Driver {
     }
 
     /// What a judge is shown: the attempt, and the evidence that its criterion trusts.
-    fn case(&self, tried: &AttemptLine, tracker: &Tracker) -> Value {
+    fn case(&self, tried: &AttemptLine, criterion: &Criterion, tracker: &Tracker) -> Value {
+        let is_fresh_enough =
+            |piece: &Evidence| !criterion.fresh || piece.writes_before >= tried.shown.writes;
         let trusted = |kind| {
             let pieces = tried.shown.evidence.iter();
-            pieces.filter(move |piece| piece.kind == kind && tracker.trusts(piece))
+            pieces.filter(move |piece| {
+                piece.kind == kind && tracker.trusts(piece) && is_fresh_enough(piece)
+            })
         };
         let events = trusted(EvidenceKind::Event).map(
             |piece| json!({ "name": piece.name, "data": piece.value, "source": piece.source }),
         );
         let calls =
             trusted(EvidenceKind::Calls).map(|piece| (piece.name.clone(), piece.value.clone()));
+        let metrics = tracker.metrics().filter(|(.., age)| !criterion.fresh || age.is_fresh());
+        let metrics = metrics.map(|(name, value, _)| (name.clone(), value.clone()));
         json!({
             "objective": self.start.spec.objective,
             "input": self.start.spec.input,
@@ -89,7 +107,7 @@ impl Driver {
             "outcome": tried.outcome,
             "output": tried.output,
             "error": tried.error,
-            "metrics": tracker.metrics,
+            "metrics": metrics.collect::<Map<_, _>>(),
             "events": events.collect::<Vec<_>>(),
             "calls": calls.collect::<Map<_, _>>(),
         })
@@ -115,12 +133,43 @@ impl Driver {
             tools: judge.tools.clone(),
             dry_run: self.start.dry_run,
         };
-        Ok(self.run_aside(aside).await?.map(|(report, tokens)| {
-            let (calls, fuel) = (report.usage.calls, report.usage.fuel);
-            used.add(Used { calls, fuel, tokens, ..Used::default() });
-            finding(criterion, report)
+        let (report, tokens) = match self.run_aside(aside).await? {
+            Ok(ended) => ended,
+            Err(stopped) => return Ok(Err(stopped)),
+        };
+        let (calls, fuel) = (report.usage.calls, report.usage.fuel);
+        used.add(Used { calls, fuel, tokens, ..Used::default() });
+        Ok(Ok(match ModelCalls::of(&report)?.truncated {
+            Some(seq) => Finding {
+                run_id: Some(report.run_id),
+                ..not_judged(criterion, &report.strategy, seq)
+            },
+            None => finding(criterion, report),
         }))
     }
+}
+
+fn not_judged(criterion: &Criterion, run: &str, seq: u64) -> Finding {
+    let (cause, help) = truncation(seq);
+    Finding::new(criterion, Verdict::Inconclusive, format!("in {run}, {cause}; {help}"))
+}
+
+/// The stalest metric that a judge may read: one that its script names, or for a module, any.
+fn oldest_metric(judge: &Judge, tracker: &Tracker) -> Option<(String, Age)> {
+    let may_read = |name: &str| judge.strategy.script().is_none_or(|script| script.contains(name));
+    let read = tracker.metrics().filter(|(name, ..)| may_read(name));
+    read.max_by_key(|(.., age)| *age).map(|(name, _, age)| (clip(name, 80).into(), age))
+}
+
+fn with_age(mut finding: Finding, criterion: &Criterion, oldest: Option<(String, Age)>) -> Finding {
+    match oldest {
+        Some((name, age)) if criterion.fresh && !age.is_fresh() => {
+            finding.detail += &format!("; `fresh = true` kept {name} from it, which is {age}");
+        }
+        Some((name, age)) => finding.note_age(&name, age),
+        None => {}
+    }
+    finding
 }
 
 /// A judge answers `true`, `false`, or a map with `met` and perhaps `reason` and `score`.

@@ -16,7 +16,7 @@ use jiff::Timestamp;
 pub(super) use self::aside::Aside;
 use self::judge::Judge;
 use super::children::Family;
-use super::evidence::Collector;
+use super::collector::Collector;
 use super::record::{Ledger, Line, MissionDir, Request, Start, Stopped};
 use super::spec::{Scope, Vet};
 use super::{Reason, Status, Update, lock};

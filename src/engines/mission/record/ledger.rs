@@ -7,8 +7,8 @@ use std::time::Instant;
 use futures_util::future::BoxFuture;
 
 use super::file;
-use super::{AttemptLine, Line, MissionDir, Start};
-use crate::engines::mission::evidence::Collector;
+use super::{AttemptLine, Line, MissionDir, Start, Stopped};
+use crate::engines::mission::collector::Collector;
 use crate::engines::mission::history::History;
 use crate::engines::mission::{Budget, Reason, Used, lock};
 use crate::hooks::LogWriter;
@@ -86,12 +86,21 @@ impl Ledger {
     }
 
     fn append_abort(&mut self) -> Result<()> {
+        let mut tokens = 0_u64;
+        for id in self.history.asides.values() {
+            if let Some(journal) = self.dir.store.open_if_started(id)? {
+                let mut collector = Collector::default();
+                collector.read(&journal)?;
+                tokens = tokens.saturating_add(collector.all_tokens());
+            }
+        }
         for (attempt, journal) in self.dir.runs_from(self.history.next_attempt())? {
             let mut collector = Collector::new(attempt);
             collector.read(&journal)?;
             self.append(Line::Attempt(Box::new(AttemptLine::new(journal.report()?, collector))))?;
         }
-        self.append(Line::Stop(Reason::Aborted.into()))
+        let tokens = (tokens > 0).then_some(tokens);
+        self.append(Line::Stop(Stopped { tokens, ..Reason::Aborted.into() }))
     }
 
     /// Aborts the children that have not ended, and takes back their budgets.

@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::engines::mission::evidence::{Collector, Shown};
+use crate::engines::mission::collector::Collector;
+use crate::engines::mission::evidence::Shown;
 use crate::engines::mission::spec::Terms;
 use crate::engines::mission::{Child, Finding, Pending, Produced, Reason, Revision, Used};
 use crate::hooks::{Decider, Pattern, PolicyRecord};
@@ -118,6 +119,9 @@ pub(in crate::engines::mission) struct Stopped {
     /// The runs of judges, or of a request to the model, that a resume must go on with.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub asides: BTreeMap<String, String>,
+    /// After an abort, the tokens of those runs, which no other line will count.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<u64>,
 }
 
 impl From<Reason> for Stopped {
@@ -128,6 +132,7 @@ impl From<Reason> for Stopped {
             waiting: Vec::new(),
             files: Vec::new(),
             asides: BTreeMap::new(),
+            tokens: None,
         }
     }
 }
@@ -151,7 +156,7 @@ impl Granted {
 impl AttemptLine {
     /// An attempt that is yet to be judged.
     pub fn new(report: Report, collector: Collector) -> Self {
-        let (usage, tokens) = (report.usage, collector.tokens);
+        let (usage, tokens) = (report.usage, collector.all_tokens());
         let unknown = report.calls.iter().filter(|call| call.status == CallStatus::Unknown);
         Self {
             attempt: collector.attempt,

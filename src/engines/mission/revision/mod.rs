@@ -12,10 +12,12 @@ use super::engine::{Aside, Driver};
 use super::record::{Ledger, Line, Stopped};
 use super::{Revision, RevisionOutcome, Update, lock};
 use crate::base::text::clip;
+use crate::engines::model_calls::MODEL_TOOL;
 use crate::language::Language;
 use crate::{Limits, Report, Result, Strategy};
 
-pub(super) const MODEL_TOOL: &str = "model.complete";
+const TRUNCATED: &str = "the reply was cut short by its limit on tokens, so none of it was run; \
+    answer with a shorter script and fewer words";
 const MAX_SCRIPT_BYTES: usize = 64 << 10;
 const DEFAULT_REPLY_TOKENS: u64 = 4096;
 
@@ -49,6 +51,11 @@ impl Driver {
         };
         match report.error {
             Some(error) => revision.errors.push(clip(&error.message, 500).into()),
+            // Its last whole block may be a draft that the model went on to reject.
+            None if report.output["truncated"] == true => {
+                revision.outcome = RevisionOutcome::Rejected;
+                revision.errors.push(TRUNCATED.into());
+            }
             None => {
                 let script =
                     script_in(language, report.output["text"].as_str().unwrap_or_default());
@@ -125,7 +132,8 @@ fn script_in<'a>(language: &Language, reply: &'a str) -> &'a str {
         offset += line.len();
     }
     // A block that was never closed is cut short, and could pass `check` while doing half the work.
-    if open.is_some() && blocks.is_empty() {
+    // The blocks before it, like those in thinking that never ended, are only drafts.
+    if open.is_some() || reply.trim_start().starts_with("<think>") {
         return "";
     }
     let labelled =
@@ -150,5 +158,8 @@ mod tests {
             assert_eq!(script_in(&RHAI, reply), "1 + 1", "{reply}");
         }
         assert_eq!(script_in(&RHAI, "```rhai\ntool(\"first.half\");\n"), "");
+        for cut in ["```rhai\n0\n```\nNo, rather:\n```rhai\n1 +", "<think>\n```rhai\n0\n```\nNo,"] {
+            assert_eq!(script_in(&RHAI, cut), "", "{cut}");
+        }
     }
 }

@@ -1,9 +1,9 @@
 //! Which model a mission asks. Its file may be a stranger's, and must not choose where a key goes.
 
-use super::MODEL_TOOL;
 use crate::base::document::SettingError;
 use crate::base::remedy::Term;
 use crate::engines::mission::spec::Reviser;
+use crate::engines::model_calls::MODEL_TOOL;
 use crate::{Error, Result, Tools};
 
 impl Reviser {

@@ -124,7 +124,9 @@ fn describe(criterion: &Criterion) -> String {
         (_, false, Some(tool)) => format!(", as {tool} reports it"),
         (_, false, None) => ", as a tool reports it".into(),
     };
-    format!("- {} ({need}): {}{trust}", criterion.id, criterion.test)
+    let fresh =
+        if criterion.fresh { "; measure it in the same attempt, after the last write" } else { "" };
+    format!("- {} ({need}): {}{trust}{fresh}", criterion.id, criterion.test)
 }
 
 /// Each tool with its schema while there is room, and the rest by name.

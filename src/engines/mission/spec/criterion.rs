@@ -20,6 +20,9 @@ pub(in crate::engines::mission) struct Criterion {
     pub trusts_strategy: bool,
     /// The tools whose results count, if not all.
     pub tool: Option<String>,
+    /// Whether evidence counts only if it is of the latest attempt, and no write came after it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub fresh: bool,
     #[serde(flatten)]
     pub test: Test,
 }
@@ -85,7 +88,7 @@ impl Criterion {
     pub(super) fn read(table: &Node<'_>, origin: Origin<'_>) -> Result<Self, SettingError> {
         table.entries()?;
         let (own_keys, read_test) = need(table, "kind")?.one_of(KINDS)?;
-        table.only(&[&["id", "kind", "required", "source", "tool"], own_keys].concat())?;
+        table.only(&[&["id", "kind", "required", "source", "tool", "fresh"], own_keys].concat())?;
         let id = need(table, "id")?;
         if id.text()?.chars().count() > 80 {
             return Err(id.fault("it is longer than 80 characters"));
@@ -97,6 +100,7 @@ impl Criterion {
             required: optional(table, "required", Node::switch)?.unwrap_or(true),
             trusts_strategy: source?.unwrap_or(false),
             tool: optional(table, "tool", pattern)?,
+            fresh: optional(table, "fresh", Node::switch)?.unwrap_or(false),
             test: read_test(table, origin)?,
         })
     }

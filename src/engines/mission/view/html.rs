@@ -16,6 +16,7 @@ impl Status {
     pub fn to_html(&self) -> String {
         let tone = match self.state {
             _ if self.dry_run => "warn",
+            State::Completed if self.warning.is_some() => "warn",
             State::Completed => "good",
             State::Terminated => "bad",
             State::Running => "info",
@@ -32,6 +33,7 @@ impl Status {
                 (self.headline()) " · mission " code { (self.mission_id) }
                 " · started " (self.start.started.strftime("%Y-%m-%d %H:%M UTC"))
             }
+            @if let Some(warning) = &self.warning { p.panel.warn { (warning) } }
             (table("Criteria", &CRITERION, self.criteria.iter().map(criterion)))
             (self.charts())
             h2 { "Budget" }

@@ -21,6 +21,9 @@ impl Status {
             code(&self.mission_id),
             gauges.collect::<Vec<_>>().join(", "),
         );
+        if let Some(warning) = &self.warning {
+            page += &format!("\n> **Warning:** {}\n", text(warning));
+        }
         let mut section = |title: &str, body: String| {
             if !body.is_empty() {
                 page += &format!("\n## {title}\n\n{body}");

@@ -18,10 +18,14 @@ impl Status {
     /// Its state and reason in a few words.
     pub(crate) fn headline(&self) -> String {
         let attempts = counted(self.attempts.len(), "attempt");
-        let dry = if self.dry_run { ", in a dry run that changed nothing" } else { "" };
+        let doubt = match self.warning {
+            Some(_) if self.dry_run => ", in a dry run that changed nothing",
+            Some(_) => ", on stale evidence",
+            None => "",
+        };
         match self.reason {
-            Some(reason) => format!("{} after {attempts}{dry}", reason.in_words()),
-            None => format!("{attempts} so far{dry}"),
+            Some(reason) => format!("{} after {attempts}{doubt}", reason.in_words()),
+            None => format!("{attempts} so far{doubt}"),
         }
     }
 
