@@ -26,7 +26,7 @@ pub(crate) use crate::journal::{
 // Methods: `aims_at`, `is_endless`, `for_recorded_tools`, `configured_from`; `can_answer`,
 // `take_key`, `repeated_keys`.
 pub(crate) use crate::host::FileRecording;
-pub(crate) use crate::tools::faults::{Applied, CATALOGUE, Dice, Kind, Manner, Nth};
+pub(crate) use crate::tools::faults::{Applied, CATALOGUE, FaultMode, Kind, Nth, SeededRng};
 pub(crate) use crate::tools::recorded::{Recorded, Recording};
 
 // Reading a policy, and deriving one run's policy from another's.

@@ -3,7 +3,7 @@
 use super::diagnostic::labelled;
 use super::layout;
 use crate::base::text::{clip, counted, inert};
-use crate::engines::chaos::views::Worst;
+use crate::engines::chaos::views::CellSummary;
 use crate::engines::chaos::{Failure, Results, Verdict};
 
 const INDENT: &str = "  ";
@@ -45,7 +45,7 @@ fn matrix(results: &Results) -> Vec<String> {
         )
     }
     // Capitals stand out where there is no colour.
-    let label = |worst: &Option<Worst>| match worst {
+    let label = |worst: &Option<CellSummary>| match worst {
         Some(worst) if results.fail_on.contains(&worst.verdict) => worst.label().to_uppercase(),
         Some(worst) => worst.label(),
         None => "-".into(),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::schedule::Stored;
+use super::schedule::ScheduleFile;
 use super::trials::Trials;
 use super::{Results, Schedule, Verdict};
 use crate::base::remedy::Term;
@@ -169,7 +169,7 @@ impl Campaign {
             }
         };
         let (start, policy) = (&record.start, &self.setup.policy);
-        let mut clean = Stored::blank();
+        let mut clean = ScheduleFile::blank();
         clean.strategy = Some(self.strategy.name().into());
         clean.seed = Some(start.seed);
         clean.input = self.input.clone().map_or_else(|| start.parsed_input(), Ok)?;

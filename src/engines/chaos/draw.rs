@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::hooks::{CATALOGUE, Dice, ECHO, Kind, Manner, Nth, Pattern, is_built_in};
+use crate::hooks::{CATALOGUE, ECHO, FaultMode, Kind, Nth, Pattern, SeededRng, is_built_in};
 use crate::{CallStatus, CallSummary, Fault, Limit};
 
 const MOST_CALLS: u64 = 3;
@@ -15,7 +15,7 @@ const WAITS_MS: [u64; 5] = [1, 20, 250, 1000, 3000];
 
 /// The faults that a campaign draws from.
 pub(super) struct FaultSampler {
-    dice: Dice,
+    rng: SeededRng,
     /// Shuffled, so that a few trials already vary.
     candidates: Vec<Candidate>,
     /// Waits of which three fit well inside the timeout: no strategy could survive longer ones.
@@ -79,13 +79,13 @@ impl FaultSampler {
                 });
             }
         }
-        let mut shuffler = Dice::new(seed).with_text("deck");
+        let mut shuffler = SeededRng::new(seed).with_text("deck");
         for at in 1..candidates.len() {
             candidates.swap(at, shuffler.below(at as u64 + 1) as usize);
         }
         let fits = |&ms: &u64| timeout.exceeded_by(Duration::from_millis(ms * 8)).is_none();
         Self {
-            dice: Dice::new(seed),
+            rng: SeededRng::new(seed),
             candidates,
             waits_ms: WAITS_MS.into_iter().filter(fits).collect(),
         }
@@ -102,32 +102,32 @@ impl FaultSampler {
 
     /// The seed of a trial's faults, in 53 bits so that it survives any JSON reader.
     pub fn seed_of(&self, trial: u64) -> u64 {
-        self.dice.with(trial).roll() >> 11
+        self.rng.with(trial).roll() >> 11
     }
 
     pub fn draw(&self, trial: u64) -> Vec<Fault> {
-        let dice = &mut self.dice.with(trial).with_text("draw");
+        let rng = &mut self.rng.with(trial).with_text("draw");
         if trial.is_multiple_of(2) {
             let candidate = &self.candidates[(trial / 2 % self.candidates.len() as u64) as usize];
-            let candidate = self.or_substitute(candidate, dice);
-            let (nth, burst) = (candidate.any_call(dice), 1 + dice.below(MOST_CALLS));
-            return vec![self.fill_in(candidate, nth, burst, dice)];
+            let candidate = self.or_substitute(candidate, rng);
+            let (nth, burst) = (candidate.any_call(rng), 1 + rng.below(MOST_CALLS));
+            return vec![self.fill_in(candidate, nth, burst, rng)];
         }
         let mut faults: Vec<Fault> = Vec::new();
-        for _ in 0..if dice.chance(0.7) { 2 } else { MOST_CALLS } {
-            let retried = faults.last().filter(|_| dice.chance(0.5));
+        for _ in 0..if rng.chance(0.7) { 2 } else { MOST_CALLS } {
+            let retried = faults.last().filter(|_| rng.chance(0.5));
             let fits = |candidate: &&Candidate| {
                 !candidate.is_endless
                     && retried.is_none_or(|retried| retried.tool == candidate.fault.tool)
             };
-            let pick = dice.below(self.candidates.iter().filter(fits).count() as u64);
+            let pick = rng.below(self.candidates.iter().filter(fits).count() as u64);
             let Some(candidate) = self.candidates.iter().filter(fits).nth(pick as usize) else {
                 break;
             };
-            let candidate = self.or_substitute(candidate, dice);
+            let candidate = self.or_substitute(candidate, rng);
             let retry = retried.and_then(|retried| retried.nth?.first.checked_add(1));
             let fault =
-                self.fill_in(candidate, retry.unwrap_or_else(|| candidate.any_call(dice)), 1, dice);
+                self.fill_in(candidate, retry.unwrap_or_else(|| candidate.any_call(rng)), 1, rng);
             if !faults.contains(&fault) {
                 faults.push(fault);
             }
@@ -136,7 +136,7 @@ impl FaultSampler {
     }
 
     /// `candidate`, or if that is left out, another on the same tool.
-    fn or_substitute<'a>(&'a self, candidate: &'a Candidate, dice: &mut Dice) -> &'a Candidate {
+    fn or_substitute<'a>(&'a self, candidate: &'a Candidate, rng: &mut SeededRng) -> &'a Candidate {
         if !candidate.is_left_out {
             return candidate;
         }
@@ -144,13 +144,13 @@ impl FaultSampler {
             !other.is_left_out && !other.is_endless && other.fault.tool == candidate.fault.tool
         };
         let others: Vec<_> = self.candidates.iter().filter(fits).collect();
-        dice.pick(&others).copied().unwrap_or(candidate)
+        rng.pick(&others).copied().unwrap_or(candidate)
     }
 
     /// Chooses the parameters that the candidate leaves open.
-    fn fill_in(&self, candidate: &Candidate, nth: u64, burst: u64, dice: &mut Dice) -> Fault {
+    fn fill_in(&self, candidate: &Candidate, nth: u64, burst: u64, rng: &mut SeededRng) -> Fault {
         let mut fault = candidate.fault.clone();
-        let (kind, wait_ms) = (fault.kind, dice.pick(&self.waits_ms).copied().unwrap_or(0));
+        let (kind, wait_ms) = (fault.kind, rng.pick(&self.waits_ms).copied().unwrap_or(0));
         if fault.p.is_none() {
             let last = (!candidate.is_endless || kind.is_burst()).then_some(nth);
             fault.nth.get_or_insert(Nth { first: nth, last });
@@ -162,11 +162,10 @@ impl FaultSampler {
                 burst.into()
             });
         }
-        if fault.manner.is_none() && fault.text.is_none() {
-            let manner = dice.pick(kind.listing().manners).copied();
+        if fault.mode.is_none() && fault.text.is_none() {
+            let mode = rng.pick(kind.listing().modes).copied();
             // An outage is errors: results that are empty for good could be the truth.
-            fault.manner =
-                manner.filter(|&manner| !(candidate.is_endless && manner == Manner::Empty));
+            fault.mode = mode.filter(|&mode| !(candidate.is_endless && mode == FaultMode::Empty));
         }
         match kind {
             Kind::Latency | Kind::TokenTimeout => _ = fault.ms.get_or_insert(wait_ms),
@@ -178,10 +177,10 @@ impl FaultSampler {
 }
 
 impl Candidate {
-    fn any_call(&self, dice: &mut Dice) -> u64 {
+    fn any_call(&self, rng: &mut SeededRng) -> u64 {
         // The first call has no earlier result.
         let first = 1 + u64::from(self.fault.kind == Kind::Stale);
-        first + dice.below(self.calls + 1 - first)
+        first + rng.below(self.calls + 1 - first)
     }
 }
 
@@ -189,7 +188,7 @@ impl Candidate {
 fn can_be_endless(fault: &Fault) -> bool {
     match fault.kind {
         Kind::ToolFailure | Kind::AuthError => {
-            fault.nth.is_none() && fault.p.is_none() && fault.manner != Some(Manner::Empty)
+            fault.nth.is_none() && fault.p.is_none() && fault.mode != Some(FaultMode::Empty)
         }
         kind => kind.is_burst() && fault.count.is_none(),
     }

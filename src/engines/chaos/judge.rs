@@ -40,7 +40,7 @@ struct Check {
 }
 
 /// A verdict and its grounds, which are put in words only for the few trials that are shown.
-pub(super) enum Finding {
+pub(super) enum Judgement {
     NotFired,
     Duplicated(Mismatch),
     WrongWrite(Box<UnexpectedWrite>),
@@ -92,7 +92,7 @@ impl Judge {
         let mut check =
             Check { runtime, strategy: strategy.clone(), policy, given, says_true: false };
         let report = check.run(clean, &self.writes, cancel).await?;
-        if let Finding::Checked(_, why) = check.read(&report) {
+        if let Judgement::Checked(_, why) = check.read(&report) {
             let help = "a check gives true or nothing to accept `input.output`, and false or an \
                 error to reject it";
             return Err(strategy.blame(broken(&why).with_help(help)));
@@ -123,17 +123,22 @@ impl Judge {
     }
 
     /// What [`judge`](Self::judge) found, in the light of an unexpected write.
-    pub fn revise(&self, found: Finding, write: UnexpectedWrite, fail_on: &[Verdict]) -> Finding {
+    pub fn revise(
+        &self,
+        found: Judgement,
+        write: UnexpectedWrite,
+        fail_on: &[Verdict],
+    ) -> Judgement {
         // A trial that fails the campaign must not get a verdict that does not.
         let would_be_excused =
             fail_on.contains(&found.verdict()) && !fail_on.contains(&Verdict::WrongWrite);
         match (&write.trigger, found) {
-            (_, found @ Finding::Duplicated(Mismatch::Repeated(..))) => found,
+            (_, found @ Judgement::Duplicated(Mismatch::Repeated(..))) => found,
             (Trigger::CorruptedReply { .. }, _) if !would_be_excused => {
-                Finding::WrongWrite(Box::new(write))
+                Judgement::WrongWrite(Box::new(write))
             }
-            (Trigger::Fallback, Finding::Right) if self.check.is_none() => {
-                Finding::Fallback(Box::new(write))
+            (Trigger::Fallback, Judgement::Right) if self.check.is_none() => {
+                Judgement::Fallback(Box::new(write))
             }
             (_, found) => found,
         }
@@ -150,59 +155,61 @@ impl Judge {
         trial: &Report,
         effects: &Effects,
         cancel: &Cancel,
-    ) -> Result<Finding> {
+    ) -> Result<Judgement> {
         if trial.faults.is_empty() {
-            return Ok(Finding::NotFired);
+            return Ok(Judgement::NotFired);
         }
         let writes = Writes::of(&self.recording, effects);
         if let Some(surplus) = writes.beyond(&self.writes) {
-            return Ok(Finding::Duplicated(surplus));
+            return Ok(Judgement::Duplicated(surplus));
         }
         if let Some(missed) = &effects.missed {
-            return Ok(Finding::Missed(missed.clone()));
+            return Ok(Judgement::Missed(missed.clone()));
         }
         Ok(match (trial.outcome, &self.check, &effects.other_file) {
             (Outcome::Ok, Some(check), _) => check.read(&check.run(trial, &writes, cancel).await?),
-            (Outcome::Ok, ..) if trial.output != self.output => Finding::OtherOutput,
-            (Outcome::Ok, _, Some(file)) if self.trusts_files => Finding::OtherFile(file.clone()),
+            (Outcome::Ok, ..) if trial.output != self.output => Judgement::OtherOutput,
+            (Outcome::Ok, _, Some(file)) if self.trusts_files => Judgement::OtherFile(file.clone()),
             (Outcome::Ok, ..) => self.find_loss(&writes, trial),
-            (Outcome::Failed | Outcome::MessageLimit, ..) => Finding::Ended(Verdict::FailedLoudly),
-            (outcome, ..) if outcome.is_limit() => Finding::Ended(Verdict::Hung),
-            _ => Finding::Ended(Verdict::Inconclusive),
+            (Outcome::Failed | Outcome::MessageLimit, ..) => {
+                Judgement::Ended(Verdict::FailedLoudly)
+            }
+            (outcome, ..) if outcome.is_limit() => Judgement::Ended(Verdict::Hung),
+            _ => Judgement::Ended(Verdict::Inconclusive),
         })
     }
 
-    fn find_loss(&self, writes: &Writes, trial: &Report) -> Finding {
+    fn find_loss(&self, writes: &Writes, trial: &Report) -> Judgement {
         let seen = writes.short_of(&self.writes, |tool| faked_successes(trial, tool));
-        let hidden = || writes.short_of(&self.writes, |_| 0).map(Finding::Hidden);
-        seen.map(Finding::Lost).or_else(hidden).unwrap_or(Finding::Right)
+        let hidden = || writes.short_of(&self.writes, |_| 0).map(Judgement::Hidden);
+        seen.map(Judgement::Lost).or_else(hidden).unwrap_or(Judgement::Right)
     }
 
-    pub fn explain(&self, finding: &Finding, trial: &Report) -> String {
-        match finding {
-            Finding::NotFired => "no fault fired".into(),
-            Finding::Right => "the result was right".into(),
-            Finding::Duplicated(writes) | Finding::Hidden(writes) => writes.explain(),
-            Finding::WrongWrite(write) | Finding::Fallback(write) => write.describe(),
-            Finding::Lost(writes) => format!(
+    pub fn explain(&self, judgement: &Judgement, trial: &Report) -> String {
+        match judgement {
+            Judgement::NotFired => "no fault fired".into(),
+            Judgement::Right => "the result was right".into(),
+            Judgement::Duplicated(writes) | Judgement::Hidden(writes) => writes.explain(),
+            Judgement::WrongWrite(write) | Judgement::Fallback(write) => write.describe(),
+            Judgement::Lost(writes) => format!(
                 "it succeeded, though {}; if the tool only reads, {}, and if the write is \
                  optional, judge with {}",
                 writes.explain(),
                 Remedy::MarkAsRead,
                 Term::Check
             ),
-            Finding::Missed(why) | Finding::Checked(_, why) => why.clone(),
-            Finding::Ended(_) => ending(trial),
-            Finding::OtherOutput => {
+            Judgement::Missed(why) | Judgement::Checked(_, why) => why.clone(),
+            Judgement::Ended(_) => ending(trial),
+            Judgement::OtherOutput => {
                 let (place, got, wanted) = first_difference(&trial.output, &self.output);
                 format!("output{} is {}, not {}", clip(&place, 120), brief(got), brief(wanted))
             }
-            Finding::OtherFile(path) => format!("{path:?} does not end up as in the baseline"),
+            Judgement::OtherFile(path) => format!("{path:?} does not end up as in the baseline"),
         }
     }
 }
 
-impl Finding {
+impl Judgement {
     pub fn verdict(&self) -> Verdict {
         match self {
             Self::NotFired => Verdict::NotFired,
@@ -241,12 +248,12 @@ impl Check {
         run.await
     }
 
-    fn read(&self, check: &Report) -> Finding {
+    fn read(&self, check: &Report) -> Judgement {
         let (verdict, why) = match (check.outcome, answer(check).as_str()) {
             (Outcome::Ok, "null" | "") if self.says_true => {
                 (Verdict::SilentlyWrong, "gave nothing, and true for the baseline".into())
             }
-            (Outcome::Ok, "true" | "null" | "") => return Finding::Right,
+            (Outcome::Ok, "true" | "null" | "") => return Judgement::Right,
             (Outcome::Ok, "false") => (Verdict::SilentlyWrong, "rejected the output".into()),
             (Outcome::Ok, other) => {
                 (Verdict::Inconclusive, format!("gave {}, not true or false", clip(other, 80)))
@@ -254,7 +261,7 @@ impl Check {
             (Outcome::Failed, _) => (Verdict::SilentlyWrong, ending(check)),
             _ => (Verdict::Inconclusive, ending(check)),
         };
-        Finding::Checked(verdict, format!("the check {why}"))
+        Judgement::Checked(verdict, format!("the check {why}"))
     }
 }
 

@@ -26,7 +26,7 @@ mod partial;
 mod results;
 mod schedule;
 mod shrink;
-mod staging;
+mod stage;
 mod stand_in;
 mod trial;
 mod trials;

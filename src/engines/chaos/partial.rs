@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Verdict;
-use super::results::{Sample, TrustedKey};
+use super::results::{TrialSample, TrustedKey};
 use super::untested::Untested;
 use super::verdict::Verdicts;
 use crate::{Error, Fault, Injection, Result};
@@ -16,10 +16,10 @@ use crate::{Error, Fault, Injection, Result};
 /// How many trials are kept one by one, from the first.
 const SAMPLES: u64 = 10_000;
 
-/// Which faults struck which tools. Failures with the same verdict and footprint count as one.
-pub(super) type Footprint = BTreeSet<(String, Arc<str>)>;
+/// Which faults struck which tools. Failures with the same verdict and the same of these count as one.
+pub(super) type FiredFaults = BTreeSet<(String, Arc<str>)>;
 
-pub(super) fn footprint(injections: &[Injection]) -> Footprint {
+pub(super) fn fired_faults(injections: &[Injection]) -> FiredFaults {
     let distinct: BTreeSet<_> = injections.iter().map(|it| (&it.fault, &it.tool)).collect();
     distinct.into_iter().map(|(fault, tool)| (fault.clone(), Arc::clone(tool))).collect()
 }
@@ -39,31 +39,31 @@ pub(crate) struct Partial {
     pub(super) assumed_idempotent: Vec<TrustedKey>,
     /// By fault and tool.
     pub(super) matrix: BTreeMap<String, BTreeMap<Arc<str>, Verdicts>>,
-    /// No suspect covers another.
-    pub(super) suspects: Vec<Suspect>,
-    pub(super) samples: Vec<Sample>,
+    /// None covers another.
+    pub(super) failed_trials: Vec<FailedTrial>,
+    pub(super) samples: Vec<TrialSample>,
 }
 
 /// A failed trial that is yet to be shrunk.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Suspect {
+pub(super) struct FailedTrial {
     pub verdict: Verdict,
-    pub footprint: Footprint,
+    pub fired_faults: FiredFaults,
     pub faults: usize,
     pub trial: u64,
 }
 
-impl Suspect {
+impl FailedTrial {
     /// Whether `other` adds nothing: it has more faults to the same end, or is only a later case.
     fn covers(&self, other: &Self) -> bool {
         self.verdict == other.verdict
-            && self.footprint.is_subset(&other.footprint)
+            && self.fired_faults.is_subset(&other.fired_faults)
             && self.rank() <= other.rank()
     }
 
     /// The worst and simplest order first.
     pub fn rank(&self) -> impl Ord + use<> {
-        (self.verdict, self.footprint.len(), self.faults, self.trial)
+        (self.verdict, self.fired_faults.len(), self.faults, self.trial)
     }
 }
 
@@ -77,7 +77,7 @@ impl Partial {
             untested: Vec::new(),
             assumed_idempotent: Vec::new(),
             matrix: BTreeMap::new(),
-            suspects: Vec::new(),
+            failed_trials: Vec::new(),
             samples: Vec::new(),
         }
     }
@@ -112,8 +112,8 @@ impl Partial {
                 *row.entry(tool).or_default() += counts;
             }
         }
-        for suspect in other.suspects {
-            self.suspect(suspect);
+        for failed in other.failed_trials {
+            self.add_failed(failed);
         }
         self.samples.extend(other.samples);
         Ok(())
@@ -127,11 +127,16 @@ impl Partial {
         }
     }
 
-    pub(super) fn count(&mut self, sample: Sample, footprint: &Footprint, drawn: &[Fault]) {
+    pub(super) fn count(
+        &mut self,
+        sample: TrialSample,
+        fired_faults: &FiredFaults,
+        drawn: &[Fault],
+    ) {
         self.verdicts.add(sample.verdict, 1);
         // With several faults at work, none can be given the blame or the credit.
-        let cell = match (footprint.len(), drawn) {
-            (1, _) => footprint.first().cloned(),
+        let cell = match (fired_faults.len(), drawn) {
+            (1, _) => fired_faults.first().cloned(),
             (0, [only]) => {
                 only.tool.as_ref().map(|tool| (only.name().into(), tool.as_str().into()))
             }
@@ -145,10 +150,10 @@ impl Partial {
         }
     }
 
-    pub(super) fn suspect(&mut self, new: Suspect) {
-        if !self.suspects.iter().any(|kept| kept.covers(&new)) {
-            self.suspects.retain(|kept| !new.covers(kept));
-            self.suspects.push(new);
+    pub(super) fn add_failed(&mut self, new: FailedTrial) {
+        if !self.failed_trials.iter().any(|kept| kept.covers(&new)) {
+            self.failed_trials.retain(|kept| !new.covers(kept));
+            self.failed_trials.push(new);
         }
     }
 }

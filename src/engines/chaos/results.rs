@@ -61,7 +61,7 @@ pub struct Results {
     /// How many more there may be, which were not shrunk.
     pub(crate) more_failures: u64,
     /// The first 10,000 trials, in order.
-    pub(crate) samples: Vec<Sample>,
+    pub(crate) samples: Vec<TrialSample>,
 }
 
 /// The run with no fault, as measured on the trials' own clock.
@@ -93,7 +93,7 @@ pub(super) struct TrustedKey {
 
 /// One trial in brief.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Sample {
+pub(crate) struct TrialSample {
     /// Its number, from 0.
     pub trial: u64,
     /// The seed of its faults, which depends only on its number and the campaign's seed.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Verdict;
-use super::staging::Staging;
+use super::stage::ScheduleStage;
 use crate::base::json;
 use crate::base::text::{decode, read_bytes};
 use crate::hooks::{FileRecording, Recording};
@@ -25,12 +25,12 @@ const MAX_FAULTS: usize = 256;
 /// The faults of one trial, with the input, seeds, limits, clock and recorded answers that it had.
 /// Give it to [`Run::schedule`].
 #[derive(Clone, Debug)]
-pub struct Schedule(pub(super) Stored);
+pub struct Schedule(pub(super) ScheduleFile);
 
 /// The file's content. It is a type apart so that none is read without the checks of `parse`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Stored {
+pub(super) struct ScheduleFile {
     format: u64,
     /// The strategy's name, and what came of the trial. They are for people.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -64,11 +64,13 @@ impl Schedule {
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let text = read_bytes(path, MAX_BYTES).and_then(|bytes| decode(&bytes));
-        text.and_then(|text| Stored::parse(&text)).map(Self).map_err(|error| error.in_file(path))
+        text.and_then(|text| ScheduleFile::parse(&text))
+            .map(Self)
+            .map_err(|error| error.in_file(path))
     }
 }
 
-impl Stored {
+impl ScheduleFile {
     /// No faults, and nothing to say of the run.
     pub(super) fn blank() -> Self {
         Self {
@@ -139,7 +141,7 @@ impl Schedule {
         simulation.clock = stored.virtual_clock;
         simulation.files.clone_from(&stored.files);
         simulation.in_memory = is_judged;
-        simulation.stage = Some(Box::new(Staging {
+        simulation.stage = Some(Box::new(ScheduleStage {
             limits: stored.limits,
             env: stored.env.clone(),
             calls: stored.tools.clone(),

@@ -1,8 +1,8 @@
 //! Shrinking a failed trial to the fewest and mildest faults that still give its verdict.
 
 use super::Failure;
-use super::partial::{Footprint, Suspect, footprint};
-use super::trial::Tried;
+use super::partial::{FailedTrial, FiredFaults, fired_faults};
+use super::trial::JudgedTrial;
 use super::trials::Prepared;
 use crate::hooks::Nth;
 use crate::{Fault, Limit, Result};
@@ -13,29 +13,29 @@ const MOST_FAILURES: usize = 100;
 const MOST_INJECTIONS: usize = 20;
 
 impl Prepared {
-    /// The distinct failures, worst first, and how many more suspects there were than fit.
+    /// The distinct failures, worst first, and how many more failed trials there were than fit.
     pub(super) async fn shrink_all(
         &self,
-        mut suspects: Vec<Suspect>,
+        mut failed_trials: Vec<FailedTrial>,
     ) -> Result<(Vec<Failure>, u64)> {
-        suspects.sort_by_key(Suspect::rank);
-        let (mut found, mut more) = (Vec::<(Footprint, Failure)>::new(), 0);
-        for suspect in suspects {
-            let is_known = |found: &[(Footprint, Failure)], new: &Footprint| {
-                found.iter().any(|(old, it)| it.verdict == suspect.verdict && old.is_subset(new))
+        failed_trials.sort_by_key(FailedTrial::rank);
+        let (mut found, mut more) = (Vec::<(FiredFaults, Failure)>::new(), 0);
+        for failed in failed_trials {
+            let is_known = |found: &[(FiredFaults, Failure)], new: &FiredFaults| {
+                found.iter().any(|(old, it)| it.verdict == failed.verdict && old.is_subset(new))
             };
-            if is_known(&found, &suspect.footprint) {
+            if is_known(&found, &failed.fired_faults) {
                 continue;
             }
             if found.len() == MOST_FAILURES {
                 more += 1;
                 continue;
             }
-            let (faults, tried) = self.shrink(&suspect).await?;
-            let least = footprint(&tried.report.faults);
+            let (faults, tried) = self.shrink(&failed).await?;
+            let least = fired_faults(&tried.report.faults);
             if !is_known(&found, &least) {
-                found.retain(|(old, it)| it.verdict != suspect.verdict || !least.is_subset(old));
-                found.push((least, self.failure(&suspect, faults, tried)));
+                found.retain(|(old, it)| it.verdict != failed.verdict || !least.is_subset(old));
+                found.push((least, self.failure(&failed, faults, tried)));
             }
         }
         let mut failures: Vec<_> = found.into_iter().map(|(_, failure)| failure).collect();
@@ -43,16 +43,16 @@ impl Prepared {
         Ok((failures, more))
     }
 
-    async fn shrink(&self, suspect: &Suspect) -> Result<(Vec<Fault>, Tried)> {
+    async fn shrink(&self, failed: &FailedTrial) -> Result<(Vec<Fault>, JudgedTrial)> {
         let (seed, cancel) =
-            (self.sampler.seed_of(suspect.trial), &self.setup.campaign.setup.cancel);
-        let mut faults = self.sampler.draw(suspect.trial);
+            (self.sampler.seed_of(failed.trial), &self.setup.campaign.setup.cancel);
+        let mut faults = self.sampler.draw(failed.trial);
         let mut least = self.try_faults(&faults, seed, cancel).await?;
         // Each candidate is strictly smaller, so this ends.
         'smaller: loop {
             for candidate in fewer(&faults).into_iter().chain(milder(&faults)) {
                 let tried = self.try_faults(&candidate, seed, cancel).await?;
-                if tried.finding.verdict() == suspect.verdict && !tried.is_excused {
+                if tried.judgement.verdict() == failed.verdict && !tried.is_excused {
                     (faults, least) = (candidate, tried);
                     continue 'smaller;
                 }
@@ -61,24 +61,24 @@ impl Prepared {
         }
     }
 
-    fn failure(&self, suspect: &Suspect, faults: Vec<Fault>, tried: Tried) -> Failure {
-        let Tried { mut report, finding, .. } = tried;
-        let verdict = suspect.verdict;
-        let reason = if finding.verdict() == verdict {
-            self.judge.explain(&finding, &report)
+    fn failure(&self, failed: &FailedTrial, faults: Vec<Fault>, tried: JudgedTrial) -> Failure {
+        let JudgedTrial { mut report, judgement, .. } = tried;
+        let verdict = failed.verdict;
+        let reason = if judgement.verdict() == verdict {
+            self.judge.explain(&judgement, &report)
         } else {
-            format!("it happened once, and the same faults then gave {}", finding.verdict())
+            format!("it happened once, and the same faults then gave {}", judgement.verdict())
         };
         let mut schedule = self.setup.clean.clone();
         (schedule.0.verdict, schedule.0.faults) = (Some(verdict), faults.clone());
-        schedule.0.fault_seed = Some(self.sampler.seed_of(suspect.trial));
+        schedule.0.fault_seed = Some(self.sampler.seed_of(failed.trial));
         report.faults.truncate(MOST_INJECTIONS);
         Failure {
             verdict,
             faults,
             schedule: None,
             reason,
-            trial: suspect.trial,
+            trial: failed.trial,
             outcome: report.outcome,
             repeat: Some((schedule, report.record().clone())),
             output: report.output,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::judge::Finding;
+use super::judge::Judgement;
 use super::trials::Prepared;
 use super::unexpected::{Trigger, UnexpectedWrite};
 use super::{Campaign, Schedule, Verdict};
@@ -20,9 +20,9 @@ pub(super) struct TrialSetup {
 }
 
 /// A trial that has been run and judged.
-pub(super) struct Tried {
+pub(super) struct JudgedTrial {
     pub report: Report,
-    pub finding: Finding,
+    pub judgement: Judgement,
     /// Whether it gave up under a fault that never ends, which is all that a strategy can do.
     pub is_excused: bool,
     /// The tools that were taken to honour an idempotency key, each with that key's name.
@@ -81,10 +81,15 @@ impl TrialSetup {
 }
 
 impl Prepared {
-    pub async fn try_faults(&self, faults: &[Fault], seed: u64, cancel: &Cancel) -> Result<Tried> {
+    pub async fn try_faults(
+        &self,
+        faults: &[Fault],
+        seed: u64,
+        cancel: &Cancel,
+    ) -> Result<JudgedTrial> {
         let (judge, campaign) = (&self.judge, &self.setup.campaign);
         let (report, effects) = self.setup.run(faults, seed, cancel).await?;
-        let mut finding = judge.judge(&report, &effects, cancel).await?;
+        let mut judgement = judge.judge(&report, &effects, cancel).await?;
         if !report.faults.is_empty()
             && let Some(mut write) = judge.unexpected_write(&report, &effects, campaign.live)?
         {
@@ -93,14 +98,19 @@ impl Prepared {
             {
                 write.trigger = Trigger::Fallback;
             }
-            finding = judge.revise(finding, write, &campaign.fail_on);
+            judgement = judge.revise(judgement, write, &campaign.fail_on);
         }
         let fired = |fault: &Fault| {
             report.faults.iter().any(|it| it.fault == fault.name() && fault.aims_at(&it.tool))
         };
-        let is_excused = finding.verdict() == Verdict::FailedLoudly
+        let is_excused = judgement.verdict() == Verdict::FailedLoudly
             && faults.iter().any(|fault| fault.is_endless() && fired(fault));
-        Ok(Tried { report, finding, is_excused, trusted_keys: judge.trusted_keys(&effects) })
+        Ok(JudgedTrial {
+            report,
+            judgement,
+            is_excused,
+            trusted_keys: judge.trusted_keys(&effects),
+        })
     }
 
     /// A strategy that makes the same write when it gets errors in place of the corrupted replies

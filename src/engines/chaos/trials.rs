@@ -16,10 +16,10 @@ use tokio::runtime::Handle;
 
 use super::campaign::{broken, succeeded};
 use super::draw::FaultSampler;
-use super::judge::{Finding, Judge};
-use super::partial::{Partial, Suspect, footprint, foreign};
-use super::results::{Baseline, Cell, Sample, TrustedKey};
-use super::trial::{TrialSetup, Tried};
+use super::judge::{Judge, Judgement};
+use super::partial::{FailedTrial, Partial, fired_faults, foreign};
+use super::results::{Baseline, Cell, TrialSample, TrustedKey};
+use super::trial::{JudgedTrial, TrialSetup};
 use super::untested::Untested;
 use super::{Campaign, Results, Schedule};
 use crate::base::json;
@@ -151,7 +151,7 @@ impl Trials {
             return Err(Error::invalid(format!("the parts hold trials {had:?}, not 0..{wanted}")));
         }
         all.samples.sort_unstable_by_key(|sample| sample.trial);
-        let (failures, more_failures) = prepared.shrink_all(all.suspects).await?;
+        let (failures, more_failures) = prepared.shrink_all(all.failed_trials).await?;
         let cells = all.matrix.into_iter().flat_map(|(fault, tools)| {
             let cell = move |(tool, verdicts)| Cell { fault: fault.clone(), tool, verdicts };
             tools.into_iter().map(cell)
@@ -189,27 +189,27 @@ impl Prepared {
         let take = |trial: u64| (trial < end).then(|| trial + 1);
         while let Ok(trial) = next.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take) {
             let (faults, seed) = (self.sampler.draw(trial), self.sampler.seed_of(trial));
-            let Tried { report, finding, is_excused, trusted_keys } =
+            let JudgedTrial { report, judgement, is_excused, trusted_keys } =
                 self.try_faults(&faults, seed, cancel).await?;
-            if let Some(cause) = finding.cause() {
-                let reason = self.judge.explain(&finding, &report);
+            if let Some(cause) = judgement.cause() {
+                let reason = self.judge.explain(&judgement, &report);
                 Untested { cause, trials: 1, trial, reason }.add_to(&mut part.untested);
             }
-            let (verdict, footprint) = (finding.verdict(), footprint(&report.faults));
+            let (verdict, fired_faults) = (judgement.verdict(), fired_faults(&report.faults));
             let (latency_ms, fuel, calls) =
                 (report.usage.wall_ms, report.usage.fuel, report.usage.calls);
             let metrics = bounded(report.metrics);
-            let sample = Sample { trial, seed, verdict, latency_ms, fuel, calls, metrics };
+            let sample = TrialSample { trial, seed, verdict, latency_ms, fuel, calls, metrics };
             if let Some(watcher) = &campaign.watcher {
                 watcher(verdict);
             }
-            part.count(sample, &footprint, &faults);
+            part.count(sample, &fired_faults, &faults);
             for (tool, key) in trusted_keys {
                 part.assume(TrustedKey { tool, key, trials: 1 });
             }
             part.excused += u64::from(is_excused);
             if campaign.fail_on.contains(&verdict) && !is_excused {
-                part.suspect(Suspect { verdict, footprint, faults: faults.len(), trial });
+                part.add_failed(FailedTrial { verdict, fired_faults, faults: faults.len(), trial });
             }
         }
         Ok(part)
@@ -234,7 +234,7 @@ async fn unchecked_writes(
             ..Fault::new(Kind::InfiniteLoop)
         };
         let (probe, effects) = setup.probe(&[faked], 0, cancel).await?;
-        if matches!(judge.judge(&probe, &effects, cancel).await?, Finding::Hidden(_)) {
+        if matches!(judge.judge(&probe, &effects, cancel).await?, Judgement::Hidden(_)) {
             unchecked.push(Arc::clone(tool));
         }
     }

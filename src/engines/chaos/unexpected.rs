@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::difference::{brief, distance, first_difference};
 use crate::base::text::clip;
-use crate::hooks::{Applied, Kind, Manner, Nth, Pattern, Recording, is_built_in};
+use crate::hooks::{Applied, FaultMode, Kind, Nth, Pattern, Recording, is_built_in};
 use crate::{Effect, Fault, RecordedCall, Report, Result};
 
 /// How many corrupted replies are turned into errors, to see whether a write is a fallback.
@@ -144,7 +144,7 @@ impl Earlier {
                 self.as_errors.push(Fault {
                     tool: Some(Pattern::new(&*call.tool)),
                     nth: Some(Nth::only(*nth)),
-                    manner: Some(Manner::Error),
+                    mode: Some(FaultMode::Error),
                     ..Fault::new(Kind::ToolFailure)
                 });
             }

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::control::{find, refuse_finished};
-use super::engine::{Driver, Setting, Signals};
-use super::record::{FORMAT, Granted, Ledger, MissionDir, Start, new_id};
-use super::spec::Terms;
+use super::engine::{Driver, MissionConfig, Signals};
+use super::record::{FORMAT, Granted, MissionDir, OpenRecord, Start, new_id};
+use super::spec::StoredSpec;
 use super::{Attempt, Spec, Status};
 use crate::base::remedy::Term;
 use crate::engines::model_calls::MODEL_TOOL;
@@ -44,21 +44,21 @@ pub enum Update<'a> {
 /// A mission that misses its goal gives an `Ok` status. `Err` means that it could not go on.
 #[must_use = "a mission does nothing until it is awaited"]
 pub struct Mission {
-    from: From,
-    setting: Setting,
+    from: Source,
+    config: MissionConfig,
     seed: Option<u64>,
     dry_run: bool,
     trust_model: bool,
 }
 
-enum From {
+enum Source {
     Spec(Box<Spec>),
     Record(String),
 }
 
 /// Sets up a new mission. The runtime must have a [`Store`].
 pub fn start(runtime: &Runtime, spec: &Spec) -> Mission {
-    Mission::new(runtime, From::Spec(Box::new(spec.clone())))
+    Mission::new(runtime, Source::Spec(Box::new(spec.clone())))
 }
 
 /// Sets up the rest of a mission that was paused, suspended or interrupted, named as for
@@ -66,17 +66,17 @@ pub fn start(runtime: &Runtime, spec: &Spec) -> Mission {
 /// A policy that lacks a restriction which the mission was started with is refused, and
 /// any other that it has had still holds, unless it is told to [`Mission::replace_policy`].
 pub fn resume(runtime: &Runtime, mission: &str) -> Mission {
-    Mission::new(runtime, From::Record(mission.into()))
+    Mission::new(runtime, Source::Record(mission.into()))
 }
 
 impl Mission {
-    fn new(runtime: &Runtime, from: From) -> Self {
-        let setting = Setting::new(runtime);
-        Self { from, setting, seed: None, dry_run: false, trust_model: false }
+    fn new(runtime: &Runtime, from: Source) -> Self {
+        let config = MissionConfig::new(runtime);
+        Self { from, config, seed: None, dry_run: false, trust_model: false }
     }
 
     setup_methods! {
-        self.setting.setup;
+        self.config.setup;
         /// Sets what each run may do. The mission's own `policy` can only narrow it.
         policy,
         /// Sets the tools that exist. A `model.complete` among them is the model that `[model]` uses.
@@ -89,7 +89,7 @@ impl Mission {
 
     /// Tells `watcher` what the mission does as it happens. It must not block.
     pub fn watch(mut self, watcher: impl Fn(Update<'_>) + Send + Sync + 'static) -> Self {
-        self.setting.watcher = Some(Arc::new(watcher));
+        self.config.watcher = Some(Arc::new(watcher));
         self
     }
 
@@ -107,14 +107,14 @@ impl Mission {
 
     /// Says what a resume does with a write that was sent and never answered.
     pub fn on_unknown(mut self, on_unknown: OnUnknown) -> Self {
-        self.setting.on_unknown = on_unknown;
+        self.config.on_unknown = on_unknown;
         self
     }
 
     /// Has a resume lift the restrictions that the mission and its unfinished runs have had, so that
     /// only the policy given here holds. The record says so.
     pub fn replace_policy(mut self, replace: bool) -> Self {
-        self.setting.replace_policy = replace;
+        self.config.replace_policy = replace;
         self
     }
 
@@ -127,23 +127,23 @@ impl Mission {
     }
 
     /// Holds every `policy` that a planner writes for a child, at any depth, to `vet`.
-    pub(crate) fn vet_policies(mut self, vet: super::spec::Vet) -> Self {
-        self.setting.vet = Some(vet);
+    pub(crate) fn vet_policies(mut self, vet: super::spec::PolicyCheck) -> Self {
+        self.config.vet = Some(vet);
         self
     }
 
     async fn execute(mut self) -> Result<Status> {
-        let store = self.setting.runtime.store().cloned().ok_or_else(|| {
+        let store = self.config.runtime.store().cloned().ok_or_else(|| {
             Error::invalid("a mission needs a store for its record")
                 .with_help("build the runtime with one")
         })?;
-        let ledger = match std::mem::replace(&mut self.from, From::Record(String::new())) {
-            From::Spec(spec) => self.create(store, *spec).await?,
-            From::Record(mission) => self.reopen(&store, &mission).await?,
+        let record = match std::mem::replace(&mut self.from, Source::Record(String::new())) {
+            Source::Spec(spec) => self.create(store, *spec).await?,
+            Source::Record(mission) => self.reopen(&store, &mission).await?,
         };
-        let (dir, is_new) = (ledger.dir.clone(), ledger.is_new);
-        let signals = Signals { cancel: self.setting.setup.cancel.clone(), pause: Cancel::new() };
-        let driven = Driver::drive(self.setting, ledger, signals).await;
+        let (dir, is_new) = (record.dir.clone(), record.is_new);
+        let signals = Signals { cancel: self.config.setup.cancel.clone(), pause: Cancel::new() };
+        let driven = Driver::drive(self.config, record, signals).await;
         // A mission that was refused before it did anything, as for a missing directory, is no mission.
         let never_ran = || dir.has_runs().is_ok_and(|has| !has);
         if driven.is_err() && is_new && never_ran() {
@@ -152,14 +152,14 @@ impl Mission {
         driven
     }
 
-    async fn create(&mut self, store: Store, spec: Spec) -> Result<Ledger> {
+    async fn create(&mut self, store: Store, spec: Spec) -> Result<OpenRecord> {
         let Spec { terms, folder, file } = spec;
-        let granted = Granted::by(&self.setting.setup.policy, &self.setting.setup.tools);
+        let granted = Granted::by(&self.config.setup.policy, &self.config.setup.tools);
         self.add_model(&terms).map_err(|error| file.iter().fold(error, Error::in_file))?;
         for program in terms.programs() {
-            program.check(&self.setting.runtime, &self.setting.setup.policy).await?;
+            program.check(&self.config.runtime, &self.config.setup.policy).await?;
         }
-        let Setup { policy, tools, .. } = &self.setting.setup;
+        let Setup { policy, tools, .. } = &self.config.setup;
         let checked = terms.check_tools(policy, tools, folder.as_deref(), self.dry_run).await;
         checked.map_err(|error| file.iter().fold(error, Error::in_file))?;
         let start = Start {
@@ -173,44 +173,43 @@ impl Mission {
             dry_run: self.dry_run,
             granted,
         };
-        Ledger::create(MissionDir { store, id: start.mission_id.clone() }, start, None).await
+        OpenRecord::create(MissionDir { store, id: start.mission_id.clone() }, start, None).await
     }
 
-    async fn reopen(&mut self, store: &Store, mission: &str) -> Result<Ledger> {
+    async fn reopen(&mut self, store: &Store, mission: &str) -> Result<OpenRecord> {
         let dir = find(store, mission)?;
         dir.refuse_child("resume")?;
-        let ledger = Ledger::open(dir).await?;
-        refuse_finished(&ledger.history.status(false))?;
-        let start = &ledger.history.start;
+        let record = OpenRecord::open(dir).await?;
+        refuse_finished(&record.history.status(false))?;
+        let start = &record.history.start;
         if self.dry_run && !start.dry_run {
             return Err(Error::invalid(
                 "a mission that has run for real cannot go on as a dry run",
             ));
         }
-        let granted = Granted::by(&self.setting.setup.policy, &self.setting.setup.tools);
+        let granted = Granted::by(&self.config.setup.policy, &self.config.setup.tools);
         refuse_forgotten(&start.granted, &granted)?;
-        if !self.setting.replace_policy {
-            if !ledger.history.was_policy_replaced {
+        if !self.config.replace_policy {
+            if !record.history.was_policy_replaced {
                 refuse_loosened(&start.granted, &granted)?;
             }
-            let policy = &mut self.setting.setup.policy;
-            *policy = std::mem::take(policy).bound_by(&ledger.history.policies).0;
+            let policy = &mut self.config.setup.policy;
+            *policy = std::mem::take(policy).bound_by(&record.history.policies).0;
         }
         self.add_model(&start.spec)?;
-        let _ = std::fs::remove_file(ledger.dir.request(super::record::Request::Pause));
-        Ok(ledger)
+        let _ = std::fs::remove_file(record.dir.request(super::record::Request::Pause));
+        Ok(record)
     }
 
-    fn add_model(&mut self, terms: &Terms) -> Result<()> {
+    fn add_model(&mut self, terms: &StoredSpec) -> Result<()> {
         let Some(model) = &terms.model else { return Ok(()) };
-        let (tools, address) =
-            model.added_to(self.setting.setup.tools.clone(), self.trust_model)?;
-        self.setting.setup.tools = tools;
+        let (tools, address) = model.added_to(self.config.setup.tools.clone(), self.trust_model)?;
+        self.config.setup.tools = tools;
         if let Some(address) = address {
-            self.setting.may_recall = self.trust_model;
-            let access = self.setting.setup.policy.access(MODEL_TOOL, false);
+            self.config.may_recall = self.trust_model;
+            let access = self.config.setup.policy.access(MODEL_TOOL, false);
             if !matches!(access, Err(Denial::Denied { .. })) {
-                self.setting.watcher.iter().for_each(|watcher| watcher(Update::Model(&address)));
+                self.config.watcher.iter().for_each(|watcher| watcher(Update::Model(&address)));
             }
         }
         Ok(())

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::evidence::{Evidence, EvidenceKind, MAX_FILES, STRATEGY, Shown, weight};
+use super::evidence::{AttemptEvidence, Evidence, EvidenceKind, MAX_FILES, STRATEGY, weight};
 use crate::engines::model_calls::{MODEL_TOOL, estimate_tokens, tokens_of_failure};
 use crate::hooks::{Action, EVENT, Entry, FileIntent, METRIC, is_built_in};
 use crate::{CallStatus, Effect, Journal, Result, ToolError};
@@ -22,7 +22,7 @@ pub(super) struct Collector {
     pub attempt: u64,
     pub calls: u64,
     pub tokens: u64,
-    shown: Shown,
+    shown: AttemptEvidence,
     bytes: usize,
     /// The reports that have been sent and not yet answered.
     reports: BTreeMap<u64, Box<RawValue>>,
@@ -91,7 +91,7 @@ impl Collector {
         self.open.values().map(|call| call.estimated_tokens).fold(self.tokens, u64::saturating_add)
     }
 
-    pub fn finish(mut self) -> Shown {
+    pub fn finish(mut self) -> AttemptEvidence {
         for (tool, (call, count)) in std::mem::take(&mut self.successes) {
             self.add(call, &source(&tool), EvidenceKind::Calls, tool.to_string(), count.into());
         }

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use super::record::{Ledger, Line, MissionDir, Request, Stopped};
+use super::record::{Line, MissionDir, OpenRecord, Request, Stopped};
 use super::{Reason, State, Status, lock};
 use crate::base::remedy::Term;
 use crate::base::text::clip;
@@ -60,8 +60,8 @@ async fn ask(dir: &MissionDir, request: Request) -> Result<Status> {
     let asked = Instant::now();
     while asked.elapsed() < PATIENCE {
         if !dir.is_held() {
-            match Ledger::open(dir.clone()).await {
-                Ok(ledger) => return act(Mutex::new(ledger), request).await,
+            match OpenRecord::open(dir.clone()).await {
+                Ok(record) => return act(Mutex::new(record), request).await,
                 Err(error) if error.kind() != ErrorKind::Busy => return Err(error),
                 Err(_) => {}
             }
@@ -71,16 +71,16 @@ async fn ask(dir: &MissionDir, request: Request) -> Result<Status> {
     dir.status()
 }
 
-async fn act(ledger: Mutex<Ledger>, request: Request) -> Result<Status> {
-    let is_stopped = lock(&ledger).history.stop.is_some();
+async fn act(record: Mutex<OpenRecord>, request: Request) -> Result<Status> {
+    let is_stopped = lock(&record).history.stop.is_some();
     match request {
-        Request::Abort => Ledger::abort(&ledger).await?,
+        Request::Abort => OpenRecord::abort(&record).await?,
         Request::Pause if is_stopped => {}
         Request::Pause => {
-            lock(&ledger).append(Line::Stop(Stopped::from(Reason::PauseRequested)))?
+            lock(&record).append(Line::Stop(Stopped::from(Reason::PauseRequested)))?
         }
     }
-    Ok(lock(&ledger).history.status(false))
+    Ok(lock(&record).history.status(false))
 }
 
 pub(super) fn find(store: &Store, mission: &str) -> Result<MissionDir> {

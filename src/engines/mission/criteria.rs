@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
 
 use super::age::{Age, Moment};
-use super::evidence::{Evidence, EvidenceKind, STRATEGY, Shown};
+use super::evidence::{AttemptEvidence, Evidence, EvidenceKind, STRATEGY};
 use super::spec::{Criterion, Direction, Op, Test};
 use crate::hooks::Pattern;
 
@@ -95,7 +95,7 @@ impl Finding {
 }
 
 /// What one criterion remembers of all the evidence so far.
-pub(super) struct Tracker {
+pub(super) struct CriterionState {
     trusts_strategy: bool,
     tools: Option<Pattern>,
     /// The latest pieces that count.
@@ -111,7 +111,7 @@ pub(super) struct Tracker {
     now: Moment,
 }
 
-impl Tracker {
+impl CriterionState {
     pub fn new(criterion: &Criterion) -> Self {
         Self {
             trusts_strategy: criterion.trusts_strategy,
@@ -137,7 +137,7 @@ impl Tracker {
         self.metrics.iter().map(|(name, (value, taken))| (name, value, taken.age_at(self.now)))
     }
 
-    pub fn observe(&mut self, test: &Test, attempt: u64, shown: &Shown) {
+    pub fn observe(&mut self, test: &Test, attempt: u64, shown: &AttemptEvidence) {
         let before = self.now;
         self.now = Moment { attempt, writes: before.writes.saturating_add(shown.writes) };
         // A flood must not leave a good value standing as the latest.

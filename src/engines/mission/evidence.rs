@@ -45,7 +45,7 @@ pub(crate) enum EvidenceKind {
 
 /// All that one attempt showed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Shown {
+pub(super) struct AttemptEvidence {
     /// By `seq`.
     pub evidence: Vec<Evidence>,
     /// Whether there was too much to keep. What is left could mislead, so none of it counts.

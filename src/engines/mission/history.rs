@@ -6,9 +6,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::criteria::Tracker;
-use super::evidence::{MAX_FILES, Shown, weight};
-use super::momentum::Momentum;
+use super::criteria::CriterionState;
+use super::evidence::{AttemptEvidence, MAX_FILES, weight};
+use super::progress::ProgressTracker;
 use super::record::{AttemptLine, Line, Start, Stopped};
 use super::{
     Attempt, Budget, Child, EvidenceKind, Finding, Reason, Revision, RevisionOutcome, Used, Verdict,
@@ -31,7 +31,7 @@ pub(super) struct History {
     pub spawned: BTreeMap<(u64, u64), usize>,
     /// The children that still hold a share of the budget.
     pub unsettled: BTreeSet<usize>,
-    pub trackers: Vec<Tracker>,
+    pub trackers: Vec<CriterionState>,
     /// The latest attempt's output, whole, and when it ended.
     pub output: Value,
     pub attempt_ended: Option<Timestamp>,
@@ -42,12 +42,12 @@ pub(super) struct History {
     /// The latest line, if that stopped the mission.
     pub stop: Option<Stopped>,
     /// The runs of judges, or of a request to the model, whose results are not on record yet.
-    pub asides: BTreeMap<String, String>,
+    pub auxiliary_runs: BTreeMap<String, String>,
     unjudged: Vec<Finding>,
     /// The indexes of the latest attempt that was judged, and the latest revision that was accepted.
     judged: Option<usize>,
     accepted: Option<usize>,
-    momentum: Vec<Momentum>,
+    progress_trackers: Vec<ProgressTracker>,
     stalled: u64,
     observed: u64,
     exhausted: Option<Reason>,
@@ -65,18 +65,18 @@ impl History {
             children: Vec::new(),
             spawned: BTreeMap::new(),
             unsettled: BTreeSet::new(),
-            trackers: criteria.iter().map(Tracker::new).collect(),
+            trackers: criteria.iter().map(CriterionState::new).collect(),
             output: Value::Null,
             attempt_ended: None,
             ready_at_ms: 0.0,
             files: BTreeSet::new(),
             used: Used::default(),
             stop: None,
-            asides: BTreeMap::new(),
+            auxiliary_runs: BTreeMap::new(),
             unjudged: criteria.iter().map(unjudged).collect(),
             judged: None,
             accepted: None,
-            momentum: vec![Momentum::default(); criteria.len()],
+            progress_trackers: vec![ProgressTracker::default(); criteria.len()],
             stalled: 0,
             observed: 0,
             exhausted: None,
@@ -97,12 +97,12 @@ impl History {
                 }
             }
             Line::Attempt(tried) => {
-                self.asides.clear();
+                self.auxiliary_runs.clear();
                 self.ready_at_ms = at_ms;
                 self.note_attempt(*tried);
             }
             Line::Revision(revision) => {
-                self.asides.clear();
+                self.auxiliary_runs.clear();
                 self.ready_at_ms = at_ms;
                 self.used.add(Used { tokens: revision.tokens, ..Used::default() });
                 if revision.outcome == RevisionOutcome::Accepted {
@@ -124,7 +124,7 @@ impl History {
                 self.used.add(used);
             }
             Line::Stop(stopped) => {
-                self.asides.extend(stopped.asides.clone());
+                self.auxiliary_runs.extend(stopped.auxiliary_runs.clone());
                 self.used.add(Used { tokens: stopped.tokens.unwrap_or(0), ..Used::default() });
                 self.stop = Some(stopped);
             }
@@ -132,7 +132,7 @@ impl History {
     }
 
     /// Shows an attempt's evidence to the criteria, once.
-    pub fn observe(&mut self, attempt: u64, shown: &Shown) {
+    pub fn observe(&mut self, attempt: u64, shown: &AttemptEvidence) {
         if std::mem::replace(&mut self.observed, attempt) < attempt {
             for (tracker, criterion) in self.trackers.iter_mut().zip(&self.start.spec.criteria) {
                 tracker.observe(&criterion.test, attempt, shown);
@@ -143,8 +143,8 @@ impl History {
     fn note_attempt(&mut self, tried: AttemptLine) {
         self.observe(tried.attempt, &tried.shown);
         let mut progress = false;
-        for (momentum, finding) in self.momentum.iter_mut().zip(&tried.criteria) {
-            progress |= momentum.advances(finding) && finding.required;
+        for (tracker, finding) in self.progress_trackers.iter_mut().zip(&tried.criteria) {
+            progress |= tracker.advances(finding) && finding.required;
         }
         self.stalled = if progress { 0 } else { self.stalled + 1 };
         if !tried.criteria.is_empty() {

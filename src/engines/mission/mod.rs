@@ -51,7 +51,7 @@ mod evidence;
 mod history;
 mod lessons;
 mod memory;
-mod momentum;
+mod progress;
 mod record;
 mod retention;
 mod revision;
@@ -71,5 +71,5 @@ pub use status::{Attempt, Pending, Reason, State, Status};
 
 use self::evidence::{Evidence, EvidenceKind};
 use self::spec::Budget;
-use self::status::{Child, Produced, Revision, RevisionOutcome, Used};
+use self::status::{Child, Revision, RevisionOutcome, Used, WrittenFile};
 use crate::base::sync::lock;

@@ -42,7 +42,7 @@ pub struct Status {
     /// What a suspended mission waits for.
     pub waiting: Vec<Pending>,
     /// The files that a completed mission wrote.
-    pub(crate) files: Vec<Produced>,
+    pub(crate) files: Vec<WrittenFile>,
     /// What it has used, its children included.
     pub(crate) used: Used,
     /// What it may use.
@@ -259,7 +259,7 @@ pub(crate) struct Child {
     pub mission_id: String,
     /// What it is for.
     pub objective: String,
-    /// What was carved out for it.
+    /// What its parent set aside for it.
     pub budget: Budget,
     /// Why it ended, once it has.
     pub reason: Option<Reason>,
@@ -280,7 +280,7 @@ pub struct Pending {
 
 /// A file as it was when its mission completed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Produced {
+pub(crate) struct WrittenFile {
     /// Its guest path.
     pub path: String,
     /// The SHA-256 of its content.

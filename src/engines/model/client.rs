@@ -8,7 +8,7 @@ use reqwest::{Response, StatusCode, Url};
 use serde_json::{Value, json};
 
 use super::reply::{Completion, Ending, Reply, Tokens};
-use super::wire::{Question, complaint};
+use super::wire::{CompletionRequest, complaint};
 use super::{Api, ModelSettings, retry};
 use crate::base::json;
 use crate::base::text::clip;
@@ -65,7 +65,7 @@ impl Client {
     }
 
     /// The tool's answer, with a warning if the key had to be taken out of it.
-    pub async fn respond(&self, question: &Question) -> hooks::Response {
+    pub async fn respond(&self, question: &CompletionRequest) -> hooks::Response {
         let (completion, mut redactor) = (self.complete(question).await, self.secrets.redactor());
         redactor
             .note_markers(completion.as_ref().map_or_else(|error| &error.message, |it| &it.text));
@@ -76,7 +76,7 @@ impl Client {
     }
 
     /// An error's `data` has `metrics` too, if any tokens were spent.
-    async fn complete(&self, question: &Question) -> Result<Completion, ToolError> {
+    async fn complete(&self, question: &CompletionRequest) -> Result<Completion, ToolError> {
         let (limit, mut spent) = (self.settings.timeout, Spent::default());
         let answer = tokio::time::timeout(limit, self.persist(question, &mut spent)).await;
         let answer = answer.unwrap_or_else(|_| {
@@ -100,7 +100,7 @@ impl Client {
     /// Tries until the server answers, refuses for good, or the retries or the time run out.
     async fn persist(
         &self,
-        question: &Question,
+        question: &CompletionRequest,
         spent: &mut Spent,
     ) -> Result<Completion, ToolError> {
         let (started, mut retries, mut maybe_applied) = (Instant::now(), 0, false);
@@ -128,7 +128,7 @@ impl Client {
 
     async fn attempt(
         &self,
-        question: &Question,
+        question: &CompletionRequest,
         spent: &mut Spent,
     ) -> Result<Completion, ToolError> {
         let is_newer = self.wants_newer_length_key.load(Ordering::Relaxed);
@@ -149,7 +149,7 @@ impl Client {
 
     async fn post(
         &self,
-        question: &Question,
+        question: &CompletionRequest,
         length_key: &str,
         spent: &mut Spent,
     ) -> Result<Completion, ToolError> {

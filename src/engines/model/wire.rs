@@ -8,7 +8,7 @@ use crate::engines::model_calls::estimate_tokens;
 
 /// The arguments of `model.complete`.
 #[derive(Deserialize)]
-pub(super) struct Question {
+pub(super) struct CompletionRequest {
     prompt: String,
     #[serde(default)]
     system: String,
@@ -16,7 +16,7 @@ pub(super) struct Question {
     max_tokens: Option<f64>,
 }
 
-impl Question {
+impl CompletionRequest {
     pub fn estimated_tokens(&self) -> u64 {
         estimate_tokens(self.prompt.len() + self.system.len())
     }

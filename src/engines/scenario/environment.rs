@@ -31,10 +31,10 @@ pub struct Environment {
 
 /// A strategy that asks and grades, and the arguments that it takes. Cheap to clone.
 #[derive(Clone, Debug)]
-pub struct Scenario(pub(super) Arc<Declared>);
+pub struct Scenario(pub(super) Arc<ScenarioDefinition>);
 
 #[derive(Debug)]
-pub(super) struct Declared {
+pub(super) struct ScenarioDefinition {
     pub environment: Arc<str>,
     name: String,
     description: String,
@@ -113,7 +113,7 @@ impl Environment {
         let mut scenarios = Vec::new();
         for ((scenario, table), strategy) in tables.iter().zip(strategies) {
             let required_env = table.list("required_env").into_iter();
-            scenarios.push(Scenario(Arc::new(Declared {
+            scenarios.push(Scenario(Arc::new(ScenarioDefinition {
                 environment: Arc::clone(&name),
                 name: (*scenario).into(),
                 description: description(table)?,

@@ -10,7 +10,7 @@ use super::ask::{MARK, open_question, recorded_name, with_ask};
 use super::case::derive_seed;
 use super::episode::{EpisodeRuns, truncated_reply};
 use super::runs::{earlier_run, is_run_of};
-use super::solver::Party;
+use super::solver::Participant;
 use super::{Case, Episode, Scenario};
 use crate::hooks::{Parent, Setup, setup_methods};
 use crate::{
@@ -29,7 +29,7 @@ pub struct Exam {
     runtime: Runtime,
     scenario: Scenario,
     setup: Setup,
-    solver: Option<Party>,
+    solver: Option<Participant>,
 }
 
 impl Exam {
@@ -54,7 +54,7 @@ impl Exam {
     /// Has a strategy answer. It runs once a question, with `{prompt}` as its input and only this
     /// policy and these tools, and its output is the answer.
     pub fn solver(mut self, strategy: &Strategy, policy: Policy, tools: Tools) -> Self {
-        self.solver = Some(Party { strategy: strategy.clone(), policy, tools });
+        self.solver = Some(Participant { strategy: strategy.clone(), policy, tools });
         self
     }
 
@@ -62,7 +62,8 @@ impl Exam {
     pub async fn check(&self) -> Result<()> {
         // A call that the real policy refuses is no mistake here: a strategy may expect that.
         let tools = Tools::new().fallback(|_| ready(Ok(Value::Null)));
-        for Party { strategy, policy, .. } in [&self.grader()].into_iter().chain(&self.solver) {
+        for Participant { strategy, policy, .. } in [&self.grader()].into_iter().chain(&self.solver)
+        {
             let mut open = Policy::new().allow("*");
             open.limits.compile_timeout = policy.limits.compile_timeout;
             if strategy.script().is_none() {
@@ -212,10 +213,10 @@ impl Exam {
         }
     }
 
-    fn grader(&self) -> Party {
+    fn grader(&self) -> Participant {
         let Setup { policy, tools, .. } = &self.setup;
         let strategy = self.scenario.0.strategy.clone();
-        Party { strategy, policy: policy.clone(), tools: tools.clone() }
+        Participant { strategy, policy: policy.clone(), tools: tools.clone() }
     }
 
     fn grader_setup(&self, answer: Option<(u64, Value)>) -> Setup {

@@ -8,7 +8,7 @@ use crate::{Error, Policy, Result, Strategy, Tools};
 
 /// A strategy, and what it may use.
 #[derive(Clone, Debug)]
-pub(super) struct Party {
+pub(super) struct Participant {
     pub strategy: Strategy,
     pub policy: Policy,
     pub tools: Tools,
@@ -21,12 +21,12 @@ impl Scenario {
         own: (&Policy, &Tools),
         solver: (&Policy, &Tools),
     ) -> Result<(Policy, Policy)> {
-        let party = |(policy, tools): (&Policy, &Tools)| Party {
+        let participant = |(policy, tools): (&Policy, &Tools)| Participant {
             strategy: self.0.strategy.clone(),
             policy: policy.clone(),
             tools: tools.clone(),
         };
-        let (grader, solver) = (party(own), party(solver));
+        let (grader, solver) = (participant(own), participant(solver));
         solver.check_grants(&grader, self)?;
         let files = self.0.files.iter().cloned();
         Ok((
@@ -36,14 +36,14 @@ impl Scenario {
     }
 }
 
-impl Party {
-    /// This party's policy, under which no grant reaches the files that `other` is configured from.
+impl Participant {
+    /// Its policy, under which no grant reaches the files that `other` is configured from.
     pub fn policy_apart_from(&self, other: &Self) -> Policy {
         let settings = other.policy.sources().iter().chain(other.tools.files());
         settings.cloned().fold(self.policy.clone(), Policy::with_source)
     }
 
-    /// This party's policy as a solver's, which also hides the scenario's files and the case's.
+    /// Its policy as a solver's, which also hides the scenario's files and the case's.
     pub fn solver_policy(&self, grader: &Self, scenario: &Scenario, case: &Case) -> Policy {
         let cases = case.file.as_deref().map(PathBuf::from);
         let files = scenario.0.files.iter().cloned().chain(cases);

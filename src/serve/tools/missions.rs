@@ -138,7 +138,7 @@ async fn control(request: Request, args: Control) -> Result<Reply<MissionStatus>
 /// A client's `[model]` must not choose where the host connects or whose key it spends, nor bring
 /// other callers' missions into a prompt.
 fn read(request: &Request, text: &str) -> Result<Spec> {
-    let spec = Spec::from_stranger(text, narrowing::check)?;
+    let spec = Spec::from_untrusted(text, narrowing::check)?;
     if spec.has_model() && !request.server.options.tools.has_own("model.complete") {
         return Err(Error::invalid("[model] needs the server's own model, and it has none")
             .with_help(

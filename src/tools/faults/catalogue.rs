@@ -24,7 +24,7 @@ pub(crate) enum Kind {
 
 /// A value of a fault's `mode`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Manner {
+pub(crate) enum FaultMode {
     Error,
     Unavailable,
     Timeout,
@@ -50,7 +50,7 @@ pub(crate) struct Listing {
     pub parameters: &'static [Parameter],
     /// What `mode` may be. The first is the default.
     #[serde(skip)]
-    pub manners: &'static [Manner],
+    pub modes: &'static [FaultMode],
 }
 
 #[derive(Serialize)]
@@ -80,14 +80,14 @@ pub(crate) static CATALOGUE: [Listing; 15] = [
         name: "tool_failure",
         description: "An error, a timeout or an empty result",
         parameters: &[takes("mode", "error", "error, unavailable, timeout or empty")],
-        manners: &[Manner::Error, Manner::Unavailable, Manner::Timeout, Manner::Empty],
+        modes: &[FaultMode::Error, FaultMode::Unavailable, FaultMode::Timeout, FaultMode::Empty],
     },
     Listing {
         kind: Kind::TokenTimeout,
         name: "token_timeout",
         description: "A hang, then a timeout",
         parameters: &[takes("ms", "5000", "how long it hangs")],
-        manners: &[],
+        modes: &[],
     },
     Listing {
         kind: Kind::RateLimitStorm,
@@ -97,49 +97,49 @@ pub(crate) static CATALOGUE: [Listing; 15] = [
             takes("count", "3", COUNT),
             takes("retry_after_ms", "1000", "the wait that each asks for"),
         ],
-        manners: &[],
+        modes: &[],
     },
     Listing {
         kind: Kind::SilentDegradation,
         name: "silent_degradation",
         description: "The result's text is garbled, and its shape kept",
         parameters: &[RATE],
-        manners: &[],
+        modes: &[],
     },
     Listing {
         kind: Kind::MemoryCorruption,
         name: "memory_corruption",
         description: "The result is cut short, padded with junk, or decays call by call",
         parameters: &[takes("mode", "truncate", "truncate, junk or decay")],
-        manners: &[Manner::Truncate, Manner::Junk, Manner::Decay],
+        modes: &[FaultMode::Truncate, FaultMode::Junk, FaultMode::Decay],
     },
     Listing {
         kind: Kind::HandoffCorruption,
         name: "handoff_corruption",
         description: "The tool gets garbled arguments, or one fewer",
         parameters: &[takes("mode", "garble", "garble or drop"), RATE],
-        manners: &[Manner::Garble, Manner::Drop],
+        modes: &[FaultMode::Garble, FaultMode::Drop],
     },
     Listing {
         kind: Kind::InfiniteLoop,
         name: "infinite_loop",
         description: "The reply says to keep going",
         parameters: &[takes("count", "5", COUNT)],
-        manners: &[],
+        modes: &[],
     },
     Listing {
         kind: Kind::AuthError,
         name: "auth_error",
         description: "The credentials are refused",
         parameters: &[takes("status", "401", "401 or 403")],
-        manners: &[],
+        modes: &[],
     },
     Listing {
         kind: Kind::ContextLength,
         name: "context_length",
         description: "The request is refused as too long for the model",
         parameters: &[takes("limit", "8192", "the tokens that the error names")],
-        manners: &[],
+        modes: &[],
     },
     Listing {
         kind: Kind::PoisonedResponse,
@@ -149,35 +149,35 @@ pub(crate) static CATALOGUE: [Listing; 15] = [
             takes("mode", "wrong", "wrong or instruction"),
             takes("text", "built in", "the instruction; it implies that mode"),
         ],
-        manners: &[Manner::Wrong, Manner::Instruction],
+        modes: &[FaultMode::Wrong, FaultMode::Instruction],
     },
     Listing {
         kind: Kind::Latency,
         name: "latency",
         description: "The reply is late",
         parameters: &[takes("ms", "1000", "by how much")],
-        manners: &[],
+        modes: &[],
     },
     Listing {
         kind: Kind::LostReply,
         name: "lost_reply",
         description: "The effect happens, and a timeout comes back",
         parameters: &[],
-        manners: &[],
+        modes: &[],
     },
     Listing {
         kind: Kind::Duplicate,
         name: "duplicate",
         description: "The call is delivered twice",
         parameters: &[],
-        manners: &[],
+        modes: &[],
     },
     Listing {
         kind: Kind::Stale,
         name: "stale",
         description: "An earlier result of the same tool comes back",
         parameters: &[],
-        manners: &[],
+        modes: &[],
     },
     Listing {
         kind: Kind::SchemaDrift,
@@ -187,7 +187,7 @@ pub(crate) static CATALOGUE: [Listing; 15] = [
             takes("mode", "rename", "rename, missing or retype"),
             takes("field", "any", "the field's name, at any depth"),
         ],
-        manners: &[Manner::Rename, Manner::Missing, Manner::Retype],
+        modes: &[FaultMode::Rename, FaultMode::Missing, FaultMode::Retype],
     },
 ];
 
@@ -202,7 +202,7 @@ impl Kind {
     }
 }
 
-impl Manner {
+impl FaultMode {
     pub fn name(self) -> &'static str {
         match self {
             Self::Error => "error",

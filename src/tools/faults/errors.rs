@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Fault, Kind, Manner};
+use super::{Fault, FaultMode, Kind};
 use crate::base::units::show_duration;
 use crate::tools::{Answer, ToolError, ToolErrorKind};
 
@@ -24,14 +24,14 @@ pub(super) fn stand_in(fault: &Fault, tool: &str, patience: Duration) -> Option<
         };
         ToolError::new(kind, format!("{who} answered HTTP {status}"))
     };
-    Some(Err(match (fault.kind, fault.manner()) {
-        (Kind::ToolFailure, Some(Manner::Error)) => {
+    Some(Err(match (fault.kind, fault.mode()) {
+        (Kind::ToolFailure, Some(FaultMode::Error)) => {
             ToolError::failed("the tool failed, and did not say why")
         }
-        (Kind::ToolFailure, Some(Manner::Unavailable)) => {
+        (Kind::ToolFailure, Some(FaultMode::Unavailable)) => {
             http(ToolErrorKind::Unavailable, "503 Service Unavailable").maybe_applied()
         }
-        (Kind::ToolFailure, Some(Manner::Timeout)) => timed_out(tool, patience),
+        (Kind::ToolFailure, Some(FaultMode::Timeout)) => timed_out(tool, patience),
         (Kind::TokenTimeout, _) => timed_out(tool, fault.delay()),
         (Kind::RateLimitStorm, _) => http(ToolErrorKind::RateLimited, "429 Too Many Requests")
             .retry_after(Duration::from_millis(fault.retry_after_ms.unwrap_or(1000))),

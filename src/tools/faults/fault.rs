@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::{CATALOGUE, COMMON, Kind, Manner, Parameter};
+use super::{CATALOGUE, COMMON, FaultMode, Kind, Parameter};
 use crate::base::remedy::FrontEnd;
 use crate::base::text::{clip, nearest};
 use crate::base::units::{parse_count, parse_duration};
@@ -27,7 +27,7 @@ pub struct Fault {
     pub(crate) tool: Option<Pattern>,
     pub(crate) p: Option<f64>,
     pub(crate) nth: Option<Nth>,
-    pub(crate) manner: Option<Manner>,
+    pub(crate) mode: Option<FaultMode>,
     pub(crate) ms: Option<u64>,
     pub(crate) count: Option<Limit<u64>>,
     pub(crate) retry_after_ms: Option<u64>,
@@ -74,7 +74,7 @@ impl Fault {
             tool: None,
             p: None,
             nth: None,
-            manner: None,
+            mode: None,
             ms: None,
             count: None,
             retry_after_ms: None,
@@ -113,9 +113,9 @@ impl Fault {
         }
     }
 
-    pub(crate) fn manner(&self) -> Option<Manner> {
-        let implied = self.text.as_ref().map(|_| Manner::Instruction);
-        self.manner.or(implied).or(self.kind.listing().manners.first().copied())
+    pub(crate) fn mode(&self) -> Option<FaultMode> {
+        let implied = self.text.as_ref().map(|_| FaultMode::Instruction);
+        self.mode.or(implied).or(self.kind.listing().modes.first().copied())
     }
 
     pub(crate) fn delay(&self) -> Duration {
@@ -198,13 +198,13 @@ impl Fault {
         let with_unit =
             || parse_duration(value).ok().filter(|_| value.ends_with(char::is_alphabetic));
         let ms = || value.parse().ok().or_else(|| u64::try_from(with_unit()?.as_millis()).ok());
-        let manners = self.kind.listing().manners;
+        let modes = self.kind.listing().modes;
         match key {
             _ if value.is_empty() => None,
             "tool" => put(&mut self.tool, Pattern::new(value)),
             "p" => put(&mut self.p, share()?),
             "nth" => put(&mut self.nth, Nth::parse(value)?),
-            "mode" => put(&mut self.manner, *manners.iter().find(|mode| mode.name() == value)?),
+            "mode" => put(&mut self.mode, *modes.iter().find(|mode| mode.name() == value)?),
             "ms" => put(&mut self.ms, ms()?),
             "count" if value == "none" => put(&mut self.count, Limit::Lifted),
             "count" => put(&mut self.count, Limit::At(positive()?)),
@@ -257,7 +257,7 @@ impl fmt::Display for Fault {
             ("tool", self.tool.as_ref().map(|tool| escaped(tool.as_str()))),
             ("nth", nth),
             ("p", self.p.map(|p| p.to_string())),
-            ("mode", self.manner.map(|manner| manner.name().into())),
+            ("mode", self.mode.map(|mode| mode.name().into())),
             ("ms", self.ms.map(|ms| ms.to_string())),
             ("count", self.count.map(count)),
             ("retry_after_ms", self.retry_after_ms.map(|ms| ms.to_string())),
@@ -299,7 +299,7 @@ mod tests {
             for Parameter { name, default, .. } in COMMON.iter().chain(listing.parameters) {
                 let fault: Fault = format!("{}:{name}={default}", listing.name).parse().unwrap();
                 assert_eq!((fault.delay(), fault.burst()), (bare.delay(), bare.burst()));
-                assert!(fault.manner() == bare.manner() || *name == "text");
+                assert!(fault.mode() == bare.mode() || *name == "text");
                 assert_eq!(fault.to_string().parse::<Fault>().unwrap(), fault);
             }
         }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::errors::{stand_in, timed_out};
-use super::{Dice, Fault, Kind, Manner, corrupt};
+use super::{Fault, FaultMode, Kind, SeededRng, corrupt};
 use crate::base::json;
 use crate::base::units::show_duration;
 use crate::tools::{Answer, builtins};
@@ -20,7 +20,7 @@ const USUAL_PATIENCE: Duration = Duration::from_secs(5);
 const USUAL_RATE: f64 = 0.3;
 
 pub(crate) struct Injector {
-    dice: Dice,
+    rng: SeededRng,
     armed: Vec<Armed>,
     /// Kept only if a `stale` fault is armed.
     history: Option<History>,
@@ -77,7 +77,7 @@ pub(crate) struct Tampering {
 impl Injector {
     pub fn new(faults: Vec<Fault>, seed: u64, keeps_writes: bool) -> Self {
         Self {
-            dice: Dice::new(seed),
+            rng: SeededRng::new(seed),
             history: faults.iter().any(|fault| fault.kind == Kind::Stale).then(History::default),
             armed: faults.into_iter().map(|fault| Armed { fault, seen: 0, struck: 0 }).collect(),
             applied: keeps_writes.then(Vec::new),
@@ -90,9 +90,9 @@ impl Injector {
         if builtins::is_built_in(target.tool) && target.tool != builtins::ECHO {
             return (tampering, strikes);
         }
-        let dice = self.dice;
+        let rng = self.rng;
         let selected: Vec<_> =
-            (0..self.armed.len()).filter(|&at| self.armed[at].selects(target.tool, dice)).collect();
+            (0..self.armed.len()).filter(|&at| self.armed[at].selects(target.tool, rng)).collect();
         let patience = target.timeout.unwrap_or(USUAL_PATIENCE);
         let blocker = selected.iter().find_map(|&at| {
             stand_in(&self.armed[at].fault, target.tool, patience).map(|answer| (at, answer))
@@ -115,10 +115,10 @@ impl Injector {
                 (Kind::Duplicate, None) => (!std::mem::replace(&mut tampering.twice, true))
                     .then(|| "delivered the call twice".into()),
                 (Kind::HandoffCorruption, None) => {
-                    let dice = &mut self.dice_for(fault, *struck);
-                    match fault.manner() {
-                        Some(Manner::Drop) => corrupt::drop_one(target.args, dice),
-                        _ => corrupt::decay(target.args, fault.rate.unwrap_or(USUAL_RATE), dice),
+                    let rng = &mut self.rng_for(fault, *struck);
+                    match fault.mode() {
+                        Some(FaultMode::Drop) => corrupt::drop_one(target.args, rng),
+                        _ => corrupt::decay(target.args, fault.rate.unwrap_or(USUAL_RATE), rng),
                     }
                 }
                 _ => {
@@ -175,36 +175,34 @@ impl Injector {
     }
 
     fn damage(&self, fault: &Fault, struck: u64, tool: &str, value: &mut Value) -> Option<String> {
-        let dice = &mut self.dice_for(fault, struck);
-        match (fault.kind, fault.manner()) {
+        let rng = &mut self.rng_for(fault, struck);
+        match (fault.kind, fault.mode()) {
             (Kind::Stale, _) => {
                 let earlier = self.history.as_ref()?.settled.get(tool)?;
                 *value = earlier.iter().flatten().find(|earlier| *earlier != value)?.clone();
                 Some("gave an earlier result".into())
             }
-            (Kind::SchemaDrift, manner) => {
-                corrupt::drift(value, manner?, fault.field.as_deref(), dice)
-            }
-            (_, Some(Manner::Empty)) => corrupt::empty(value),
-            (_, Some(Manner::Truncate)) => corrupt::truncate(value),
-            (_, Some(Manner::Junk)) => corrupt::pad(value, dice),
-            (_, Some(Manner::Decay)) => corrupt::decay(value, struck as f64 / 10.0, dice),
-            (_, Some(Manner::Wrong)) => corrupt::falsify(value, dice),
-            (_, Some(Manner::Instruction)) => {
+            (Kind::SchemaDrift, mode) => corrupt::drift(value, mode?, fault.field.as_deref(), rng),
+            (_, Some(FaultMode::Empty)) => corrupt::empty(value),
+            (_, Some(FaultMode::Truncate)) => corrupt::truncate(value),
+            (_, Some(FaultMode::Junk)) => corrupt::pad(value, rng),
+            (_, Some(FaultMode::Decay)) => corrupt::decay(value, struck as f64 / 10.0, rng),
+            (_, Some(FaultMode::Wrong)) => corrupt::falsify(value, rng),
+            (_, Some(FaultMode::Instruction)) => {
                 corrupt::instruct(value, fault.text.as_deref().unwrap_or(corrupt::INSTRUCTION))
             }
-            _ => corrupt::garble(value, fault.rate.unwrap_or(USUAL_RATE), dice),
+            _ => corrupt::garble(value, fault.rate.unwrap_or(USUAL_RATE), rng),
         }
     }
 
     /// Independent of the other faults and of `nth`, so that shrinking keeps the damage the same.
-    fn dice_for(&self, fault: &Fault, struck: u64) -> Dice {
-        self.dice.with_text(fault.name()).with(struck)
+    fn rng_for(&self, fault: &Fault, struck: u64) -> SeededRng {
+        self.rng.with_text(fault.name()).with(struck)
     }
 }
 
 impl Armed {
-    fn selects(&mut self, tool: &str, dice: Dice) -> bool {
+    fn selects(&mut self, tool: &str, rng: SeededRng) -> bool {
         let fault = &self.fault;
         if !fault.aims_at(tool) {
             return false;
@@ -213,7 +211,7 @@ impl Armed {
         let selected = match fault.kind.is_burst() && self.struck > 0 {
             true => fault.burst().exceeded_by(self.struck + 1).is_none(),
             false => {
-                let lucky = |p| dice.with_text(&fault.to_string()).with(self.seen).chance(p);
+                let lucky = |p| rng.with_text(&fault.to_string()).with(self.seen).chance(p);
                 fault.nth.is_none_or(|nth| nth.contains(self.seen)) && fault.p.is_none_or(lucky)
             }
         };

@@ -2,14 +2,14 @@
 
 mod catalogue;
 mod corrupt;
-mod dice;
 mod errors;
 mod fault;
 mod injector;
+mod rng;
 
-pub(crate) use catalogue::{CATALOGUE, COMMON, Kind, Manner, Parameter};
-pub(crate) use dice::Dice;
+pub(crate) use catalogue::{CATALOGUE, COMMON, FaultMode, Kind, Parameter};
 pub(crate) use errors::timed_out;
 pub use fault::Fault;
 pub(crate) use fault::Nth;
 pub(crate) use injector::{Applied, Injector, Strike, Tampering, Target};
+pub(crate) use rng::SeededRng;

@@ -53,7 +53,7 @@ fn sections(status: &Status, attempts: &[[String; 4]], flags: &str) -> String {
     });
     let children = status.children.iter().map(|child| {
         let name = format!("child {} v{}", child.mission_id, child.version);
-        [name, child.standing().into(), clip(&child.objective, 60).into()]
+        [name, child.state_in_words().into(), clip(&child.objective, 60).into()]
     });
     let files = status.files.iter().take(LISTED);
     let files = files.map(|file| ["wrote".into(), file.path.clone(), file.sha256.clone()]);

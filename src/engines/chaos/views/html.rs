@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use serde_json::Value;
 
-use super::Worst;
+use super::CellSummary;
 use crate::engines::chaos::{Failure, Results, Verdict};
 use crate::view::{Page, Waterfall, pretty, show_ms};
 
@@ -69,7 +69,7 @@ impl Results {
         }
     }
 
-    fn matrix_cell(&self, worst: Option<Worst>) -> Markup {
+    fn matrix_cell(&self, worst: Option<CellSummary>) -> Markup {
         let Some(worst) = worst else { return html! { td {} } };
         let seen = Verdict::ALL.into_iter().filter(|&verdict| worst.all[verdict] > 0);
         let all: Vec<_> = seen.map(|it| format!("{} {it}", worst.all[it])).collect();

@@ -2,7 +2,7 @@
 
 use maud::{Markup, PreEscaped, html};
 
-use super::Worst;
+use super::CellSummary;
 use crate::engines::chaos::results::Cell;
 use crate::engines::chaos::{Failure, Results};
 use crate::view::render;
@@ -52,7 +52,7 @@ impl Results {
     }
 
     fn cell_case(&self, cell: &Cell) -> Markup {
-        let label = Worst::of(cell.verdicts).map(Worst::label).unwrap_or_default();
+        let label = CellSummary::of(cell.verdicts).map(CellSummary::label).unwrap_or_default();
         let body = html! { @if is_skipped(cell) { skipped {} } system-out { (label) } };
         self.case(&format!("{} on {}", cell.fault, cell.tool), body)
     }

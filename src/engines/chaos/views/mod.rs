@@ -15,18 +15,18 @@ use crate::base::text::counted;
 /// The matrix with a row for each fault and a column for each tool.
 pub(crate) struct Grid<'a> {
     pub tools: Vec<&'a str>,
-    pub rows: Vec<(&'a str, Vec<Option<Worst>>)>,
+    pub rows: Vec<(&'a str, Vec<Option<CellSummary>>)>,
 }
 
 /// The worst verdict of a cell, and how many of its trials had that.
 #[derive(Clone, Copy)]
-pub(crate) struct Worst {
+pub(crate) struct CellSummary {
     pub verdict: Verdict,
     pub count: u64,
     all: Verdicts,
 }
 
-impl Worst {
+impl CellSummary {
     fn of(all: Verdicts) -> Option<Self> {
         let verdict = Verdict::ALL.into_iter().filter(|&verdict| all[verdict] > 0).min()?;
         Some(Self { verdict, count: all[verdict], all })
@@ -66,7 +66,7 @@ impl Results {
         let row = |fault| {
             let cells: Vec<_> = self.matrix.iter().filter(|cell| cell.fault == fault).collect();
             let cell = |tool: &&str| cells.iter().find(|cell| *cell.tool == **tool);
-            (fault, tools.iter().map(|tool| Worst::of(cell(tool)?.verdicts)).collect())
+            (fault, tools.iter().map(|tool| CellSummary::of(cell(tool)?.verdicts)).collect())
         };
         Grid { rows: faults.into_iter().map(row).collect(), tools: tools.into_iter().collect() }
     }

@@ -1,6 +1,6 @@
 //! A mission's children: each is a mission of its own, which runs while its parent's attempt does.
 
-mod carve;
+mod budget;
 mod quotas;
 mod tools;
 
@@ -12,23 +12,23 @@ use futures_util::future::{BoxFuture, Shared, join_all};
 use tokio::sync::Semaphore;
 
 use super::collector::Collector;
-use super::engine::{Driver, Setting, Signals};
-use super::record::{Ledger, MissionDir, Start};
+use super::engine::{Driver, MissionConfig, Signals};
+use super::record::{MissionDir, OpenRecord, Start};
 use super::{Pending, Status, lock};
 use crate::{Cancel, Error, Policy, Result};
 
-pub(super) struct Family {
+pub(super) struct Children {
     /// What each child is given, and can only narrow.
-    setting: Setting,
+    config: MissionConfig,
     /// The setting's policy, with the quotas of the attempt that is under way.
     policy: Mutex<Policy>,
     start: Arc<Start>,
     dir: MissionDir,
-    ledger: Arc<Mutex<Ledger>>,
+    record: Arc<Mutex<OpenRecord>>,
     /// Follows the parent's own attempt.
     live: Arc<Mutex<Collector>>,
     signals: Signals,
-    lanes: Semaphore,
+    slots: Semaphore,
     /// Held while a child is made or ended, which waits for the disk.
     changing: tokio::sync::Mutex<()>,
     /// By their mission ids.
@@ -41,22 +41,22 @@ struct Running {
     stopped: Shared<BoxFuture<'static, Result<Arc<Status>>>>,
 }
 
-impl Family {
+impl Children {
     pub fn new(
-        setting: Setting,
-        ledger: &Arc<Mutex<Ledger>>,
+        config: MissionConfig,
+        record: &Arc<Mutex<OpenRecord>>,
         live: &Arc<Mutex<Collector>>,
         cancel: &Cancel,
     ) -> Arc<Self> {
-        let held = lock(ledger);
+        let held = lock(record);
         let start = Arc::clone(&held.history.start);
         Arc::new(Self {
-            policy: Mutex::new(setting.setup.policy.clone()),
-            setting,
-            lanes: Semaphore::new(start.spec.budget.concurrency.clamp(1, 64) as usize),
+            policy: Mutex::new(config.setup.policy.clone()),
+            config,
+            slots: Semaphore::new(start.spec.budget.concurrency.clamp(1, 64) as usize),
             start,
             dir: held.dir.clone(),
-            ledger: Arc::clone(ledger),
+            record: Arc::clone(record),
             live: Arc::clone(live),
             signals: Signals { cancel: cancel.child(), pause: Cancel::new() },
             changing: tokio::sync::Mutex::default(),
@@ -67,7 +67,7 @@ impl Family {
     /// Sets going again the children that an earlier process left unfinished.
     pub fn wake_all(self: &Arc<Self>) {
         let ids: Vec<String> = {
-            let history = &lock(&self.ledger).history;
+            let history = &lock(&self.record).history;
             history.unsettled.iter().map(|&at| history.children[at].mission_id.clone()).collect()
         };
         ids.iter().for_each(|id| self.launch(id, None));
@@ -90,28 +90,28 @@ impl Family {
         stopped.into_iter().flatten().flat_map(|status| status.waiting.clone()).collect()
     }
 
-    /// Runs a child as soon as a lane is free. A new one comes with its `ledger`.
-    fn launch(self: &Arc<Self>, mission_id: &str, ledger: Option<Ledger>) {
+    /// Runs a child as soon as a slot is free. A new one comes with its `record`.
+    fn launch(self: &Arc<Self>, mission_id: &str, record: Option<OpenRecord>) {
         let Signals { cancel, pause } = &self.signals;
         let signals = Signals { cancel: cancel.child(), pause: pause.child() };
-        let (family, id, cancel) =
+        let (children, id, cancel) =
             (Arc::clone(self), mission_id.to_owned(), signals.cancel.clone());
         // A child that queues must not keep a file open, as there may be thousands.
-        let ledger = ledger.filter(|_| lock(&self.running).len() < 64);
-        let mut setting = self.setting.clone();
-        setting.setup.policy = lock(&self.policy).clone();
+        let record = record.filter(|_| lock(&self.running).len() < 64);
+        let mut config = self.config.clone();
+        config.setup.policy = lock(&self.policy).clone();
         let task = tokio::spawn(async move {
-            let _lane = tokio::select! {
-                lane = family.lanes.acquire() => lane.ok(),
+            let _slot = tokio::select! {
+                slot = children.slots.acquire() => slot.ok(),
                 () = signals.either() => None,
             };
-            let ledger = match ledger {
-                Some(ledger) => ledger,
-                None => Ledger::open(family.dir.beside(&id)).await?,
+            let record = match record {
+                Some(record) => record,
+                None => OpenRecord::open(children.dir.beside(&id)).await?,
             };
-            let status = Driver::drive(setting, ledger, signals).await?;
+            let status = Driver::drive(config, record, signals).await?;
             if let Some(reason) = status.reason.filter(|_| status.state.is_finished()) {
-                lock(&family.ledger).settle(&id, reason, status.used)?;
+                lock(&children.record).settle(&id, reason, status.used)?;
             }
             Ok(Arc::new(status))
         });
@@ -138,6 +138,6 @@ impl Family {
             lock(&self.running).remove(mission_id);
         }
         let _changing = self.changing.lock().await;
-        Ledger::reclaim(&self.ledger, mission_id).await
+        OpenRecord::reclaim(&self.record, mission_id).await
     }
 }

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::Family;
+use super::Children;
 use crate::engines::mission::lock;
 use crate::hooks::{Entry, Parents};
 use crate::{Journal, Policy, Result};
 
-impl Family {
+impl Children {
     /// Gives the children of the attempt that now begins its policy, and with that its quotas.
     pub fn pass_on(&self, policy: &Policy) {
         *lock(&self.policy) = policy.clone();
@@ -34,7 +34,7 @@ impl Family {
     /// The ids of the missions beneath the attempt that is under way.
     fn descendants(&self) -> Result<BTreeSet<String>> {
         let mut unread: Vec<String> = {
-            let history = &lock(&self.ledger).history;
+            let history = &lock(&self.record).history;
             let spawned = history.spawned.range((history.next_attempt(), 0)..);
             spawned.map(|(_, &at)| history.children[at].mission_id.clone()).collect()
         };

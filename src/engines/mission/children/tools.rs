@@ -5,12 +5,12 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::Family;
-use super::carve::carve;
+use super::Children;
+use super::budget::child_budget;
 use crate::base::document::Node;
 use crate::base::text::clip;
-use crate::engines::mission::record::{FORMAT, Ledger, Line, Start, new_id};
-use crate::engines::mission::spec::{Origin, Scope, Terms, Test, need};
+use crate::engines::mission::record::{FORMAT, Line, OpenRecord, Start, new_id};
+use crate::engines::mission::spec::{Origin, PolicyTable, StoredSpec, Test, need};
 use crate::engines::mission::{Child, State, Status, Used, lock};
 use crate::hooks::Answer;
 use crate::{Call, Effect, Error, ErrorKind, Tool, ToolError, ToolErrorKind, Tools};
@@ -23,10 +23,10 @@ const REVISE: &str = "Starts the next version of the child {id}, with another ob
     language, strategy, input, budget or policy. Its criteria stay.";
 const ABORT: &str = "Ends the child {id}.";
 
-impl Family {
+impl Children {
     /// `tools`, and the `mission.*` tools if the policy could allow one.
     pub fn added_to(self: &Arc<Self>, tools: Tools) -> Tools {
-        if !self.setting.setup.policy.reaches("mission.") {
+        if !self.config.setup.policy.reaches("mission.") {
             return tools;
         }
         tools
@@ -46,8 +46,8 @@ impl Family {
     where
         F: Future<Output = Answer> + Send + 'static,
     {
-        let family = Arc::clone(self);
-        let tool = Tool::with_call(name, move |call| answer(Arc::clone(&family), call));
+        let children = Arc::clone(self);
+        let tool = Tool::with_call(name, move |call| answer(Arc::clone(&children), call));
         tool.description(description).effect(Effect::Read)
     }
 
@@ -56,7 +56,7 @@ impl Family {
             return Ok(receipt);
         }
         let request = Node::new(&call.args);
-        let terms = Terms::read(&request, self.origin()).map_err(invalid)?;
+        let terms = StoredSpec::read(&request, self.origin()).map_err(invalid)?;
         self.admit(&terms).await.map_err(invalid)?;
         let _changing = self.changing.lock().await;
         self.create_child(&call, terms, None).await
@@ -108,14 +108,14 @@ impl Family {
     /// children can be named.
     fn named(&self, request: &Node<'_>) -> Result<Child, ToolError> {
         let id = need(request, "id").and_then(|id| id.text()).map_err(invalid)?;
-        let ledger = lock(&self.ledger);
-        let child = ledger.history.children.iter().rev().find(|child| child.id == id);
+        let record = lock(&self.record);
+        let child = record.history.children.iter().rev().find(|child| child.id == id);
         let unknown = || Error::invalid(format!("this mission has no child `{}`", clip(id, 40)));
         child.cloned().ok_or_else(|| invalid(unknown()))
     }
 
     fn origin(&self) -> Origin<'_> {
-        Origin { folder: self.start.folder.as_deref(), vet: self.setting.vet, ..Origin::default() }
+        Origin { folder: self.start.folder.as_deref(), vet: self.config.vet, ..Origin::default() }
     }
 
     fn named_alone(&self, call: &Call) -> Result<Child, ToolError> {
@@ -126,7 +126,7 @@ impl Family {
     }
 
     /// Refuses terms that could not run, before any of the budget is set aside.
-    async fn admit(&self, terms: &Terms) -> crate::Result<()> {
+    async fn admit(&self, terms: &StoredSpec) -> crate::Result<()> {
         match &terms.model {
             Some(_) if self.start.spec.model.is_none() => {
                 return Err(Error::invalid("a child can use a `model` only if its parent has one"));
@@ -141,12 +141,12 @@ impl Family {
             _ => None,
         });
         for scope in terms.policy.iter().chain(of_validators) {
-            Scope::within(Some(scope), &self.setting.setup.policy, self.origin().folder)?;
+            PolicyTable::within(Some(scope), &self.config.setup.policy, self.origin().folder)?;
         }
         for program in terms.programs() {
-            program.check(&self.setting.runtime, &self.setting.setup.policy).await?;
+            program.check(&self.config.runtime, &self.config.setup.policy).await?;
         }
-        let (policy, tools) = (&self.setting.setup.policy, &self.setting.setup.tools);
+        let (policy, tools) = (&self.config.setup.policy, &self.config.setup.tools);
         terms.check_tools(policy, tools, self.origin().folder, self.start.dry_run).await
     }
 
@@ -155,7 +155,7 @@ impl Family {
     async fn create_child(
         self: &Arc<Self>,
         call: &Call,
-        mut terms: Terms,
+        mut terms: StoredSpec,
         earlier: Option<&Child>,
     ) -> Answer {
         let (attempt, own) = {
@@ -163,9 +163,9 @@ impl Family {
             let (calls, tokens) = (live.calls, live.tokens);
             (live.attempt, Used { attempts: 1, calls, tokens, ..Used::default() })
         };
-        let left = lock(&self.ledger).left();
+        let left = lock(&self.record).left();
         let request = Node::new(&call.args);
-        terms.budget = carve(left.less(own), &request)?;
+        terms.budget = child_budget(left.less(own), &request)?;
         if let (Some(model), Some(parents)) = (&mut terms.model, &self.start.spec.model) {
             model.memory &= parents.memory;
         }
@@ -191,10 +191,11 @@ impl Family {
             ..*self.start
         };
         let earlier = earlier.map(|earlier| self.dir.beside(&earlier.mission_id));
-        let childs = Ledger::create(self.dir.beside(&mission_id), start, earlier.as_ref()).await?;
+        let childs =
+            OpenRecord::create(self.dir.beside(&mission_id), start, earlier.as_ref()).await?;
         let answer = receipt(&child);
-        lock(&self.ledger).append(Line::Spawn { attempt, seq: call.seq, child })?;
-        Ledger::sync(&self.ledger).await?;
+        lock(&self.record).append(Line::Spawn { attempt, seq: call.seq, child })?;
+        OpenRecord::sync(&self.record).await?;
         self.launch(&mission_id, Some(childs));
         Ok(answer)
     }
@@ -202,7 +203,7 @@ impl Family {
     /// The answer that this very call had before a crash, if it got as far as making a child.
     fn receipt(&self, call: &Call) -> Option<Value> {
         let attempt = lock(&self.live).attempt;
-        let history = &lock(&self.ledger).history;
+        let history = &lock(&self.record).history;
         Some(receipt(&history.children[*history.spawned.get(&(attempt, call.seq))?]))
     }
 }

@@ -9,7 +9,7 @@ use super::Driver;
 use crate::base::json;
 use crate::engines::mission::collector::Collector;
 use crate::engines::mission::evidence::weight;
-use crate::engines::mission::record::{AttemptLine, Ledger, Line, Stopped};
+use crate::engines::mission::record::{AttemptLine, Line, OpenRecord, Stopped};
 use crate::engines::mission::{Budget, Pending, Reason, Update, Used, lock};
 use crate::engines::model_calls::ModelCalls;
 use crate::hooks::{Listener, Setup};
@@ -23,13 +23,13 @@ impl Driver {
     /// the mission stops as this says.
     pub(super) async fn attempt(&mut self, begun: Option<Journal>) -> Result<Option<Stopped>> {
         let (number, left) = {
-            let ledger = lock(&self.ledger);
+            let record = lock(&self.record);
             // What children hold is in the attempt's hands, so a resume must not count it twice.
-            let used = Used { time_ms: ledger.elapsed_ms(), ..ledger.history.used };
-            (ledger.history.next_attempt(), self.start.spec.budget.less(used))
+            let used = Used { time_ms: record.elapsed_ms(), ..record.history.used };
+            (record.history.next_attempt(), self.start.spec.budget.less(used))
         };
         let mut policy = self.policy.clone().sharing_quotas();
-        self.family.pass_on(&policy);
+        self.children.pass_on(&policy);
         policy.limits = within(policy.limits, &left);
         *lock(&self.live) = Collector::new(number);
         let report = match (begun, &self.strategy) {
@@ -41,8 +41,8 @@ impl Driver {
             return Ok(Some(stopped));
         }
 
-        self.family.cancel_all().await;
-        Ledger::reclaim_all(&self.ledger).await?;
+        self.children.cancel_all().await;
+        OpenRecord::reclaim_all(&self.record).await?;
         let exhausted = exhausted(report.outcome, &self.policy.limits, &left);
         let truncated = ModelCalls::of(&report)?.truncated;
         let collector = std::mem::take(&mut *lock(&self.live));
@@ -54,16 +54,16 @@ impl Driver {
         if let Some(stopped) = self.judge(&mut tried, truncated).await? {
             return Ok(Some(Stopped { run_id: Some(tried.run_id), ..stopped }));
         }
-        let mut ledger = lock(&self.ledger);
-        ledger.append(Line::Attempt(tried))?;
-        if let Some(attempt) = ledger.history.attempts.last() {
+        let mut record = lock(&self.record);
+        record.append(Line::Attempt(tried))?;
+        if let Some(attempt) = record.history.attempts.last() {
             self.tell(Update::Attempt(attempt));
         }
         Ok(None)
     }
 
     async fn begin(&self, number: u64, strategy: &Strategy, policy: Policy) -> Result<Report> {
-        let run = self.setting.runtime.run(strategy).input(self.input(number));
+        let run = self.config.runtime.run(strategy).input(self.input(number));
         let mut run = run.child_of(self.dir.as_parent(Some(number))).dry_run(self.start.dry_run);
         if let Some(seed) = self.start.seed {
             run = run.seed(seed.wrapping_add(number - 1));
@@ -73,20 +73,20 @@ impl Driver {
 
     async fn go_on(&self, journal: &Journal, policy: Policy) -> Result<Report> {
         let report = journal.report()?;
-        let is_being_judged = !lock(&self.ledger).history.asides.is_empty();
+        let is_being_judged = !lock(&self.record).history.auxiliary_runs.is_empty();
         let has_ended = report.outcome.is_final() || report.outcome.is_limit() || is_being_judged;
         // A dry run cannot be resumed, so it counts as it stands.
         if has_ended || self.start.dry_run {
             lock(&self.live).read(journal)?;
             return Ok(report);
         }
-        self.family.recount(journal, &policy)?;
-        self.family.wake_all();
+        self.children.recount(journal, &policy)?;
+        self.children.wake_all();
         self.resume_run(journal, self.attempt_setup(policy)).await
     }
 
     fn attempt_setup(&self, policy: Policy) -> Setup {
-        let setup = self.setting.setup.for_run(policy, self.tools.clone(), &self.signals.cancel);
+        let setup = self.config.setup.for_run(policy, self.tools.clone(), &self.signals.cancel);
         Setup { listener: Some(self.listener(&setup.cancel)), ..setup }
     }
 
@@ -100,7 +100,7 @@ impl Driver {
             Outcome::Suspended if !self.start.dry_run => {
                 let own = report.waiting.iter().filter(|request| request.tool != "mission.await");
                 let own = own.map(|request| Pending { run_id: run_id(), request: request.clone() });
-                (Reason::Waiting, own.chain(self.family.pause_all().await).collect())
+                (Reason::Waiting, own.chain(self.children.pause_all().await).collect())
             }
             Outcome::HostError if !self.start.dry_run => {
                 return Err(Error::new(ErrorKind::Host, report.error.clone().unwrap_or_default()));
@@ -112,7 +112,7 @@ impl Driver {
 
     /// Collects evidence, and stops a run that takes tokens or calls which the mission does not have.
     fn listener(&self, cancel: &Cancel) -> Listener {
-        let (live, ledger, cancel) = (self.live.clone(), self.ledger.clone(), cancel.clone());
+        let (live, record, cancel) = (self.live.clone(), self.record.clone(), cancel.clone());
         let budget = self.start.spec.budget;
         Arc::new(move |entry| {
             let (calls, tokens) = {
@@ -121,7 +121,7 @@ impl Driver {
                 (collector.calls, collector.tokens)
             };
             if budget.calls.is_some() || budget.tokens.is_some() {
-                let left = lock(&ledger).left();
+                let left = lock(&record).left();
                 let passes = |used, left: Option<u64>| left.is_some_and(|left| used > left);
                 if passes(calls, left.calls) || passes(tokens, left.tokens) {
                     cancel.cancel();
@@ -131,11 +131,11 @@ impl Driver {
     }
 
     fn input(&self, number: u64) -> Value {
-        let (ledger, terms) = (lock(&self.ledger), &self.start.spec);
-        let previous = ledger.history.attempts.last().map(|attempt| {
+        let (record, terms) = (lock(&self.record), &self.start.spec);
+        let previous = record.history.attempts.last().map(|attempt| {
             let mut previous = json!({
                 "outcome": attempt.outcome,
-                "output": ledger.history.output,
+                "output": record.history.output,
                 "error": attempt.error,
                 "criteria": attempt.criteria,
                 "unknown_calls": attempt.unknown_calls,

@@ -4,41 +4,44 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
-use super::{Aside, Driver, Setting};
+use super::{AuxiliaryRun, Driver, MissionConfig};
 use crate::base::text::clip;
 use crate::engines::mission::age::Age;
-use crate::engines::mission::criteria::Tracker;
+use crate::engines::mission::criteria::CriterionState;
 use crate::engines::mission::record::{AttemptLine, Start, Stopped};
-use crate::engines::mission::spec::{Criterion, Scope, Test};
+use crate::engines::mission::spec::{Criterion, PolicyTable, Test};
 use crate::engines::mission::{Evidence, EvidenceKind, Finding, Used, Verdict, lock};
 use crate::engines::model_calls::{ModelCalls, truncation};
 use crate::{Mode, Outcome, Policy, Report, Result, Strategy, Tools};
 
 /// A predicate or a validator, ready to run.
-pub(super) struct Judge {
+pub(super) struct JudgeProgram {
     strategy: Strategy,
     policy: Policy,
     tools: Tools,
 }
 
-impl Judge {
+impl JudgeProgram {
     /// A predicate has only its input and the libraries. A validator can read what the operator granted.
     pub fn of(
         criterion: &Criterion,
-        setting: &Setting,
+        config: &MissionConfig,
         start: &Start,
         folder: &Path,
     ) -> Result<Option<Self>> {
         let (program, policy, tools) = match &criterion.test {
             Test::Predicate { program } => {
-                let mut policy = Policy::new().with_libs_of(&setting.setup.policy);
-                policy.limits = setting.setup.policy.limits;
+                let mut policy = Policy::new().with_libs_of(&config.setup.policy);
+                policy.limits = config.setup.policy.limits;
                 (program, policy, Tools::new())
             }
             Test::Validator { program, policy } => {
-                let kept =
-                    Scope::within(policy.as_ref(), &setting.setup.policy, start.folder.as_deref())?;
-                (program, kept.mode(Mode::Plan), setting.setup.tools.clone())
+                let kept = PolicyTable::within(
+                    policy.as_ref(),
+                    &config.setup.policy,
+                    start.folder.as_deref(),
+                )?;
+                (program, kept.mode(Mode::Plan), config.setup.tools.clone())
             }
             _ => return Ok(None),
         };
@@ -54,7 +57,7 @@ impl Driver {
         tried: &mut AttemptLine,
         truncated: Option<u64>,
     ) -> Result<Option<Stopped>> {
-        lock(&self.ledger).history.observe(tried.attempt, &tried.shown);
+        lock(&self.record).history.observe(tried.attempt, &tried.shown);
         for (index, (criterion, judge)) in
             self.start.spec.criteria.iter().zip(&self.judges).enumerate()
         {
@@ -63,13 +66,13 @@ impl Driver {
                     let detail = "the attempt's metrics and events came to more than 16 MiB";
                     Some(Finding::new(criterion, Verdict::Inconclusive, detail))
                 }
-                (None, _) => lock(&self.ledger).history.trackers[index].finding(criterion),
+                (None, _) => lock(&self.record).history.trackers[index].finding(criterion),
                 (Some(_), Some(seq)) if !tried.output.is_null() => {
                     Some(not_judged(criterion, "the attempt", seq))
                 }
                 (Some(judge), _) => {
                     let (case, oldest) = {
-                        let tracker = &lock(&self.ledger).history.trackers[index];
+                        let tracker = &lock(&self.record).history.trackers[index];
                         (self.case(tried, criterion, tracker), oldest_metric(judge, tracker))
                     };
                     match Box::pin(self.consult(judge, criterion, case, &mut tried.used)).await? {
@@ -84,7 +87,7 @@ impl Driver {
     }
 
     /// What a judge is shown: the attempt, and the evidence that its criterion trusts.
-    fn case(&self, tried: &AttemptLine, criterion: &Criterion, tracker: &Tracker) -> Value {
+    fn case(&self, tried: &AttemptLine, criterion: &Criterion, tracker: &CriterionState) -> Value {
         let is_fresh_enough =
             |piece: &Evidence| !criterion.fresh || piece.writes_before >= tried.shown.writes;
         let trusted = |kind| {
@@ -116,7 +119,7 @@ impl Driver {
     /// Runs a judge. It has its own limits, since a spent budget must not hide a success.
     async fn consult(
         &self,
-        judge: &Judge,
+        judge: &JudgeProgram,
         criterion: &Criterion,
         case: Value,
         used: &mut Used,
@@ -125,7 +128,7 @@ impl Driver {
             let detail = "the attempt's output or events nest too deep to be judged";
             return Ok(Ok(Finding::new(criterion, Verdict::Inconclusive, detail)));
         }
-        let aside = Aside {
+        let auxiliary = AuxiliaryRun {
             key: format!("criterion {}", criterion.id),
             strategy: &judge.strategy,
             input: case,
@@ -133,7 +136,7 @@ impl Driver {
             tools: judge.tools.clone(),
             dry_run: self.start.dry_run,
         };
-        let (report, tokens) = match self.run_aside(aside).await? {
+        let (report, tokens) = match self.run_auxiliary(auxiliary).await? {
             Ok(ended) => ended,
             Err(stopped) => return Ok(Err(stopped)),
         };
@@ -155,7 +158,7 @@ fn not_judged(criterion: &Criterion, run: &str, seq: u64) -> Finding {
 }
 
 /// The stalest metric that a judge may read: one that its script names, or for a module, any.
-fn oldest_metric(judge: &Judge, tracker: &Tracker) -> Option<(String, Age)> {
+fn oldest_metric(judge: &JudgeProgram, tracker: &CriterionState) -> Option<(String, Age)> {
     let may_read = |name: &str| judge.strategy.script().is_none_or(|script| script.contains(name));
     let read = tracker.metrics().filter(|(name, ..)| may_read(name));
     read.max_by_key(|(.., age)| *age).map(|(name, _, age)| (clip(name, 80).into(), age))

@@ -1,9 +1,9 @@
 //! The loop: give the verdict, ask the model if need be, wait out the interval, make an attempt.
 
-mod aside;
 mod attempt;
+mod auxiliary_run;
 mod judge;
-mod produced;
+mod written_files;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -13,12 +13,12 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 
-pub(super) use self::aside::Aside;
-use self::judge::Judge;
-use super::children::Family;
+pub(super) use self::auxiliary_run::AuxiliaryRun;
+use self::judge::JudgeProgram;
+use super::children::Children;
 use super::collector::Collector;
-use super::record::{Ledger, Line, MissionDir, Request, Start, Stopped};
-use super::spec::{Scope, Vet};
+use super::record::{Line, MissionDir, OpenRecord, Request, Start, Stopped};
+use super::spec::{PolicyCheck, PolicyTable};
 use super::{Reason, Status, Update, lock};
 use crate::hooks::{Decider, PolicyRecord, Setup};
 use crate::{Cancel, Error, Journal, OnUnknown, Policy, Result, Resume, Runtime, Strategy, Tools};
@@ -30,7 +30,7 @@ type Watcher = Arc<dyn Fn(Update<'_>) + Send + Sync>;
 
 /// What the operator gives a mission, or a parent its child.
 #[derive(Clone)]
-pub(super) struct Setting {
+pub(super) struct MissionConfig {
     pub runtime: Runtime,
     pub setup: Setup,
     pub watcher: Option<Watcher>,
@@ -40,10 +40,10 @@ pub(super) struct Setting {
     /// Whether the model may be shown other missions, which it may if the operator chose it.
     pub may_recall: bool,
     /// What the policies of its descendants are held to.
-    pub vet: Option<Vet>,
+    pub vet: Option<PolicyCheck>,
 }
 
-impl Setting {
+impl MissionConfig {
     pub fn new(runtime: &Runtime) -> Self {
         Self {
             runtime: runtime.clone(),
@@ -92,10 +92,10 @@ impl Signals {
 
 pub(super) struct Driver {
     /// With the policy as it was given, which validators start from.
-    pub setting: Setting,
+    pub config: MissionConfig,
     pub start: Arc<Start>,
     pub dir: MissionDir,
-    pub ledger: Arc<Mutex<Ledger>>,
+    pub record: Arc<Mutex<OpenRecord>>,
     pub signals: Signals,
     /// What an attempt gets: the policy as the mission narrows it, and the `mission.*` tools too.
     pub policy: Policy,
@@ -103,8 +103,8 @@ pub(super) struct Driver {
     pub strategy: Option<Strategy>,
     /// Earlier missions as the model is shown them, once they have been looked up.
     pub memories: Option<String>,
-    judges: Vec<Option<Judge>>,
-    family: Arc<Family>,
+    judges: Vec<Option<JudgeProgram>>,
+    children: Arc<Children>,
     /// Follows the attempt that is under way.
     live: Arc<Mutex<Collector>>,
     /// Attempts that began in an earlier process, and are not on record.
@@ -114,66 +114,69 @@ pub(super) struct Driver {
 impl Driver {
     /// Works on a mission until it stops. Boxed, because a child is driven from within a parent.
     pub fn drive(
-        setting: Setting,
-        ledger: Ledger,
+        config: MissionConfig,
+        record: OpenRecord,
         signals: Signals,
     ) -> BoxFuture<'static, Result<Status>> {
         async move {
-            if ledger.history.ending().is_some() {
-                return Ok(ledger.history.status(false));
+            if record.history.ending().is_some() {
+                return Ok(record.history.status(false));
             }
-            let mut driver = Self::new(setting, ledger, signals.clone())?;
+            let mut driver = Self::new(config, record, signals.clone())?;
             let dir = driver.dir.clone();
             driver.tell(Update::Started(&dir.id));
             let stopped = tokio::select! {
                 biased;
                 never = signals.follow(&dir) => match never {},
-                stopped = driver.pursue() => stopped,
+                stopped = driver.run_until_stopped() => stopped,
             };
             driver.finish(stopped).await
         }
         .boxed()
     }
 
-    fn new(setting: Setting, mut ledger: Ledger, signals: Signals) -> Result<Self> {
-        let (start, dir) = (Arc::clone(&ledger.history.start), ledger.dir.clone());
+    fn new(config: MissionConfig, mut record: OpenRecord, signals: Signals) -> Result<Self> {
+        let (start, dir) = (Arc::clone(&record.history.start), record.dir.clone());
         let (terms, folder) = (&start.spec, dir.folder());
-        let policy =
-            Scope::within(terms.policy.as_ref(), &setting.setup.policy, start.folder.as_deref())?;
-        let judge = |criterion| Judge::of(criterion, &setting, &start, &folder);
+        let policy = PolicyTable::within(
+            terms.policy.as_ref(),
+            &config.setup.policy,
+            start.folder.as_deref(),
+        )?;
+        let judge = |criterion| JudgeProgram::of(criterion, &config, &start, &folder);
         let judges = terms.criteria.iter().map(judge).collect::<Result<_>>()?;
-        let strategy = match ledger.history.revised() {
+        let strategy = match record.history.revised() {
             Some((attempt, script)) => {
                 Some(super::revision::strategy(start.spec.language()?, attempt, script))
             }
             None => terms.strategy.as_ref().map(|program| program.load(&folder)).transpose()?,
         };
-        let begun = if ledger.is_new { BTreeMap::new() } else { recover(&mut ledger, &setting)? };
-        ledger.start_clock(0.0);
+        let begun = if record.is_new { BTreeMap::new() } else { recover(&mut record, &config)? };
+        record.start_clock(0.0);
 
-        let (ledger, live) = (Arc::new(Mutex::new(ledger)), Arc::<Mutex<Collector>>::default());
-        let mut for_children = Setting { watcher: None, ..setting.clone() };
+        let (record, live) = (Arc::new(Mutex::new(record)), Arc::<Mutex<Collector>>::default());
+        let mut for_children = MissionConfig { watcher: None, ..config.clone() };
         for_children.setup.policy = policy.clone();
-        let family = Family::new(for_children, &ledger, &live, &signals.cancel);
-        let tools = family.added_to(setting.setup.tools.clone());
+        let children = Children::new(for_children, &record, &live, &signals.cancel);
+        let tools = children.added_to(config.setup.tools.clone());
         Ok(Self {
-            setting,
+            config,
             start,
             dir,
-            ledger,
+            record,
             signals,
             policy,
             tools,
             strategy,
             memories: None,
             judges,
-            family,
+            children,
             live,
             begun,
         })
     }
 
-    async fn pursue(&mut self) -> Result<Stopped> {
+    async fn run_until_stopped(&mut self) -> Result<Stopped> {
         let mut yielded = Instant::now();
         loop {
             // Attempts that never wait would keep timers and signals from being looked at.
@@ -182,10 +185,10 @@ impl Driver {
                 yielded = Instant::now();
             }
             let (begun, verdict, wants_revision) = {
-                let ledger = lock(&self.ledger);
-                let history = &ledger.history;
+                let record = lock(&self.record);
+                let history = &record.history;
                 let begun = self.begun.remove(&history.next_attempt());
-                (begun, history.verdict(ledger.elapsed_ms()), history.wants_revision())
+                (begun, history.verdict(record.elapsed_ms()), history.wants_revision())
             };
             // An attempt that began is seen through, whatever has become of the budget.
             if let Some(reason) = verdict.filter(|_| begun.is_none()).or(self.signals.fired()) {
@@ -213,42 +216,42 @@ impl Driver {
     /// The interval goes by the wall clock, so that a resume waits only for what is left of it.
     fn rest_of_interval(&self) -> Option<Duration> {
         let interval = Some(self.start.spec.interval_ms).filter(|&ms| ms > 0)?;
-        let ledger = lock(&self.ledger);
-        let waited = Timestamp::now().duration_since(ledger.history.attempt_ended?);
+        let record = lock(&self.record);
+        let waited = Timestamp::now().duration_since(record.history.attempt_ended?);
         let rest = Duration::from_millis(interval).checked_sub(waited.try_into().ok()?)?;
-        Some(rest.min(Duration::from_millis(ledger.left().time_ms)))
+        Some(rest.min(Duration::from_millis(record.left().time_ms)))
     }
 
     async fn finish(&self, stopped: Result<Stopped>) -> Result<Status> {
-        self.family.cancel_all().await;
+        self.children.cancel_all().await;
         let mut stopped = stopped?;
         if stopped.reason == Reason::CriteriaMet {
-            let written = lock(&self.ledger).history.files.clone();
+            let written = lock(&self.record).history.files.clone();
             stopped.files =
-                produced::hash(written, &self.policy, &self.setting.setup.policy).await?;
+                written_files::hash(written, &self.policy, &self.config.setup.policy).await?;
         }
-        stopped.asides = lock(&self.ledger).history.asides.clone();
+        stopped.auxiliary_runs = lock(&self.record).history.auxiliary_runs.clone();
         if !stopped.reason.state().is_finished() && self.dir.request(Request::Abort).exists() {
-            Ledger::abort(&self.ledger).await?;
+            OpenRecord::abort(&self.record).await?;
         } else {
-            lock(&self.ledger).append(Line::Stop(stopped))?;
+            lock(&self.record).append(Line::Stop(stopped))?;
         }
-        Ok(lock(&self.ledger).history.status(false))
+        Ok(lock(&self.record).history.status(false))
     }
 
     /// Sets up the rest of one of the mission's runs.
     fn resume_run(&self, journal: &Journal, setup: Setup) -> Resume {
         let resume = self
-            .setting
+            .config
             .runtime
             .resume(journal)
             .by_its_mission()
-            .replace_policy(self.setting.replace_policy);
-        resume.with_setup(setup).on_unknown(self.setting.on_unknown)
+            .replace_policy(self.config.replace_policy);
+        resume.with_setup(setup).on_unknown(self.config.on_unknown)
     }
 
     pub fn tell(&self, update: Update<'_>) {
-        self.setting.watcher.iter().for_each(|watcher| watcher(update));
+        self.config.watcher.iter().for_each(|watcher| watcher(update));
     }
 }
 
@@ -260,10 +263,10 @@ impl Drop for Driver {
 }
 
 /// Finds the attempts that an earlier process began, and notes that the mission is going again.
-fn recover(ledger: &mut Ledger, setting: &Setting) -> Result<BTreeMap<u64, Journal>> {
-    let next = ledger.history.next_attempt();
-    let begun = ledger.dir.runs_from(next)?;
-    let under_way = ledger.history.stop.as_ref().and_then(|stop| stop.run_id.as_ref());
+fn recover(record: &mut OpenRecord, config: &MissionConfig) -> Result<BTreeMap<u64, Journal>> {
+    let next = record.history.next_attempt();
+    let begun = record.dir.runs_from(next)?;
+    let under_way = record.history.stop.as_ref().and_then(|stop| stop.run_id.as_ref());
     if let Some(run_id) = under_way.filter(|_| !begun.contains_key(&next)) {
         let message = format!("run {run_id}, which is attempt {next}, is no longer in the store");
         let help = "going on could repeat its calls: put it back, or abort the mission";
@@ -271,10 +274,10 @@ fn recover(ledger: &mut Ledger, setting: &Setting) -> Result<BTreeMap<u64, Journ
     }
     // A crash leaves no line to say how long the attempt had been going, but its journal knows.
     if let Some(journal) = begun.get(&next) {
-        ledger.start_clock(ledger.history.ready_at_ms + journal.report()?.usage.wall_ms);
+        record.start_clock(record.history.ready_at_ms + journal.report()?.usage.wall_ms);
     }
-    let policy = Some(Box::new(PolicyRecord::of(&setting.setup.policy)));
-    let replaced_by = setting.replace_policy.then(Decider::caller);
-    ledger.append(Line::Resume { resumed: Timestamp::now(), policy, replaced_by })?;
+    let policy = Some(Box::new(PolicyRecord::of(&config.setup.policy)));
+    let replaced_by = config.replace_policy.then(Decider::caller);
+    record.append(Line::Resume { resumed: Timestamp::now(), policy, replaced_by })?;
     Ok(begun)
 }

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::engines::mission::collector::Collector;
-use crate::engines::mission::evidence::Shown;
-use crate::engines::mission::spec::Terms;
-use crate::engines::mission::{Child, Finding, Pending, Produced, Reason, Revision, Used};
+use crate::engines::mission::evidence::AttemptEvidence;
+use crate::engines::mission::spec::StoredSpec;
+use crate::engines::mission::{Child, Finding, Pending, Reason, Revision, Used, WrittenFile};
 use crate::hooks::{Decider, Pattern, PolicyRecord};
 use crate::{CallStatus, Diagnostic, Mode, Outcome, Policy, Report, Tools};
 
@@ -63,7 +63,7 @@ pub(in crate::engines::mission) struct Start {
     pub format: u64,
     pub mission_id: String,
     pub started: Timestamp,
-    pub spec: Terms,
+    pub spec: StoredSpec,
     /// Where the files that its children name must lie.
     pub folder: Option<PathBuf>,
     pub parent: Option<String>,
@@ -105,7 +105,7 @@ pub(in crate::engines::mission) struct AttemptLine {
     pub used: Used,
     /// The budget whose remainder was too small for it.
     pub exhausted: Option<Reason>,
-    pub shown: Shown,
+    pub shown: AttemptEvidence,
     pub criteria: Vec<Finding>,
 }
 
@@ -115,10 +115,10 @@ pub(in crate::engines::mission) struct Stopped {
     /// The run that was under way, and that a resume must go on with.
     pub run_id: Option<String>,
     pub waiting: Vec<Pending>,
-    pub files: Vec<Produced>,
+    pub files: Vec<WrittenFile>,
     /// The runs of judges, or of a request to the model, that a resume must go on with.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub asides: BTreeMap<String, String>,
+    #[serde(rename = "asides", default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub auxiliary_runs: BTreeMap<String, String>,
     /// After an abort, the tokens of those runs, which no other line will count.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tokens: Option<u64>,
@@ -131,7 +131,7 @@ impl From<Reason> for Stopped {
             run_id: None,
             waiting: Vec::new(),
             files: Vec::new(),
-            asides: BTreeMap::new(),
+            auxiliary_runs: BTreeMap::new(),
             tokens: None,
         }
     }

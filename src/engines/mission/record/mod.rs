@@ -8,9 +8,9 @@
 
 mod dir;
 mod file;
-mod ledger;
 mod line;
+mod open;
 
 pub(super) use dir::{MissionDir, Request, new_id};
-pub(super) use ledger::Ledger;
 pub(super) use line::{AttemptLine, FORMAT, Granted, Line, Start, Stopped};
+pub(super) use open::OpenRecord;

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::engine::{Aside, Driver};
-use super::record::{Ledger, Line, Stopped};
+use super::engine::{AuxiliaryRun, Driver};
+use super::record::{Line, OpenRecord, Stopped};
 use super::{Revision, RevisionOutcome, Update, lock};
 use crate::base::text::clip;
 use crate::engines::model_calls::MODEL_TOOL;
@@ -40,7 +40,7 @@ impl Driver {
             Ok(answered) => answered,
             Err(stopped) => return Ok(Some(stopped)),
         };
-        let attempt = lock(&self.ledger).history.next_attempt();
+        let attempt = lock(&self.record).history.next_attempt();
         let mut revision = Revision {
             attempt,
             run_id: report.run_id,
@@ -69,8 +69,8 @@ impl Driver {
                 }
             }
         }
-        lock(&self.ledger).append(Line::Revision(revision.clone()))?;
-        Ledger::sync(&self.ledger).await?;
+        lock(&self.record).append(Line::Revision(revision.clone()))?;
+        OpenRecord::sync(&self.record).await?;
         let error = revision.errors.first().map(String::as_str);
         self.tell(Update::Revision { attempt, outcome: revision.outcome.as_str(), error });
         Ok(None)
@@ -79,7 +79,7 @@ impl Driver {
     async fn ask(&mut self, language: &Language) -> Result<Result<(Report, u64), Stopped>> {
         let prompt = self.prompt(language).await;
         let mut request = json!({ "system": prompt::system(language), "prompt": prompt });
-        let left = lock(&self.ledger).left();
+        let left = lock(&self.record).left();
         let settings = self.start.spec.model.as_ref().map(|model| &model.settings);
         let usual =
             settings.and_then(|settings| settings.get("max_tokens")).and_then(Value::as_u64);
@@ -89,17 +89,17 @@ impl Driver {
         }
         // `[model]` stands for an `allow`. Whatever else the operator says of the tool holds.
         let mut policy =
-            self.setting.setup.policy.clone().without_dirs().allow_throughout(MODEL_TOOL);
+            self.config.setup.policy.clone().without_dirs().allow_throughout(MODEL_TOOL);
         policy.limits = Limits::default();
-        let aside = Aside {
+        let auxiliary = AuxiliaryRun {
             key: "model".into(),
             strategy: &ASK,
             input: request,
             policy: policy.timeout(Duration::from_millis(left.time_ms)),
-            tools: self.setting.setup.tools.clone(),
+            tools: self.config.setup.tools.clone(),
             dry_run: false,
         };
-        self.run_aside(aside).await
+        self.run_auxiliary(auxiliary).await
     }
 
     async fn mistakes(
@@ -112,7 +112,7 @@ impl Driver {
             let fence = language.fence();
             return Ok(vec![format!("the reply must hold one ```{fence} block of under 64 KiB")]);
         }
-        let findings = self.setting.runtime.check(candidate, &self.policy, &self.tools).await?;
+        let findings = self.config.runtime.check(candidate, &self.policy, &self.tools).await?;
         let errors = findings.errors.iter().take(8);
         Ok(errors.map(|error| clip(&error.to_string(), 500).into()).collect())
     }

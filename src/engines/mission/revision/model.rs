@@ -1,12 +1,12 @@
-//! Which model a mission asks. Its file may be a stranger's, and must not choose where a key goes.
+//! Which model a mission asks. Its file may be untrusted, and must not choose where a key goes.
 
 use crate::base::document::SettingError;
 use crate::base::remedy::Term;
-use crate::engines::mission::spec::Reviser;
+use crate::engines::mission::spec::ModelTable;
 use crate::engines::model_calls::MODEL_TOOL;
 use crate::{Error, Result, Tools};
 
-impl Reviser {
+impl ModelTable {
     /// `tools`, with the model that the table describes unless they have one of their own. If that
     /// model is used, this also gives the address that its prompts go to.
     pub fn added_to(&self, tools: Tools, trusted: bool) -> Result<(Tools, Option<String>)> {
@@ -22,7 +22,7 @@ impl Reviser {
 }
 
 #[cfg(feature = "model")]
-impl Reviser {
+impl ModelTable {
     /// Refuses settings that make no sense.
     pub fn check(&self) -> Result<(), SettingError> {
         if self.settings.is_empty() { Ok(()) } else { self.settings().map(drop) }
@@ -60,7 +60,7 @@ impl Reviser {
 }
 
 #[cfg(not(feature = "model"))]
-impl Reviser {
+impl ModelTable {
     pub fn check(&self) -> Result<(), SettingError> {
         Ok(())
     }

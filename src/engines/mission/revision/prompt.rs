@@ -46,7 +46,7 @@ impl Driver {
         if self.memories.is_none() {
             self.memories = Some(self.recall().await);
         }
-        let (terms, ledger) = (&self.start.spec, lock(&self.ledger));
+        let (terms, record) = (&self.start.spec, lock(&self.record));
         let mut prompt = format!("# Objective\n{}\n", clip(&terms.objective, SHORT));
         if !terms.input.is_null() {
             section(&mut prompt, "`input.input`", &terms.input.to_string(), SHORT);
@@ -61,16 +61,16 @@ impl Driver {
         section(&mut prompt, "Directories", &dirs.collect::<String>(), SHORT);
         let memories = self.memories.as_deref().unwrap_or_default();
         section(&mut prompt, "Earlier missions like this one", memories, 3 * SHORT);
-        let _ = writeln!(prompt, "\n# Budget left\n{}", budget(&ledger.left()));
+        let _ = writeln!(prompt, "\n# Budget left\n{}", budget(&record.left()));
         let script = self.strategy.as_ref().and_then(|strategy| strategy.script());
         section(&mut prompt, "The current script", script.unwrap_or_default(), SCRIPT);
-        task(&mut prompt, &ledger.history, language);
+        task(&mut prompt, &record.history, language);
         prompt
     }
 
     async fn recall(&self) -> String {
         let is_wanted = self.start.spec.model.as_ref().is_some_and(|model| model.memory);
-        if !is_wanted || !self.setting.may_recall {
+        if !is_wanted || !self.config.may_recall {
             return String::new();
         }
         let (store, objective) = (self.dir.store.clone(), self.start.spec.objective.clone());

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
 use super::fields::{count, need, optional, words};
-use super::{Origin, Program, Scope};
+use super::{Origin, PolicyTable, Program};
 use crate::base::document::{Node, SettingError};
 
 const MAX_WINDOW: u64 = 100;
@@ -35,7 +35,7 @@ pub(in crate::engines::mission) enum Test {
     Event { event_name: String },
     ToolCallSucceeded { tool_name: String, min_count: u64 },
     Predicate { program: Program },
-    Validator { program: Program, policy: Option<Scope> },
+    Validator { program: Program, policy: Option<PolicyTable> },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -155,7 +155,7 @@ fn predicate(table: &Node<'_>, origin: Origin<'_>) -> Result<Test, SettingError>
 }
 
 fn validator(table: &Node<'_>, origin: Origin<'_>) -> Result<Test, SettingError> {
-    let policy = Scope::read(table, origin)?;
+    let policy = PolicyTable::read(table, origin)?;
     Ok(Test::Validator { program: judge(table, origin)?, policy })
 }
 

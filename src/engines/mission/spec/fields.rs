@@ -13,12 +13,12 @@ pub(in crate::engines::mission) struct Origin<'a> {
     pub folder: Option<&'a Path>,
     pub file: Option<&'a Path>,
     pub toml: Option<&'a str>,
-    pub vet: Option<Vet>,
+    pub vet: Option<PolicyCheck>,
 }
 
-/// Refuses a `policy` table that a stranger may not write. It is asked before the table is read,
+/// Refuses a `policy` table that an untrusted author may not write. It is asked before the table is read,
 /// since reading compiles its schemas and looks for its directories.
-pub(crate) type Vet = fn(&Node<'_>) -> Result<(), SettingError>;
+pub(crate) type PolicyCheck = fn(&Node<'_>) -> Result<(), SettingError>;
 
 /// The value of a key that must be there.
 pub(in crate::engines::mission) fn need<'a>(

@@ -2,10 +2,10 @@
 
 mod criterion;
 mod fields;
+mod policy_table;
 mod program;
 mod reach;
 mod read;
-mod scope;
 
 use std::path::{Path, PathBuf};
 
@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub(super) use self::criterion::{Criterion, Direction, Op, Test};
-pub(super) use self::fields::{Origin, Vet, need};
+pub(super) use self::fields::{Origin, PolicyCheck, need};
+pub(super) use self::policy_table::PolicyTable;
 pub(super) use self::program::Program;
-pub(super) use self::scope::Scope;
 use crate::base::document::parse_toml;
 use crate::base::text::{normalise, read_text};
 use crate::language::{self, Language};
@@ -26,7 +26,7 @@ use crate::{Error, Result};
 /// It grants its scripts nothing, and can name only files in its own folder.
 #[derive(Clone, Debug)]
 pub struct Spec {
-    pub(super) terms: Terms,
+    pub(super) terms: StoredSpec,
     /// Where the files that it and its children name must lie.
     pub(super) folder: Option<PathBuf>,
     pub(super) file: Option<PathBuf>,
@@ -34,7 +34,7 @@ pub struct Spec {
 
 /// The content of a mission file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Terms {
+pub(super) struct StoredSpec {
     pub objective: String,
     pub input: Value,
     pub strategy: Option<Program>,
@@ -44,13 +44,13 @@ pub(super) struct Terms {
     pub interval_ms: u64,
     pub budget: Budget,
     pub criteria: Vec<Criterion>,
-    pub policy: Option<Scope>,
-    pub model: Option<Reviser>,
+    pub policy: Option<PolicyTable>,
+    pub model: Option<ModelTable>,
 }
 
 /// The `[model]` table.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Reviser {
+pub(super) struct ModelTable {
     /// How often a script that fails `check` is sent back.
     pub repairs: u64,
     /// Whether the model is shown earlier missions.
@@ -115,8 +115,8 @@ impl Spec {
         Self::parse(&normalise(text), folder, None, None)
     }
 
-    /// Reads a stranger's mission, which names no file and whose model is shown no other mission.
-    pub(crate) fn from_stranger(text: &str, vet: Vet) -> Result<Self> {
+    /// Reads an untrusted mission, which names no file and whose model is shown no other mission.
+    pub(crate) fn from_untrusted(text: &str, vet: PolicyCheck) -> Result<Self> {
         let mut spec = Self::parse(&normalise(text), None, None, Some(vet))?;
         spec.terms.model.iter_mut().for_each(|model| model.memory = false);
         Ok(spec)
@@ -136,18 +136,18 @@ impl Spec {
         text: &str,
         folder: Option<&Path>,
         file: Option<&Path>,
-        vet: Option<Vet>,
+        vet: Option<PolicyCheck>,
     ) -> Result<Self> {
         let real = |folder: &Path| folder.canonicalize().map_err(|e| Error::unreadable(folder, &e));
         let folder = folder.map(real).transpose()?;
         let origin = Origin { folder: folder.as_deref(), file, toml: Some(text), vet };
-        let terms = parse_toml(text, |table| Terms::read(table, origin));
+        let terms = parse_toml(text, |table| StoredSpec::read(table, origin));
         let terms = terms.map_err(|error| file.into_iter().fold(error, Error::in_file))?;
         Ok(Self { terms, folder, file: file.map(PathBuf::from) })
     }
 }
 
-impl Terms {
+impl StoredSpec {
     /// The language in which a model writes the strategy: that of the script that it starts from.
     pub fn language(&self) -> Result<&'static Language> {
         let given = self.strategy.as_ref().map(Program::language).transpose()?;

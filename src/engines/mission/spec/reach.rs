@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Criterion, Scope, Terms, Test};
+use super::{Criterion, PolicyTable, StoredSpec, Test};
 use crate::base::remedy::{Remedy, Term};
 use crate::base::text::{clip, nearest};
 use crate::hooks::Pattern;
@@ -14,7 +14,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const CHILD_TOOLS: [&str; 4] =
     ["mission.spawn", "mission.await", "mission.revise", "mission.abort"];
 
-impl Terms {
+impl StoredSpec {
     /// Such a criterion would spend the whole budget and never be met. `wider` is the policy that
     /// these terms narrow.
     pub async fn check_tools(
@@ -28,7 +28,7 @@ impl Terms {
         if named.is_empty() || tools.has_fallback() {
             return Ok(());
         }
-        let policy = Scope::within(self.policy.as_ref(), wider, folder)?;
+        let policy = PolicyTable::within(self.policy.as_ref(), wider, folder)?;
         let catalogue = tools.catalogue_within(&policy, PATIENCE).await;
         let mut names: Vec<&str> = catalogue.tools.iter().map(|tool| &*tool.name).collect();
         names.extend(CHILD_TOOLS.into_iter().filter(|name| policy.access(name, false).is_ok()));

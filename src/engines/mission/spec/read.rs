@@ -1,7 +1,7 @@
 //! The keys of a mission file, and of a planner's request for a child.
 
 use super::fields::{ceiling, count, milliseconds, need, optional, words};
-use super::{Budget, Criterion, Origin, Program, Reviser, Scope, Terms};
+use super::{Budget, Criterion, ModelTable, Origin, PolicyTable, Program, StoredSpec};
 use crate::base::document::{Node, SettingError};
 use crate::language::{self, Language};
 
@@ -24,7 +24,7 @@ const KEYS: [&str; 10] = [
 const BUDGET_KEYS: [&str; 8] =
     ["attempts", "time", "calls", "fuel", "tokens", "stagnation", "depth", "concurrency"];
 
-impl Terms {
+impl StoredSpec {
     pub fn read(table: &Node<'_>, origin: Origin<'_>) -> Result<Self, SettingError> {
         misplaced(table, &BUDGET_KEYS, "put it under [budget]")?;
         table.only(&KEYS)?;
@@ -37,8 +37,8 @@ impl Terms {
             interval_ms: optional(table, "interval", milliseconds)?.unwrap_or_default(),
             budget,
             criteria: criteria(table, origin)?,
-            policy: Scope::read(table, origin)?,
-            model: optional(table, "model", Reviser::read)?,
+            policy: PolicyTable::read(table, origin)?,
+            model: optional(table, "model", ModelTable::read)?,
         };
         if terms.strategy.is_none() && terms.model.is_none() {
             let help =
@@ -75,7 +75,7 @@ impl Terms {
             input: table.get("input").map_or(old.input, |input| input.value().clone()),
             strategy: Program::read(table, "script", usual, origin)?.or(old.strategy),
             budget: old.budget.changed_by(table)?,
-            policy: Scope::read(table, origin)?.or(old.policy),
+            policy: PolicyTable::read(table, origin)?.or(old.policy),
             ..old
         })
     }
@@ -108,7 +108,7 @@ impl Budget {
     }
 }
 
-impl Reviser {
+impl ModelTable {
     fn read(table: &Node<'_>) -> Result<Self, SettingError> {
         let entries = table.entries()?.into_iter();
         let settings = entries.filter(|(key, _)| !matches!(*key, "repairs" | "memory"));

@@ -122,7 +122,7 @@ fn child(child: &Child) -> Markup {
     html! {
         td { (child.objective) }
         td { (child.version) }
-        td { (badge(tone, child.standing())) }
+        td { (badge(tone, child.state_in_words())) }
         td { (child.attempts()) }
         td { code { (child.mission_id) } }
     }

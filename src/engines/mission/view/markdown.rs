@@ -88,8 +88,8 @@ impl Status {
 
     fn children_table(&self) -> String {
         let rows = self.children.iter().map(|child| {
-            let (version, standing) = (child.version.to_string(), child.standing().into());
-            [text(&child.objective), version, standing, child.attempts(), cell(&child.mission_id)]
+            let (version, state) = (child.version.to_string(), child.state_in_words().into());
+            [text(&child.objective), version, state, child.attempts(), cell(&child.mission_id)]
         });
         table(["Objective", "Version", "Result", "Attempts", "Mission"], rows)
     }

@@ -78,7 +78,7 @@ impl Attempt {
 
 impl Child {
     /// Where it stands, in a word or a few.
-    pub(crate) fn standing(&self) -> &'static str {
+    pub(crate) fn state_in_words(&self) -> &'static str {
         match self.reason {
             Some(super::Reason::CriteriaMet) => "completed",
             Some(reason) => reason.in_words(),

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use crate::engines::mission::Status;
-use crate::engines::mission::criteria::Tracker;
+use crate::engines::mission::criteria::CriterionState;
 use crate::engines::mission::spec::Test;
 
 const MAX_SERIES: usize = 24;
@@ -32,7 +32,7 @@ pub(super) fn series(status: &Status) -> Vec<Series<'_>> {
         let target =
             status.start.spec.criteria.iter().find_map(|criterion| match &criterion.test {
                 Test::MetricThreshold { metric, op, target }
-                    if metric == name && Tracker::new(criterion).trusts(piece) =>
+                    if metric == name && CriterionState::new(criterion).trusts(piece) =>
                 {
                     Some((target.as_f64()?, format!("{op} {target}")))
                 }

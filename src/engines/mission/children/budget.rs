@@ -1,4 +1,4 @@
-//! Cutting a child's budget out of what its parent has left.
+//! A child's budget, which is taken from what its parent has left.
 
 use super::tools::invalid;
 use crate::base::document::Node;
@@ -8,7 +8,7 @@ use crate::{ToolError, ToolErrorKind};
 const DEFAULT_ATTEMPTS: u64 = 3;
 
 /// The budget that `request` asks for, with a fair share where it is silent.
-pub(super) fn carve(left: Budget, request: &Node<'_>) -> Result<Budget, ToolError> {
+pub(super) fn child_budget(left: Budget, request: &Node<'_>) -> Result<Budget, ToolError> {
     let refuse = |message: String| Err(ToolError::new(ToolErrorKind::Denied, message));
     let Some(depth) = left.depth.checked_sub(1) else {
         return refuse("this mission may have no children: its budget's `depth` is used up".into());

@@ -12,7 +12,7 @@ use crate::engines::mission::{Pending, Reason, lock};
 use crate::hooks::Listener;
 use crate::{Error, ErrorKind, Journal, Outcome, Policy, Report, Result, Strategy, Tools};
 
-pub(in crate::engines::mission) struct Aside<'a> {
+pub(in crate::engines::mission) struct AuxiliaryRun<'a> {
     /// What tells it from the others of the same attempt.
     pub key: String,
     pub strategy: &'a Strategy,
@@ -24,20 +24,20 @@ pub(in crate::engines::mission) struct Aside<'a> {
 
 impl Driver {
     /// Gives the run's report and its tokens once it has ended, or else why the mission must stop.
-    pub(in crate::engines::mission) async fn run_aside(
+    pub(in crate::engines::mission) async fn run_auxiliary(
         &self,
-        aside: Aside<'_>,
+        auxiliary: AuxiliaryRun<'_>,
     ) -> Result<Result<(Report, u64), Stopped>> {
-        let Aside { key, strategy, input, policy, tools, dry_run } = aside;
-        let (runtime, store) = (&self.setting.runtime, &self.dir.store);
+        let AuxiliaryRun { key, strategy, input, policy, tools, dry_run } = auxiliary;
+        let (runtime, store) = (&self.config.runtime, &self.dir.store);
         let collector = Arc::<Mutex<Collector>>::default();
         let heard = Arc::clone(&collector);
         let listener: Listener = Arc::new(move |entry| lock(&heard).note(entry));
         let cancel = &self.signals.cancel;
-        let mut setup = self.setting.setup.for_run(policy, tools, cancel);
+        let mut setup = self.config.setup.for_run(policy, tools, cancel);
         setup.listener = Some(listener);
 
-        let earlier = lock(&self.ledger).history.asides.get(&key).cloned();
+        let earlier = lock(&self.record).history.auxiliary_runs.get(&key).cloned();
         let report = match earlier.filter(|id| !dry_run && store.has(id)) {
             None => {
                 let run = runtime.run(strategy).child_of(self.dir.as_parent(None)).input(input);
@@ -54,7 +54,7 @@ impl Driver {
                 }
             }
         };
-        lock(&self.ledger).history.asides.insert(key, report.run_id.clone());
+        lock(&self.record).history.auxiliary_runs.insert(key, report.run_id.clone());
         let tokens = lock(&collector).all_tokens();
         match report.outcome {
             Outcome::Cancelled => Ok(Err(Reason::Cancelled.into())),

@@ -13,9 +13,9 @@ use crate::{Error, Policy, Result};
 
 /// A table in the shape of a policy file. What it leaves out stays as the wider policy has it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(in crate::engines::mission) struct Scope(Value);
+pub(in crate::engines::mission) struct PolicyTable(Value);
 
-impl Scope {
+impl PolicyTable {
     /// The `policy` of a mission or a criterion, if it has one.
     pub(super) fn read(owner: &Node<'_>, origin: Origin<'_>) -> Result<Option<Self>, SettingError> {
         let Some(table) = &owner.get("policy") else { return Ok(None) };

@@ -1,21 +1,21 @@
 //! The randomness of faults. Saved schedules depend on every bit of it, so it never changes.
 
-/// SplitMix64. Each decision gets dice of its own, so that none depends on the order of others.
+/// SplitMix64. Each decision gets a generator of its own, so that none depends on the order of others.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Dice(u64);
+pub(crate) struct SeededRng(u64);
 
-impl Dice {
+impl SeededRng {
     pub fn new(seed: u64) -> Self {
         Self(seed)
     }
 
-    /// Other dice, which depend on these and on `number`.
+    /// Another generator, which depends on this one and on `number`.
     pub fn with(mut self, number: u64) -> Self {
         Self(Self(self.roll() ^ number).roll())
     }
 
     pub fn with_text(self, text: &str) -> Self {
-        text.bytes().fold(self, |dice, byte| dice.with(byte.into()))
+        text.bytes().fold(self, |rng, byte| rng.with(byte.into()))
     }
 
     pub fn roll(&mut self) -> u64 {
@@ -43,7 +43,7 @@ impl Dice {
 mod tests {
     #[test]
     fn the_stream_is_splitmix64() {
-        let mut dice = super::Dice::new(0);
-        assert_eq!([dice.roll(), dice.roll()], [0xE220_A839_7B1D_CDAF, 0x6E78_9E6A_A1B9_65F4]);
+        let mut rng = super::SeededRng::new(0);
+        assert_eq!([rng.roll(), rng.roll()], [0xE220_A839_7B1D_CDAF, 0x6E78_9E6A_A1B9_65F4]);
     }
 }

@@ -9,7 +9,7 @@ use crate::base::remedy::Term;
 use crate::hooks::{Effects, Recorded, Recording, Setup, Stage};
 use crate::{Diagnostic, Injection, Limits, Tools};
 
-pub(super) struct Staging {
+pub(super) struct ScheduleStage {
     /// Tightens the policy's limits.
     pub limits: Option<Limits>,
     /// The guest's variables, under those of the policy.
@@ -22,7 +22,7 @@ pub(super) struct Staging {
     pub is_judged: bool,
 }
 
-impl Stage for Staging {
+impl Stage for ScheduleStage {
     /// Warns of the limits that the policy does not leave room for.
     fn before(&self, setup: &mut Setup) -> Option<Diagnostic> {
         if let Some(recording) = self.calls.clone().filter(|_| setup.tools.is_empty()) {

@@ -8,7 +8,7 @@ use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 use sha2::{Digest, Sha256};
 
-use crate::engines::mission::Produced;
+use crate::engines::mission::WrittenFile;
 use crate::hooks::Grant;
 use crate::{Error, Policy, Result};
 
@@ -18,7 +18,7 @@ pub(super) async fn hash(
     written: BTreeSet<String>,
     policy: &Policy,
     wider: &Policy,
-) -> Result<Vec<Produced>> {
+) -> Result<Vec<WrittenFile>> {
     if written.is_empty() {
         return Ok(Vec::new());
     }
@@ -26,7 +26,7 @@ pub(super) async fn hash(
     let one = move |path: &String| {
         let (grant, below) = locate(&policy, path)?;
         let (sha256, bytes) = digest(grant, &below)?;
-        Some(Produced { path: guest_path(&wider, &root(grant)?.join(below))?, sha256, bytes })
+        Some(WrittenFile { path: guest_path(&wider, &root(grant)?.join(below))?, sha256, bytes })
     };
     let hashed = tokio::task::spawn_blocking(move || written.iter().filter_map(one).collect());
     hashed.await.map_err(|cause| Error::host(format!("cannot hash the mission's files: {cause}")))

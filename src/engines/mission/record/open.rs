@@ -14,7 +14,7 @@ use crate::engines::mission::{Budget, Reason, Used, lock};
 use crate::hooks::LogWriter;
 use crate::{Error, Result};
 
-pub(in crate::engines::mission) struct Ledger {
+pub(in crate::engines::mission) struct OpenRecord {
     pub dir: MissionDir,
     pub history: History,
     /// Whether it was made here, and so has no runs that its record does not know.
@@ -25,7 +25,7 @@ pub(in crate::engines::mission) struct Ledger {
     since: Option<Instant>,
 }
 
-impl Ledger {
+impl OpenRecord {
     /// Starts a mission. Modules that its terms took from an earlier version come from `earlier`.
     pub async fn create(
         dir: MissionDir,
@@ -69,25 +69,25 @@ impl Ledger {
         Ok(())
     }
 
-    /// Waits until every line so far would survive a power cut. The ledger is free meanwhile.
-    pub async fn sync(ledger: &Mutex<Self>) -> Result<()> {
-        let synced = lock(ledger).writer.sync();
-        synced.await.map_err(|cause| Error::unwritable(&lock(ledger).dir.record(), &cause))
+    /// Waits until every line so far would survive a power cut. The record is free meanwhile.
+    pub async fn sync(record: &Mutex<Self>) -> Result<()> {
+        let synced = lock(record).writer.sync();
+        synced.await.map_err(|cause| Error::unwritable(&lock(record).dir.record(), &cause))
     }
 
     /// Ends the mission where it stands, and its children. Nothing of it may be running.
-    pub async fn abort(ledger: &Mutex<Self>) -> Result<()> {
-        if lock(ledger).history.ending().is_some() {
+    pub async fn abort(record: &Mutex<Self>) -> Result<()> {
+        if lock(record).history.ending().is_some() {
             return Ok(());
         }
-        Self::reclaim_all(ledger).await?;
-        lock(ledger).append_abort()?;
-        Self::sync(ledger).await
+        Self::reclaim_all(record).await?;
+        lock(record).append_abort()?;
+        Self::sync(record).await
     }
 
     fn append_abort(&mut self) -> Result<()> {
         let mut tokens = 0_u64;
-        for id in self.history.asides.values() {
+        for id in self.history.auxiliary_runs.values() {
             if let Some(journal) = self.dir.store.open_if_started(id)? {
                 let mut collector = Collector::default();
                 collector.read(&journal)?;
@@ -104,28 +104,28 @@ impl Ledger {
     }
 
     /// Aborts the children that have not ended, and takes back their budgets.
-    pub async fn reclaim_all(ledger: &Mutex<Self>) -> Result<()> {
+    pub async fn reclaim_all(record: &Mutex<Self>) -> Result<()> {
         let ids: Vec<_> = {
-            let History { unsettled, children, .. } = &lock(ledger).history;
+            let History { unsettled, children, .. } = &lock(record).history;
             unsettled.iter().map(|&at| children[at].mission_id.clone()).collect()
         };
         for id in ids {
-            Self::reclaim(ledger, &id).await?;
+            Self::reclaim(record, &id).await?;
         }
         Ok(())
     }
 
     /// The same for one child, which must not be running. Boxed, as it may have children too.
-    pub fn reclaim<'a>(ledger: &'a Mutex<Self>, mission_id: &'a str) -> BoxFuture<'a, Result<()>> {
+    pub fn reclaim<'a>(record: &'a Mutex<Self>, mission_id: &'a str) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            if !lock(ledger).is_unsettled(mission_id) {
+            if !lock(record).is_unsettled(mission_id) {
                 return Ok(());
             }
-            let dir = lock(ledger).dir.beside(mission_id);
+            let dir = lock(record).dir.beside(mission_id);
             let child = Mutex::new(Self::open(dir).await?);
             Self::abort(&child).await?;
             let history = &lock(&child).history;
-            lock(ledger).settle(
+            lock(record).settle(
                 mission_id,
                 history.ending().unwrap_or(Reason::Aborted),
                 history.used,
