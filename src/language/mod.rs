@@ -1,6 +1,7 @@
 //! The languages that scripts can be written in. Each is a row of [`table`], and all else that
 //! depends on a language asks its row.
 
+mod fence;
 mod table;
 #[cfg(test)]
 #[path = "../../interpreters/toy/tests.rs"]

@@ -76,7 +76,8 @@ impl Strategy {
 
     pub(crate) fn in_language(language: &'static Language, source: &str) -> Self {
         let interpreter = Module::built_in(language.interpreter);
-        Self::new(&language.file_name("script"), interpreter, Some((language, normalise(source))))
+        let source = language.without_fence(normalise(source));
+        Self::new(&language.file_name("script"), interpreter, Some((language, source)))
     }
 
     /// A script as it was saved, in any encoding that people use.
@@ -84,13 +85,12 @@ impl Strategy {
         if bytes.len() as u64 > MAX_TEXT_BYTES {
             return Err(Error::invalid("the script is larger than 16 MiB"));
         }
-        match decode(bytes)? {
-            source if source.trim().is_empty() => {
-                let help = format!("`strategy primer {}` shows how to write one", language.id);
-                Err(Error::invalid("the script is empty").with_help(help))
-            }
-            source => Ok(Self::in_language(language, &source)),
+        let strategy = Self::in_language(language, &decode(bytes)?);
+        if strategy.script().is_some_and(|source| source.trim().is_empty()) {
+            let help = format!("`strategy primer {}` shows how to write one", language.id);
+            return Err(Error::invalid("the script is empty").with_help(help));
         }
+        Ok(strategy)
     }
 
     /// The program of a recorded run, with the interpreter that it ran on.
