@@ -6,7 +6,9 @@ use std::fmt::Write;
 
 use rhai::{Dynamic, EvalAltResult, Map, Position};
 
-use crate::{host, json};
+use crate::{host, json, modules};
+
+thread_local!(static WARNED: RefCell<BTreeSet<Position>> = RefCell::default());
 
 pub type Fallible<T> = Result<T, Box<EvalAltResult>>;
 
@@ -35,41 +37,57 @@ impl Diagnostic {
     }
 
     pub fn maybe_help(self, help: Option<impl Into<String>>) -> Self {
-        help.into_iter().fold(self, Self::help)
+        match help {
+            Some(help) => self.help(help),
+            None => self,
+        }
     }
 
     pub fn warn(self) {
-        host::note("warning", &self.to_json(""));
+        host::note("warning", &self.into_json(""));
     }
 
     /// Warns of something that a running script did, once for each place.
     pub fn warn_once(position: Position, warning: impl FnOnce() -> Self) {
-        thread_local!(static WARNED: RefCell<BTreeSet<Position>> = RefCell::default());
         if WARNED.with_borrow_mut(|warned| warned.insert(position)) {
             warning().at(position).warn();
         }
     }
 
+    pub fn has_warned(position: Position) -> bool {
+        WARNED.with_borrow(|warned| warned.contains(&position))
+    }
+
+    /// Names a position in a module in the message, since the host shows only the script's lines.
+    pub fn in_module(self, position: Position) -> Self {
+        match modules::describe(position) {
+            Some(place) => Self { message: format!("on {place}: {}", self.message), ..self },
+            None => self,
+        }
+    }
+
     /// Reports a mistake that `check` found.
     pub fn report(self) {
-        host::note("error", &self.to_json(""));
+        host::note("error", &self.into_json(""));
     }
 
     /// Ends the run as failed.
     pub fn fail(self) -> ! {
-        host::fail(self.to_json("").as_bytes())
+        host::fail(self.into_json("").as_bytes())
     }
 
     /// Ends the run as a stack overflow. That is a limit, so no script can catch it.
     pub fn overflow(self) -> ! {
-        host::fail(self.to_json(",\"stack_overflow\":true").as_bytes())
+        host::fail(self.into_json(",\"stack_overflow\":true").as_bytes())
     }
 
-    fn to_json(&self, more_fields: &str) -> String {
+    fn into_json(self, more_fields: &str) -> String {
+        let position = self.position;
+        let Self { message, help, .. } = self.in_module(position);
         let mut out = String::from("{\"message\":");
-        json::write_string(&mut out, &self.message);
-        write_position(&mut out, self.position);
-        if let Some(help) = &self.help {
+        json::write_string(&mut out, &message);
+        write_position(&mut out, position);
+        if let Some(help) = &help {
             out.push_str(",\"help\":");
             json::write_string(&mut out, help);
         }
@@ -79,6 +97,7 @@ impl Diagnostic {
 
 /// Appends the `line` and `column` fields to an open JSON object.
 pub fn write_position(out: &mut String, position: Position) {
+    let position = modules::in_script(position);
     if let Some(line) = position.line() {
         let _ = write!(out, ",\"line\":{line},\"column\":{}", position.position().unwrap_or(1));
     }

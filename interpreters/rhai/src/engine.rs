@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use rhai::packages::{Package, StandardPackage};
 use rhai::{Dynamic, Engine, FuncMetadata, Module};
 
-use crate::{library, rewrite, syscalls};
+use crate::{library, modules, rewrite, syscalls};
 
 /// How deep calls may nest. The stacks are sized so that this limit is met first.
 pub const MAX_CALL_DEPTH: usize = 256;
@@ -39,7 +39,7 @@ pub fn functions() -> &'static [FuncMetadata] {
 }
 
 fn build() -> Engine {
-    // A raw engine has no module resolver, and no string interner to dirty the snapshot's pages.
+    // A raw engine has no string interner to dirty the snapshot's pages.
     let mut engine = Engine::new_raw();
     engine.register_global_module(StandardPackage::new().as_shared_module());
 
@@ -51,7 +51,7 @@ fn build() -> Engine {
         .set_strict_variables(true)
         .set_max_call_levels(MAX_CALL_DEPTH)
         .set_max_expr_depths(MAX_EXPRESSION_DEPTH, MAX_EXPRESSION_DEPTH)
-        .disable_symbol("import")
+        .set_module_resolver(modules::Resolver)
         .disable_symbol("eval")
         .on_print(syscalls::print_line)
         .on_debug(|text, _, _| syscalls::print_line(text));

@@ -2,8 +2,8 @@
 //!
 //! A script is parsed ([`script`]), searched for likely mistakes ([`lint`]), adjusted where stock
 //! Rhai would give a wrong answer in silence ([`rewrite`]) and run against the [`library`],
-//! with short cuts through plain arithmetic ([`formula`]). What goes wrong is put into words by
-//! [`explain`].
+//! with short cuts through plain arithmetic ([`formula`]) and around needless copies
+//! ([`in_place`]). What goes wrong is put into words by [`explain`].
 #![cfg(target_os = "wasi")]
 
 mod allocator;
@@ -13,9 +13,12 @@ mod diagnostic;
 mod engine;
 mod explain;
 mod formula;
+mod in_place;
 mod json;
 mod library;
 mod lint;
+mod modules;
+mod near_keys;
 mod rewrite;
 mod script;
 mod syscalls;

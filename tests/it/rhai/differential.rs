@@ -70,7 +70,7 @@ fn script(expressions: &[String], place: &str) -> String {
     format!("let seen = []; {}", place.replace("BODY", &body))
 }
 
-fn stock() -> rhai::Engine {
+pub(super) fn stock() -> rhai::Engine {
     let mut stock = rhai::Engine::new();
     stock.set_max_expr_depths(0, 0).set_max_call_levels(64);
     stock.set_optimization_level(rhai::OptimizationLevel::None);

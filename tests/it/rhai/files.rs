@@ -47,25 +47,46 @@ async fn text_reads_the_same_however_it_was_saved() {
         assert_output(script, &run(&home, script).await, r#""café""#);
     }
     home.write("in/my é.txt", b"caf\xe9");
-    assert_error(script, &run(&home, script).await, "save it as UTF-8");
+    assert_error(script, &run(&home, script).await, r#"read_file(path, "windows-1252")"#);
 }
 
 #[tokio::test]
-async fn a_refusal_names_the_rule_and_the_flag() {
+async fn a_file_is_read_in_the_encoding_that_is_named() {
+    let home = Home::new();
+    home.write("in/excel.csv", b"name,price\r\nZo\xeb,\x805\r\n");
+    home.write("in/jp.txt", b"\x93\xfa\x96\x7b");
+    home.write("in/marked.txt", "\u{feff}Zoë");
+    for (script, expected) in [
+        (
+            r#"parse_csv(read_file("excel.csv", "Windows-1252"))"#,
+            r#"[{"name": "Zoë", "price": "€5"}]"#,
+        ),
+        (r#"read_file("jp.txt", "shift_jis")"#, r#""日本""#),
+        (r#"read_file("marked.txt", "latin1")"#, r#""Zoë""#),
+    ] {
+        assert_output(script, &run(&home, script).await, expected);
+    }
+    for (script, expected) in [
+        (r#"read_file("excel.csv", "utf-8")"#, "it is not text in UTF-8"),
+        (r#"read_file("excel.csv", "ansi")"#, r#"there is no encoding "ansi""#),
+    ] {
+        assert_error(script, &run(&home, script).await, expected);
+    }
+}
+
+#[tokio::test]
+async fn a_refusal_names_the_rule_and_the_option() {
     let home = Home::new();
     home.write("in/a.txt", "kept");
     home.write("secret.txt", "secret");
     for (script, expected) in [
-        (r#"write_file("a.txt", "x")"#, "read-only\ngrant it with `--dir-rw`"),
+        (r#"write_file("a.txt", "x")"#, "read-only\ngrant it with the `dir_rw` option"),
         (
             r#"read_file("../secret.txt")"#,
-            "outside its granted directory\ngrant a directory with `--dir ",
+            "outside its granted directory\ngrant a directory with the `dir` option",
         ),
         (r#"read_file("/a.txt")"#, "outside every granted directory"),
-        (
-            r#"write_file("/output/a.txt", "x")"#,
-            "`--dir-rw HOST[::GUEST]`; granted now: `.`, `/out`",
-        ),
+        (r#"write_file("/output/a.txt", "x")"#, "`dir_rw` option; granted now: `.`, `/out`"),
         (r#"read_file("b.txt")"#, "no such file"),
         (r#"read_file("/out")"#, "it is a directory"),
         (r#"list_dir("a.txt")"#, "not a directory"),

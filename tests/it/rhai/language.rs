@@ -97,7 +97,10 @@ async fn input_is_visible_everywhere_and_other_names_must_be_declared() {
         fn f(input) { [1].map(|x| x + input) } f(5) ==> [6]
         let input = 7; input ==> 7
         if false { nowhere } =!> there is no variable `nowhere`
-        import "x" as x; =!> there are no modules
+        import "x" as x; =!> the run has no library folder
+        import os =!> the built-in functions are always there
+        import { a } from "b"; =!> the built-in functions are always there
+        x::f() =!> no module is imported as `x`
         eval("1") =!> there is no `eval`
         18446744073709551615 =!> does not fit in 64 bits
         [-9223372036854775808, 1e19] ==> [-9223372036854775808, 1e19]

@@ -108,7 +108,7 @@ async fn dates_are_unix_seconds_in_utc() {
         format_date(0, "YYYY-MM-DD") =!> %Y-%m-%d
         parse_date("2023-02-29") =!> not an ISO 8601 date
         parse_date("03/09/2024") =!> not an ISO 8601 date
-        parse_date("2024-03-09T12:00[Europe/Paris]") =!> needs its offset
+        parse_date("2024-03-09T12:00[+01:00]") =!> its offset belongs before the brackets
         format_date(1709942400000) =!> divide milliseconds
         "#,
     )

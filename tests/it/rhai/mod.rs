@@ -1,10 +1,15 @@
 //! The Rhai interpreter: each case is a script and what must come of it.
 
+mod copies;
+mod csv;
 mod differential;
 mod docs;
 mod errors;
+mod fences;
 mod files;
+mod formats;
 mod host;
+mod imports;
 mod language;
 mod library;
 mod primer_tasks;

@@ -21,7 +21,7 @@ fn assert_only(script: &str, found: &[Diagnostic], expected: &str) {
 }
 
 /// Each line is `SCRIPT =?> PART OF ITS ONE WARNING`, or a script that gets none.
-async fn warnings(table: &str) {
+pub(super) async fn warnings(table: &str) {
     for line in table.trim().lines().map(str::trim) {
         let (script, expected) = line.split_once(" =?> ").unwrap_or((line, ""));
         let report = run(script).await;
@@ -169,6 +169,31 @@ async fn a_run_warns_once_of_what_only_running_shows() {
     ] {
         assert_only(script, &run(script).await.warnings, expected);
     }
+}
+
+#[tokio::test]
+async fn a_pattern_warns_where_its_ascii_classes_change_the_result() {
+    warnings(
+        r#"
+        "Zoë Müller".regex_find_all(`\w+`) =?> does not take 'ë' for a letter
+        "Zoe\u0308 M".regex_split(`\W+`) =?> for a letter
+        "Größe: schön".regex_captures(`Größe: (\w+)`) =?> for a letter
+        "naïve".regex_test(`\bve\b`) =?> for a letter
+        "Åsa".regex_replace(`\w`, "x") =?> for a letter
+        ["é", "è"].map(|s| s.regex_find(`\w`)) =?> for a letter
+        "1\u00a0kg".regex_split(`\s+`) =?> for a space
+        "٤٢".regex_test(`\d`) =?> for a digit
+        "ÄRGER".regex_test(`(?i)ärger`) =?> does not match 'Ä'
+        if "Zoë Müller".regex_find_all(`[\wÀ-ÖØ-öø-ɏ]+`) != ["Zoë", "Müller"] { throw 1 }
+        if "Zoë, 李雷".regex_find_all(`[^\s,.]+`) != ["Zoë", "李雷"] { throw 1 }
+        "id=42 für Zoë".regex_captures(`id=(\w+)`)
+        "Zoë “quoted” 12".regex_find_all(`\d+`)
+        "a – b €5".regex_find_all(`\w+`)
+        "Zoë".regex_test(`\w+`)
+        "Zoë Müller".regex_split(`\s+`)
+        "#,
+    )
+    .await;
 }
 
 #[tokio::test]

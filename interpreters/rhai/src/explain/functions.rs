@@ -47,6 +47,13 @@ const HABITS: &[(&str, &str)] = &[
     ("type isinstance", "write `type_of(x)`"),
     ("stringify dumps", "write `to_json(value)`"),
     ("loads", "write `parse_json(text)`"),
+    ("btoa b64encode base64 base64_encode", "write `to_base64(text)`"),
+    ("atob b64decode base64_decode", "write `from_base64(text)`"),
+    ("encodeURIComponent quote", "write `url_encode(text)`"),
+    ("decodeURIComponent unquote", "write `url_decode(text)`"),
+    ("urlencode URLSearchParams", "write `to_query(map)` or `parse_query(text)`"),
+    ("urlparse URL", "write `parse_url(text)`"),
+    ("hmac", "write `hmac_sha256(key, text)`"),
     ("println echo", "write `print(text)`"),
     ("test matches search findall", "see `regex_test`, `regex_find_all` and `regex_captures`"),
     ("open", "write `read_file(path)` or `write_file(path, text)`"),
@@ -85,6 +92,10 @@ pub fn mismatch(signature: &str, ast: &AST) -> Diagnostic {
     if name.starts_with("anon$") {
         return Diagnostic::new("a closure was called with the wrong number of arguments")
             .help("`map`, `filter` and the like take `|item|` or `|item, index|`");
+    }
+    if let Some((module, function)) = name.rsplit_once("::") {
+        let message = format!("the module `{module}` has no public function `{function}({types})`");
+        return Diagnostic::new(message);
     }
     if !rhai::is_valid_identifier(name) {
         let operands = list.join(" and ");
@@ -128,9 +139,10 @@ pub fn signatures(name: &str, ast: &AST) -> String {
         .collect();
     forms.sort();
     forms.dedup();
-    let note = match ast.iter_fn_def().any(|function| function.name == name) {
-        true => format!("; in `x.{name}()`, `x` becomes `this` and is no argument"),
-        false => String::new(),
+    let note = if ast.iter_fn_def().any(|function| function.name == name) {
+        format!("; in `x.{name}()`, `x` becomes `this` and is no argument")
+    } else {
+        String::new()
     };
     format!("there is {}{note}", forms.join(", "))
 }

@@ -6,7 +6,7 @@ mod syntax;
 
 pub use functions::{signatures, unknown_function};
 pub use runtime::{panic, runtime};
-pub use syntax::syntax;
+pub use syntax::{code_fence, syntax};
 
 /// The candidate that `name` is most likely a misspelling of.
 pub fn nearest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {

@@ -7,14 +7,20 @@ use rhai::{AST, Dynamic, EvalAltResult, Position};
 use super::functions::{self, UNIT_HELP};
 use crate::diagnostic::Diagnostic;
 use crate::engine::{self, MAX_CALL_DEPTH};
-use crate::{json, library, rewrite};
+use crate::{json, library, modules, rewrite};
 
 const LOCKED_HELP: &str = "copy what the closure needs first, as in `let keys = m.keys();` or \
                            `let limit = config.limit;`";
 
 /// Explains an error that nothing caught. A stack overflow ends the run here.
 pub fn runtime(error: &EvalAltResult, ast: &AST) -> Diagnostic {
-    let diagnostic = describe(error.unwrap_inner(), ast).at(position(error));
+    let positions = positions(error);
+    let innermost = positions.last().copied().unwrap_or_default();
+    let diagnostic = describe(error.unwrap_inner(), modules::tree_at(innermost).unwrap_or(ast));
+    // An error in a module is shown at the line of the script that led to it.
+    let own = positions.iter().rfind(|position| modules::describe(**position).is_none());
+    let diagnostic =
+        diagnostic.in_module(innermost).at(own.copied().unwrap_or(modules::in_script(innermost)));
     if matches!(error.unwrap_inner(), EvalAltResult::ErrorStackOverflow(_)) {
         diagnostic.overflow();
     }
@@ -31,12 +37,16 @@ pub fn panic(panic: &PanicHookInfo) -> Diagnostic {
     Diagnostic::new(format!("the Rhai interpreter gave up: {cause}"))
 }
 
-/// The innermost position that is known.
-fn position(error: &EvalAltResult) -> Position {
-    match error {
-        EvalAltResult::ErrorInFunctionCall(.., inner, call) => position(inner).or_else(*call),
-        _ => error.position(),
+/// The known positions of an error and of the calls that it came through, outermost first.
+fn positions(mut error: &EvalAltResult) -> Vec<Position> {
+    use EvalAltResult::{ErrorInFunctionCall, ErrorInModule};
+    let mut positions = vec![error.position()];
+    while let ErrorInFunctionCall(.., inner, _) | ErrorInModule(_, inner, _) = error {
+        error = inner;
+        positions.push(error.position());
     }
+    positions.retain(|position| !position.is_none());
+    positions
 }
 
 fn describe(error: &EvalAltResult, ast: &AST) -> Diagnostic {
@@ -44,15 +54,17 @@ fn describe(error: &EvalAltResult, ast: &AST) -> Diagnostic {
     match error {
         ErrorRuntime(value, _) => thrown(value),
         ErrorFunctionNotFound(signature, _) => functions::mismatch(signature, ast),
+        ErrorVariableNotFound(name, _) if name.contains("::") && !name.starts_with("global::") => {
+            Diagnostic::new(format!("there is no variable `{name}`"))
+                .help("a module shows a variable with `export const NAME = ...;`")
+        }
         ErrorStackOverflow(_) => {
             Diagnostic::new(format!("calls are nested more than {MAX_CALL_DEPTH} deep"))
                 .help("look for a recursion that never ends, or write it as a loop")
         }
         ErrorDataRace(name, _) => {
-            let subject = match rhai::is_valid_identifier(name) {
-                true => format!("`{name}`"),
-                false => "a variable".into(),
-            };
+            let is_named = rhai::is_valid_identifier(name);
+            let subject = if is_named { format!("`{name}`") } else { "a variable".into() };
             Diagnostic::new(format!("a closure uses {subject} while a method is working on it"))
                 .help(LOCKED_HELP)
         }

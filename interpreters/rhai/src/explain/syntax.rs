@@ -6,8 +6,11 @@ use regex_lite::Regex;
 use rhai::{LexError, ParseError, ParseErrorType, Position};
 
 use super::{advice, nearest};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, excerpt};
 use crate::engine::INPUT;
+
+const IMPORT_HELP: &str = "the built-in functions are always there; for a module in a library \
+                           folder, write `import \"name\" as name;`";
 
 /// Words of other languages, which Rhai finds reserved or undefined.
 const WORDS: &[(&str, &str)] = &[
@@ -36,12 +39,14 @@ const WORDS: &[(&str, &str)] = &[
     ("Object", "write `map.keys()`, `map.values()` and `map.entries()`"),
     ("Date datetime", "write `now()`, `parse_date(text)` and `format_date(seconds)`"),
     ("Promise", "`tools([...])` runs many calls at once"),
-    ("import from use", "there are no modules: every function is always there"),
+    ("import from use", IMPORT_HELP),
     ("eval", "there is no `eval`; for JSON, write `parse_json(text)`"),
 ];
 
 /// Shapes of other languages, matched on code whose strings and comments are blank.
 const SHAPES: &[(&str, &str)] = &[
+    (r#"(?m)^\s*import\s+[^"\s].*"#, IMPORT_HELP),
+    (r"(?m)^\s*(```|~~~)", "take out the Markdown code fence, and all the text around it"),
     (r"[(=]\s*(\w+|\([\w, ]*\))\s*=>", "write a closure as `|x| x + 1`"),
     (r#"(^|[^#])\{\s*(\w+|" *"|' *')\s*:[^:]"#, "a map starts with `#{`, as in `#{ a: 1 }`"),
     (r"' {2,}'|''", "write a string in double quotes, as in \"text\"; 'x' is one character"),
@@ -73,6 +78,26 @@ const SHAPES: &[(&str, &str)] = &[
 /// How far from the error a shape may lie, in bytes.
 const REACH: usize = 200;
 
+/// The host unwraps a script that is one whole Markdown block in its language. Rhai would take any
+/// other block for a string, and give that as the output.
+pub fn code_fence(source: &str) -> Option<Diagnostic> {
+    let text = source.trim_ascii_start();
+    let (first, _) = text.strip_prefix("```")?.split_once('\n')?;
+    let label = first.trim_start_matches('`').trim();
+    // A string may start with a backtick, which is written twice.
+    if label.contains('`') {
+        return None;
+    }
+    let line = source[..source.len() - text.len()].split('\n').count();
+    let message = if label.is_empty() || label.eq_ignore_ascii_case("rhai") {
+        "this Markdown code block is never closed, or text follows it".into()
+    } else {
+        format!("this is a Markdown code block labelled {}, and it is run as Rhai", excerpt(label))
+    };
+    let help = "give one whole script in Rhai, with no fence; or name the script's language";
+    Some(Diagnostic::new(message).help(help).at(Position::new(line.try_into().ok()?, 1)))
+}
+
 pub fn syntax(ParseError(kind, position): &ParseError, source: &str) -> Diagnostic {
     let code = blank_strings_and_comments(source);
     let (line, at) = locate(&code, *position);
@@ -82,6 +107,7 @@ pub fn syntax(ParseError(kind, position): &ParseError, source: &str) -> Diagnost
 
     let message = match &**kind {
         ParseErrorType::VariableUndefined(name) => format!("there is no variable `{name}`"),
+        ParseErrorType::ModuleUndefined(name) => format!("no module is imported as `{name}`"),
         other => format!("syntax error: {other}"),
     };
     let is_key = before.ends_with('.') || (after.starts_with(':') && before.ends_with(['{', ',']));
@@ -104,6 +130,7 @@ pub fn syntax(ParseError(kind, position): &ParseError, source: &str) -> Diagnost
     };
     let help = help.or_else(|| match &**kind {
         ParseErrorType::VariableUndefined(name) => Some(undefined(name, &code, at)),
+        ParseErrorType::ModuleUndefined(_) => Some(IMPORT_HELP.into()),
         ParseErrorType::MissingToken(token, _) if token == ";" => {
             Some("end the statement before this one with `;`".into())
         }

@@ -23,6 +23,13 @@ pub fn limit_nesting(value: &Dynamic, position: Position) {
     }
 }
 
+/// The same for a reader that has come this deep.
+pub fn limit_depth(depth: usize) {
+    if depth > MAX_NESTING {
+        nested_too_deep().overflow();
+    }
+}
+
 fn is_deeper_than(value: &Dynamic, levels: usize) -> bool {
     let too_deep = |inner: &Dynamic| levels == 0 || is_deeper_than(inner, levels - 1);
     value.as_array_ref().is_ok_and(|items| items.iter().any(too_deep))

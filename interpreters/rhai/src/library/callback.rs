@@ -6,13 +6,15 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use rhai::{Dynamic, FnPtr, Identifier, NativeCallContext};
+use rhai::{Dynamic, FnPtr, Identifier, Module, NativeCallContext};
 
 use crate::diagnostic::{Diagnostic, Fallible, type_of};
 
+type Key = (Identifier, usize, Option<*const Module>);
+
 thread_local! {
-    /// By name and number of captured values, since Rhai searches all of a script's functions.
-    static PARAMETERS: RefCell<BTreeMap<(Identifier, usize), Option<usize>>> = RefCell::default();
+    /// By name, number of captured values and file, since Rhai searches all of a script's functions.
+    static PARAMETERS: RefCell<BTreeMap<Key, Option<usize>>> = RefCell::default();
 }
 
 pub struct Callback<'a> {
@@ -31,7 +33,8 @@ impl<'a> Callback<'a> {
         };
         let parameters = PARAMETERS.with_borrow_mut(|known| {
             let find = || [1, 2, 0, 3].into_iter().find(takes);
-            *known.entry((name.into(), captured)).or_insert_with(find)
+            let file = context.iter_namespaces().next().map(std::ptr::from_ref);
+            *known.entry((name.into(), captured, file)).or_insert_with(find)
         });
         Self { context, function, parameters }
     }

@@ -2,17 +2,23 @@
 //! as a stock function takes its place.
 
 mod arrays;
+mod ascii_classes;
 mod callback;
+pub mod characters;
+mod codecs;
 mod csv;
 mod dates;
-mod files;
+mod documents;
+pub mod files;
 mod groups;
 mod numbers;
 mod order;
+mod reduce;
 mod regex;
 mod system;
 mod text;
 mod tools;
+mod urls;
 
 pub use order::{Comparison, unordered};
 use rhai::{Dynamic, Engine, FuncRegistration, ImmutableString};
@@ -23,16 +29,21 @@ use crate::json::BigInt;
 
 pub fn register(engine: &mut Engine) {
     arrays::register(engine);
+    characters::register(engine);
+    codecs::register(engine);
     csv::register(engine);
     dates::register(engine);
+    documents::register(engine);
     files::register(engine);
     groups::register(engine);
     numbers::register(engine);
     order::register(engine);
+    reduce::register(engine);
     regex::register(engine);
     system::register(engine);
     text::register(engine);
     tools::register(engine);
+    urls::register(engine);
 }
 
 /// A function that changes its first argument, and so is refused on a constant.
@@ -51,9 +62,10 @@ fn scalar_text(function: &str, value: &Dynamic) -> Fallible<ImmutableString> {
     if value.is_int() || value.is_float() || value.is_bool() || value.is_char() {
         return Ok(value.to_string().into());
     }
-    let help = match value.is_unit() {
-        true => "() is a missing key or a null: give it a default with `?? \"none\"`",
-        false => "pick one field of it, or convert it with `to_json`",
+    let help = if value.is_unit() {
+        "() is a missing key or a null: give it a default with `?? \"none\"`"
+    } else {
+        "pick one field of it, or convert it with `to_json`"
     };
     let message = format!("`{function}` needs strings or numbers, but met {}", type_of(value));
     Err(Diagnostic::new(message).help(help).into())

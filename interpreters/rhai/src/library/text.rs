@@ -1,8 +1,8 @@
-//! Trimming, replacing, padding and cutting strings. Lengths and positions count characters.
+//! Trimming, replacing and padding strings. Lengths count characters.
 
 use rhai::{Array, Dynamic, Engine, ImmutableString};
 
-use super::{count, mutating, scalar_text, span};
+use super::{count, mutating, scalar_text};
 use crate::diagnostic::Fallible;
 
 pub fn register(engine: &mut Engine) {
@@ -28,9 +28,7 @@ pub fn register(engine: &mut Engine) {
         .register_fn("trim_start", |text: &str| text.trim_start().to_owned())
         .register_fn("trim_end", |text: &str| text.trim_end().to_owned())
         .register_fn("lines", |text: &str| text.lines().map(Into::into).collect::<Array>())
-        .register_fn("repeat", |text: &str, times: i64| text.repeat(count(times)))
-        .register_fn("slice", slice)
-        .register_fn("slice", |text: &str, start: i64| slice(text, start, i64::MAX));
+        .register_fn("repeat", |text: &str, times: i64| text.repeat(count(times)));
 }
 
 /// Stock Rhai takes a string or a character for each of these arguments.
@@ -58,9 +56,4 @@ fn replace<F: ToString, T: ToString>(
 /// As much of `fill`, repeated, as brings `text` up to `len`.
 fn padding(text: &str, len: i64, fill: &str) -> String {
     fill.chars().cycle().take(count(len).saturating_sub(text.chars().count())).collect()
-}
-
-fn slice(text: &str, start: i64, end: i64) -> String {
-    let span = span(text.chars().count(), start, end);
-    text.chars().skip(span.start).take(span.len()).collect()
 }

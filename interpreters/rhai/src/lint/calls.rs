@@ -49,7 +49,7 @@ pub fn check_calls(ast: &AST) {
 
 fn undefined(ast: &AST, call: &FnCallExpr, is_method: bool) -> Option<Diagnostic> {
     let name = call.name.as_str();
-    if call.is_operator_call() || INTRINSICS.contains(&name) {
+    if call.is_operator_call() || call.is_qualified() || INTRINSICS.contains(&name) {
         return None;
     }
     // The receiver is a native function's first argument, and a script function's `this`.

@@ -4,16 +4,18 @@ mod calls;
 mod changes;
 mod division;
 mod habits;
+mod imports;
 mod later_reads;
 mod literals;
 mod lost_values;
 mod lost_writes;
 mod slips;
-mod tree;
+pub mod tree;
 
 use std::collections::BTreeMap;
 
 pub use calls::check_calls;
+pub use imports::check_imports;
 pub use literals::oversized_integer;
 use literals::{SourceText, plain_template};
 use lost_values::{unused_result, valueless_catch};
@@ -68,6 +70,9 @@ pub fn warn(ast: &AST, source: &str) {
         lost_writes::in_function(function, captured, &mut warnings);
         let body = closure::body(function).statements();
         changes::in_body(ast, body, &function.params[..captured], &mut warnings);
+    }
+    if warnings.is_empty() {
+        return;
     }
     warnings.sort_by_key(|warning| warning.position);
     warnings.dedup_by_key(|warning| warning.position);

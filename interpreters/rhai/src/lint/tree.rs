@@ -9,7 +9,9 @@ pub fn visit(ast: &AST, on_node: &mut dyn FnMut(ASTNode)) {
     let functions = ast.iter_fn_def().flat_map(|function| closure::body(function));
     for statement in ast.statements().iter().chain(functions) {
         walk(statement.into(), &mut |path| {
-            path.last().into_iter().for_each(|node| on_node(*node));
+            if let Some(node) = path.last() {
+                on_node(*node);
+            }
             true
         });
     }

@@ -10,7 +10,7 @@ use crate::closure::{self, Closure};
 use crate::engine::INPUT;
 
 /// Methods that call a closure and leave their receiver as it is.
-const READING: &[&str] = &[
+pub const READING: &[&str] = &[
     "all",
     "any",
     "count_by",
@@ -41,12 +41,16 @@ const REPLACING: &[&str] = &["dedup", "sort", "sort_by", "sort_desc"];
 /// The other methods that call a closure and change their receiver.
 const CHANGING: &[&str] = &["drain", "for_each", "retain"];
 
+pub fn calls_a_closure(method: &str) -> bool {
+    [READING, REPLACING, CHANGING].iter().any(|names| names.contains(&method))
+}
+
 #[derive(Default)]
 pub struct Captures {
     /// The variables that any closure captures.
     names: BTreeSet<ImmutableString>,
-    /// Whether a named function reads the input, which any closure might then reach.
-    input_in_functions: bool,
+    /// Whether a named function may read the input, which any closure might then reach.
+    pub input_in_functions: bool,
 }
 
 impl Captures {
@@ -55,18 +59,24 @@ impl Captures {
         if !ast.has_functions() {
             return captures;
         }
+        let mut imports = false;
         ast.walk(&mut |path: &[ASTNode]| {
-            if let Some(ASTNode::Stmt(Stmt::Share(shared))) = path.last() {
-                captures.names.extend(shared.iter().map(|(variable, _)| variable.name.clone()));
+            match path.last() {
+                Some(ASTNode::Stmt(Stmt::Share(shared))) => {
+                    captures.names.extend(shared.iter().map(|(variable, _)| variable.name.clone()));
+                }
+                Some(ASTNode::Stmt(Stmt::Import(..))) => imports = true,
+                _ => {}
             }
             true
         });
         let is_not_input = &mut |path: &[ASTNode]| !matches!(path.last(), Some(ASTNode::Expr(e)) if chain::variable_name(e) == Some(INPUT));
-        captures.input_in_functions = ast
-            .iter_fn_def()
-            .filter(|function| !closure::is_closure(function))
-            .flat_map(|function| closure::body(function))
-            .any(|statement| !statement.walk(&mut Vec::new(), is_not_input));
+        captures.input_in_functions = imports
+            || ast
+                .iter_fn_def()
+                .filter(|function| !closure::is_closure(function))
+                .flat_map(|function| closure::body(function))
+                .any(|statement| !statement.walk(&mut Vec::new(), is_not_input));
         captures
     }
 
@@ -77,9 +87,7 @@ impl Captures {
         let variable = chain.variable()?;
         let conflict = chain.steps.iter().position(|step| {
             step.method().is_some_and(|call| {
-                [READING, REPLACING, CHANGING]
-                    .iter()
-                    .any(|names| names.contains(&call.name.as_str()))
+                calls_a_closure(&call.name)
                     && call.args.iter().any(|arg| self.may_read(arg, variable))
             })
         })?;
@@ -125,29 +133,27 @@ impl Captures {
     }
 }
 
-fn block<const N: usize>(statements: [Stmt; N]) -> Expr {
+pub fn block<const N: usize>(statements: [Stmt; N]) -> Expr {
     let position = statements[0].position();
     Expr::Stmt(StmtBlock::new(statements, position, Position::NONE).into())
 }
 
-/// `key in data.index` copies the whole collection for each test. This gives
-/// `data.index.contains(key)`, which looks it up in place.
-pub fn membership_in_place(call: &FnCallExpr, position: Position) -> Option<Expr> {
-    let ("contains", [collection, item]) = (call.name.as_str(), &call.args[..]) else {
-        return None;
-    };
+/// `key in data.index` and `len(data.rows)` copy the whole collection each time. This gives
+/// `data.index.contains(key)` and `data.rows.len()`, which look at it in place.
+pub fn as_method(call: &FnCallExpr, position: Position) -> Option<Expr> {
+    let (collection, others) = call.args.split_first()?;
     let mut chain = Chain::of(collection);
     chain.variable()?;
     if chain.steps.iter().any(|step| step.optional) {
         return None;
     }
-    let contains = FnCallExpr {
-        args: [item.clone()].into_iter().collect(),
+    let method = FnCallExpr {
+        args: others.iter().cloned().collect(),
         hashes: FnCallHashes::from_native_only(call.hashes.native()),
         op_token: None,
         ..call.clone()
     };
-    let contains = Expr::MethodCall(contains.into(), position);
-    chain.steps.push(Step { expr: &contains, in_brackets: false, optional: false, position });
+    let method = Expr::MethodCall(method.into(), position);
+    chain.steps.push(Step { expr: &method, in_brackets: false, optional: false, position });
     Some(chain::build(chain.root.clone(), &chain.steps))
 }

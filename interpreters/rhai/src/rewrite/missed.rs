@@ -9,6 +9,7 @@ use crate::chain::{self, Chain, Step};
 use crate::diagnostic::Diagnostic;
 use crate::engine::{self, INPUT};
 use crate::explain::nearest;
+use crate::{modules, near_keys};
 
 const KEPT: usize = 5;
 const KEYS_SHOWN: usize = 12;
@@ -70,9 +71,10 @@ pub fn investigate(scope: &Scope, expr: &Expr, gave_unit: bool) {
                 .filter(|_| gave_unit)
                 .map(|key| format!("`{key}` was missing or null")),
         };
-        let line = place.line().unwrap_or_default();
+        let line = modules::describe(place)
+            .unwrap_or_else(|| format!("line {}", place.line().unwrap_or_default()));
         misses.extend(
-            description.map(|text| Miss { place, description: format!("on line {line}, {text}") }),
+            description.map(|text| Miss { place, description: format!("on {line}, {text}") }),
         );
     });
 }
@@ -107,6 +109,9 @@ fn follow(scope: &Scope, value: &Dynamic, steps: &[Step]) -> Option<Trail> {
     }
     // A lookup table is too large to search for a near key.
     let keys = || map.keys().take(200).map(|key| key.as_str());
+    if !step.optional {
+        near_keys::in_map(&key, step.key().is_some(), keys(), step.expr.position());
+    }
     let hint = match nearest(&key, keys()) {
         Some(near) => format!("did you mean `{near}`?"),
         None if SIZES.contains(&key.as_str()) => "its size is `.len()`".into(),

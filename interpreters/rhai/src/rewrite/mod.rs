@@ -6,29 +6,58 @@
 mod captures;
 mod missed;
 mod nodes;
+mod short_cuts;
 
-use captures::Captures;
+use std::mem::ManuallyDrop;
+
+pub use captures::{Captures, READING, block, calls_a_closure};
 pub use missed::missed_keys;
-use nodes::Node;
-pub use nodes::register;
+pub use nodes::{Node, placed, register};
 use rhai::{AST, ASTNode, BinaryExpr, Expr, FnCallExpr, Module, Position, Stmt, StmtBlock};
 
 use crate::chain::{self, Chain};
-use crate::closure;
 use crate::engine::INPUT;
 use crate::formula::Functions;
+use crate::in_place::{self, Character, Parameters, Usage};
 use crate::library::Comparison;
+use crate::{closure, modules};
 
 pub fn script(ast: &AST) -> AST {
-    let rewriter = Rewriter {
-        captures: &Captures::of(ast),
-        functions: &Functions::of(ast),
-        with_formulas: false,
-        defines_contains: ast.iter_fn_def().any(|function| function.name == "contains"),
-    };
-    let mut functions = Module::new();
+    rewritten(ast, &ManuallyDrop::new(Captures::of(ast)))
+}
+
+pub fn module(ast: &AST) -> AST {
+    // The script's closures may read the input, and the module may call them.
+    let mut captures = Captures::of(ast);
+    captures.input_in_functions = true;
+    if modules::all_trees().into_iter().any(|ast| Usage::of(ast, &captures).is_unusual()) {
+        modules::note_unusual();
+    }
+    rewritten(ast, &captures)
+}
+
+/// Its tables are not freed, which a short script would spend a good part of its run on.
+fn rewritten(ast: &AST, captures: &Captures) -> AST {
+    let usage = &*ManuallyDrop::new(Usage::of(ast, captures));
+    let mut parameters = ManuallyDrop::new(Parameters::default());
+    let mut definitions = Vec::new();
     for function in ast.iter_fn_def() {
         let mut function = (**function).clone();
+        parameters.prepare(&mut function, usage);
+        definitions.push(function);
+    }
+    let rewriter = Rewriter {
+        captures,
+        usage,
+        parameters: &parameters,
+        functions: &ManuallyDrop::new(Functions::of(ast)),
+        is_repeated: false,
+        in_try: false,
+        duplicated: 0,
+        defines_contains: definitions.iter().any(|function| function.name == "contains"),
+    };
+    let mut functions = Module::new();
+    for mut function in definitions {
         rewriter.repeated().block(closure::body_mut(&mut function));
         functions.set_script_fn(function);
     }
@@ -42,16 +71,22 @@ pub fn script(ast: &AST) -> AST {
 #[derive(Clone, Copy)]
 struct Rewriter<'a> {
     captures: &'a Captures,
+    usage: &'a Usage<'a>,
+    parameters: &'a Parameters,
     functions: &'a Functions<'a>,
-    /// Formulas pay only in code that may run many times.
-    with_formulas: bool,
+    /// Short cuts pay only in code that may run many times.
+    is_repeated: bool,
+    /// Whether a `catch` in the same function could see the variables after an error.
+    in_try: bool,
+    /// How many of the enclosing nodes hold this code twice: for their short cut, and as written.
+    duplicated: u8,
     /// Whether the script gives `in` a meaning of its own.
     defines_contains: bool,
 }
 
 impl Rewriter<'_> {
     fn repeated(self) -> Self {
-        Self { with_formulas: true, ..self }
+        Self { is_repeated: true, ..self }
     }
 
     fn block(&self, block: &mut StmtBlock) {
@@ -92,13 +127,23 @@ impl Rewriter<'_> {
                 }
             }
             Stmt::TryCatch(flow, position) => {
-                self.block(&mut flow.body);
+                Self { in_try: true, ..*self }.block(&mut flow.body);
                 self.block(&mut flow.branch);
                 let body = Expr::Stmt(std::mem::replace(&mut flow.body, StmtBlock::NONE).into());
                 flow.body = Stmt::Expr(Node::Attempt.around([body], *position).into()).into();
             }
             Stmt::Var(parts, ..) => self.expr(&mut parts.1),
-            Stmt::Assignment(parts) => self.assignment(&mut parts.1),
+            Stmt::Assignment(parts) => {
+                let may_spare = self.may_duplicate() && !parts.0.is_op_assignment();
+                let in_place = may_spare.then(|| self.assignment_in_place(&parts.1)).flatten();
+                self.within_duplicate(in_place.is_some()).assignment(&mut parts.1);
+                if let Some(node) = in_place {
+                    let position = statement.position();
+                    *statement =
+                        Stmt::Expr(node.around([block([statement.take()])], position).into());
+                }
+            }
+            Stmt::Import(parts, _) => self.expr(&mut parts.0),
             Stmt::FnCall(..) => {
                 let Stmt::FnCall(call, position) = statement.take() else { return };
                 let mut call = Expr::FnCall(call, position);
@@ -133,7 +178,7 @@ impl Rewriter<'_> {
     }
 
     fn expr(&self, expr: &mut Expr) {
-        let formula = self.with_formulas.then(|| self.functions.expression(expr)).flatten();
+        let formula = self.is_repeated.then(|| self.functions.expression(expr)).flatten();
         let formula = formula.map(|formula| (formula, expr.start_position()));
         self.inside_expr(expr);
         if let Some((formula, position)) = formula {
@@ -145,23 +190,39 @@ impl Rewriter<'_> {
         match expr {
             Expr::FnCall(call, position) => {
                 let position = *position;
-                if !self.defines_contains
-                    && let Some(lookup) = captures::membership_in_place(call, position)
+                if self.only_looks(call)
+                    && let Some(lookup) = captures::as_method(call, position)
                 {
                     *expr = lookup;
                     return self.links(expr);
                 }
-                self.exprs(&mut call.args);
+                let in_place = self
+                    .may_duplicate()
+                    .then(|| self.call_in_place(call, position, None))
+                    .flatten();
+                self.within_duplicate(in_place.is_some()).exprs(&mut call.args);
                 if let Some(comparison) = comparison(call, position) {
                     *expr = comparison;
+                } else if let Some(node) = in_place {
+                    *expr = node.around([expr.take()], position);
                 }
             }
             Expr::Dot(..) | Expr::Index(..) => {
                 let may_conflict = self.captures.may_conflict(expr);
-                self.chain(expr);
-                if may_conflict || missed::reads_keys(expr) {
+                let mut character = None;
+                if self.may_duplicate() {
+                    if let Some(split) = in_place::split_before_conversion(expr, self.usage) {
+                        *expr = split;
+                    }
+                    character = Character::of(expr, self.usage);
+                }
+                for key in character.iter_mut().flat_map(Character::exprs) {
+                    self.within_duplicate(true).expr(key);
+                }
+                self.within_duplicate(character.is_some()).chain(expr);
+                if may_conflict || character.is_some() || missed::reads_keys(expr) {
                     let position = expr.start_position();
-                    *expr = Node::Read.around([expr.take()], position);
+                    *expr = Node::Read(character).around([expr.take()], position);
                 }
             }
             Expr::Coalesce(options, _) => {

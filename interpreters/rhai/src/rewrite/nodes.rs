@@ -4,12 +4,13 @@
 
 use std::cell::RefCell;
 
-use rhai::Position;
 use rhai::{CustomExpr, Dynamic, Engine, EvalAltResult, EvalContext, Expr, Expression};
+use rhai::{ImmutableString, Position};
 
 use super::missed;
 use crate::diagnostic::Fallible;
 use crate::formula::Formula;
+use crate::in_place::{self, Append, Call, Character};
 use crate::json::limit_nesting;
 use crate::library::{Comparison, unordered};
 
@@ -17,36 +18,52 @@ const KEY: &str = "";
 
 thread_local! {
     /// The script's nodes. The tree holds an index, which is cheaper to read than a custom value.
-    static NODES: RefCell<Vec<(Node, Position)>> = const { RefCell::new(Vec::new()) };
+    /// Each is leaked, so that an `import` can add nodes while others are being evaluated.
+    static NODES: RefCell<Vec<&'static (Node, Position)>> = const { RefCell::new(Vec::new()) };
 }
 
 pub enum Node {
     /// Orders two operands, and throws if their types are unlike.
     Compare(Comparison),
-    /// Evaluates a chain, notes the key that it missed, and gives its errors a position.
-    Read,
+    /// Evaluates a chain, notes the key that it missed, and gives its errors a position. One that
+    /// may index a string tries that first.
+    Read(Option<Character>),
     /// Evaluates a value, and stops the run if that is nested too deep.
     Nest,
     /// Evaluates the body of a `try`.
     Attempt,
     /// Gives the formula's value, or failing that the operand's.
     Compute(Formula),
+    /// Adds to a value in place, or failing that evaluates the operand.
+    Append(Append),
+    /// Calls a function with no copies, or failing that evaluates the operand.
+    Call(Call),
+    /// Starts a function whose callers may give up these arguments.
+    Receive(Vec<ImmutableString>),
+    /// Ends a function with the value of this parameter.
+    Take(ImmutableString),
 }
 
 pub fn register(engine: &mut Engine) {
     let evaluate = |context: &mut EvalContext, operands: &[Expression], index: &Dynamic| {
-        NODES.with_borrow(|nodes| {
-            let (node, position) = &nodes[index.as_int().unwrap_or_default() as usize];
-            node.evaluate(context, operands, *position)
-        })
+        let (node, position) = numbered(index);
+        node.evaluate(context, operands, *position)
     };
     engine.register_custom_syntax_with_state_raw(KEY, |_, _, _| Ok(None), false, evaluate);
 }
 
+fn numbered(index: &Dynamic) -> &'static (Node, Position) {
+    NODES.with_borrow(|nodes| nodes[index.as_int().unwrap_or_default() as usize])
+}
+
 impl Node {
+    pub fn of(expr: &Expr) -> Option<&'static Self> {
+        let Expr::Custom(node, _) = expr else { return None };
+        Some(&numbered(&node.state).0)
+    }
     pub fn around<const N: usize>(self, operands: [Expr; N], position: Position) -> Expr {
         let index = NODES.with_borrow_mut(|nodes| {
-            nodes.push((self, position));
+            nodes.push(Box::leak(Box::new((self, position))));
             nodes.len() - 1
         });
         let node = CustomExpr {
@@ -66,10 +83,20 @@ impl Node {
         operands: &[Expression],
         position: Position,
     ) -> Fallible<Dynamic> {
-        if let Self::Compute(formula) = self
-            && let Some(value) = formula.value(context)
-        {
-            return Ok(value);
+        let short_cut = match self {
+            Self::Compute(formula) => formula.value(context).map(Ok),
+            Self::Read(Some(character)) => character.value(context).map(Ok),
+            Self::Append(append) => append.run(context),
+            Self::Call(call) => call.run(context),
+            Self::Receive(parameters) => {
+                in_place::receive(context.scope_mut(), parameters);
+                Some(Ok(Dynamic::UNIT))
+            }
+            Self::Take(parameter) => Some(Ok(in_place::take(context.scope_mut(), parameter))),
+            _ => None,
+        };
+        if let Some(result) = short_cut {
+            return result;
         }
         let first = context.eval_expression_tree(&operands[0]);
         match self {
@@ -78,7 +105,7 @@ impl Node {
                 let b = context.eval_expression_tree(&operands[1])?.flatten();
                 compare(context, *comparison, a, b).map_err(|error| placed(error, position))
             }
-            Self::Read => {
+            Self::Read(_) => {
                 if first.as_ref().map_or(true, Dynamic::is_unit) {
                     missed::investigate(context.scope(), &operands[0], first.is_ok());
                 }
@@ -86,7 +113,7 @@ impl Node {
             }
             Self::Nest => first.inspect(|value| limit_nesting(value, position)),
             Self::Attempt => first.map_err(innermost),
-            Self::Compute(_) => first,
+            _ => first,
         }
     }
 }
@@ -110,13 +137,15 @@ fn compare(
 /// Strips the calls that an error passed through. Wrapped by a stock function such as `reduce`, even
 /// a stack overflow could be caught.
 fn innermost(mut error: Box<EvalAltResult>) -> Box<EvalAltResult> {
-    while let EvalAltResult::ErrorInFunctionCall(.., inner, position) = *error {
+    use EvalAltResult::{ErrorInFunctionCall, ErrorInModule};
+    while let ErrorInFunctionCall(.., inner, position) | ErrorInModule(_, inner, position) = *error
+    {
         error = placed(inner, position);
     }
     error
 }
 
-fn placed(mut error: Box<EvalAltResult>, position: Position) -> Box<EvalAltResult> {
+pub fn placed(mut error: Box<EvalAltResult>, position: Position) -> Box<EvalAltResult> {
     if error.position().is_none() {
         error.set_position(position);
     }
