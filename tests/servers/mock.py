@@ -71,13 +71,13 @@ def sleep(args: Json, _request: Json) -> Json:
 
 
 def write(args: Json, request: Json) -> Json:
-    """Logs an effect, then waits for `ms` milliseconds, or dies if `crash`, or `hang`s."""
+    """Logs an effect, then waits for `ms` milliseconds, or dies unanswered if `crash`."""
     call = request["params"].get("_meta", {}).get("strategy/call")
     append(FLAGS.effects, {"call": call, "args": args})
     if args.get("crash"):
         print(f"crashing on request {TOKEN}", file=sys.stderr, flush=True)
         os._exit(3)
-    if args.get("hang"):
+    if args.get("hang"):  # It blocks the loop that reads the input.
         time.sleep(600)
     return sleep(args, request)
 

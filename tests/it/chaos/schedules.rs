@@ -60,7 +60,7 @@ async fn a_schedule_grants_no_tool_lifts_no_limit_and_cannot_be_resumed() {
         (report.limits.memory, report.limits.max_calls),
         (Limits::default().memory, Limit::At(1))
     );
-    assert_eq!(report.warnings[0].help.as_deref(), Some("pass --memory none"));
+    assert_eq!(report.warnings[0].help.as_deref(), Some(r#"pass `limits.set("memory", "none")`"#));
     let refusal = runtime().resume(report.record()).await.unwrap_err();
     assert!(refusal.to_string().contains("repeated a trial"), "{refusal}");
 }

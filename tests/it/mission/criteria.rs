@@ -207,7 +207,7 @@ async fn a_criterion_that_names_no_allowed_tool_is_refused_before_anything_runs(
     for (rest, help) in [
         (format!("{FAST}tool = 'lab.sya'"), "did you mean `lab.say`?"),
         (calls.into(), "did you mean `lab.write`?"),
-        (format!("policy.tools.deny = 'lab.say'{FAST}tool = 'lab.s*'"), "--allow"),
+        (format!("policy.tools.deny = 'lab.say'{FAST}tool = 'lab.s*'"), "Policy::allow"),
     ] {
         let error = lab.start(&file(r#"tool("lab.write", 1)"#, &rest)).await.unwrap_err();
         assert!(error.diagnostic().help.as_ref().unwrap().contains(help), "{error:?}");

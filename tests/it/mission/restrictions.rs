@@ -29,18 +29,18 @@ async fn a_resume_that_forgets_a_restriction_is_refused() {
     let lab = Lab::new();
     let with = |skipped: &str| {
         let policy = lab.policy();
-        let policy = if skipped == "--deny 'lab.hang'" { policy } else { policy.deny("lab.hang") };
-        let policy = if skipped == "--ask 'lab.say'" { policy } else { policy.ask("lab.say") };
-        let policy = if skipped == "--mode plan" { policy } else { policy.mode(Mode::Plan) };
+        let policy = if skipped == "deny` 'lab.hang'" { policy } else { policy.deny("lab.hang") };
+        let policy = if skipped == "ask` 'lab.say'" { policy } else { policy.ask("lab.say") };
+        let policy = if skipped == "Mode::Plan" { policy } else { policy.mode(Mode::Plan) };
         let rule = ToolRule::new().max_calls(9);
         if skipped == "rule for 'lab.*'" { policy } else { policy.rule("lab.*", rule) }
     };
     lab.start(&file(r#"tool("lab.say", 1)"#, FAST)).policy(with("")).await.unwrap();
-    for flag in ["--deny 'lab.hang'", "--ask 'lab.say'", "--mode plan", "rule for 'lab.*'"] {
+    for flag in ["deny` 'lab.hang'", "ask` 'lab.say'", "Mode::Plan", "rule for 'lab.*'"] {
         let error = lab.resume().policy(with(flag)).await.unwrap_err();
         assert!(error.to_string().contains(flag), "{error}");
     }
-    let stricter = with("--deny 'lab.hang'").deny("lab.h*");
+    let stricter = with("deny` 'lab.hang'").deny("lab.h*");
     assert_eq!(lab.resume().policy(stricter).await.unwrap().state, State::Suspended);
 }
 
