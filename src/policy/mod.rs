@@ -244,28 +244,6 @@ impl Policy {
         }
     }
 
-    /// What the modes that are kept from earlier policies make of a tool, each by its own policy's
-    /// idea of the tool's effect.
-    pub(crate) fn kept_access(
-        &self,
-        tool: &str,
-        claimed: Effect,
-        server: Option<&str>,
-    ) -> Result<Access, Denial> {
-        let mut access = Access::Free;
-        for layer in &self.terms.ancestors {
-            let writes = || layer.believed_effect(tool, claimed, server) == Effect::Write;
-            match layer.kept {
-                Some(Mode::Plan) if writes() => {
-                    return Err(Denial::Kept { restriction: "mode plan".into() });
-                }
-                Some(Mode::Ask) if writes() => access = Access::NeedsApproval,
-                _ => {}
-            }
-        }
-        Ok(access)
-    }
-
     /// Whether any tool whose name starts with `prefix` could be allowed.
     pub(crate) fn reaches(&self, prefix: &str) -> bool {
         self.layers().all(|layer| layer.allow.iter().chain(&layer.ask).any(|p| p.reaches(prefix)))

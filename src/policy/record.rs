@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::rules::Layer;
-use super::{Effect, Mode, Pattern, Policy, ToolRule};
+use super::{Access, Denial, Effect, Mode, Pattern, Policy, ToolRule};
 use crate::base::json;
 use crate::schema::Schema;
 
@@ -146,6 +146,28 @@ impl Policy {
         }
         let mode = self.mode.stricter(kept.mode);
         (self.mode(mode).edit(|terms| terms.ancestors.extend(layers)), kept)
+    }
+
+    /// What the modes that are kept from earlier policies make of a tool, each by its own policy's
+    /// idea of the tool's effect.
+    pub(crate) fn kept_access(
+        &self,
+        tool: &str,
+        claimed: Effect,
+        server: Option<&str>,
+    ) -> Result<Access, Denial> {
+        let mut access = Access::Free;
+        for layer in &self.terms.ancestors {
+            let writes = || layer.believed_effect(tool, claimed, server) == Effect::Write;
+            match layer.kept {
+                Some(Mode::Plan) if writes() => {
+                    return Err(Denial::Kept { restriction: "mode plan".into() });
+                }
+                Some(Mode::Ask) if writes() => access = Access::NeedsApproval,
+                _ => {}
+            }
+        }
+        Ok(access)
     }
 }
 

@@ -88,7 +88,23 @@ fn values_that_fit_one_by_one_are_refused_once_they_do_not_fit_together() {
     let part = format!(r#""data":[{}0]"#, r#"{"a":0},"#.repeat(62_500));
     let swollen = fs::read_to_string(path).unwrap().replace(r#""data":77"#, &part);
     forge(path, &swollen, "", "");
-    for args in ["show last", "run many.rhai --tools-from last"] {
+
+    let criterion = "[[criteria]]\nid = 'a'\nkind = 'event'\nevent_name = 'e'";
+    home.write(
+        "m.toml",
+        format!("objective = 'o'\nscript = '77'\nbudget.attempts = 1\n{criterion}"),
+    );
+    let status = home.strategy(&["mission", "run", "m.toml", "--json"]).json();
+    let id = status["mission_id"].as_str().unwrap();
+    let record = home.store().path().join("missions").join(id).join("record.jsonl");
+    let whole = fs::read_to_string(&record).unwrap();
+    let attempt = whole.split_inclusive('\n').nth(1).unwrap();
+    let output = format!(r#""output":[{}0]"#, r#"{"a":0},"#.repeat(100));
+    forge(&record, &whole, attempt, &attempt.replace(r#""output":77"#, &output).repeat(5000));
+
+    let run = report["run_id"].as_str().unwrap();
+    let (show, answer) = (format!("show {run}"), format!("run many.rhai --tools-from {run}"));
+    for args in [&show, &answer, "mission status last"] {
         let ran = capped(&home, args, 0).output().unwrap();
         let said = String::from_utf8_lossy(&ran.stderr);
         assert!(ran.status.code() == Some(2) && said.contains("so many small"), "{args}: {said}");

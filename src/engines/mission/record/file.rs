@@ -12,7 +12,7 @@ use tokio::task::spawn_blocking;
 use super::line::Timed;
 use super::{FORMAT, Line, MissionDir, Start};
 use crate::base::folders::create_private;
-use crate::base::json::check_fits_memory;
+use crate::base::json::{self, ParseBudget, check_fits_memory};
 use crate::base::remedy::Term;
 use crate::engines::mission::history::History;
 use crate::hooks::{LockedFile, LogReader, LogWriter, Position, Sink};
@@ -99,11 +99,21 @@ fn read_start(log: &mut LogReader) -> Result<Arc<Start>> {
 }
 
 fn read_history(log: &mut LogReader) -> Result<History> {
-    let mut history = History::new(read_start(log)?);
+    let (mut history, mut budget) = (History::new(read_start(log)?), ParseBudget::default());
     while log.read_line()?
         && let Some(Timed { line, at_ms }) = log.accept(parse)?
     {
+        let is_attempt = matches!(line, Line::Attempt(_));
         history.note(at_ms, line);
+        if let Some(attempt) = history.attempts.last().filter(|_| is_attempt) {
+            let metrics = attempt.metrics.iter().map(|piece| &piece.value);
+            for kept in
+                metrics.chain([&attempt.output]).filter(|it| it.is_array() || it.is_object())
+            {
+                (budget.spend(json::raw(kept).get().as_bytes(), 2))
+                    .map_err(|fault| Error::invalid(format!("the list of attempts {fault}")))?;
+            }
+        }
     }
     Ok(history)
 }
