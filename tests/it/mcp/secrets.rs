@@ -97,7 +97,8 @@ async fn the_warning_of_a_redaction_is_given_once_and_outlasts_a_resume() {
     let tools = tools_of(json!({"s": with_token(&[])}));
     let run = support::rhai(r#"tool("s.inspect"); tool("s.inspect"); tool("s.echo")"#);
     let held = run.tools(tools.clone()).policy(allow_all().ask("s.echo")).await.unwrap();
-    let resume = support::runtime().resume(held.record()).tools(tools).policy(allow_all());
+    let resume =
+        support::runtime().resume(held.record()).tools(tools).policy(allow_all().ask("s.echo"));
     let done = resume.approver(|_| async { strategy_runtime::Decision::Approve }).await.unwrap();
     let [warning] = &done.warnings[..] else { panic!("{:?}", done.warnings) };
     assert!(warning.message.contains("`s.inspect`"), "{warning}");
