@@ -41,6 +41,9 @@ pub(crate) struct Interpreter {
     pub hash: &'static str,
     /// WebAssembly, or the same compressed with gzip. Only the compiler unpacks it.
     pub module: &'static [u8],
+    /// What a script may well burn on paths that a clean run does not take: some hundreds of
+    /// retries, an error's report, or a late import. Chaos allows that before it calls a trial hung.
+    pub spare_fuel: u64,
 }
 
 impl Language {

@@ -19,6 +19,7 @@ pub(crate) static RHAI: Language = Language {
     interpreter: &Interpreter {
         hash: include_str!("../../interpreters/rhai.wasm.sha256"),
         module: include_bytes!("../../interpreters/rhai.wasm"),
+        spare_fuel: 20_000_000,
     },
 };
 
@@ -32,6 +33,7 @@ pub(crate) static PYTHON: Language = Language {
     interpreter: &Interpreter {
         hash: include_str!("../../interpreters/python.wasm.gz.sha256"),
         module: include_bytes!("../../interpreters/python.wasm.gz"),
+        spare_fuel: 1_000_000_000,
     },
 };
 
@@ -46,5 +48,6 @@ static TOY: Language = Language {
     interpreter: &Interpreter {
         hash: include_str!("../../interpreters/toy/toy.wat.sha256"),
         module: include_bytes!("../../interpreters/toy/toy.wat"),
+        spare_fuel: 0,
     },
 };

@@ -97,7 +97,7 @@ impl Judge {
                 error to reject it";
             return Err(strategy.blame(broken(&why).with_help(help)));
         }
-        check.policy.limits.fuel = fuel_cap(report.usage.fuel);
+        check.policy.limits.fuel = fuel_cap(strategy, report.usage.fuel);
         check.says_true = answer(&report) == "true";
         self.check = Some(check);
         Ok(self)

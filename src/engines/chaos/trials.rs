@@ -25,7 +25,7 @@ use super::{Campaign, Results, Schedule};
 use crate::base::json;
 use crate::base::remedy::Term;
 use crate::hooks::{Effects, Kind, Pattern, Recording};
-use crate::{Cancel, Error, Fault, Journal, Limit, Report, Result};
+use crate::{Cancel, Error, Fault, Journal, Limit, Report, Result, Strategy};
 
 /// A campaign whose baseline has run. Cheap to clone.
 #[derive(Clone)]
@@ -43,8 +43,9 @@ pub(super) struct Prepared {
 }
 
 /// Ten times what the clean run needs, and room for some hundreds of retries.
-pub(super) fn fuel_cap(clean: u64) -> Limit<u64> {
-    clean.saturating_mul(10).saturating_add(20_000_000).into()
+pub(super) fn fuel_cap(strategy: &Strategy, clean: u64) -> Limit<u64> {
+    let spare = strategy.language.map_or(20_000_000, |language| language.interpreter.spare_fuel);
+    clean.saturating_mul(10).saturating_add(spare).into()
 }
 
 impl Trials {
@@ -89,7 +90,7 @@ impl Trials {
         let fingerprint =
             hex::encode(Sha256::digest(json::raw(&(programs, settings, given)).get()));
 
-        limits.fuel = limits.fuel.min(fuel_cap(control.usage.fuel));
+        limits.fuel = limits.fuel.min(fuel_cap(&campaign.strategy, control.usage.fuel));
         setup.clean.0.limits = Some(limits);
         let unchecked_writes = unchecked_writes(&setup, &judge, &effects).await?;
         sampler.leave_out_faked_successes(&unchecked_writes);
