@@ -139,7 +139,9 @@ impl ServeArgs {
             )?;
             (scenarios, policy, tools) = (Some(served), solver, all_tools);
         }
-        let hidden = [policy.sources(), tools.files()].concat();
+        // A server's own script would pass for a strategy, and a client can read one that it ran.
+        let programs: Vec<_> = tools.sources().flat_map(|(_, server)| server.programs()).collect();
+        let hidden = [policy.sources(), tools.files(), &programs].concat();
         let workspace = self.workspace.as_ref().map(|folder| Workspace::open(folder, hidden));
         Ok(Options {
             toolsets: self.toolsets()?,

@@ -51,3 +51,13 @@ fn the_operators_libraries_outlast_a_clients_policy() {
     let widened = json!({ "script": script, "policy": { "lib": ["."] } });
     assert_says(client.fail("run_script", widened), "no such key");
 }
+
+#[test]
+fn a_servers_own_script_is_no_strategy_of_the_workspace() {
+    let home = Home::new();
+    let script = home.write("space/server.py", "KEY = 'secret'");
+    let server = json!({ "command": "python3", "args": [script] });
+    home.write("servers.json", json!({ "mcpServers": { "s": server } }).to_string());
+    let mut client = Piped::start(&home, &["--workspace", "space", "--mcp", "servers.json"]);
+    assert_says(client.fail("run_strategy", json!({ "file": "server.py" })), "not a strategy file");
+}
