@@ -9,6 +9,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use strategy_runtime::{Outcome, Policy, Report, Strategy, Tool, ToolError, ToolErrorKind, Tools};
 
+use crate::support::languages::languages;
 use crate::support::{Home, Ran, guests, limited, runtime, servers};
 
 fn example(name: &str) -> PathBuf {
@@ -16,6 +17,7 @@ fn example(name: &str) -> PathBuf {
 }
 
 fn load(path: PathBuf) -> Strategy {
+    languages();
     Strategy::from_file(path).unwrap()
 }
 
@@ -49,43 +51,47 @@ fn every_example_is_tested_here_and_listed_in_the_readme() {
 
 #[tokio::test]
 async fn hello_greets_with_or_without_a_name() {
-    let hello = load(example("hello.rhai"));
-    assert_eq!(output(&runtime().run(&hello).await.unwrap())["greeting"], "Hello, world!");
-    let named = runtime().run(&hello).input(json!({ "name": "Ada" })).await.unwrap();
-    assert_eq!(output(&named)["greeting"], "Hello, Ada!");
+    for hello in [example("hello.rhai"), example("hello.py")].map(load) {
+        assert_eq!(output(&runtime().run(&hello).await.unwrap())["greeting"], "Hello, world!");
+        let named = runtime().run(&hello).input(json!({ "name": "Ada" })).await.unwrap();
+        assert_eq!(output(&named)["greeting"], "Hello, Ada!");
+    }
 }
 
 #[tokio::test]
 async fn fan_out_calls_concurrently_and_keeps_failures_apart() {
-    let fan_out = load(example("fan_out.rhai"));
-    assert_eq!(output(&runtime().run(&fan_out).await.unwrap())["found"][7], json!({ "id": 8 }));
+    for fan_out in [example("fan_out.rhai"), example("fan_out.py")].map(load) {
+        assert_eq!(output(&runtime().run(&fan_out).await.unwrap())["found"][7], json!({ "id": 8 }));
 
-    // No call answers until all three are in flight.
-    static ALL_THREE: LazyLock<tokio::sync::Barrier> =
-        LazyLock::new(|| tokio::sync::Barrier::new(3));
-    let find = Tool::new("db.find", |args: Value| async move {
-        ALL_THREE.wait().await;
-        if args["id"] == 2 { Err(ToolError::failed("gone")) } else { Ok(args["id"].clone()) }
-    });
-    let run = runtime().run(&fan_out).input(json!({ "tool": "db.find", "ids": [1, 2, 3] }));
-    let report = run.tools(Tools::new().with(find)).policy(Policy::new().allow("db.*")).await;
-    let expected = json!({ "found": [1, 3], "failed": [{ "id": 2, "kind": "failed" }] });
-    assert_eq!(output(&report.unwrap()), &expected);
+        // No call answers until all three are in flight.
+        static ALL_THREE: LazyLock<tokio::sync::Barrier> =
+            LazyLock::new(|| tokio::sync::Barrier::new(3));
+        let find = Tool::new("db.find", |args: Value| async move {
+            ALL_THREE.wait().await;
+            if args["id"] == 2 { Err(ToolError::failed("gone")) } else { Ok(args["id"].clone()) }
+        });
+        let run = runtime().run(&fan_out).input(json!({ "tool": "db.find", "ids": [1, 2, 3] }));
+        let report = run.tools(Tools::new().with(find)).policy(Policy::new().allow("db.*")).await;
+        let expected = json!({ "found": [1, 3], "failed": [{ "id": 2, "kind": "failed" }] });
+        assert_eq!(output(&report.unwrap()), &expected);
+    }
 }
 
 #[tokio::test]
 async fn the_runaway_is_stopped_and_keeps_its_event() {
-    let run = runtime().run(&load(example("runaway.rhai")));
-    let report = run.policy(limited(&[("fuel", "100M")])).await.unwrap();
-    assert_eq!((report.outcome, report.stdout.as_str()), (Outcome::OutOfFuel, ""));
-    assert_eq!(report.events[0].name, "started");
+    for runaway in [example("runaway.rhai"), example("runaway.py")].map(load) {
+        let run = runtime().run(&runaway);
+        let report = run.policy(limited(&[("fuel", "100M")])).await.unwrap();
+        assert_eq!((report.outcome, report.stdout.as_str()), (Outcome::OutOfFuel, ""));
+        assert_eq!(report.events[0].name, "started");
+    }
 }
 
-fn chaos_twins() -> &'static [Strategy; 2] {
-    static TWINS: LazyLock<[Strategy; 2]> = LazyLock::new(|| {
+fn chaos_twins() -> &'static [Strategy; 3] {
+    static TWINS: LazyLock<[Strategy; 3]> = LazyLock::new(|| {
         let module = guests::build(&Home::new(), example("chaos_target").to_str().unwrap());
         assert!(module.ends_with("chaos_target.wasm"), "{}", module.display());
-        [load(module), load(example("chaos_target.rhai"))]
+        [load(module), load(example("chaos_target.rhai")), load(example("chaos_target.py"))]
     });
     &TWINS
 }
@@ -178,12 +184,20 @@ fn commit_history(home: &Home) {
 /// Runs the report from the folder `from` with no input, and checks it against `commit_history`.
 #[track_caller]
 fn assert_reports(home: &Home, from: &str, config: &Path) {
+    languages();
+    let twins = [example("repo_report.rhai"), example("repo_report.py")];
+    let [rhai, python] = twins.map(|script| report_of(&script, home, from, config));
+    assert_eq!(rhai, python);
+}
+
+#[track_caller]
+fn report_of(script: &Path, home: &Home, from: &str, config: &Path) -> String {
     let out = home.path(from).join("out");
     let mut path = servers::real("git").parent().unwrap().as_os_str().to_owned();
     path.push(format!(":{}", std::env::var("PATH").unwrap()));
 
     let mut run = home.command(["run", "--json", "--allow", "git.*", "--dir-rw", "out::/out"]);
-    run.arg(example("repo_report.rhai")).arg("--mcp").arg(config).args(["--timeout", "120s"]);
+    run.arg(script).arg("--mcp").arg(config).args(["--timeout", "120s"]);
     let report =
         Ran::from(run.current_dir(home.path(from)).env("PATH", path).output().unwrap()).json();
     let expected = json!({
@@ -195,6 +209,8 @@ fn assert_reports(home: &Home, from: &str, config: &Path) {
     for part in ["| Zoë | 2 |\n| Ada | 1 |", r"| Use a\|b \<img\> |", "- trunk", "docs/"] {
         assert!(markdown.contains(part), "no {part:?} in {markdown}");
     }
+    fs::remove_dir_all(out).unwrap();
+    markdown
 }
 
 #[test]
@@ -228,6 +244,15 @@ fn the_shop_scenario_catches_its_solver_out_on_the_late_return() {
     let graded: Value = cases.map(|case| json!([case["answer"], case["reward"]])).collect();
     assert_eq!(graded, json!([[4500, 1.0], [1999, 1.0], [8000, 0.0], [9000, 1.0]]));
     assert_eq!((ran.code, &results["mean_reward"]), (Some(0), &json!(0.75)));
+}
+
+#[test]
+fn the_python_solver_remembers_the_deadline() {
+    let home = Home::new();
+    languages();
+    let mut command = home.command(["scenario", "run", "env.toml", "refund", "--json"]);
+    command.args(["--cases", "cases.jsonl", "--solver", "solver.py"]).current_dir(example("shop"));
+    assert_eq!(Ran::from(command.output().unwrap()).json()["mean_reward"], 1.0);
 }
 
 #[test]
