@@ -18,7 +18,9 @@ class Strategy:
     Making one parses nothing. A runtime compiles it on first use, and keeps the code.
     """
 
-    def __init__(self, source: "Source", *, name: str | None = None, language: str | None = None) -> None:
+    def __init__(
+        self, source: "Source", *, name: str | None = None, language: str | None = None
+    ) -> None:
         native = native_strategy(source, language)
         self._native: _native.Strategy = native if name is None else native.named(name)
 

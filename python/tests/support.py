@@ -7,9 +7,12 @@ import textwrap
 import time
 from pathlib import Path
 
+from strategy_runtime import _native
+
 ROOT = Path(__file__).parents[2]
 COMMAND = Path(sysconfig.get_path("scripts"), "strategy")
 SHOP = ROOT / "strategies/shop"
+LANGUAGES = {name: endings[0] for name, endings in _native.Strategy.languages()}
 
 # Tells "stopped" from "hung", even on a busy machine.
 PATIENCE = 60
@@ -19,6 +22,12 @@ HELLO_WAT = rb"""(module
   (import "strategy_v1" "output" (func $output (param i32 i32)))
   (memory (export "memory") 1) (data (i32.const 0) "\"hi\"")
   (func (export "_start") (call $output (i32.const 0) (i32.const 4))))"""
+
+
+def conformance(language: str, case: str) -> str:
+    """The language's script of this case, which tests/it/conformance.rs describes."""
+    (file,) = ROOT.glob(f"interpreters/*/conformance/{case}.{LANGUAGES[language]}")
+    return file.read_text()
 
 
 def python(source: str) -> subprocess.Popen[str]:

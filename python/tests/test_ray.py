@@ -15,7 +15,7 @@ import pytest
 import strategy_runtime as sr
 from loopback_cluster import two_nodes
 from strategy_runtime import chaos, scenario
-from support import HELLO_WAT, SHOP
+from support import HELLO_WAT, LANGUAGES, SHOP, conformance
 
 SCRIPT = '[tool("square", #{n: input}), random()]'
 
@@ -162,3 +162,14 @@ def test_reads_survive_the_loss_of_a_node(spread, cluster):
     first = [next(reports) for _ in range(20)]
     cluster.remove_node(next(iter(cluster.worker_nodes)), allow_graceful=False)
     assert [report.output[0] for report in [*first, *reports]] == [n * n for n in range(200)]
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_each_language_runs_on_workers_and_its_reports_replay_here(spread, language):
+    reports = spread.map(conformance(language, "input"), range(3), language=language)
+    assert [report.output for report in reports] == [0, 1, 2]
+    assert f'"language":"{language}"'.encode() in reports[0].record.export()
+    assert sr.replay(reports[2]).divergence is None
+    options = {"language": language, "trials": 4, "seed": 1, "check": 'input["output"] == 1'}
+    there, here = (run('tool("echo", 1)', **options) for run in (spread.chaos, chaos.run))
+    assert there.verdicts == here.verdicts
