@@ -10,6 +10,7 @@ mod concurrent;
 mod conformance;
 mod crash;
 mod docs;
+mod everyday;
 mod examples;
 mod faults;
 mod files;

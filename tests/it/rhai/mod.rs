@@ -12,7 +12,6 @@ mod host;
 mod imports;
 mod language;
 mod library;
-mod primer_tasks;
 mod warnings;
 
 use serde_json::{Value, json};

@@ -1,4 +1,6 @@
-//! Everyday tasks, with the scripts that a model wrote for them from the primer alone.
+//! Everyday tasks, with the scripts that a model wrote for them from a primer alone.
+//!
+//! Rhai has tasks of its own. The other languages share tests/everyday/tasks.json.
 
 use std::collections::BTreeMap;
 use std::future::ready;
@@ -6,9 +8,10 @@ use std::sync::Mutex;
 
 use serde::Deserialize;
 use serde_json::Value;
-use strategy_runtime::{Outcome, Policy, Tool, ToolError, Tools};
+use strategy_runtime::{Policy, Strategy, Tool, ToolError, Tools};
 
-use crate::support::rhai;
+use crate::support::languages::languages;
+use crate::support::runtime;
 
 #[derive(Deserialize)]
 struct Task {
@@ -16,6 +19,7 @@ struct Task {
     input: Value,
     #[serde(default)]
     tools: BTreeMap<String, Vec<Rule>>,
+    #[serde(default)]
     script: String,
     expected: Value,
 }
@@ -64,16 +68,43 @@ fn by_value(value: Value) -> Value {
     }
 }
 
-#[tokio::test]
-async fn every_task_gives_its_expected_output_and_no_warning() {
-    let tasks: Vec<Task> = serde_json::from_str(include_str!("primer_tasks.json")).unwrap();
+fn shared_tasks(scripts: &str) -> Vec<Task> {
+    let mut scripts: BTreeMap<String, String> = serde_json::from_str(scripts).unwrap();
+    let tasks: Vec<Task> = serde_json::from_str(include_str!("../everyday/tasks.json")).unwrap();
+    tasks
+        .into_iter()
+        .map(|task| Task { script: scripts.remove(&task.name).unwrap(), ..task })
+        .collect()
+}
+
+/// Each task must give its expected output, and no warning.
+async fn assert_all_right(tasks: Vec<Task>, strategy: fn(&str) -> Strategy) {
+    languages();
     assert_eq!(tasks.len(), 30);
+    let mut wrong = Vec::new();
     for Task { name, input, tools, script, expected } in tasks {
         let tools = tools.into_iter().map(|(name, rules)| scripted(&name, rules));
-        let run = rhai(&script).input(input).tools(tools.fold(Tools::new(), Tools::with));
+        let run = runtime().run(&strategy(&script)).input(input);
+        let run = run.tools(tools.fold(Tools::new(), Tools::with));
         let report = run.policy(Policy::new().allow("t.*")).await.unwrap();
-        assert_eq!(report.outcome, Outcome::Ok, "{name}: {:?}", report.error);
-        assert!(report.warnings.is_empty(), "{name}: {:?}", report.warnings);
-        assert_eq!(by_value(report.output), by_value(expected), "{name}");
+        let is_right = by_value(report.output.clone()) == by_value(expected);
+        if !is_right || report.error.is_some() || !report.warnings.is_empty() {
+            wrong.push(format!(
+                "{name}: {} {:?} {:?}",
+                report.output, report.error, report.warnings
+            ));
+        }
     }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[tokio::test]
+async fn every_rhai_script_is_right() {
+    let tasks = serde_json::from_str(include_str!("../everyday/rhai_tasks.json")).unwrap();
+    assert_all_right(tasks, Strategy::rhai).await;
+}
+
+#[tokio::test]
+async fn every_python_script_is_right() {
+    assert_all_right(shared_tasks(include_str!("../everyday/python.json")), Strategy::python).await;
 }
