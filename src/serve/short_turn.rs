@@ -41,6 +41,7 @@ impl Pauser {
             Entry::FileIntent(_) => _ = lock(&writes_out).insert(FILE_CHANGE),
             Entry::FileResult(_) => _ = lock(&writes_out).remove(&FILE_CHANGE),
             Entry::Result(result) => _ = lock(&writes_out).remove(&result.seq),
+            Entry::CallCancel(cancel) => _ = lock(&writes_out).remove(&cancel.seq),
             _ => {}
         })
     }
