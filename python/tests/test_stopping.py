@@ -191,4 +191,4 @@ def test_a_tool_whose_task_is_cancelled_before_it_starts_may_have_applied():
 
     report = asyncio.run(main())
     assert (effects, report.output["message"]) == (["paid"], "the tool was cancelled")
-    assert (report.output["maybe_applied"], report.calls[0].status) == (True, "unknown")
+    assert (report.output["maybe_applied"], report.calls[0].status) == (True, "failed")

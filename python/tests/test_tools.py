@@ -154,7 +154,7 @@ def test_an_exception_is_a_failed_call_that_the_guest_can_catch(raised):
         report = sr.run(script, tools={"f": function})
         message = f"{type(raised).__name__}: boom"
         assert report.output == {"kind": "failed", "message": message, "maybe_applied": True}
-        assert (report.outcome, report.calls[0].status) == ("ok", "unknown")
+        assert (report.outcome, report.calls[0].status) == ("ok", "failed")
 
 
 def test_an_exception_that_cannot_be_told_is_still_a_failed_call():

@@ -27,6 +27,8 @@ pub(super) fn encode(answer: &Answer, effect: Effect) -> (CallStatus, Box<RawVal
         Ok(value) => (CallStatus::Ok, json::raw(&Reply::<_, ()>::Ok(value))),
         Err(error) => {
             let status = match error.kind {
+                // The tool has answered. Whether it acted first is for `maybe_applied` to say.
+                ToolErrorKind::Failed => CallStatus::Failed,
                 _ if error.maybe_applied && effect == Effect::Write => CallStatus::Unknown,
                 ToolErrorKind::Timeout | ToolErrorKind::Unavailable if error.maybe_applied => {
                     CallStatus::Unknown
