@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::{ToolError, ToolErrorKind, codec, host};
+use crate::{CallId, ToolError, ToolErrorKind, codec, host};
 
 /// Calls a tool and reads its value as a `T`.
 ///
@@ -45,7 +45,10 @@ pub fn batch<T: DeserializeOwned>(
         .map(|request| {
             // A request that could not be written was not sent, and has no reply.
             request.message()?;
-            request.read(replies.next().expect("the host answers every request of a batch"))
+            read_reply(
+                &request.tool,
+                replies.next().expect("the host answers every request of a batch"),
+            )
         })
         .collect()
 }
@@ -72,27 +75,32 @@ impl Request {
 
     /// Makes the call and reads its value as a `T`.
     pub fn send<T: DeserializeOwned>(&self) -> Result<T, ToolError> {
-        self.read(parse(&exchange(&self.message()?)))
+        read_reply(&self.tool, parse(&exchange(&self.message()?)))
+    }
+
+    /// Starts the call, as [`start`](crate::start) does.
+    pub fn start(&self) -> Result<CallId, ToolError> {
+        Ok(CallId::start(&self.tool, &encode(&self.message()?)))
     }
 
     fn message(&self) -> Result<Message<'_>, ToolError> {
         match &self.args {
             Ok(args) => Ok(Message { tool: &self.tool, args, raw: self.raw }),
-            Err(why) => Err(self.blame(ToolError::new(ToolErrorKind::InvalidArgs, why))),
+            Err(why) => Err(blame(&self.tool, ToolError::new(ToolErrorKind::InvalidArgs, why))),
         }
     }
+}
 
-    fn read<T: DeserializeOwned>(&self, reply: Reply) -> Result<T, ToolError> {
-        if let Some(error) = reply.error {
-            return Err(self.blame(error));
-        }
-        codec::decode(reply.ok.map_or("null", RawValue::get))
-            .map_err(|why| self.blame(ToolError::new(ToolErrorKind::BadReply, why).maybe_applied()))
+pub(crate) fn read_reply<T: DeserializeOwned>(tool: &str, reply: Reply) -> Result<T, ToolError> {
+    if let Some(error) = reply.error {
+        return Err(blame(tool, error));
     }
+    codec::decode(reply.ok.map_or("null", RawValue::get))
+        .map_err(|why| blame(tool, ToolError::new(ToolErrorKind::BadReply, why).maybe_applied()))
+}
 
-    fn blame(&self, error: ToolError) -> ToolError {
-        ToolError { tool: self.tool.as_str().into(), ..error }
-    }
+fn blame(tool: &str, error: ToolError) -> ToolError {
+    ToolError { tool: tool.into(), ..error }
 }
 
 #[derive(Serialize)]
@@ -105,16 +113,20 @@ struct Message<'a> {
 
 /// The value stays unparsed, so that one of the wrong type spoils only its own call.
 #[derive(Deserialize)]
-struct Reply<'a> {
+pub(crate) struct Reply<'a> {
     #[serde(borrow)]
     ok: Option<&'a RawValue>,
     error: Option<ToolError>,
 }
 
 fn exchange(message: &impl Serialize) -> Vec<u8> {
-    host::dispatch(&serde_json::to_vec(message).expect("a message holds only text and JSON"))
+    host::dispatch(&encode(message))
 }
 
-fn parse<'a, T: Deserialize<'a>>(reply: &'a [u8]) -> T {
+fn encode(message: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(message).expect("a message holds only text and JSON")
+}
+
+pub(crate) fn parse<'a, T: Deserialize<'a>>(reply: &'a [u8]) -> T {
     serde_json::from_slice(reply).expect("the host's reply follows the ABI")
 }

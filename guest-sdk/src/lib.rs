@@ -40,6 +40,8 @@ mod finite;
 mod host;
 #[cfg(feature = "typed")]
 mod report;
+#[cfg(feature = "typed")]
+mod started;
 #[cfg(all(feature = "typed", not(target_arch = "wasm32")))]
 pub mod testing;
 
@@ -50,5 +52,6 @@ pub use {
     host::sleep,
     report::{Number, event, metric},
     serde_json::{Value, json},
+    started::{CallId, cancel, start, wait, wait_timeout},
     strategy_sdk_macros::main,
 };

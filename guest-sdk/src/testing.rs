@@ -35,6 +35,8 @@ type Tool = Box<dyn FnMut(&str) -> Reply>;
 thread_local! {
     /// One a thread, so that tests can run in parallel.
     static ACTIVE: RefCell<Option<Mock>> = const { RefCell::new(None) };
+    /// Answers outside [`Mock::run`].
+    static BUILT_INS: RefCell<Mock> = RefCell::default();
 }
 
 /// A set of mock tools.
@@ -46,6 +48,12 @@ pub struct Mock {
     metrics: BTreeMap<String, f64>,
     events: Vec<Event>,
     sleeps: Vec<Duration>,
+    latencies: BTreeMap<String, Duration>,
+    /// Simulated time, which passes only as the strategy sleeps or waits.
+    now: Duration,
+    /// The reply to each started call, by when it is due and its number.
+    started: BTreeMap<(Duration, u64), String>,
+    cancelled: Vec<Call>,
 }
 
 /// What a strategy did under a [`Mock`].
@@ -62,6 +70,8 @@ pub struct MockRun<T> {
     pub events: Vec<Event>,
     /// Each [`sleep`](crate::sleep), none of which took any time.
     pub sleeps: Vec<Duration>,
+    /// The started calls that it cancelled. Their tools ran all the same.
+    pub cancelled: Vec<Call>,
 }
 
 /// A call that a strategy made.
@@ -101,12 +111,32 @@ impl Mock {
         self
     }
 
+    /// Makes a tool's answers take this long in simulated time, and no real time. That decides the
+    /// order of [started](crate::start) calls, and which of them a timeout beats.
+    pub fn latency(mut self, name: impl Into<String>, latency: Duration) -> Self {
+        self.latencies.insert(name.into(), latency);
+        self
+    }
+
     /// Runs `strategy` with these tools answering the calls that it makes on this thread.
     pub fn run<T>(self, strategy: impl FnOnce() -> T) -> MockRun<T> {
         let _outer = Restore(ACTIVE.replace(Some(self)));
         let output = strategy();
-        let Self { calls, metrics, events, sleeps, .. } = ACTIVE.take().unwrap_or_default();
-        MockRun { output, calls, metrics, events, sleeps }
+        let Self { calls, metrics, events, sleeps, cancelled, .. } =
+            ACTIVE.take().unwrap_or_default();
+        MockRun { output, calls, metrics, events, sleeps, cancelled }
+    }
+
+    /// When the calls from index `first` on will all have been answered.
+    fn due(&self, first: usize) -> Duration {
+        let latencies =
+            self.calls[first..].iter().filter_map(|call| self.latencies.get(&call.tool));
+        self.now.saturating_add(latencies.copied().max().unwrap_or_default())
+    }
+
+    fn sleep(&mut self, duration: Duration) {
+        self.sleeps.push(duration);
+        self.now = self.now.saturating_add(duration);
     }
 
     fn reply(&mut self, request: &RawValue) -> String {
@@ -161,23 +191,70 @@ fn value(value: impl Serialize) -> Reply {
     codec::encode(&value).map_err(|why| ToolError::new(ToolErrorKind::Failed, why))
 }
 
-pub(crate) fn dispatch(message: &[u8]) -> Vec<u8> {
+fn with_mock<T>(work: impl FnOnce(&mut Mock) -> T) -> T {
     // Taken out meanwhile, so that a mock tool can itself use the SDK.
-    let mut active = Restore(ACTIVE.take());
-    let mut built_ins = Mock::new();
-    let mock = active.0.as_mut().unwrap_or(&mut built_ins);
-    let message: &RawValue = serde_json::from_slice(message).expect("the SDK writes JSON");
-    let reply = match serde_json::from_str::<Vec<&RawValue>>(message.get()) {
-        Ok(batch) => {
-            let replies: Vec<String> = batch.iter().map(|request| mock.reply(request)).collect();
-            format!("[{}]", replies.join(","))
+    match &mut Restore(ACTIVE.take()).0 {
+        Some(mock) => work(mock),
+        None => BUILT_INS.with_borrow_mut(work),
+    }
+}
+
+fn json(message: &[u8]) -> &RawValue {
+    serde_json::from_slice(message).expect("the SDK writes JSON")
+}
+
+pub(crate) fn dispatch(message: &[u8]) -> Vec<u8> {
+    with_mock(|mock| {
+        let (message, first) = (json(message), mock.calls.len());
+        let reply = match serde_json::from_str::<Vec<&RawValue>>(message.get()) {
+            Ok(batch) => {
+                let replies: Vec<String> =
+                    batch.iter().map(|request| mock.reply(request)).collect();
+                format!("[{}]", replies.join(","))
+            }
+            Err(_) => mock.reply(message),
+        };
+        mock.now = mock.due(first);
+        reply.into_bytes()
+    })
+}
+
+pub(crate) fn call_start(request: &[u8]) -> u64 {
+    with_mock(|mock| {
+        let index = mock.calls.len();
+        let (reply, seq) = (mock.reply(json(request)), index as u64 + 1);
+        mock.started.insert((mock.due(index), seq), reply);
+        seq
+    })
+}
+
+pub(crate) fn call_wait(timeout: Option<Duration>) -> Option<(u64, Vec<u8>)> {
+    with_mock(|mock| {
+        let deadline = timeout.map(|timeout| mock.now.saturating_add(timeout));
+        let Some(next) = mock.started.first_entry() else {
+            mock.sleep(timeout?);
+            return None;
+        };
+        if let Some(deadline) = deadline.filter(|&deadline| deadline < next.key().0) {
+            mock.now = deadline;
+            return None;
         }
-        Err(_) => mock.reply(message),
-    };
-    reply.into_bytes()
+        let ((due, seq), reply) = next.remove_entry();
+        mock.now = mock.now.max(due);
+        Some((seq, reply.into_bytes()))
+    })
+}
+
+pub(crate) fn call_cancel(seq: u64) {
+    with_mock(|mock| {
+        if let Some(&key) = mock.started.keys().find(|key| key.1 == seq) {
+            mock.started.remove(&key);
+            mock.cancelled.extend(mock.calls.get(seq as usize - 1).cloned());
+        }
+    });
 }
 
 /// Returns whether a mock was there to record it.
 pub(crate) fn record_sleep(duration: Duration) -> bool {
-    ACTIVE.with_borrow_mut(|mock| mock.as_mut().map(|m| m.sleeps.push(duration)).is_some())
+    ACTIVE.with_borrow_mut(|mock| mock.as_mut().map(|m| m.sleep(duration)).is_some())
 }

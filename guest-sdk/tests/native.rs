@@ -101,3 +101,25 @@ fn a_mock_is_gone_after_its_run_even_if_that_panicked() {
     assert!(std::panic::catch_unwind(|| mock().run(|| main(7))).is_err());
     assert_eq!(call::<Value>("crm.user", ()).unwrap_err().kind, ToolErrorKind::UnknownTool);
 }
+
+#[test]
+fn started_calls_come_in_the_order_of_their_latencies_and_can_time_out() {
+    use strategy_sdk::{cancel, start, wait, wait_timeout};
+    let seconds = Duration::from_secs;
+    let mock =
+        failing_with(ToolError::new(ToolErrorKind::Failed, "no")).latency("crm.user", seconds(3));
+    let mock = mock.tool("slow", |n: u8| Ok(n)).latency("slow", seconds(60));
+    let run = mock.run(|| {
+        let [slow, user, echo] = ["slow", "crm.user", "echo"].map(|tool| start(tool, 7).unwrap());
+        assert_eq!(wait::<u8>(), Some((echo, Ok(7))));
+        assert_eq!(wait_timeout::<u8>(seconds(1)), None);
+        sleep(seconds(2));
+        let (call, reply) = wait_timeout::<u8>(Duration::ZERO).unwrap();
+        assert_eq!((call, reply.unwrap_err().to_string()), (user, "crm.user: no (failed)".into()));
+        cancel(slow);
+        cancel(echo);
+        assert_eq!(start("echo", f64::NAN).unwrap_err().kind, ToolErrorKind::InvalidArgs);
+        wait::<u8>()
+    });
+    assert_eq!((run.output, &run.cancelled[..]), (None, &run.calls[..1]));
+}

@@ -107,6 +107,9 @@ impl Default for Limits {
     }
 }
 
+/// How many times `max_message` a message may take once it is parsed.
+const GROWTH: u64 = 16;
+
 impl Limits {
     /// The names that [`set`](Self::set) takes.
     pub(crate) const NAMES: [&str; 11] = [
@@ -161,7 +164,6 @@ impl Limits {
     /// As [`check_message`](Self::check_message), for JSON that the host is about to parse: that
     /// takes memory, and time in which no deadline is looked at.
     pub(crate) fn check_json(&self, what: &str, json: &[u8]) -> Result<(), Stop> {
-        const GROWTH: u64 = 16;
         self.check_message(what, json.len())?;
         // Nothing shorter can come to much, and a low limit should not refuse an ordinary message.
         let size = if json.len() < 64 << 10 { 0 } else { parsed_size(json) };
@@ -170,6 +172,12 @@ impl Limits {
         }
         let size = show_size(size);
         Err(too_large(format!("{what} has so many small values that it would take {size} to hold")))
+    }
+
+    /// What JSON that is kept parsed counts for against `max_message`: more than its length if it
+    /// has very many small values.
+    pub(crate) fn weight_of_json(json: &[u8]) -> usize {
+        json.len().max((parsed_size(json) / GROWTH) as usize)
     }
 
     /// The tighter of the two, limit by limit.

@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 
 use crate::audit::Lab;
 
+const STARTED_CALLS: &str = "tests/fixtures/format-2/started-calls.jsonl";
+
 /// Each sample's name and head.
 fn samples() -> BTreeMap<String, String> {
     serde_json::from_str(&repository_file("tests/fixtures/format-1/heads.json")).unwrap()
@@ -42,7 +44,8 @@ fn every_sample_verifies_shows_and_replays() {
 
 #[test]
 fn the_samples_have_exactly_the_documented_types_of_line() {
-    let lines = samples().into_keys().flat_map(|name| parsed(&sample(&name)));
+    let journals = samples().into_keys().map(|name| sample(&name));
+    let lines = journals.chain([repository_file(STARTED_CALLS)]).flat_map(|text| parsed(&text));
     let sampled: BTreeSet<_> =
         lines.map(|line| line["type"].as_str().unwrap().to_owned()).collect();
     let page = repository_file("docs/reference/journal.md");
@@ -77,5 +80,29 @@ fn stopped_samples_resume_on_their_own_module_or_interpreter() {
         lab.write("sample.jsonl", sample(name));
         assert_eq!(lab.json(0, &format!("resume sample.jsonl {flag}"))["output"], output);
         lab.expect(0, "replay sample.jsonl");
+    }
+}
+
+#[test]
+fn the_sample_of_started_calls_replays_and_resumes_from_each_line_after_its_timeout() {
+    let (lab, whole) = (Lab::new(), repository_file(STARTED_CALLS));
+    let (lines, entries) = (whole.split_inclusive('\n').collect::<Vec<_>>(), parsed(&whole));
+    lab.write("sample.jsonl", &whole);
+    let head = "f52b75ecd1c664b240ac1fb3b6a0b372d6eadf211b03f9511dfa3c38a881d286";
+    lab.expect(0, &format!("verify sample.jsonl --head {head}"));
+    let recorded = lab.json(0, "replay sample.jsonl");
+    assert_eq!(recorded["output"], json!([0, [2, { "ok": 2 }]]));
+
+    let timeout = entries.iter().position(|entry| entry["type"] == "call_wait").unwrap();
+    for last in timeout..lines.len() - 1 {
+        lab.write("sample.jsonl", lines[..=last].concat());
+        let report = lab.json(0, "resume sample.jsonl");
+        let statuses = report["calls"].as_array().unwrap().iter().map(|call| &call["status"]);
+        assert!(
+            statuses.eq(&["unknown", "ok", "failed", "ok"].map(Value::from)),
+            "from line {}",
+            last + 1
+        );
+        assert_eq!(report["output"], recorded["output"]);
     }
 }

@@ -34,7 +34,8 @@ async fn probe(input: Value) -> Report {
         let error = ToolError::new(ToolErrorKind::RateLimited, "slow down").maybe_applied();
         Err::<(), _>(error.retry_after(Duration::from_millis(250)).data(json!({ "quota": 0 })))
     });
-    let run = runtime().run(&PROBE).input(input).tools(Tools::new().with(busy));
+    let hang = Tool::with_call("api.hang", |_| std::future::pending());
+    let run = runtime().run(&PROBE).input(input).tools(Tools::new().with(busy).with(hang));
     run.policy(Policy::new().allow("api.*")).await.unwrap()
 }
 
@@ -176,6 +177,14 @@ async fn a_batch_keeps_its_order_and_every_field_of_its_errors() {
     assert_eq!(report.output, json!([[0], busy, ["denied", false, null, null], [3]]));
     assert_eq!(report.metrics["size"], 4.into());
     assert_eq!((report.events[0].name.as_str(), &report.events[0].data), ("sending", &tools));
+}
+
+#[tokio::test]
+async fn started_calls_are_given_as_they_are_answered_and_the_rest_can_be_cancelled() {
+    let report = probe(json!({ "task": { "race": ["api.hang", "echo", "api.busy"] } })).await;
+    assert_eq!(report.output, json!([[1, 7], [2, "api.busy: slow down (rate_limited)"]]));
+    assert_eq!(report.calls[0].status, strategy_runtime::CallStatus::Unknown);
+    assert_eq!(report.record().report().unwrap().warnings, []);
 }
 
 #[tokio::test]

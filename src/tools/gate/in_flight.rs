@@ -91,3 +91,47 @@ impl InFlight {
         state.failed_sync.take().map_or_else(|| Ok(state.finished.pop_front()), Err)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::task::Waker;
+
+    use futures_util::FutureExt;
+    use tokio::sync::oneshot;
+
+    use super::*;
+
+    #[test]
+    fn a_write_waits_for_a_sync_that_began_after_it_and_later_writes_share_the_next() {
+        let (calls, sent) = (InFlight::default(), Arc::new(Mutex::new(Vec::new())));
+        let call = |number: u8| {
+            let sent = Arc::clone(&sent);
+            async move { lock(&sent).push(number) }.map(|()| None).boxed()
+        };
+        let mut syncs = VecDeque::new();
+        let mut write = |number| {
+            calls.push_after_sync(call(number), || {
+                let (done, sync) = oneshot::channel();
+                syncs.push_back(done);
+                sync.map(Result::unwrap).boxed()
+            });
+        };
+        let sent_so_far = || {
+            let _ = calls.poll(&mut Context::from_waker(Waker::noop()));
+            lock(&sent).clone()
+        };
+        calls.push(call(1));
+        write(2);
+        write(3);
+        assert_eq!(sent_so_far(), [1]);
+        write(4);
+        calls.push(call(5));
+        write(6);
+        assert_eq!((sent_so_far(), syncs.len()), (vec![1], 2));
+        syncs.pop_front().unwrap().send(Ok(())).unwrap();
+        assert_eq!(sent_so_far(), [1, 2, 3]);
+        syncs.pop_front().unwrap().send(Err(Stop::host_error("the disk is full"))).unwrap();
+        assert_eq!(sent_so_far(), [1, 2, 3]);
+        assert!(calls.pop_finished().is_err());
+    }
+}

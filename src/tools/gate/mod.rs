@@ -34,7 +34,7 @@ use crate::base::outcome::Stop;
 use crate::base::remedy::Remedy;
 use crate::journal::progress::Watcher;
 use crate::journal::{CallResult, Entry, JournaledCall, Refusal, Tape};
-use crate::{Cancel, Outcome, Policy, Progress, Tools, WaitReason, Waiting};
+use crate::{Cancel, Limits, Outcome, Policy, Progress, Tools, WaitReason, Waiting};
 
 /// What a resume does with a write that was sent and never answered.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -188,8 +188,9 @@ impl OpenCall {
         Self { request, earlier, span: Span::none() }
     }
 
+    /// What it counts for against `max_message` while it waits to be sent.
     fn bytes(&self) -> usize {
-        self.request.recorded.get().len()
+        Limits::weight_of_json(self.request.recorded.get().as_bytes())
     }
 
     fn waiting(&self, reason: WaitReason) -> Waiting {

@@ -43,7 +43,8 @@ struct Calls {
 }
 
 impl Journal {
-    /// Streams the recorded calls by `seq`, each once, holding no more than one batch in memory.
+    /// Streams the recorded calls by `seq`, each once. It holds only the calls since the oldest that
+    /// is still out.
     /// A damaged line is an error, and the last item.
     pub fn calls(&self) -> Result<impl Iterator<Item = Result<RecordedCall>> + Send + use<>> {
         Calls::of(self)

@@ -36,3 +36,13 @@ fn a_cancelled_call_is_cancelled_at_its_server_and_shown_as_unknown() {
     assert!(lab.expect(0, "show last").stdout.contains("the strategy cancelled this call"));
     lab.expect(0, "replay last");
 }
+
+#[test]
+fn the_c_header_declares_the_imports() {
+    let lab = Lab::new();
+    let mut clang = std::process::Command::new("clang");
+    clang.current_dir(env!("CARGO_MANIFEST_DIR")).args(["--target=wasm32-wasi", "-O2", "-Wall"]);
+    clang.args(["-Wextra", "-Werror", "-Iguest-sdk/c", "tests/guests/started.c", "-o"]);
+    assert!(clang.arg(lab.path("c.wasm")).status().unwrap().success());
+    assert_eq!(lab.json(0, "run c.wasm")["output"], json!({ "ok": 2 }));
+}

@@ -8,6 +8,7 @@ use strategy_runtime::mission::{self, Spec};
 use strategy_runtime::scenario::Environment;
 use strategy_runtime::{Outcome, Policy, Report, Tools};
 
+use super::cases::tasks::DRIVER;
 use super::cases::wait;
 use crate::support::{Home, limited, rhai, runtime};
 
@@ -68,6 +69,20 @@ fn a_run_its_replay_and_its_report_grow_with_the_job() {
             }
         });
     }
+}
+
+#[test]
+fn started_calls_and_their_replay_grow_with_their_number() {
+    assert_linear("started calls", 300, |size| {
+        let cancels = repeated(size / 2, |n| format!("c{};", size - 2 * n));
+        let steps = format!("{}{cancels}a;", "s{'tool':'echo'};".repeat(size));
+        move || {
+            let report = wait(runtime().run(&DRIVER).input(steps.into()).policy(roomy())).unwrap();
+            assert_eq!(report.output.as_array().unwrap().len(), size / 2);
+            let replay = runtime().replay(report.record()).limits(roomy().limits);
+            assert_eq!(wait(replay).unwrap().divergence, None);
+        }
+    });
 }
 
 #[test]

@@ -14,7 +14,7 @@ macro_rules! embed {
 const SDK: &[(&str, &str)] = &embed! {
     "Cargo.toml" "macros/Cargo.toml" "macros/src/lib.rs"
     "src/call.rs" "src/codec.rs" "src/entry.rs" "src/error.rs" "src/finite.rs" "src/host.rs"
-    "src/lib.rs" "src/raw.rs" "src/report.rs" "src/testing.rs"
+    "src/lib.rs" "src/raw.rs" "src/report.rs" "src/started.rs" "src/testing.rs"
 };
 const BESIDE_SDK: &[(&str, &str)] = &[
     ("LICENSE-MIT", include_str!("../../../../LICENSE-MIT")),
