@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::audit::Lab;
 
+const NAME_LOOKUP: &str = "tests/fixtures/format-2/name-lookup.jsonl";
 const STARTED_CALLS: &str = "tests/fixtures/format-2/started-calls.jsonl";
 
 /// Each sample's name and head.
@@ -45,7 +46,9 @@ fn every_sample_verifies_shows_and_replays() {
 #[test]
 fn the_samples_have_exactly_the_documented_types_of_line() {
     let journals = samples().into_keys().map(|name| sample(&name));
-    let lines = journals.chain([repository_file(STARTED_CALLS)]).flat_map(|text| parsed(&text));
+    let lines = journals
+        .chain([STARTED_CALLS, NAME_LOOKUP].map(repository_file))
+        .flat_map(|text| parsed(&text));
     let sampled: BTreeSet<_> =
         lines.map(|line| line["type"].as_str().unwrap().to_owned()).collect();
     let page = repository_file("docs/reference/journal.md");
@@ -105,4 +108,12 @@ fn the_sample_of_started_calls_replays_and_resumes_from_each_line_after_its_time
         );
         assert_eq!(report["output"], recorded["output"]);
     }
+}
+
+#[test]
+fn the_sample_of_a_name_lookup_verifies_and_shows() {
+    let lab = Lab::new();
+    lab.write("sample.jsonl", repository_file(NAME_LOOKUP));
+    lab.expect(0, "verify sample.jsonl");
+    assert_eq!(lab.json(0, "show sample.jsonl")["calls"][0]["tool"], "crm.get_user");
 }

@@ -58,7 +58,7 @@ fn imports() -> Vec<u8> {
     let (mut types, mut section) = (TypeSection::new(), ImportSection::new());
     for (index, import) in (0..).zip(imports::IMPORTS) {
         let of_width = |wide| if wide { ValType::I64 } else { ValType::I32 };
-        let result = import.has_result().then_some(ValType::I32);
+        let result = import.has_result().then(|| of_width(import.has_wide_result()));
         types.ty().function(import.widths().into_iter().map(of_width), result);
         section.import(import.module, import.name, EntityType::Function(index));
     }

@@ -3,6 +3,7 @@
 mod bounds;
 pub mod cases;
 mod properties;
+mod python_tasks;
 mod replies;
 mod scale;
 mod swelling;

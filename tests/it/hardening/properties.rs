@@ -129,6 +129,12 @@ fn concurrent_tasks_replay_exactly_and_resume_with_no_write_repeated() {
 }
 
 #[test]
+fn asyncio_tasks_replay_exactly_and_resume_with_no_write_repeated() {
+    let shares = [("cut with a write out", 10)];
+    hold(40, 300, &shares, rolled(super::python_tasks::check));
+}
+
+#[test]
 fn a_generated_module_ends_within_its_limits_and_replays() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     // Optimising the parser takes far longer than it saves on these few modules.

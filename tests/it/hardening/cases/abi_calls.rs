@@ -205,11 +205,8 @@ fn declaration(import: &Import) -> String {
     let Import { module, name, .. } = import;
     let types: String =
         import.widths().iter().map(|&wide| [" i32", " i64"][usize::from(wide)]).collect();
-    let result = match *name {
-        "call_start" | "call_wait" => "(result i64)",
-        _ if import.has_result() => "(result i32)",
-        _ => "",
-    };
+    let bits = if import.has_wide_result() { 64 } else { 32 };
+    let result = if import.has_result() { format!("(result i{bits})") } else { String::new() };
     format!(r#"(import "{module}" "{name}" (func ${name} (param{types}) {result}))"#)
 }
 

@@ -40,6 +40,10 @@ impl Import {
         self.parameters.iter().flat_map(widths).collect()
     }
 
+    pub fn has_wide_result(&self) -> bool {
+        matches!(self.name, "call_start" | "call_wait")
+    }
+
     pub fn has_result(&self) -> bool {
         !matches!(self.name, "reply" | "call_cancel" | "output" | "fail" | "proc_exit")
     }

@@ -178,7 +178,7 @@ fn value(dice: &mut Dice<'_>) -> &'static str {
     ])
 }
 
-pub(super) struct OnPanic<'a>(pub &'a str);
+pub struct OnPanic<'a>(pub &'a str);
 
 impl Drop for OnPanic<'_> {
     fn drop(&mut self) {

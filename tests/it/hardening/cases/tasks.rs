@@ -22,7 +22,7 @@ use crate::support::runtime;
 pub static DRIVER: LazyLock<Strategy> =
     LazyLock::new(|| Strategy::wasm(include_str!("../../../guests/tasks.wat")).named("tasks.wat"));
 
-const TOOLS: &[&str] = &[
+pub const TOOLS: &[&str] = &[
     "shop.put",
     "shop.pay",
     "shop.pay",
@@ -45,16 +45,21 @@ pub struct SlowShop {
 
 impl SlowShop {
     pub fn tools(&self) -> Tools {
-        let write = |name| {
+        let write = |name, least_ms: u64| {
             let payments = Arc::clone(&self.payments);
             Tool::with_call(name, move |call| {
                 let seq = call.id().rsplit(':').next().unwrap().parse().unwrap();
                 payments.lock().unwrap().push((seq, call.args));
-                after(seq % 3, json!({ "receipt": seq }))
+                after(least_ms + seq % 3, json!({ "receipt": seq }))
             })
         };
         let slow = Tool::with_call("shop.slow", |call| after(2, call.args)).effect(Effect::Read);
-        self.shop.tools().with(write("shop.pay")).with(write("shop.refund")).with(slow)
+        self.shop
+            .tools()
+            .with(write("shop.pay", 0))
+            .with(write("shop.refund", 0))
+            .with(write("shop.late", 30))
+            .with(slow)
     }
 
     fn approver(&self) -> impl Fn(Waiting) -> std::future::Ready<Decision> + use<> {
@@ -117,7 +122,8 @@ pub fn check_strategy(dice: &mut Dice<'_>, strategy: &Strategy, input: Value) ->
     assert_eq!(resumed.outcome, live.outcome);
     // What was settled stays so, a cancellation too.
     let after = calls(resumed.record());
-    for (was, is) in before.iter().zip(&after).filter(|(was, _)| was.reply.is_some()) {
+    for was in before.iter().filter(|was| was.reply.is_some()) {
+        let is = &after[was.seq as usize - 1];
         assert_eq!((was.seq, &was.reply, was.status), (is.seq, &is.reply, is.status));
     }
     let is_cancelled = |call: &RecordedCall| matches!(&call.reply, Some(Err(error)) if error.message.contains("cancelled"));
