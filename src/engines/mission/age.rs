@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Evidence;
+use super::{Evidence, Finding, Verdict};
 use crate::base::text::counted;
 
 /// A point in a mission, as the attempts and the writes up to it.
@@ -53,4 +53,17 @@ impl fmt::Display for Age {
         }
         Ok(())
     }
+}
+
+/// Names the required criteria that are met by evidence which later writes may have made untrue.
+pub(super) fn stale_warning(findings: &[Finding]) -> Option<String> {
+    let relied_on = findings.iter().filter(|it| it.required && it.verdict == Verdict::Met);
+    let stale = relied_on.filter_map(|finding| {
+        let age = finding.age.filter(|age| age.writes > 0)?;
+        Some(format!("the evidence for \"{}\" is {age}", finding.id))
+    });
+    let stale = stale.take(5).collect::<Vec<_>>().join("; ");
+    let remedy =
+        "Measure after the last write, and set `fresh = true` on a criterion to require that";
+    (!stale.is_empty()).then(|| format!("STALE EVIDENCE: {stale}. {remedy}"))
 }

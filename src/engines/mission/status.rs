@@ -5,9 +5,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::age::stale_warning;
 use super::history::History;
 use super::record::Start;
-use super::{Budget, Evidence, Finding, Verdict, lessons};
+use super::{Budget, Evidence, Finding, lessons};
 use crate::{Diagnostic, Outcome, Waiting};
 
 const DRY_RUN: &str =
@@ -327,17 +328,4 @@ impl History {
         (status.lessons, status.follow_ups) = (lessons::of(&status), lessons::follow_ups(&status));
         status
     }
-}
-
-/// Names the required criteria that are met by evidence which later writes may have made untrue.
-fn stale_warning(findings: &[Finding]) -> Option<String> {
-    let relied_on = findings.iter().filter(|it| it.required && it.verdict == Verdict::Met);
-    let stale = relied_on.filter_map(|finding| {
-        let age = finding.age.filter(|age| age.writes > 0)?;
-        Some(format!("the evidence for \"{}\" is {age}", finding.id))
-    });
-    let stale = stale.take(5).collect::<Vec<_>>().join("; ");
-    let remedy =
-        "Measure after the last write, and set `fresh = true` on a criterion to require that";
-    (!stale.is_empty()).then(|| format!("STALE EVIDENCE: {stale}. {remedy}"))
 }

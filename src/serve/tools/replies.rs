@@ -18,6 +18,15 @@ struct Stored {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
+struct StoredWithRest {
+    #[serde(flatten)]
+    stored: Stored,
+    #[serde(flatten)]
+    #[schemars(skip)]
+    rest: Object,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub(super) struct RunReport {
     run_id: String,
     outcome: String,
@@ -32,10 +41,7 @@ pub(super) struct RunReport {
     usage: Object,
     calls: Vec<Value>,
     #[serde(flatten)]
-    stored: Stored,
-    #[serde(flatten)]
-    #[schemars(skip)]
-    rest: Object,
+    rest: StoredWithRest,
 }
 
 /// All that a solver's direct call gets of its run's report.
@@ -58,10 +64,7 @@ pub(super) struct CampaignResults {
     matrix: Vec<Value>,
     failures: Vec<Value>,
     #[serde(flatten)]
-    stored: Stored,
-    #[serde(flatten)]
-    #[schemars(skip)]
-    rest: Object,
+    rest: StoredWithRest,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -77,10 +80,7 @@ pub(super) struct MissionStatus {
     used: Object,
     budget: Object,
     #[serde(flatten)]
-    stored: Stored,
-    #[serde(flatten)]
-    #[schemars(skip)]
-    rest: Object,
+    rest: StoredWithRest,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
