@@ -52,7 +52,8 @@ def test_a_campaign_calls_the_real_tool_once_and_its_failure_repeats(tmp_path):
     results = chaos.run(CARELESS, faults="lost_reply", **options)
     assert (results.passed, results.failures[0].verdict, paid) == (False, "duplicated_effect", [1])
     assert sum(results.verdicts.values()) == 40
-    assert "40 trials" in results.summary and results.summary in repr(results)
+    assert "40 trials" in results.summary
+    assert results.summary in repr(results)
     for view in (results.to_markdown, results.to_junit, results.to_html):
         assert "lost_reply" in view()
     results.save(tmp_path)
