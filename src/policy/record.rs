@@ -73,9 +73,9 @@ impl PolicyRecord {
         }
     }
 
-    /// A policy of which no more is known than that these tools needed approval.
-    pub fn asking(tools: BTreeSet<Pattern>) -> Self {
-        Self { ask: tools, ..Self::default() }
+    /// A policy of which no more is known than that these tools needed approval, or were refused.
+    pub fn holding_back(ask: BTreeSet<Pattern>, deny: BTreeSet<Pattern>) -> Self {
+        Self { ask, deny, ..Self::default() }
     }
 
     /// Whether it holds anything back, as opposed to only granting.

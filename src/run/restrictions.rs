@@ -7,8 +7,9 @@ use serde_json::value::RawValue;
 use crate::base::json::ParseBudget;
 use crate::base::remedy::{Remedy, Term};
 use crate::base::text::clip;
-use crate::journal::Entry;
+use crate::journal::{Entry, Refusal};
 use crate::policy::{Pattern, PolicyRecord};
+use crate::tools::decode_reply;
 use crate::{Diagnostic, Error, Journal, Mode, Policy, Result, WaitReason};
 
 /// What a journal tells of the policies since the last that replaced those before it.
@@ -22,13 +23,16 @@ struct Earlier {
     /// a file that the mode was `ask`.
     asked_tools: BTreeSet<Pattern>,
     asked_of_files: bool,
+    denied_tools: BTreeSet<Pattern>,
 }
 
 /// `policy` under the restrictions of `journal`, with a warning if that holds anything more back.
 pub(super) fn bind(policy: Policy, journal: &Journal) -> Result<(Policy, Option<Diagnostic>)> {
-    let Earlier { mut policies, mut asked_tools, asked_of_files, .. } = Earlier::read(journal)?;
+    let Earlier { mut policies, mut asked_tools, asked_of_files, denied_tools, .. } =
+        Earlier::read(journal)?;
+    let is_inferred = asked_of_files || !asked_tools.is_empty() || !denied_tools.is_empty();
     asked_tools.retain(|tool| !policy.asked_patterns().any(|ask| ask.matches(tool.as_str())));
-    policies.push(PolicyRecord::asking(asked_tools));
+    policies.push(PolicyRecord::holding_back(asked_tools, denied_tools));
     let (mut policy, mut kept) = policy.bound_by(&policies);
     if asked_of_files && policy.mode == Mode::Auto {
         (policy.mode, kept.mode) = (Mode::Ask, Mode::Ask);
@@ -36,8 +40,12 @@ pub(super) fn bind(policy: Policy, journal: &Journal) -> Result<(Policy, Option<
     let warning = kept.restricts().then(|| {
         let kept = kept.to_string();
         let lift = format!("resume with {}", Term::ReplacePolicy);
-        Diagnostic::new(format!("the run keeps its earlier restrictions: {}", clip(&kept, 400)))
-            .with_help(format!("to lift them, {}", Remedy::Configure(&lift)))
+        let mut message = format!("the run keeps its earlier restrictions: {}", clip(&kept, 400));
+        if is_inferred {
+            message += "; an older release recorded it, so any that it had not met are unknown, \
+                and hold only if they are given again";
+        }
+        Diagnostic::new(message).with_help(format!("to lift them, {}", Remedy::Configure(&lift)))
     });
     Ok((policy, warning))
 }
@@ -47,7 +55,7 @@ impl Earlier {
         let (mut earlier, mut reader) = (Self::default(), journal.reader()?);
         let mut is_recorded = earlier.add(journal.start.policy.as_deref())?;
         while let Some(entry) =
-            reader.skim(if is_recorded { &["resume"] } else { &["resume", "ask"] })?
+            reader.skim(if is_recorded { &["resume"] } else { &["resume", "ask", "refusal"] })?
         {
             match entry {
                 Entry::Resume(resumed) => {
@@ -60,6 +68,7 @@ impl Earlier {
                     Some(_) => _ = earlier.asked_tools.insert(Pattern::new(&*ask.tool)),
                     None => earlier.asked_of_files = true,
                 },
+                Entry::Refusal(refusal) => earlier.denied_tools.extend(ruled_out(&refusal)),
                 _ => {}
             }
         }
@@ -78,4 +87,16 @@ impl Earlier {
         }
         Ok(true)
     }
+}
+
+/// The tools that a refusal shows to be ruled out whatever their arguments. The words are those of
+/// the releases that recorded no policy, so they cannot change.
+fn ruled_out(refusal: &Refusal) -> Option<Pattern> {
+    let error = decode_reply(&refusal.reply).ok()?.err()?;
+    let why = error.message.strip_prefix(&format!("`{}` ", refusal.tool))?;
+    if let Some(rest) = why.strip_prefix("is denied by '") {
+        return rest.rsplit_once("'; ").map(|(pattern, _)| Pattern::new(pattern));
+    }
+    let is_for_good = why.starts_with("may write, which") || why.starts_with("is over its quota");
+    is_for_good.then(|| Pattern::new(&*refusal.tool))
 }

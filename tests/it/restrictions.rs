@@ -265,6 +265,22 @@ fn what_an_older_journal_held_for_approval_still_needs_its_decision() {
     assert_eq!((lab.written(), lab.path("out/a").exists()), (vec![1], true));
 }
 
+#[test]
+fn what_an_older_journal_shows_as_denied_stays_denied() {
+    let script =
+        r#"try_tool("m.write", #{ n: 1 }); tool("echo", 1); try_tool("m.write", #{ n: 2 })"#;
+    for denial in ["--deny m.w*", "--mode plan"] {
+        let lab = Lab::new();
+        lab.run(4, script, &format!("{OPEN} {denial} --ask echo"));
+        without_its_policy(&lab);
+        lab.expect(0, "approve last");
+        let report = lab.json(0, &format!("resume last {OPEN}"));
+        assert_eq!(report["output"]["error"]["kind"], "denied", "{denial}: {report}");
+        assert!(report["warnings"].to_string().contains("an older release"), "{report}");
+        assert!(lab.written().is_empty(), "{denial}");
+    }
+}
+
 #[tokio::test]
 async fn a_restricted_run_is_of_a_format_that_older_releases_refuse() {
     let format = async |policy| {
