@@ -63,7 +63,8 @@ fn unknown_write(call: JoinedCall) -> Option<Entry> {
         let (text, digest) = (args.get(), hex::encode(Sha256::digest(args.get())));
         args = raw(&json!({ "shortened": clip(text, ARGUMENT_CHARACTERS), "sha256": digest }));
     }
-    Some(Entry::Call(CallIntent { at_us, seq, tool, args, effect: Effect::Write, raw: is_raw }))
+    let effect = Effect::Write;
+    Some(Entry::Call(CallIntent { at_us, seq, tool, args, effect, raw: is_raw, schema: None }))
 }
 
 /// Replaces the journal at `path` with one that has only its unknown writes.

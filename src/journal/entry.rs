@@ -164,6 +164,9 @@ pub(crate) struct CallIntent {
     pub effect: Effect,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub raw: bool,
+    /// The schema of a tool that writes, at its first call and whenever it has changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schema: Option<Box<RawValue>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -54,6 +54,7 @@ impl Setup {
             quotas: Default::default(),
             scheduler: None,
             inherited: Default::default(),
+            recorded_schemas: Default::default(),
         }
     }
 }

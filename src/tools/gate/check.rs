@@ -11,7 +11,7 @@ use super::request::Request;
 use crate::base::text::clip;
 use crate::base::units::show_duration;
 use crate::policy::Access;
-use crate::schema::{Size, StrayKeys};
+use crate::schema::{Schema, Size, StrayKeys};
 use crate::tools::builtins::is_built_in;
 use crate::tools::permit::Permit;
 use crate::tools::tool::Handler;
@@ -25,6 +25,8 @@ pub(super) struct CheckedCall {
     pub effect: Effect,
     pub access: Access,
     pub timeout: Option<Duration>,
+    /// The tool's own schema, if it writes.
+    pub schema: Option<Arc<Schema>>,
 }
 
 impl Gate {
@@ -78,7 +80,8 @@ impl Gate {
         } else {
             (Arc::clone(&tool.handler), access)
         };
-        let checked = CheckedCall { handler, args, effect, access, timeout };
+        let schema = tool.schema.as_ref().filter(|_| effect == Effect::Write).cloned();
+        let checked = CheckedCall { handler, args, effect, access, timeout, schema };
         self.check_quotas(name, request.seq)?;
         self.charge_quotas(name, request.seq, 1);
         Ok(checked)

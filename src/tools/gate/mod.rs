@@ -34,6 +34,7 @@ use crate::base::outcome::Stop;
 use crate::base::remedy::Remedy;
 use crate::journal::progress::Watcher;
 use crate::journal::{CallResult, Entry, JournaledCall, Refusal, Tape};
+use crate::schema::Schema;
 use crate::{Cancel, Limits, Outcome, Policy, Progress, Tools, WaitReason, Waiting};
 
 /// What a resume does with a write that was sent and never answered.
@@ -70,6 +71,8 @@ pub(crate) struct Gate {
     pub quotas: BTreeMap<usize, u64>,
     /// The tools that the record shows as called, until each has passed the checks live.
     pub inherited: BTreeSet<Arc<str>>,
+    /// The schema that was last put on record for each tool.
+    pub recorded_schemas: BTreeMap<Arc<str>, Arc<Schema>>,
     /// Only a run that makes a batch or can start calls has one.
     pub scheduler: Option<Box<Scheduler>>,
 }

@@ -14,13 +14,18 @@ use super::check::CheckedCall;
 use super::inject::{self, FaultState};
 use super::request::Replies;
 use super::{Gate, OpenCall};
+use crate::base::json;
 use crate::base::outcome::Stop;
 use crate::journal::{CallIntent, CallResult, EVENT, Entry, METRIC, Tape};
+use crate::schema::Schema;
 use crate::tools::faults::timed_out;
 use crate::tools::response::EncodedResponse;
 use crate::tools::tool::Handler;
 use crate::tools::{Call, Response, ToolError};
 use crate::{Cancel, Effect, WaitReason, Waiting};
+
+/// In bytes. Every run that calls the tool pays for it in its journal.
+const MAX_RECORDED_SCHEMA: usize = 16 << 10;
 
 /// A call whose intent is on record. It borrows nothing, so it can outlive the guest's message.
 pub(super) struct Outgoing {
@@ -102,6 +107,7 @@ impl Gate {
             args: request.recorded.clone(),
             effect,
             raw: request.raw,
+            schema: checked.schema.take().and_then(|it| self.schema_to_record(&request.tool, it)),
         }))?;
         let fault_state = self.inject(tape, &call, &mut checked)?;
         let tool_call = ToolCall {
@@ -121,6 +127,19 @@ impl Gate {
             on_virtual_clock: tape.clock.is_virtual(),
         };
         Ok(Outgoing { call, effect, tool_call, fault_state })
+    }
+
+    /// With its schema, a trial that is answered from this record refuses the writes that the real
+    /// tool would never get.
+    fn schema_to_record(&mut self, tool: &Arc<str>, schema: Arc<Schema>) -> Option<Box<RawValue>> {
+        let is_recorded =
+            self.recorded_schemas.get(tool).is_some_and(|it| Arc::ptr_eq(it, &schema));
+        if is_recorded || self.playback.is_some() {
+            return None;
+        }
+        let text = json::raw(schema.source());
+        self.recorded_schemas.insert(Arc::clone(tool), schema);
+        (text.get().len() <= MAX_RECORDED_SCHEMA).then_some(text)
     }
 
     pub(super) fn record_finished(

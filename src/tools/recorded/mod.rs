@@ -2,6 +2,7 @@
 
 mod calls;
 mod playback;
+mod schemas;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::future::ready;
@@ -29,6 +30,9 @@ pub(crate) struct Recording {
     pub effects: BTreeMap<Arc<str>, Effect>,
     /// The argument that is a tool's idempotency key, where the policy named one.
     idempotency_keys: BTreeMap<Arc<str>, String>,
+    /// What the arguments of the tools that write must fit, in trials.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    schemas: BTreeMap<Arc<str>, Value>,
     calls: Vec<Exchange>,
     #[serde(skip)]
     index: OnceLock<Index>,
@@ -91,13 +95,20 @@ impl Recorded {
             ready(playback.map_or_else(gone, |playback| playback.answer(seq, (tool, raw, args))))
         };
         let tools = self.recording.effects.iter().filter(|(name, _)| !is_built_in(name));
-        let tools = tools.map(|(name, effect)| Tool::with_call(name, answer).effect(*effect));
+        let tools = tools.map(|(name, effect)| {
+            let tool = Tool::with_call(name, answer).effect(*effect);
+            match self.recording.schemas.get(name) {
+                Some(schema) => tool.schema(schema.clone()),
+                None => tool,
+            }
+        });
         tools.fold(Tools::new(), Tools::with).fallback(answer).answered_from(self)
     }
 }
 
 impl Recording {
-    /// With the `policy` of some trials, it also keeps denials, which those trials will meet again.
+    /// With the `policy` of some trials, it also keeps denials and schemas, which those trials will
+    /// meet again.
     pub fn read(journal: &Journal, policy: Option<&Policy>) -> Result<Self> {
         if journal.start.dry_run {
             let message = format!("run {} was a dry run, so no tool answered", journal.run_id());
@@ -106,6 +117,9 @@ impl Recording {
             );
         }
         let (mut recording, mut faults) = (Self::default(), faults_by_call(journal)?);
+        if policy.is_some() {
+            recording.schemas = schemas::read(journal)?;
+        }
         for call in journal.calls_to_keep()? {
             let call = call?;
             if is_built_in(&call.tool) {

@@ -66,6 +66,26 @@ async fn a_wrong_write_is_found_whatever_comes_of_the_run() {
 }
 
 #[tokio::test]
+async fn arguments_that_the_tools_schema_refuses_are_no_write() {
+    let schema = json!({ "type": "object", "properties": { "to": { "type": "string" } } });
+    let account = Tool::new("bank.account", |_: Value| async { Ok(Bank::record(1)) });
+    let pay = Tool::new("bank.pay", |_: Value| async { Ok("paid") }).schema(schema);
+    let tools = Tools::new().with(account.effect(Effect::Read)).with(pay);
+    let missing = "schema_drift:tool=bank.account,field=name,mode=missing";
+    let run = runtime().run(&script(TRUSTING)).tools(tools.clone()).policy(Bank::policy());
+    let record = run.await.unwrap().record().clone();
+    for (fault, verdict) in [(missing, Verdict::FailedLoudly), (GARBLED, Verdict::WrongWrite)] {
+        let real = || trying(fault, TRUSTING).tools(tools.clone());
+        let recorded = trying(fault, TRUSTING).tools(Tools::new()).tools_from(&record);
+        for campaign in [real(), real().live(true), recorded] {
+            assert_eq!(first_verdict(&campaign.trials(1).await.unwrap()), verdict, "{fault}");
+        }
+    }
+    let bare = trying(GARBLED, r#"ask(1); tool("bank.pay"); 1"#).tools(tools).trials(1);
+    assert_eq!(first_verdict(&bare.await.unwrap()), Verdict::Survived);
+}
+
+#[tokio::test]
 async fn a_retry_is_no_wrong_write() {
     let numbered = r#"pay(|n| #{ amount: 5, attempt: n, idempotency_key: "k" })"#;
     let throwing = r#"
