@@ -41,8 +41,8 @@ pub(crate) use crate::policy::{
 
 // Looking at tools, and offering some of one's own.
 //
-// Methods: `has_own`, `has_fallback`, `source_of`, `files`, `catalogue_within`; `add_setting`,
-// `add_url`, `redactor`, `text`, `note_markers`, `warnings`; `from_handler`, `wrong_arguments`.
+// Methods: `has_own`, `has_fallback`, `source_of`, `files`, `catalogue_within`, `known_writes`;
+// `add_setting`, `add_url`, `redactor`, `text`, `note_markers`, `warnings`; `from_handler`, `wrong_arguments`.
 pub(crate) use crate::tools::Answer;
 pub(crate) use crate::tools::builtins::{ECHO, is_built_in};
 #[cfg(feature = "model")]

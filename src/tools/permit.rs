@@ -1,7 +1,9 @@
 //! What a policy makes of a tool. The gate, `check` and the catalogue all ask here.
 
-use super::Tool;
+use std::sync::Arc;
+
 use super::builtins::is_built_in;
+use super::{Tool, Tools};
 use crate::policy::{Access, Denial};
 use crate::{Effect, Policy};
 
@@ -24,5 +26,17 @@ impl Policy {
         let listed = self.lists(name)?.max(self.kept_access(name, tool.effect, server)?);
         let effect = self.effect(name, tool.effect, server);
         Ok(Permit { effect, access: self.access_with(listed, effect)? })
+    }
+}
+
+impl Tools {
+    /// The tools that write and that `policy` lets through. It starts no server to find them.
+    pub(crate) fn known_writes(&self, policy: &Policy) -> Vec<Arc<str>> {
+        let listed: Vec<_> = self.sources().filter_map(|(_, it)| it.known_tools()).collect();
+        let tools = self.local().chain(listed.iter().flat_map(|tools| tools.values()));
+        let writes = |tool: &&Tool| {
+            policy.permit(&tool.name, tool).is_ok_and(|it| it.effect == Effect::Write)
+        };
+        tools.filter(writes).map(|tool| Arc::clone(&tool.name)).collect()
     }
 }

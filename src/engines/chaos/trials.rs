@@ -24,7 +24,7 @@ use super::untested::Untested;
 use super::{Campaign, Results, Schedule};
 use crate::base::json;
 use crate::base::remedy::Term;
-use crate::hooks::{Effects, Kind, Pattern, Recording};
+use crate::hooks::{Effects, Kind, Pattern, Recording, Setup};
 use crate::{Cancel, Error, Fault, Journal, Limit, Report, Result, Strategy};
 
 /// A campaign whose baseline has run. Cheap to clone.
@@ -63,6 +63,12 @@ impl Trials {
         let (control, effects) = setup.run(&[], 0, cancel).await?;
         let control = repeated(control, &effects, real, campaign.check.is_some())?;
         let mut judge = Judge::new(recording, &control, &effects)?;
+        let Setup { policy, tools, .. } = &campaign.setup;
+        if campaign.live {
+            // A trial may reach a server that the baseline had no need of.
+            tools.catalogue(policy).await;
+        }
+        judge.calls.add_unused(tools.known_writes(policy));
         if let Some(check) = &campaign.check {
             let runtime = &campaign.runtime;
             judge = judge

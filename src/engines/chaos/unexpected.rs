@@ -21,12 +21,12 @@ pub(super) struct BaselineCalls {
     writes: BTreeMap<Arc<str>, Vec<Value>>,
 }
 
-/// A trial's first write to one of the baseline's tools, with arguments that the baseline never sent.
+/// A trial's first write with arguments that the baseline never sent.
 pub(super) struct UnexpectedWrite {
     tool: Arc<str>,
     args: Value,
-    /// The baseline's arguments that are most like these.
-    nearest: Value,
+    /// The baseline's arguments that are most like these, if it called the tool at all.
+    nearest: Option<Value>,
     pub trigger: Trigger,
     /// Faults that give an error in place of each corrupted reply that came before it.
     pub as_errors: Vec<Fault>,
@@ -72,6 +72,13 @@ impl BaselineCalls {
         }
         writes.retain(|tool, _| !unstable.contains(tool));
         Ok(Self { recording, times, writes })
+    }
+
+    /// Takes note of tools that write, so that a call to one that the baseline never used is found.
+    pub fn add_unused(&mut self, tools: Vec<Arc<str>>) {
+        let used: HashSet<_> = self.times.keys().map(|(tool, _)| tool).collect();
+        let unused = tools.into_iter().filter(|tool| !used.contains(tool));
+        self.writes.extend(unused.map(|tool| (tool, Vec::new())));
     }
 
     pub fn has(&self, request: &Applied) -> bool {
@@ -120,7 +127,7 @@ impl BaselineCalls {
             Some(((tool, _), &seq)) => Trigger::CorruptedReply { seq, tool: Arc::clone(tool) },
             None => Trigger::Fallback,
         };
-        let nearest = owed.into_iter().chain(all).min_by_key(apart).cloned().unwrap_or_default();
+        let nearest = owed.into_iter().chain(all).min_by_key(apart).cloned();
         UnexpectedWrite { tool, args, nearest, trigger, as_errors: earlier.as_errors }
     }
 }
@@ -155,17 +162,15 @@ impl Earlier {
 impl UnexpectedWrite {
     /// Whether it is more like `other` than like any write of the baseline.
     pub fn resembles(&self, other: &Self) -> bool {
-        self.tool == other.tool
-            && distance(&self.args, &other.args) < distance(&self.args, &self.nearest)
+        let is_nearer = |usual| distance(&self.args, &other.args) < distance(&self.args, usual);
+        self.tool == other.tool && self.nearest.as_ref().is_none_or(is_nearer)
     }
 
     pub fn describe(&self) -> String {
         let Self { tool, args, nearest, .. } = self;
-        let (place, got, wanted) = first_difference(args, nearest);
-        let what = if distance(args, nearest) == 1 && !place.is_empty() {
-            format!("args{} {}, not {}", clip(&place, 120), brief(got), brief(wanted))
-        } else {
-            format!("{}, and the baseline's nearest is {}", brief(args), brief(nearest))
+        let what = match nearest {
+            Some(nearest) => contrast(args, nearest),
+            None => format!("{}, and the baseline never called it", brief(args)),
         };
         match &self.trigger {
             Trigger::CorruptedReply { seq, tool: source } => {
@@ -173,6 +178,15 @@ impl UnexpectedWrite {
             }
             Trigger::Retry | Trigger::Fallback => format!("`{tool}` got {what}"),
         }
+    }
+}
+
+fn contrast(args: &Value, nearest: &Value) -> String {
+    let (place, got, wanted) = first_difference(args, nearest);
+    if distance(args, nearest) == 1 && !place.is_empty() {
+        format!("args{} {}, not {}", clip(&place, 120), brief(got), brief(wanted))
+    } else {
+        format!("{}, and the baseline's nearest is {}", brief(args), brief(nearest))
     }
 }
 

@@ -86,6 +86,19 @@ async fn arguments_that_the_tools_schema_refuses_are_no_write() {
 }
 
 #[tokio::test]
+async fn a_write_to_a_tool_that_the_baseline_never_called_is_judged_too() {
+    let believing = r#"if tool("bank.account", #{ id: 1 }).name != "Ada" { CALL; } 1"#;
+    let paying = believing.replace("CALL", r#"tool("bank.pay", #{ fine: 5 })"#);
+    assert_eq!(verdicts(GARBLED, &paying).await, [Verdict::WrongWrite; 2]);
+    let reading = believing.replace("CALL", r#"tool("bank.count")"#);
+    assert_eq!(verdicts(GARBLED, &reading).await, [Verdict::Inconclusive, Verdict::Survived]);
+    let falling_back = r#"
+        let reply = ask(1);
+        if !is_account(reply.ok, 1) { tool("bank.pay", #{ to: "escrow", note: `${reply}` }); } 1"#;
+    assert_eq!(verdicts(GARBLED, falling_back).await, [Verdict::Inconclusive; 2]);
+}
+
+#[tokio::test]
 async fn a_retry_is_no_wrong_write() {
     let numbered = r#"pay(|n| #{ amount: 5, attempt: n, idempotency_key: "k" })"#;
     let throwing = r#"
