@@ -257,8 +257,9 @@ fn refuse_loosened(before: &Granted, now: &Granted) -> Result<()> {
     }
     let message = format!("the mission was started with {}, which is now missing", lost.join(", "));
     Err(Error::invalid(message).with_help(format!(
-        "resume with the {} that it was started with, or start another mission",
-        Term::Settings
+        "resume with the {} that it was started with, or lift them with {}",
+        Term::Settings,
+        Term::ReplacePolicy
     )))
 }
 
