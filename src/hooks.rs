@@ -8,11 +8,11 @@
 // Methods: `with_setup`, `child_of`, `by_its_mission`, `simulation`, `simulate`; `in_language`,
 // `blame`.
 pub(crate) use crate::journal::{Decider, Listener, Parent};
-pub(crate) use crate::run::{Effects, Setup, Stage, setup_methods};
+pub(crate) use crate::run::{Effects, Setup, Stage, keep_restrictions, setup_methods};
 
 // Finding runs, and reading what they did.
 //
-// Methods: `ids`, `has`, `open_if_started`, `runs`, `journal_path`, `reader`.
+// Methods: `ids`, `has`, `open_if_started`, `runs`, `journal_path`, `reader`, `answers_any`.
 pub(crate) use crate::files::Action;
 pub(crate) use crate::journal::{EVENT, Entry, FileIntent, METRIC, Parents};
 

@@ -78,6 +78,12 @@ impl Parents {
         Ok(Ulid::from_string(run_id).is_ok_and(|id| ending(id.0) == ending(hash)))
     }
 
+    /// Whether a run's first line says that it is a solver's for any call of the run `scenario`.
+    pub fn answers_any(&self, run_id: &str, scenario: &str) -> Result<bool> {
+        let parent = self.recorded(run_id)?;
+        Ok(matches!(parent, Some(Parent::Scenario { run_id, .. }) if run_id == scenario))
+    }
+
     /// Reads only the head of the first line, since a search asks this of every run in the store.
     fn recorded(&self, run_id: &str) -> Result<Option<Parent>> {
         #[derive(Deserialize)]

@@ -19,6 +19,7 @@ pub use check::Findings;
 pub use fresh::Run;
 pub use replay::Replay;
 pub use report::Report;
+pub(crate) use restrictions::keep_restrictions;
 pub use resume::Resume;
 pub use runtime::{Runtime, RuntimeBuilder};
 pub(crate) use setup::{Setup, setup_methods};

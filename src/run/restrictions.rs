@@ -27,7 +27,10 @@ struct Earlier {
 }
 
 /// `policy` under the restrictions of `journal`, with a warning if that holds anything more back.
-pub(super) fn bind(policy: Policy, journal: &Journal) -> Result<(Policy, Option<Diagnostic>)> {
+pub(crate) fn keep_restrictions(
+    policy: Policy,
+    journal: &Journal,
+) -> Result<(Policy, Option<Diagnostic>)> {
     let Earlier { mut policies, mut asked_tools, asked_of_files, denied_tools, .. } =
         Earlier::read(journal)?;
     let is_inferred = asked_of_files || !asked_tools.is_empty() || !denied_tools.is_empty();

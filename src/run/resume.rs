@@ -6,7 +6,7 @@ use tracing::Instrument;
 
 use super::assemble::Record;
 use super::execution::{span, trace_ending};
-use super::restrictions;
+use super::restrictions::keep_restrictions;
 use super::setup::{Setup, awaitable, run_methods};
 use crate::base::json;
 use crate::base::outcome::Stop;
@@ -91,7 +91,7 @@ impl Resume {
         }
         let mut warning = None;
         if !replace_policy {
-            (setup.policy, warning) = restrictions::bind(setup.policy, &journal)?;
+            (setup.policy, warning) = keep_restrictions(setup.policy, &journal)?;
         }
         let policy = json::raw(&PolicyRecord::of(&setup.policy));
         let files = setup.open_files(&runtime, &start)?;

@@ -9,10 +9,10 @@ use tokio::task::JoinSet;
 use super::ask::{MARK, open_question, recorded_name, with_ask};
 use super::case::derive_seed;
 use super::episode::{EpisodeRuns, truncated_reply};
-use super::runs::{earlier_run, is_run_of};
+use super::runs::{earlier_run, is_run_of, latest_run};
 use super::solver::Participant;
 use super::{Case, Episode, Scenario};
-use crate::hooks::{Parent, Setup, setup_methods};
+use crate::hooks::{Parent, Setup, keep_restrictions, setup_methods};
 use crate::{
     Diagnostic, Error, ErrorKind, Journal, Limit, Outcome, Policy, Report, Result, Runtime,
     Strategy, Tools,
@@ -30,13 +30,14 @@ pub struct Exam {
     scenario: Scenario,
     setup: Setup,
     solver: Option<Participant>,
+    replace_policy: bool,
 }
 
 impl Exam {
     /// An exam with the default limits, no grants and no solver.
     pub fn new(runtime: &Runtime, scenario: &Scenario) -> Self {
         let (runtime, scenario) = (runtime.clone(), scenario.clone());
-        Self { runtime, scenario, setup: Setup::default(), solver: None }
+        Self { runtime, scenario, setup: Setup::default(), solver: None, replace_policy: false }
     }
 
     setup_methods! {
@@ -55,6 +56,13 @@ impl Exam {
     /// policy and these tools, and its output is the answer.
     pub fn solver(mut self, strategy: &Strategy, policy: Policy, tools: Tools) -> Self {
         self.solver = Some(Participant { strategy: strategy.clone(), policy, tools });
+        self
+    }
+
+    /// Has [`resume`](Self::resume) lift the restrictions that the scenario's run and its solver have
+    /// had, so that only the policies given here hold.
+    pub fn replace_policy(mut self, replace: bool) -> Self {
+        self.replace_policy = replace;
         self
     }
 
@@ -89,7 +97,8 @@ impl Exam {
     }
 
     /// Goes on with a run of this scenario that has not finished. `answer` is for its next question.
-    /// If the same solver has begun on that question, its run in the store goes on too.
+    /// If the same solver has begun on that question, its run in the store goes on too. Any solver
+    /// keeps the restrictions that the last one had.
     pub async fn resume(&self, journal: &Journal, answer: Option<Value>) -> Result<Episode> {
         if !is_run_of(journal, &self.scenario.0.strategy)
             || recorded_name(journal) != Some(&self.full_name())
@@ -103,7 +112,7 @@ impl Exam {
         let case = Case { index: 0, seed: journal.start.seed, args, answer, file: None };
         let mut report = journal.report()?;
         if open_question(&report).is_none() {
-            report = self.go_on(journal, None).await?;
+            report = self.go_on(journal, None, self.replace_policy).await?;
         }
         self.converse(&case, report, true).await
     }
@@ -156,6 +165,7 @@ impl Exam {
     /// Answers questions for as long as there are some, and someone to answer them.
     async fn converse(&self, case: &Case, report: Report, is_resumed: bool) -> Result<Episode> {
         let (mut runs, mut given) = (EpisodeRuns::new(report), case.answer.clone());
+        let is_replaced = is_resumed && self.replace_policy;
         while let Some((seq, prompt)) = open_question(&runs.report) {
             let answer = match (given.take(), &self.solver) {
                 (Some(answer), _) => answer,
@@ -172,13 +182,20 @@ impl Exam {
                         Some(store) => earlier_run(store, &run_id, seq, &solver.strategy)?,
                         None => None,
                     };
-                    let policy = solver.solver_policy(&self.grader(), &self.scenario, case);
+                    let mut policy = solver.solver_policy(&self.grader(), &self.scenario, case);
+                    // A new run would otherwise send what the last was denied, or had rejected.
+                    if let Some(store) = self.runtime.store().filter(|_| is_resumed && !is_replaced)
+                        && let Some(latest) = latest_run(store, &run_id, seq)?
+                    {
+                        (policy, _) = keep_restrictions(policy, &latest)?;
+                    }
                     let setup =
                         self.setup.for_run(policy, solver.tools.clone(), &self.setup.cancel);
                     let report = match earlier {
                         Some(report) if report.outcome.is_final() => report,
                         Some(report) => {
-                            self.runtime.resume(report.record()).with_setup(setup).await?
+                            let resume = self.runtime.resume(report.record()).with_setup(setup);
+                            resume.replace_policy(is_replaced).await?
                         }
                         None => {
                             // With the scenario's own seed, a solver could draw the same secrets.
@@ -196,14 +213,20 @@ impl Exam {
                     answer
                 }
             };
-            let report = self.go_on(runs.report.record(), Some((seq, answer))).await?;
+            let report = self.go_on(runs.report.record(), Some((seq, answer)), is_replaced).await?;
             runs.advance(report);
         }
         runs.into_episode(case)
     }
 
-    async fn go_on(&self, journal: &Journal, answer: Option<(u64, Value)>) -> Result<Report> {
-        self.runtime.resume(journal).with_setup(self.grader_setup(answer)).await
+    async fn go_on(
+        &self,
+        journal: &Journal,
+        answer: Option<(u64, Value)>,
+        replace_policy: bool,
+    ) -> Result<Report> {
+        let resume = self.runtime.resume(journal).replace_policy(replace_policy);
+        resume.with_setup(self.grader_setup(answer)).await
     }
 
     fn check_solver(&self) -> Result<()> {

@@ -28,6 +28,21 @@ pub(super) fn earlier_run(
     Ok(None)
 }
 
+/// The latest run of any solver for the run `scenario`, whose open question is call `seq`.
+pub(super) fn latest_run(store: &Store, scenario: &str, seq: u64) -> Result<Option<Journal>> {
+    let (parents, mut ids) = (Parents::of(store)?, store.ids()?);
+    ids.sort_unstable();
+    for id in ids.iter().rev() {
+        // An older run's id tells only whether it is for one question.
+        if (parents.answers_any(id, scenario)? || parents.answers(id, scenario, seq)?)
+            && let Some(journal) = store.open_if_started(id)?
+        {
+            return Ok(Some(journal));
+        }
+    }
+    Ok(None)
+}
+
 /// A script may have been started on an older interpreter, which its store still has.
 pub(super) fn is_run_of(journal: &Journal, strategy: &Strategy) -> bool {
     let (recorded, own) = (&journal.start.program, &strategy.program);

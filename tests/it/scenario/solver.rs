@@ -200,6 +200,23 @@ fn a_resume_goes_on_with_the_solvers_run_and_repeats_no_write() {
 }
 
 #[test]
+fn a_solver_that_starts_again_keeps_the_restrictions_until_they_are_replaced() {
+    let (home, writes) = with_server();
+    let solver = r#"tool("m.write", #{}); 4"#;
+    let held = solve(&home, solver, &[&SERVED[..], &["--ask", "m.write"]].concat()).json();
+    assert_eq!(home.strategy(&["reject", held["solver_runs"][0].as_str().unwrap()]).code, Some(0));
+    let resume = [&SERVED[..], &["--resume", held["run_id"].as_str().unwrap()]].concat();
+    for outcome in ["failed", "suspended"] {
+        assert_eq!(solve(&home, solver, &resume).json()["outcome"], outcome);
+    }
+    let changed = format!("let other = 1; {solver}");
+    assert_eq!(solve(&home, &changed, &resume).json()["outcome"], "suspended");
+    assert_eq!(writes(), 0);
+    let lifted = solve(&home, solver, &[&resume[..], &["--replace-policy"]].concat()).json();
+    assert_eq!((&lifted["reward"], writes()), (&json!(1.0), 1));
+}
+
+#[test]
 fn the_operators_restrictions_bind_the_solver_and_grant_it_nothing() {
     let (home, writes) = with_server();
     for (tool, flags) in [

@@ -40,6 +40,9 @@ pub(super) struct RunArgs {
     /// Go on with a run of this scenario that waits
     #[arg(long, value_name = "RUN")]
     resume: Option<String>,
+    /// Lift the deny, ask, mode and rules that the run and its solver have had
+    #[arg(long, requires = "resume")]
+    replace_policy: bool,
     /// Seed the scenario's randomness (default: from the system)
     #[arg(long, value_name = "N", conflicts_with = "resume")]
     seed: Option<u64>,
@@ -113,7 +116,7 @@ impl RunArgs {
             return view::results(context, &Results::new(scenario, seed, episodes), &self.rerun());
         }
         let episode = context.block_on(closing(&all_tools, async {
-            let exam = exam.approver(prompt::ask);
+            let exam = exam.approver(prompt::ask).replace_policy(self.replace_policy);
             match &self.resume {
                 Some(run) => checked(exam).await?.resume(&store.find(run)?, answer).await,
                 None => {
