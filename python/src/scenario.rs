@@ -91,9 +91,9 @@ impl Exam {
         Ok(Job::new(async move { exam.run(&case).await.map(with_journals) }))
     }
 
-    fn resume(&self, journal: &Journal, answer: &Bound<'_, PyAny>) -> PyResult<Job> {
-        let (exam, journal, answer) =
-            (self.0.clone(), journal.0.clone(), parse(answer, "the answer")?);
+    fn resume(&self, journal: &Journal, answer: &Bound<'_, PyAny>, replace: bool) -> PyResult<Job> {
+        let exam = self.0.clone().replace_policy(replace);
+        let (journal, answer) = (journal.0.clone(), parse(answer, "the answer")?);
         Ok(Job::new(async move { exam.resume(&journal, answer).await.map(with_journals) }))
     }
 

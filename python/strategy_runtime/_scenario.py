@@ -120,16 +120,29 @@ class Scenario:
         return await self._run(args, answer, seed, options).perform_async()
 
     def resume(
-        self, episode: Episode | Recorded, answer: Any = None, **options: Unpack[ExamOptions]
+        self,
+        episode: Episode | Recorded,
+        answer: Any = None,
+        *,
+        replace_policy: bool = False,
+        **options: Unpack[ExamOptions],
     ) -> Episode:
-        """Answers a suspended episode. Give the scenario its tools and grants again."""
-        return self._resume(episode, answer, options).perform()
+        """Answers a suspended episode. Give the scenario its tools and grants again.
+
+        Its restrictions and its solver's still hold, unless `replace_policy` is true.
+        """
+        return self._resume(episode, answer, replace_policy, options).perform()
 
     async def resume_async(
-        self, episode: Episode | Recorded, answer: Any = None, **options: Unpack[ExamOptions]
+        self,
+        episode: Episode | Recorded,
+        answer: Any = None,
+        *,
+        replace_policy: bool = False,
+        **options: Unpack[ExamOptions],
     ) -> Episode:
         """As `resume`."""
-        return await self._resume(episode, answer, options).perform_async()
+        return await self._resume(episode, answer, replace_policy, options).perform_async()
 
     def run_cases(
         self,
@@ -158,10 +171,12 @@ class Scenario:
         case |= {"answer": answer, "seed": case["seed"] if seed is None else seed}
         return self._plan(options, lambda exam: exam.run(case), Episode._of)
 
-    def _resume(self, episode: Episode | Recorded, answer: Any, options: Any) -> Plan[Episode]:
+    def _resume(
+        self, episode: Episode | Recorded, answer: Any, replace: bool, options: Any
+    ) -> Plan[Episode]:
         run = episode.record if isinstance(episode, Episode) else episode
         journal = runtime_of(options)._find(run, options)
-        return self._plan(options, lambda exam: exam.resume(journal, answer), Episode._of)
+        return self._plan(options, lambda exam: exam.resume(journal, answer, replace), Episode._of)
 
     def _run_cases(self, cases: Cases, seed: int | None, jobs: int, options: Any) -> Plan[Results]:
         seed, read = self._read(cases, seed)

@@ -24,6 +24,14 @@ def test_a_scenario_asks_and_grades_the_answer(refund):
         refund.run({"order_id": 9})
 
 
+def test_a_resume_keeps_the_scenarios_restrictions_unless_it_replaces_them(refund):
+    for replace in (False, True):
+        asked = refund.run({"order_id": 1}, deny=["report.event"])
+        graded = refund.resume(asked, "4500", replace_policy=replace)
+        warnings = [warning.message for warning in graded.record.report().warnings]
+        assert any("keeps its earlier restrictions" in text for text in warnings) != replace
+
+
 def test_a_function_or_a_strategy_solves_cases(refund):
     async def solve(prompt):
         return 4500 if "5000" in prompt else -1
