@@ -7,6 +7,9 @@ cpython=$build_cache/cpython
 # Compiles the standard library, and compresses it.
 native_python=$cpython/native/bin/python3.13
 
+# With 32-bit addresses, the allocator finds its own memory faster without the tree.
+cpython_defines=-DWITH_PYMALLOC_RADIX_TREE=0
+
 cpython_archive() {
     debian_source python3.13 python3.13_3.13.5.orig.tar.xz \
         93e583f243454e6e9e4588ca2c2662206ad961659863277afcdb96801647d640
@@ -52,9 +55,12 @@ compile_compressors() (
 
 compile_cpython() (
     cd "$cpython"
-    # The one change to CPython: code that may `await` at its top level may `return` there too.
+    # CPython is changed in two places. Code that may `await` at its top level may `return` there too.
     sed -i '/^compiler_return(/,/^}/s/!_PyST_IsFunctionLike(c->u->u_ste)/& \&\& !IS_TOP_LEVEL_AWAIT(c)/' \
         python/Python/compile.c
+    # And the usual allocator is called directly, since WebAssembly checks each indirect call.
+    sed -Ei 's/(_Py(Object|Mem)\.(m|f)(alloc|ree))(\(_Py\w+\.ctx, \w+\));/\1 == _PyObject_\u\3\4 ? _PyObject_\u\3\4\5 : \1\5;/' \
+        python/Objects/obmalloc.c
     mkdir build && cd build
     ../python/configure --host=wasm32-wasip1 --build=x86_64-pc-linux-gnu --prefix=/.python \
         --with-build-python="$native_python" --with-pymalloc --with-tzpath= --disable-ipv6 \
@@ -62,7 +68,9 @@ compile_cpython() (
         CONFIG_SITE=../python/Tools/wasm/config.site-wasm32-wasi CPP="$CC -E" OPT=-O2 \
         READELF=true PKG_CONFIG=false
     # Fuel is counted at every call, so inlining across files gains more here than it does natively.
-    make -j"$(nproc)" CFLAGS_NODIST=-flto=thin libpython3.13.a Modules/expat/libexpat.a \
+    # src/bytes.c says why there is no bulk memory.
+    make -j"$(nproc)" CFLAGS_NODIST="-flto=thin -mno-bulk-memory $cpython_defines" \
+        libpython3.13.a Modules/expat/libexpat.a \
         Modules/_decimal/libmpdec/libmpdec.a Modules/_hacl/libHacl_Hash_SHA2.a
 )
 

@@ -18,7 +18,7 @@ PRELUDE = Path(__file__).parent / "prelude"
 # docs/reference/python-scripts.md gives the reasons.
 LEFT_OUT = {
     *("ctypes", "curses", "multiprocessing", "pty", "sqlite3", "ssl", "tkinter", "tty"),
-    *("ensurepip", "idlelib", "pydoc_data", "turtle", "turtledemo", "venv", "_pyrepl"),
+    *("ensurepip", "idlelib", "pydoc_data", "turtle", "turtledemo", "venv"),
     *("antigravity", "webbrowser", "test", "site-packages", "__phello__", "__hello__"),
     *("_aix_support", "_android_support", "_apple_support", "_ios_support", "_osx_support"),
 }
@@ -37,13 +37,22 @@ def without_docstrings(tree: ast.Module) -> ast.Module:
 
 def compiled(file: Path, name: str) -> bytes:
     tree = without_docstrings(ast.parse(file.read_bytes()))
-    return marshal.dumps(compile(tree, f"/.python/{name}", "exec", dont_inherit=True))
+    # `warnings` knows the frames of an import by these words.
+    shown = "<frozen importlib._bootstrap_archive>" if name == "_archive.py" else f"/.python/{name}"
+    return marshal.dumps(compile(tree, shown, "exec", dont_inherit=True))
+
+
+def is_left_out(name: Path) -> bool:
+    if name.parts[0] == "_pyrepl":
+        # Of the interactive prompt, `pydoc` needs this much.
+        return name.stem not in ("__init__", "pager")
+    return name.parts[0].removesuffix(".py") in LEFT_OUT or name.stem == "__main__"
 
 
 def modules(folder: Path) -> Iterator[tuple[str, bytes]]:
     for file in sorted(folder.rglob("*.py")):
         name = file.relative_to(folder)
-        if name.parts[0].removesuffix(".py") not in LEFT_OUT and name.stem != "__main__":
+        if not is_left_out(name):
             yield name.as_posix(), compiled(file, name.as_posix())
 
 

@@ -13,8 +13,9 @@ sources() {
 # licences CC TZDATA_WHEEL: prints the licence of each part of the module.
 licences() {
     section() { printf '\n======== %s ========\n\n' "$1" && cat "${@:2}"; }
-    echo "The Python interpreter contains the software below. CPython is changed in one line, so"
-    echo "that code which may await at its top level may return there too."
+    echo "The Python interpreter contains the software below. CPython is changed in two places:"
+    echo "code that may await at its top level may return there too, and the usual allocator is"
+    echo "called directly."
     section "CPython 3.13.5, with Expat, libmpdec and others" "$cpython/python/Doc/license.rst"
     sed '/\*\//q' "$cpython/python/Modules/_hacl/Hacl_Hash_SHA2.c" | section "HACL*, in CPython"
     section "zlib 1.3.1" "$cpython/zlib/LICENSE"
@@ -30,7 +31,7 @@ licences() {
 # link CC FOLDER MODULE, where the folder holds what pack.py wrote.
 link() {
     local python=$cpython/python built=$cpython/build
-    local flags=(-O2 -DNDEBUG -I"$built" -I"$python"/Include{,/internal})
+    local flags=(-O2 -DNDEBUG $cpython_defines -I"$built" -I"$python"/Include{,/internal})
     (cd "$2" && "$1" "${flags[@]}" -I"$cpython"/{zlib,bzip2,xz/src/liblzma/api} \
         -c "$python"/Modules/{zlib,_bz2,_lzma}module.c)
     "$1" "${flags[@]}" -Wall -Wno-c23-extensions "--embed-dir=$2" -Iguest-sdk/c -Iinterpreters/common \
@@ -39,7 +40,8 @@ link() {
         "$built/Modules/_hacl/libHacl_Hash_SHA2.a" \
         -lwasi-emulated-{signal,getpid,process-clocks} -ldl -nostartfiles -o "$3" \
         -Wl,{--no-entry,--strip-all,--stack-first,-zstack-size=4194304} \
-        -Wl,{--wrap=PyErr_NoMemory,--thinlto-cache-dir="$cpython/lto"} \
+        -Wl,{--lto-O3,-mllvm,-import-instr-limit=200,--thinlto-cache-dir="$cpython/lto"} \
+        -Wl,--wrap=PyErr_NoMemory \
         -Wl,--wrap=__wasi_{clock_{time,res}_get,random_get,environ_sizes_get,poll_oneoff} \
         -Wl,--wrap=__wasi_fd_{prestat_get,fdstat_get,filestat_get,tell,seek}
 }

@@ -12,6 +12,7 @@ import os
 import random
 import sys
 import time
+from types import CodeType
 
 import _archive
 import _host
@@ -44,8 +45,9 @@ def prepare() -> None:
         part.install()
     notes.hide_our_frames()
     logging._startTime = _LoggingStart()  # type: ignore[attr-defined]
-    # Closing files does the work of the handlers that these modules registered.
+    # `ending.finish` does their work only when there is some.
     atexit._clear()
+    sys.executable = ""
     vars(builtins).update(
         calls.API,
         exit=_sitebuiltins.Quitter("exit", "EOF"),
@@ -81,8 +83,7 @@ def _load_script() -> str:
     return text
 
 
-def _evaluate(text: str) -> object:
-    code = script.build(script.parse(text), text)
+def _evaluate(code: CodeType) -> object:
     namespace = vars(sys.modules["__main__"])
     namespace["__file__"] = script.name
     namespace["input"] = decode(_host.input())
@@ -97,18 +98,27 @@ def _evaluate(text: str) -> object:
 
 def run_script() -> None:
     text = _load_script()
-    _random.Random.seed(random._inst, int.from_bytes(os.urandom(32)))  # type: ignore[attr-defined]
-    failure = None
+    _random.Random.seed(random._inst, int.from_bytes(os.urandom(32)))
+    failure = code = None
+    has_value = False
     try:
-        _host.output(encode(_evaluate(text), "the output"))
+        code = script.build(script.parse(text), text)
+        value = _evaluate(code)
+        has_value = True
+        _host.output(encode(value, "the output"))
     except BaseException as error:
         failure = error
+    # A value that cannot be written has no frame of the script to point to.
+    output_line = script.output_line(code) if failure is not None and code and has_value else None
     try:
         ending.finish()
     except BaseException as error:
-        failure = failure or error
+        if failure is None:
+            failure = error
     if failure is not None:
-        fail(failure)
+        fail(failure, output_line)
+        # Reached only if the script has replaced `fail`. main.c then fails the run.
+        raise failure
 
 
 def check_script() -> None:

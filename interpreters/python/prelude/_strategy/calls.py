@@ -88,7 +88,7 @@ async def _call(name: str, is_exact: bool, arguments: str) -> Any:
 def _awaitable(name: str, is_exact: bool, arguments: str) -> Coroutine[Any, Any, Any]:
     call = _call(name, is_exact, arguments)
     # For the warning about a call that is never awaited.
-    call.__qualname__ = str(name)
+    call.__qualname__ = str(name)  # type: ignore[attr-defined]
     return call
 
 

@@ -4,6 +4,7 @@ import asyncio
 import atexit
 import inspect
 import io
+import logging
 import sys
 import warnings
 from types import CoroutineType, GeneratorType
@@ -23,6 +24,9 @@ def finish() -> None:
     """Runs exit handlers, reports what was never awaited, and closes files, which may raise."""
     if atexit._ncallbacks():
         atexit._run_exitfuncs()
+    # The first handler is the module's own.
+    if len(logging._handlerList) > 1:  # type: ignore[attr-defined]
+        logging.shutdown()
     objects: list[Any] = _host.finalizable_objects()
     for loop in objects:
         if isinstance(loop, asyncio.BaseEventLoop) and not loop.is_closed():

@@ -1,5 +1,6 @@
 """What to do about the errors that come of running here, or of not knowing the API."""
 
+import errno
 import re
 import sys
 import traceback
@@ -15,12 +16,12 @@ _BLOCKS = (
 
 # Each pattern is looked for in the error's message.
 _BY_MESSAGE = [
-    (r"'coroutine'|of type coroutine|not coroutine", _AWAIT),
+    (r"'coroutine'|not coroutine", _AWAIT),
     (r"can't be used in 'await'|an awaitable is required|a coroutine was expected", _BLOCKS),
     (r"from a running event loop|loop is already running", "write `await main()` instead"),
     (r"unknown url type: https|has no attribute 'HTTPSConnection'", NO_NETWORK),
-    (r"No usable temporary directory", "pass `dir=` a writable granted directory, or use io.StringIO"),
 ]
+_REFUSED = (errno.ENOENT, errno.EACCES, errno.EPERM, errno.EROFS)
 
 # The names that the standard library has under another, and that people leave unimported.
 _MEMBERS = {
@@ -53,8 +54,10 @@ def hint_for(error: BaseException, line: int | None) -> str | None:
         return hint
     if isinstance(error, NameError | AttributeError | ImportError) and (hint := _spelling(error)):
         return hint
-    if isinstance(error, PermissionError | FileNotFoundError):
-        return "a script sees only the directories that it was granted, and writes only where allowed"
+    if isinstance(error, OSError) and error.errno in _REFUSED:
+        if "temporary directory" in str(error):
+            return "pass a writable granted directory as `dir`, or use io.StringIO"
+        return "a script sees only the directories that it was granted, and some are read-only"
     message = str(error.args[0]) if error.args and isinstance(error.args[0], str | OSError) else ""
     text = script.lines[line - 1] if line and line <= len(script.lines) else ""
     if "object is not callable" in message and re.search(r"\binput\(", text):
@@ -65,4 +68,4 @@ def hint_for(error: BaseException, line: int | None) -> str | None:
 def _spelling(error: BaseException) -> str | None:
     words = "".join(traceback.TracebackException.from_exception(error).format_exception_only())
     meant = re.search(r"Did you mean: '(.+?)'\?", words)
-    return meant and f"did you mean `{meant[1]}`?"
+    return f"did you mean `{meant[1]}`?" if meant else None

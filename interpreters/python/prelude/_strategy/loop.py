@@ -14,7 +14,7 @@ from . import script
 from .notes import warn
 
 # Each look for answers is a line in the journal, so a loop with work to do seldom looks.
-_BUSY_TURNS_PER_LOOK = 64
+_BUSY_TURNS_PER_LOOK = 8
 _LONGEST_WAIT_SECONDS = 1e9
 
 # The started calls, by number. They belong to the run, and may outlive a loop.
@@ -48,34 +48,33 @@ class EventLoop(asyncio.BaseEventLoop):
         self._drop_cancelled_timers()
         if self._ready or self._stopping:
             self._busy_turns += 1
-            if self._busy_turns >= _BUSY_TURNS_PER_LOOK:
-                self._busy_turns = 0
+            if self._busy_turns % _BUSY_TURNS_PER_LOOK == 0:
                 _collect_answered()
-                self._ready_timers()
-        elif self._scheduled:
-            self._wait_for_timer()
-        elif _replies:
-            _collect(-1)
         else:
-            frames = (waiting_frame(task) for task in _oldest_first(self))
-            raise Deadlock(next(filter(None, frames), None))
+            self._busy_turns = 0
+            self._wait()
+        if self._scheduled:
+            self._ready_timers(self.time())
         for _ in range(len(self._ready)):
             handle = self._ready.popleft()
             if not handle.cancelled():
                 handle._run()
 
-    def _wait_for_timer(self) -> None:
-        seconds = self._scheduled[0].when() - self.time()
-        if seconds <= 0:
-            # An answer that came while the script was busy was not late.
-            if _collect_answered():
-                return
-        elif _collect(math.ceil(min(seconds, _LONGEST_WAIT_SECONDS) * 1e9)):
-            return
-        self._ready_timers()
+    def _wait(self) -> None:
+        if self._scheduled:
+            seconds = min(self._scheduled[0].when() - self.time(), _LONGEST_WAIT_SECONDS)
+            if seconds > 0:
+                _collect(math.ceil(seconds * 1e9))
+            else:
+                _collect_answered()
+        elif _replies:
+            _collect(-1)
+        else:
+            frames = (waiting_frame(task) for task in _oldest_first(self))
+            raise Deadlock(next(filter(None, frames), None))
 
-    def _ready_timers(self) -> None:
-        now = self.time() if self._scheduled else 0
+    def _ready_timers(self, now: float) -> None:
+        # Written so that a timer set for NaN is due at once, and not never.
         while self._scheduled and not self._scheduled[0].when() > now:
             timer = heapq.heappop(self._scheduled)
             timer._scheduled = False
@@ -118,11 +117,9 @@ def _collect(timeout_ns: int) -> bool:
     return True
 
 
-def _collect_answered() -> bool:
-    found = False
+def _collect_answered() -> None:
     while _replies and _collect(0):
-        found = True
-    return found
+        pass
 
 
 async def exchange(request: str) -> str:
@@ -132,7 +129,8 @@ async def exchange(request: str) -> str:
     if not isinstance(loop, EventLoop) or not loop.has_other_work():
         return _host.dispatch(request)
     seq = _host.call_start(request)
-    reply = _replies[seq] = loop.create_future()
+    reply: asyncio.Future[str] = loop.create_future()
+    _replies[seq] = reply
     try:
         return await reply
     except asyncio.CancelledError:
@@ -181,9 +179,10 @@ def abandon_tasks(loop: asyncio.AbstractEventLoop) -> None:
 def _warn_abandoned(task: asyncio.Task[Any]) -> None:
     coroutine = task.get_coro()
     what = getattr(coroutine, "__qualname__", task.get_name())
+    # That is the script itself, which a deadlock leaves waiting.
     if what != "<module>":
         warn(
-            f"the task `{what}` was never awaited, and was stopped before its end",
+            f"the task `{what}` was not awaited to its end, so it was stopped",
             line=script.origin_of(coroutine),
             help="await it, or cancel it",
         )
@@ -204,5 +203,5 @@ def run(main: Coroutine[Any, Any, Any]) -> Any:
 
 
 def install() -> None:
-    asyncio.set_event_loop_policy(EventLoopPolicy())
+    asyncio.set_event_loop_policy(EventLoopPolicy())  # type: ignore[abstract]
     asyncio.runners._cancel_all_tasks = abandon_tasks  # type: ignore[attr-defined]

@@ -92,7 +92,7 @@ def place_in(code: CodeType, offset: int) -> tuple[int | None, int | None]:
 
 def hide_our_frames() -> None:
     """Leaves the frames of what runs a script out of every traceback that is formatted."""
-    hidden = ("/.python/_strategy/", "/.python/_archive", "/.python/asyncio/", "<frozen importlib")
+    hidden = ("/.python/_strategy/", "/.python/asyncio/", "<frozen importlib")
     extract = traceback.StackSummary._extract_from_extended_frame_gen  # type: ignore[attr-defined]
 
     def extract_shown(frames: list[tuple[FrameType, object]], **options: object) -> object:

@@ -1,12 +1,14 @@
 """The script of this run: its text, its code, and places in it."""
 
 import ast
+import dis
 import linecache
+from collections import Counter
 from collections.abc import Iterator
 from types import CodeType
 
-# The builtin that rewritten calls go through. No script can spell it.
-AWAITABLE = "<awaitable>"
+# The builtin that rewritten calls go through, since a script may have its own `tool`.
+AWAITABLE = "__awaitable__"
 
 # The functions of asyncio that take awaitables.
 _SCHEDULERS = {
@@ -43,7 +45,13 @@ def build(tree: ast.Module, text: str) -> CodeType:
             if isinstance(call.func, ast.Name) and call.func.id == "tool":
                 through = ast.copy_location(ast.Name(AWAITABLE, ast.Load()), call.func)
                 call.func = ast.copy_location(ast.Call(through, [call.func], []), call.func)
-    code: CodeType = compile(tree, name, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    try:
+        code: CodeType = compile(tree, name, "exec", flags, dont_inherit=True)
+    except SyntaxError as error:
+        # Unlike the parser, the compiler counts bytes.
+        error.offset = column(error.lineno or 1, (error.offset or 1) - 1)
+        raise
     return code
 
 
@@ -68,13 +76,19 @@ def _return_last_expression(block: list[ast.stmt], calls_count: bool) -> None:
 
 def scheduled_calls(tree: ast.AST) -> Iterator[ast.Call]:
     """The calls whose results are handed to asyncio, in place or through a variable."""
-    assigned: dict[str, list[ast.expr]] = {}
+    held: dict[str, list[ast.expr]] = {}
+    bindings: Counter[str] = Counter()
     pending: list[ast.expr] = []
     for node in ast.walk(tree):
-        if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
-            assigned.setdefault(node.targets[0].id, []).append(node.value)
-        elif isinstance(node, ast.Call) and _is_scheduler(node):
-            pending += node.args if _called_name(node) == "gather" else node.args[:1]
+        match node:
+            case ast.Name(variable, ast.Store()) | ast.arg(variable):
+                bindings[variable] += 1
+            case ast.Assign([ast.Name(variable)], value):
+                held.setdefault(variable, []).append(value)
+            case ast.Call(ast.Attribute(ast.Name(variable), "append"), [value]):
+                held.setdefault(variable, []).append(value)
+            case ast.Call() if _is_scheduler(node):
+                pending += node.args if _called_name(node) == "gather" else node.args[:1]
     while pending:
         value = pending.pop()
         if isinstance(value, ast.Call):
@@ -85,10 +99,9 @@ def scheduled_calls(tree: ast.AST) -> Iterator[ast.Call]:
             pending += value.elts
         elif isinstance(value, ast.ListComp | ast.SetComp | ast.GeneratorExp):
             pending.append(value.elt)
-        elif isinstance(value, ast.Name):
-            values = assigned.pop(value.id, [])
-            # With two, the variable may hold a result at one time and an awaitable at another.
-            pending += values if len(values) == 1 else []
+        # A name that is bound twice may hold a result at one time and an awaitable at another.
+        elif isinstance(value, ast.Name) and bindings[value.id] == 1:
+            pending += held.pop(value.id, [])
 
 
 def _called_name(call: ast.Call) -> str | None:
@@ -113,3 +126,12 @@ def origin_of(coroutine: object) -> int | None:
     """The line of the script on which a coroutine was made."""
     origin = getattr(coroutine, "cr_origin", None) or ()
     return next((line for file, line, _ in origin if file == name), None)
+
+
+def output_line(code: CodeType) -> int | None:
+    """The line that gives the script's output, if only one can."""
+    steps = dis.get_instructions(code)
+    found = {
+        step.positions.lineno for step in steps if step.opname == "RETURN_VALUE" and step.positions
+    }
+    return found.pop() if len(found) == 1 else None

@@ -60,7 +60,7 @@ def install() -> None:
     no_network = _refusal(lambda: OSError(errno.ENOTSUP, NO_NETWORK))
     no_threads = _refusal(lambda: RuntimeError(NO_THREADS))
     no_processes = _refusal(lambda: OSError(errno.ENOTSUP, NO_PROCESSES))
-    lookups = ("getaddrinfo", "gethostbyaddr", "gethostbyname", "gethostbyname_ex")
+    lookups = ("getaddrinfo", "gethostbyaddr", "gethostbyname", "gethostbyname_ex", "gethostname")
     servers = ("create_connection", "create_server", "create_datagram_endpoint", "getaddrinfo")
     for owner, names, refusal in [
         (socket.socket, ("__init__",), no_network),

@@ -106,8 +106,7 @@ def _number(number: int | float) -> int | float:
     if isinstance(number, float):
         if not math.isfinite(number):
             raise _Unfit(ValueError, f"is {number}, which JSON cannot hold")
-    # Beyond 64 bits the host keeps only what a float can hold exactly.
-    elif not -(2**63) <= number < 2**64 and (number.bit_length() > 1023 or float(number) != number):
+    elif not -(2**63) <= number < 2**64:
         raise _Unfit(ValueError, "does not fit 64 bits: send it as a string")
     return number
 

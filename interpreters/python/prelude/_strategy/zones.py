@@ -20,5 +20,5 @@ def _available_timezones() -> set[str]:
 
 
 def install() -> None:
-    _common.load_tzdata = _open_zone
+    _common.load_tzdata = _open_zone  # type: ignore[assignment]
     zoneinfo.available_timezones = _available_timezones

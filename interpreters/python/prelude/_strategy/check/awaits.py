@@ -76,7 +76,9 @@ def _is_used_as_value(node: ast.expr, parents: Parents) -> bool:
         return isinstance(scope_of(parent, parents), ast.Module)
     if isinstance(parent, ast.Dict | ast.List | ast.Tuple | ast.ListComp):
         # A collection of them is fine, unless it is dropped or is the script's output.
-        return isinstance(parents[parent], ast.Expr | ast.Return) and _is_used_as_value(parent, parents)
+        return isinstance(parents[parent], ast.Expr | ast.Return) and _is_used_as_value(
+            parent, parents
+        )
     if isinstance(parent, ast.If | ast.While):
         return True
     return isinstance(parent, ast.Expr | ast.BinOp | ast.FormattedValue | ast.Starred)

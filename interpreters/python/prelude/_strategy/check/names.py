@@ -31,13 +31,13 @@ def check_names(module: CodeType) -> None:
     bodies = [list(dis.get_instructions(code)) for code in _all_code(module)]
     defined = {*vars(builtins), *vars(sys.modules["__main__"]), "__file__", "__annotations__"}
     defined |= _names(bodies[0], "STORE_NAME")
-    is_certain = not any(step.argrepr == "INTRINSIC_IMPORT_STAR" for step in bodies[0])
-    if not is_certain:
+    if any(step.argrepr == "INTRINSIC_IMPORT_STAR" for step in bodies[0]):
         return
+    is_certain = True
     for body in bodies:
         defined |= _names(body, "STORE_GLOBAL")
         is_certain &= _DYNAMIC.isdisjoint(_names(body, "LOAD_NAME") | _names(body, "LOAD_GLOBAL"))
-    reported = set()
+    reported: set[str] = set()
     for body in bodies:
         # A class's body has names of its own.
         known = defined | _names(body, "STORE_NAME") | reported
