@@ -27,6 +27,8 @@ mod mission;
 mod model;
 mod parents;
 mod policy;
+#[cfg(feature = "python")]
+mod python;
 mod remedies;
 mod restrictions;
 mod resume;

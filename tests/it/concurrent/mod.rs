@@ -25,7 +25,7 @@ fn steps(short: &str) -> Value {
     short.split_whitespace().map(spelt).collect::<String>().into()
 }
 
-fn policy(limits: &[(&str, &str)]) -> Policy {
+pub fn policy(limits: &[(&str, &str)]) -> Policy {
     limited(&[&[("timeout", "3m"), ("compile_timeout", "none")], limits].concat()).allow("t.*")
 }
 
@@ -34,10 +34,10 @@ fn policy(limits: &[(&str, &str)]) -> Policy {
 /// `t.read` and `t.write` take a name, or `[NAME, AFTER]`. Each notes `NAME`, waits until `AFTER`
 /// has been noted, and answers `NAME`. One that is dropped before that notes `NAME dropped`.
 #[derive(Clone)]
-struct Board(Arc<watch::Sender<Vec<String>>>);
+pub struct Board(Arc<watch::Sender<Vec<String>>>);
 
 impl Board {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self(Arc::new(watch::Sender::new(Vec::new())))
     }
 
@@ -45,7 +45,7 @@ impl Board {
         self.0.send_modify(|notes| notes.push(text.into()));
     }
 
-    fn notes(&self) -> Vec<String> {
+    pub fn notes(&self) -> Vec<String> {
         self.0.borrow().clone()
     }
 
@@ -53,7 +53,7 @@ impl Board {
         self.0.subscribe().wait_for(|notes| notes.iter().any(|note| note == text)).await.unwrap();
     }
 
-    fn tools(&self) -> Tools {
+    pub fn tools(&self) -> Tools {
         struct Unanswered(Board, Option<String>);
         impl Drop for Unanswered {
             fn drop(&mut self) {
@@ -91,7 +91,7 @@ fn answer(seq: u64, name: &str) -> Value {
     json!([seq, { "ok": name }])
 }
 
-fn statuses(report: &Report) -> Vec<CallStatus> {
+pub fn statuses(report: &Report) -> Vec<CallStatus> {
     report.calls.iter().map(|call| call.status).collect()
 }
 
@@ -99,7 +99,7 @@ fn waiting(report: &Report) -> BTreeSet<u64> {
     report.waiting.iter().filter_map(|request| request.seq).collect()
 }
 
-async fn assert_replays(report: &Report) {
+pub async fn assert_replays(report: &Report) {
     let replayed = runtime().replay(report.record()).limits(policy(&[]).limits).await.unwrap();
     assert_eq!(replayed.divergence, None);
     assert_eq!((replayed.outcome, &replayed.output), (report.outcome, &report.output));
