@@ -13,6 +13,8 @@ use std::path::Path;
 #[cfg(feature = "python")]
 pub(crate) use self::table::PYTHON;
 pub(crate) use self::table::RHAI;
+#[cfg(feature = "javascript")]
+pub(crate) use self::table::{JAVASCRIPT, TYPESCRIPT};
 use crate::base::document::{Node, SettingError};
 use crate::base::text::clip;
 use crate::{Diagnostic, Error, Result};

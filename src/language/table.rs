@@ -6,6 +6,10 @@ pub(super) static LANGUAGES: &[&Language] = &[
     &RHAI,
     #[cfg(feature = "python")]
     &PYTHON,
+    #[cfg(feature = "javascript")]
+    &JAVASCRIPT,
+    #[cfg(feature = "javascript")]
+    &TYPESCRIPT,
     #[cfg(test)]
     &TOY,
 ];
@@ -35,6 +39,38 @@ pub(crate) static PYTHON: Language = Language {
         module: include_bytes!("../../interpreters/python.wasm.gz"),
         spare_fuel: 1_000_000_000,
     },
+};
+
+#[cfg(feature = "javascript")]
+pub(crate) static JAVASCRIPT: Language = Language {
+    id: "javascript",
+    title: "JavaScript",
+    extensions: &["js", "mjs"],
+    fences: &["javascript", "js", "mjs"],
+    primer: include_str!("../../docs/primers/javascript.md"),
+    interpreter: &QUICKJS,
+};
+
+#[cfg(feature = "javascript")]
+pub(crate) static TYPESCRIPT: Language = Language {
+    id: "typescript",
+    title: "TypeScript",
+    extensions: &["ts"],
+    fences: &["typescript", "ts", "javascript", "js"],
+    // What the types add, and then all that the two languages share.
+    primer: concat!(
+        include_str!("../../docs/primers/typescript.md"),
+        "\n",
+        include_str!("../../docs/primers/javascript.md"),
+    ),
+    interpreter: &QUICKJS,
+};
+
+#[cfg(feature = "javascript")]
+static QUICKJS: Interpreter = Interpreter {
+    hash: include_str!("../../interpreters/javascript.wasm.gz.sha256"),
+    module: include_bytes!("../../interpreters/javascript.wasm.gz"),
+    spare_fuel: 200_000_000,
 };
 
 /// Shows that a row and a folder are all that a language needs.

@@ -35,12 +35,24 @@ impl Strategy {
         Self::in_language(&crate::language::PYTHON, source)
     }
 
+    /// A JavaScript script.
+    #[cfg(feature = "javascript")]
+    pub fn javascript(source: &str) -> Self {
+        Self::in_language(&crate::language::JAVASCRIPT, source)
+    }
+
+    /// A TypeScript script. Its types are removed, and not checked.
+    #[cfg(feature = "javascript")]
+    pub fn typescript(source: &str) -> Self {
+        Self::in_language(&crate::language::TYPESCRIPT, source)
+    }
+
     /// A WASI preview 1 command, as binary or as text.
     pub fn wasm(module: impl Into<Vec<u8>>) -> Self {
         Self::new("module.wasm", Module::new(module.into()), None)
     }
 
-    /// Reads a module (`.wasm`, `.wat`) or a script (`.rhai`, `.py`).
+    /// Reads a module (`.wasm`, `.wat`) or a script (`.rhai`, `.py`, `.js`, `.mjs`, `.ts`).
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         Self::from_file_in(path.as_ref(), None)
     }

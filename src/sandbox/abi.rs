@@ -29,6 +29,7 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     link_functions! { linker, SCRIPT_MODULE,
         source(pointer: u32, capacity: u32);
         input(pointer: u32, capacity: u32);
+        language(pointer: u32, capacity: u32);
         note(pointer: u32, length: u32);
         resolve(pointer: u32, length: u32);
     }
@@ -99,6 +100,15 @@ async fn source(memory: &mut Memory<'_>, host: &mut Host, at: u32, room: u32) ->
 
 async fn input(memory: &mut Memory<'_>, host: &mut Host, at: u32, room: u32) -> Result<u32, Stop> {
     offer(memory, at, room, host.start.input.get())
+}
+
+async fn language(
+    memory: &mut Memory<'_>,
+    host: &mut Host,
+    at: u32,
+    room: u32,
+) -> Result<u32, Stop> {
+    offer(memory, at, room, host.start.program.language_id().unwrap_or_default())
 }
 
 async fn note(memory: &mut Memory<'_>, host: &mut Host, at: u32, length: u32) -> Result<(), Stop> {

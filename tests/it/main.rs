@@ -18,6 +18,7 @@ mod fixtures;
 mod fuel;
 mod gate;
 mod hardening;
+mod javascript;
 mod key_order;
 mod languages;
 mod libraries;

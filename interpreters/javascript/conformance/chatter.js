@@ -1,0 +1,1 @@
+for (;;) { try { await tool("echo", 1); } catch {} }

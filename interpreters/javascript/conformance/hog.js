@@ -1,0 +1,2 @@
+const kept = [];
+for (;;) { try { kept.push(new Uint8Array(1 << 20)); } catch {} }

@@ -1,0 +1,2 @@
+function down(n: number): unknown[] { return [down(n + 1)]; }
+down(0);

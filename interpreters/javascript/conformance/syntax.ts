@@ -1,0 +1,2 @@
+await tool("shop.pay", 1);
+const = ;

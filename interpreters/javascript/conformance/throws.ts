@@ -1,0 +1,3 @@
+type Removed = number;
+const b: Removed = 2;
+throw "boom";

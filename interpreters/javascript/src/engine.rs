@@ -1,0 +1,129 @@
+//! QuickJS with the prelude loaded, as the snapshot holds it.
+//!
+//! A run maps only those pages of the snapshot that it touches, so a global that a script never
+//! uses costs it nothing.
+
+use std::cell::OnceCell;
+
+use rquickjs::loader::{ImportAttributes, Loader, Resolver};
+use rquickjs::{
+    CatchResultExt, Context, Ctx, Function, Module, Object, Persistent, Result, Runtime, qjs,
+};
+
+use crate::diagnostic::Diagnostic;
+use crate::hooks::INITIALIZING;
+use crate::{modules, native};
+
+/// Leaves a part of the real stack (see build.rs) to the code that QuickJS does not watch.
+const MAX_STACK: usize = 2 << 20;
+/// A search for cycles writes to every object, so a run that allocates less than this makes none.
+const FIRST_COLLECTION: usize = 2 << 20;
+
+macro_rules! prelude {
+    ($($file:literal)*) => { [$(($file, include_str!(concat!("../prelude/", $file)))),*] };
+}
+
+const PRELUDE: &[(&str, &str)] = &prelude!(
+    "abort.js" "clone.js" "console.js" "crypto.js" "encoding.js" "errors.js" "inspect.js" "json.js"
+    "loop.js" "main.js" "native.js" "system.js" "tools.js" "url.js"
+    "intl/collator.js" "intl/date_pattern.js" "intl/dates.js" "intl/digits.js" "intl/index.js"
+    "intl/locale.js" "intl/numbers.js" "intl/phrases.js" "intl/zones.js"
+);
+
+struct Engine {
+    context: Context,
+    /// What prelude/main.js exports.
+    exports: Persistent<Object<'static>>,
+}
+
+thread_local!(static ENGINE: OnceCell<&'static Engine> = const { OnceCell::new() });
+
+fn engine() -> &'static Engine {
+    ENGINE.with(|engine| *engine.get().expect("the snapshot holds the engine"))
+}
+
+pub fn with(action: fn(&Ctx<'_>)) {
+    engine().context.with(|ctx| action(&ctx));
+}
+
+/// A function that prelude/main.js exports.
+pub fn prelude<'js>(ctx: &Ctx<'js>, name: &str) -> Result<Function<'js>> {
+    engine().exports.clone().restore(ctx)?.get(name)
+}
+
+pub fn initialize() {
+    INITIALIZING.set(true);
+    std::panic::set_hook(Box::new(|panic| {
+        Diagnostic::new(format!("the JavaScript interpreter has a bug: {panic}")).fail()
+    }));
+    let runtime = Runtime::new().expect("there is memory");
+    runtime.set_max_stack_size(MAX_STACK);
+    let context = Context::full(&runtime).expect("there is memory");
+
+    runtime.set_loader(Prelude, Prelude);
+    let exports = context.with(|ctx| match load_prelude(&ctx).catch(&ctx) {
+        Ok(exports) => Persistent::save(&ctx, exports),
+        Err(error) => panic!("{error}"),
+    });
+
+    runtime.set_loader(modules::Libraries, modules::Libraries);
+    runtime.set_host_promise_rejection_tracker(Some(Box::new(|ctx, promise, reason, handled| {
+        let track = prelude(&ctx, "trackRejection");
+        if let Err(error) = track.and_then(|f| f.call::<_, ()>((promise, reason, handled))) {
+            crate::script::fail(&ctx, error);
+        }
+    })));
+    runtime.run_gc();
+    context.with(|ctx| fill_holes(&ctx));
+    runtime.set_gc_threshold(runtime.memory_usage().malloc_size as usize + FIRST_COLLECTION);
+    let engine = Box::leak(Box::new(Engine { context, exports }));
+    ENGINE.with(|cell| cell.set(engine).ok());
+    INITIALIZING.set(false);
+}
+
+fn load_prelude<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
+    // prelude/native.js takes it away again.
+    ctx.globals().set("native", native::functions(ctx)?)?;
+    Module::import(ctx, "main.js")?.finish()
+}
+
+/// Uses up the free blocks that setting up left all over the heap. A run would otherwise get them
+/// first, and copy a page of the snapshot for each.
+#[allow(unsafe_code, reason = "calls QuickJS's allocator")]
+fn fill_holes(ctx: &Ctx<'_>) {
+    // No hole is this large, so it lies at the end of the heap.
+    let large = std::hint::black_box(Vec::<u8>::with_capacity(1 << 20));
+    let end = large.as_ptr().addr();
+    drop(large);
+    for size in (8..=1024).rev().step_by(8) {
+        // SAFETY: the blocks are never used.
+        while unsafe { qjs::js_malloc(ctx.as_raw().as_ptr(), size) }.addr() < end {}
+    }
+    while std::hint::black_box(Box::into_raw(Box::new(0u8))).addr() < end {}
+}
+
+struct Prelude;
+
+impl Loader for Prelude {
+    fn load<'js>(
+        &mut self,
+        ctx: &Ctx<'js>,
+        name: &str,
+        _: Option<ImportAttributes<'js>>,
+    ) -> Result<Module<'js>> {
+        let found = PRELUDE.iter().find(|(file, _)| *file == name);
+        Module::declare(ctx.clone(), name, found.ok_or(rquickjs::Error::new_loading(name))?.1)
+    }
+}
+
+impl Resolver for Prelude {
+    fn resolve<'js>(
+        &mut self,
+        _: &Ctx<'js>,
+        base: &str,
+        name: &str,
+        _: Option<ImportAttributes<'js>>,
+    ) -> Result<String> {
+        Ok(modules::join(modules::parent(base), name))
+    }
+}
