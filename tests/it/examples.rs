@@ -60,7 +60,8 @@ async fn hello_greets_with_or_without_a_name() {
 
 #[tokio::test]
 async fn fan_out_calls_concurrently_and_keeps_failures_apart() {
-    for fan_out in [example("fan_out.rhai"), example("fan_out.py")].map(load) {
+    for fan_out in [example("fan_out.rhai"), example("fan_out.py"), example("fan_out.ts")].map(load)
+    {
         assert_eq!(output(&runtime().run(&fan_out).await.unwrap())["found"][7], json!({ "id": 8 }));
 
         // No call answers until all three are in flight.

@@ -47,7 +47,7 @@ fn doctor_tells_a_broken_server_from_a_good_one() {
     home.write("more.json", servers.to_string());
     let flags = "--mcp mcp.json --mcp more.json --allow m.echo --allow gone.*";
     let found = exits(&home, 1, &format!("doctor {flags} --json")).json();
-    assert_eq!(probe(&found, "sandbox"), ("ok", "runs Rhai"));
+    assert_eq!(probe(&found, "sandbox"), ("ok", "runs Rhai, Python, JavaScript, TypeScript"));
     assert!(matches!(probe(&found, "server m"), ("ok", said) if said.ends_with("1 allowed")));
     let gone = probe(&found, "server gone");
     assert!(gone.0 == "degraded" && gone.1.contains("no-such-server"), "{gone:?}");

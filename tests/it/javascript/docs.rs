@@ -1,9 +1,8 @@
-//! The examples in the primers and the manual give what they say, as does the example strategy.
+//! The examples in the primers and the manual give what they say.
 
-use serde_json::{Value, json};
-use strategy_runtime::Strategy;
+use serde_json::Value;
 
-use super::{js, output, run, ts};
+use super::{js, output, ts};
 
 #[tokio::test]
 async fn each_example_gives_the_output_that_it_shows() {
@@ -22,17 +21,5 @@ async fn each_example_gives_the_output_that_it_shows() {
             let run = if label == "typescript" { ts(source) } else { js(source) };
             assert_eq!(output(run).await, shown, "{source}");
         }
-    }
-}
-
-#[tokio::test]
-async fn the_fan_out_example_gives_what_its_twin_in_rhai_does() {
-    let path = |ending| format!("{}/strategies/fan_out.{ending}", env!("CARGO_MANIFEST_DIR"));
-    let expected =
-        json!({ "found": [{ "id": 7, "name": "Ada" }], "failed": [{ "id": 8, "kind": "failed" }] });
-    for ending in ["ts", "rhai"] {
-        let input = json!({ "tool": "crm.get-user", "ids": [7, 8] });
-        let script = Strategy::from_file(path(ending)).unwrap();
-        assert_eq!(output(run(&script).input(input)).await, expected, "{ending}");
     }
 }
