@@ -6,7 +6,9 @@ mod cursor;
 mod decider;
 mod decisions;
 mod entry;
+mod first_line;
 mod handle;
+mod last_line;
 mod lock;
 mod log;
 mod module;
@@ -23,13 +25,15 @@ pub(crate) use cursor::JournaledCall;
 pub(crate) use decider::Decider;
 pub use decisions::Decision;
 pub(crate) use decisions::MadeDecision;
+pub use entry::CallStatus;
 pub(crate) use entry::{
-    Ask, CallCancel, CallIntent, CallResult, CallStart, CallWait, ClockReading, Decided, Ending,
-    Entry, FORMAT, FileIntent, FileResult, FileStep, InjectedFault, Mount, NameLookup, Program,
-    Refusal, Resumed, Sleep, Start,
+    Ask, CallCancel, CallIntent, CallResult, CallStart, CallWait, ClockReading, Decided, Entry,
+    FORMAT, FileIntent, FileResult, FileStep, InjectedFault, NameLookup, Refusal, Resumed, Sleep,
 };
-pub use entry::{CallStatus, Usage};
+pub(crate) use first_line::{Mount, Program, Start};
 pub use handle::{Journal, Verified};
+pub(crate) use last_line::Ending;
+pub use last_line::Usage;
 pub(crate) use lock::{LockedFile, is_held};
 pub(crate) use log::{LogReader, LogWriter, Position, Sink};
 pub(crate) use module::{MAX_MODULE_BYTES, Module};
