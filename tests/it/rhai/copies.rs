@@ -20,6 +20,8 @@ const FUNCTIONS: &str = r#"
     fn aliased(m) { let copy = m; copy.own = m.len(); copy.len() }
     fn sneaky(list) { push(list, 0); list.len() }
     fn deep(m) { m.a.push(0); m.a.len() }
+    fn pops(m) { m.b.find_map(Fn("pop")) }
+    fn totals(m) { m.b.map(|row| { row.push(0); row.len() }) }
     fn captures(m) { let grow = || m.grown = 1; grow.call(); m.len() }
     fn calls(m, f) { let before = m.a.len(); f.call(); [before, m.a.len()] }
     fn fails(m) { m.len(); throw "no" }
@@ -56,6 +58,8 @@ const STATEMENTS: &str = r#"
     seen.push(aliased(m))
     seen.push(sneaky(list))
     seen.push(deep(m))
+    seen.push(pops(m))
+    seen.push(totals(m))
     seen.push(captures(m))
     seen.push(calls(m, || m.a.push(7)))
     seen.push(outer_input(m))
@@ -199,6 +203,17 @@ async fn a_function_sees_the_input_whole_while_it_has_a_part_of_it() {
     let script = "fn both(part) { [part.len(), input.user.len()] } input.user.list = [];
                   for n in 0..1 { return both(input.user); }";
     assert_eq!(run(script).await.output, serde_json::json!([3, 3]));
+}
+
+#[tokio::test]
+async fn len_as_a_function_reads_and_fails_as_it_does_outside_a_loop() {
+    super::cases(
+        "
+        let a = [1]; for n in 0..1 { return len(a.map(|x| a.len())); } ==> 1
+        let a = #{}; for n in 0..1 { len(a.x.y); } =!> the key `x` was missing
+        ",
+    )
+    .await;
 }
 
 #[tokio::test]

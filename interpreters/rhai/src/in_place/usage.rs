@@ -88,13 +88,18 @@ impl<'a> Usage<'a> {
     /// Whether the code neither changes the variable nor lets a closure capture it.
     pub fn only_reads(&self, code: ASTNode, variable: &str) -> bool {
         let is_root = |expr: &Expr| Chain::of(expr).variable() == Some(variable);
-        let reads = |call: &FnCallExpr| {
-            self.is_pure_function(call) || READING.contains(&call.name.as_str())
+        // Only a closure is sure to get copies of the items: `Fn("pop")` would get each itself.
+        let reads = |call: &FnCallExpr, arguments: &[Expr]| {
+            let callback = if call.name == "zip" { arguments.last() } else { arguments.first() };
+            self.is_pure_function(call)
+                || (READING.contains(&call.name.as_str())
+                    && callback.is_none_or(|callback| Closure::of(callback).is_some()))
         };
         tree::walk(code, &mut |path| {
             if let Some(chain) = tree::whole_chain(path).filter(|chain| is_root(chain)) {
                 // Any later method works on the first one's result.
-                return Chain::of(chain).steps.iter().find_map(Step::method).is_none_or(reads);
+                let method = Chain::of(chain).steps.iter().find_map(Step::method);
+                return method.is_none_or(|call| reads(call, &call.args));
             }
             match (path[path.len() - 1], tree::as_call(path[path.len() - 1])) {
                 (ASTNode::Stmt(Stmt::Assignment(parts)), _) => !is_root(&parts.1.lhs),
@@ -104,7 +109,7 @@ impl<'a> Usage<'a> {
                 // A native function gets its first argument by reference, as in `push(list, 1)`.
                 (_, Some((call, false))) => {
                     call.args.first().and_then(chain::variable_name) != Some(variable)
-                        || reads(call)
+                        || reads(call, &call.args[1..])
                         || self.script_function(call).is_some()
                 }
                 _ => true,

@@ -7,6 +7,11 @@ use crate::diagnostic::Diagnostic;
 
 /// Rhai reads an integer literal that does not fit `i64` as a float, and loses digits.
 pub fn oversized_integer(ast: &AST, source: &str) -> Option<Diagnostic> {
+    // Looking for that many digits is far quicker than walking the tree.
+    const DIGITS: usize = 19;
+    let mut numbers = source.as_bytes().split(|byte| !byte.is_ascii_digit() && *byte != b'_');
+    numbers.find(|number| number.len() >= DIGITS)?;
+
     let mut text = SourceText::new(source);
     let mut found = None;
     visit(ast, &mut |node| {

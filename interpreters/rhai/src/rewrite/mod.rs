@@ -193,8 +193,10 @@ impl Rewriter<'_> {
                 if self.only_looks(call)
                     && let Some(lookup) = captures::as_method(call, position)
                 {
+                    // `len(a.b)` may miss a key, as `a.b.len()` may.
+                    let is_len = call.name == "len";
                     *expr = lookup;
-                    return self.links(expr);
+                    return if is_len { self.inside_expr(expr) } else { self.links(expr) };
                 }
                 let in_place = self
                     .may_duplicate()
