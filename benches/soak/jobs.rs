@@ -11,7 +11,7 @@ use strategy_runtime::{
 };
 use tempfile::TempDir;
 
-use crate::support;
+use crate::{python, support};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Job {
@@ -26,7 +26,9 @@ pub enum Job {
     Cancelled,
     Dropped,
     NewModule,
+    Python,
     // The rest are hostile.
+    HostilePython,
     Loop,
     MemoryBomb,
     Recursion,
@@ -43,8 +45,10 @@ pub enum Job {
 }
 
 /// How many of each thousand runs are of each kind.
-const MIX: [(Job, u64); 22] = [
-    (Job::Script, 249),
+const MIX: [(Job, u64); 24] = [
+    (Job::Script, 219),
+    (Job::Python, 30),
+    (Job::HostilePython, 5),
     (Job::Module, 200),
     (Job::Tool, 200),
     (Job::Batch, 80),
@@ -55,7 +59,7 @@ const MIX: [(Job, u64); 22] = [
     (Job::Cancelled, 25),
     (Job::Dropped, 25),
     (Job::NewModule, 1),
-    (Job::Loop, 15),
+    (Job::Loop, 10),
     (Job::MemoryBomb, 5),
     (Job::Recursion, 10),
     (Job::NativeRecursion, 3),
@@ -176,6 +180,8 @@ impl Host {
                 let run = module(&format!("(drop (i64.const {n})) {ECHO}"));
                 gives(&run.await.unwrap(), json!({ "ok": 7 }));
             }
+            Job::Python => self.run_python(python::sound(n), n).await,
+            Job::HostilePython => self.run_python(python::hostile(n), n).await,
             Job::Loop => drop(ends(script("loop {}", &[("fuel", "2M")]), Outcome::OutOfFuel).await),
             Job::MemoryBomb => {
                 let run = script(r#"let s = "x"; loop { s += s; }"#, &[("memory", "8MiB")]);
@@ -227,14 +233,25 @@ impl Host {
         }
     }
 
+    async fn run_python(&self, script: python::Script, n: u64) {
+        let run = self.runtime.run(&Strategy::python(script.source)).input(n.into());
+        let run = run.tools(self.hanging(&Cancel::new())).policy(policy(script.limits));
+        let report = run.await.unwrap();
+        let ended = (report.outcome, report.output.clone());
+        assert_eq!(ended, (script.outcome, script.output), "{}: {:?}", script.source, report.error);
+        if script.outcome == Outcome::Ok {
+            assert_eq!(self.runtime.replay(report.record()).await.unwrap().divergence, None);
+        }
+    }
+
     pub fn assert_at_rest(&self) {
         assert_eq!(Arc::strong_count(&self.hung), 1, "a call outlived its run");
     }
 
-    /// A tool `hang`, which fires `called` and never answers.
+    /// The tools, and `hang`, which fires `called` and never answers.
     fn hanging(&self, called: &Cancel) -> Tools {
         let (called, hung) = (called.clone(), Arc::clone(&self.hung));
-        Tools::new().with(Tool::with_call("hang", move |_| {
+        self.tools.clone().with(Tool::with_call("hang", move |_| {
             called.cancel();
             let hung = Arc::clone(&hung);
             async move {

@@ -2,6 +2,7 @@
 //! memory, threads, file descriptors and mappings stay flat. `SOAK_RUNS` sets another count.
 
 mod jobs;
+mod python;
 #[path = "../support/mod.rs"]
 mod support;
 
