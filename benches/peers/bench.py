@@ -25,7 +25,7 @@ from typing import Any
 
 HERE = Path(__file__).parent
 BIN = Path(sys.executable).parent
-WORK = tomllib.loads((HERE / "work.toml").read_text())
+WORK = tomllib.loads((HERE / "work.toml").read_text() + (HERE / "targets.toml").read_text())
 # How long one turn of one sandbox lasts, unless a single run takes longer.
 TURN_SECONDS = 0.1
 
@@ -59,6 +59,7 @@ SANDBOXES = [
     Sandbox("strategy, Rhai", "rhai", [*RUST, "script"], OURS),
     Sandbox("strategy, WASM", "wat", [*RUST, "module"], OURS, "strategy.wat"),
     Sandbox("strategy, Rhai, from Python", "rhai", [*PYTHON, "strategy"]),
+    Sandbox("strategy, Python, from Python", "python", [*PYTHON, "strategy-python"], OURS),
     Sandbox("bare wasmtime", "wat", [*RUST, "wasmtime"], module="strategy.wat"),
     Sandbox("native Rhai", "rhai", [*RUST, "rhai"]),
     Sandbox("Extism, from Python", "wat", [*PYTHON, "extism"], module="extism.wat"),

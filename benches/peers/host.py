@@ -1,16 +1,17 @@
-"""The host of a sandbox that is used from Python: `host.py strategy|extism|monty`.
+"""The host of a sandbox that is used from Python: `host.py NAME`.
 
-All three call the same functions. Each imports its own package alone, since starting is timed too.
+All call the same functions. Each imports its own package alone, since starting is timed too.
 """
 
 import asyncio
 import json
+import re
 import sys
 import threading
 import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import Any, Protocol
 
 LANES = 50
@@ -34,6 +35,12 @@ async def slow(n: int) -> int:
     return n
 
 
+async def wait(ms: int) -> int:
+    calls.append(None)
+    await asyncio.sleep(ms / 1000)
+    return ms
+
+
 async def hold() -> None:
     calls.append(None)
     await never.wait()
@@ -41,6 +48,12 @@ async def hold() -> None:
 
 def on_loop(work: Coroutine[Any, Any, Any]) -> Any:
     return asyncio.run_coroutine_threadsafe(work, LOOP).result()
+
+
+def with_result(source: str) -> str:
+    """Python whose last line, an expression, is assigned to `result`."""
+    *before, last = source.strip().splitlines()
+    return "\n".join([*before, f"result = {last}"])
 
 
 class Sandbox(Protocol):
@@ -52,18 +65,31 @@ class Sandbox(Protocol):
 
 
 class Strategy:
-    def __init__(self) -> None:
+    def __init__(self, language: str) -> None:
         import strategy_runtime
 
-        self.package, self.tools = strategy_runtime, strategy_runtime.Tools([add, slow, hold])
+        self.package, self.language = strategy_runtime, language
+        self.tools = strategy_runtime.Tools([add, slow, wait, hold])
+
+    def spelt(self, source: str) -> str:
+        """The Python work calls each tool as a function, as the peers have them."""
+        if self.language != "python":
+            return source
+        call = r'tools["\1"](' if "await" in source else r'tool("\1", '
+        return re.sub(r"\b(add|slow|wait|hold)\(", call, source)
 
     def runner(self, source: str) -> Callable[[], Any]:
+        source = self.spelt(source)
         # As with the others, a program that calls nothing is given nothing.
-        options: Any = {"tools": self.tools, "concurrency": LANES} if "tool" in source else {}
+        options: Any = {} if self.language == "rhai" else {"language": self.language}
+        if "tool" in source:
+            options |= {"tools": self.tools, "concurrency": LANES if "slow" in source else 100}
         return lambda: self.package.run(source, **options).output
 
     def start(self, source: str) -> None:
-        asyncio.run_coroutine_threadsafe(self.package.run_async(source, tools=self.tools), LOOP)
+        options: Any = {"tools": self.tools, "language": self.language, "timeout": 600}
+        run = self.package.run_async(self.spelt(source), **options)
+        asyncio.run_coroutine_threadsafe(run, LOOP)
 
 
 class Extism:
@@ -121,10 +147,52 @@ class Monty:
 
     async def run_async(self, source: str) -> Any:
         async with self.async_pool.checkout() as session:
-            return await session.feed_run(source, external_lookup={"slow": slow, "hold": hold})
+            lookup = {"slow": slow, "wait": wait, "hold": hold}
+            return await session.feed_run(source, external_lookup=lookup)
 
     def start(self, source: str) -> None:
         asyncio.run_coroutine_threadsafe(self.run_async(source), LOOP)
+
+
+class Eryx:
+    """Each `execute` has a fresh instance, so keeping the `Sandbox` is its quickest way."""
+
+    def __init__(self) -> None:
+        import eryx
+
+        # It calls a plain function several times faster than an async one.
+        functions = {
+            "add": add,
+            "wait": lambda ms: on_loop(wait(ms)),
+            "hold": lambda: on_loop(hold()),
+        }
+        callbacks = [{"name": name, "fn": function} for name, function in functions.items()]
+        sandbox = partial(eryx.Sandbox, resource_limits=eryx.ResourceLimits.unlimited())
+        self.plain, self.calling = sandbox(), sandbox(callbacks=callbacks)
+
+    def runner(self, source: str) -> Callable[[], Any]:
+        sandbox, source = self.calling if "await" in source else self.plain, with_result(source)
+        return lambda: sandbox.execute(source).result
+
+    def start(self, source: str) -> None:
+        threading.Thread(target=self.runner(source), daemon=True).start()
+
+
+class Native:
+    """No sandbox: this process compiles the source and runs it."""
+
+    def runner(self, source: str) -> Callable[[], Any]:
+        source = with_result(source)
+
+        def run() -> Any:
+            names: dict[str, Any] = {}
+            exec(source, names)
+            return names["result"]
+
+        return run
+
+    def start(self, source: str) -> None:
+        raise NotImplementedError("it has no tools to wait for")
 
 
 def serve(sandbox: Sandbox, request: dict[str, Any]) -> dict[str, Any]:
@@ -147,7 +215,14 @@ def serve(sandbox: Sandbox, request: dict[str, Any]) -> dict[str, Any]:
 def main() -> None:
     threading.Thread(target=LOOP.run_forever, daemon=True).start()
     kinds: dict[str, Callable[[], Sandbox]]
-    kinds = {"strategy": Strategy, "extism": Extism, "monty": Monty}
+    kinds = {
+        "strategy": partial(Strategy, "rhai"),
+        "strategy-python": partial(Strategy, "python"),
+        "extism": Extism,
+        "monty": Monty,
+        "eryx": Eryx,
+        "native": Native,
+    }
     sandbox = kinds[sys.argv[1]]()
     for line in sys.stdin:
         print(json.dumps(serve(sandbox, json.loads(line))), flush=True)
