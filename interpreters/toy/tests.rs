@@ -40,8 +40,8 @@ async fn a_toy_script_is_recorded_resumed_and_replayed_as_itself() {
     assert_eq!((&start["format"], &start["program"]["language"]), (&json!(2), &json!("toy")));
 
     let journal = Journal::open(path).unwrap();
-    let resume = runtime.resume(&journal).tools(lab()).policy(Policy::new().allow("lab.*"));
-    let report = resume.await.unwrap();
+    let resume = runtime.resume(&journal).tools(lab()).policy(Policy::new().ask("lab.*"));
+    let report = resume.approver(|_| ready(Decision::Approve)).await.unwrap();
     assert_eq!((report.outcome, &report.output["ok"]["args"]), (Outcome::Ok, &json!(7)));
 
     let replayed = runtime.replay(&journal).await.unwrap();

@@ -40,6 +40,25 @@ fn every_command_that_compiles_a_large_module_says_so_once_on_a_pipe() {
 }
 
 /// The steps of the Dockerfile in docs/reference/cli.md. Under root, the image is then run as another user.
+/// Fills the folder `cache` from the tests' own, since a debug build is slow to compile them all.
+fn copy_interpreters_but_rhai(home: &Home) {
+    crate::support::languages::languages();
+    let interpreters = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("interpreters");
+    let files = |folder| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let hashes = files(interpreters).filter(|file| {
+        file.extension().is_some_and(|it| it == "sha256") && !file.ends_with("rhai.wasm.sha256")
+    });
+    fs::create_dir(home.path("cache")).unwrap();
+    for hash in hashes.map(|file| fs::read_to_string(file).unwrap()) {
+        for entry in files(crate::support::cache()) {
+            let name = entry.file_name().unwrap().to_str().unwrap();
+            if name.starts_with(&hash) {
+                fs::copy(&entry, home.path("cache").join(name)).unwrap();
+            }
+        }
+    }
+}
+
 #[test]
 fn doctor_warms_a_cache_that_serves_an_image_read_only() {
     let home = Home::new();
@@ -53,6 +72,7 @@ fn doctor_warms_a_cache_that_serves_an_image_read_only() {
                 .success()
         );
     };
+    copy_interpreters_but_rhai(&home);
     let built = with_cache(&home, "cache", "doctor --compile-timeout none");
     assert_eq!(
         (built.code, &*built.stderr),
