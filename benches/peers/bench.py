@@ -57,6 +57,8 @@ DENO: Command = [BIN / "deno", "run"]
 OURS: Command = [BIN / "strategy", "run"]
 SANDBOXES = [
     Sandbox("strategy, Rhai", "rhai", [*RUST, "script"], OURS),
+    Sandbox("strategy, JavaScript", "js", [*RUST, "javascript"], OURS),
+    Sandbox("strategy, TypeScript", "js", [*RUST, "typescript"]),
     Sandbox("strategy, WASM", "wat", [*RUST, "module"], OURS, "strategy.wat"),
     Sandbox("strategy, Rhai, from Python", "rhai", [*PYTHON, "strategy"]),
     Sandbox("strategy, Python, from Python", "python", [*PYTHON, "strategy-python"], OURS),

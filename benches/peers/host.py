@@ -218,6 +218,7 @@ def main() -> None:
     kinds = {
         "strategy": partial(Strategy, "rhai"),
         "strategy-python": partial(Strategy, "python"),
+        "strategy-javascript": partial(Strategy, "javascript"),
         "extism": Extism,
         "monty": Monty,
         "eryx": Eryx,

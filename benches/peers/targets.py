@@ -17,7 +17,8 @@ OURS = Sandbox("strategy", "python", [*PYTHON, "strategy-python"])
 MONTY = Sandbox("pydantic-monty", "python", [*PYTHON, "monty"])
 ERYX = Sandbox("Eryx", "python", [*PYTHON, "eryx"])
 NATIVE = Sandbox("native CPython", "python", [*PYTHON, "native"])
-SANDBOXES = [OURS, MONTY, ERYX, NATIVE]
+JAVASCRIPT = Sandbox("our JavaScript", "js", [*PYTHON, "strategy-javascript"])
+SANDBOXES = [OURS, MONTY, ERYX, NATIVE, JAVASCRIPT]
 COMPUTE = ["recursion", "arithmetic", "rows", "text", "json"]
 
 # Each kind of work, and who is given it. Eryx has no blocking call.
@@ -68,6 +69,7 @@ def targets(figures: Figures) -> list[tuple[str, float, str, float]]:
         ("Compute: times as fast as Monty", faster("compute", MONTY), ">=", 1),
         ("Compute: times as fast as Eryx", faster("compute", ERYX), ">=", 1),
         ("Compute: times as slow as native CPython", 1 / faster("compute", NATIVE), "<=", 1.8),
+        ("Compute: times as slow in our JavaScript", faster("compute", JAVASCRIPT), "<=", 1),
         ("100 chains of three calls: times the slowest chain", chains, "<=", 1.15),
         ("A waiting run: MB", figures["waiting"][OURS.name] / 1e3, "<=", 1),
     ]

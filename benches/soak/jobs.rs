@@ -11,7 +11,7 @@ use strategy_runtime::{
 };
 use tempfile::TempDir;
 
-use crate::{python, support};
+use crate::{javascript, python, support};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Job {
@@ -27,8 +27,10 @@ pub enum Job {
     Dropped,
     NewModule,
     Python,
+    JavaScript,
     // The rest are hostile.
     HostilePython,
+    HostileJavaScript,
     Loop,
     MemoryBomb,
     Recursion,
@@ -45,8 +47,10 @@ pub enum Job {
 }
 
 /// How many of each thousand runs are of each kind.
-const MIX: [(Job, u64); 24] = [
-    (Job::Script, 219),
+const MIX: [(Job, u64); 26] = [
+    (Job::Script, 184),
+    (Job::JavaScript, 30),
+    (Job::HostileJavaScript, 5),
     (Job::Python, 30),
     (Job::HostilePython, 5),
     (Job::Module, 200),
@@ -180,8 +184,14 @@ impl Host {
                 let run = module(&format!("(drop (i64.const {n})) {ECHO}"));
                 gives(&run.await.unwrap(), json!({ "ok": 7 }));
             }
-            Job::Python => self.run_python(python::sound(n), n).await,
-            Job::HostilePython => self.run_python(python::hostile(n), n).await,
+            Job::Python => self.run_script(Strategy::python, python::sound(n), n).await,
+            Job::HostilePython => self.run_script(Strategy::python, python::hostile(n), n).await,
+            Job::JavaScript => {
+                self.run_script(javascript::language(n), javascript::sound(n), n).await
+            }
+            Job::HostileJavaScript => {
+                self.run_script(javascript::language(n), javascript::hostile(n), n).await;
+            }
             Job::Loop => drop(ends(script("loop {}", &[("fuel", "2M")]), Outcome::OutOfFuel).await),
             Job::MemoryBomb => {
                 let run = script(r#"let s = "x"; loop { s += s; }"#, &[("memory", "8MiB")]);
@@ -233,8 +243,8 @@ impl Host {
         }
     }
 
-    async fn run_python(&self, script: python::Script, n: u64) {
-        let run = self.runtime.run(&Strategy::python(script.source)).input(n.into());
+    async fn run_script(&self, language: fn(&str) -> Strategy, script: python::Script, n: u64) {
+        let run = self.runtime.run(&language(script.source)).input(n.into());
         let run = run.tools(self.hanging(&Cancel::new())).policy(policy(script.limits));
         let report = run.await.unwrap();
         let ended = (report.outcome, report.output.clone());

@@ -1,6 +1,7 @@
 //! A million mixed runs, a tenth of them hostile. It fails unless each ends as it should, and
 //! memory, threads, file descriptors and mappings stay flat. `SOAK_RUNS` sets another count.
 
+mod javascript;
 mod jobs;
 mod python;
 #[path = "../support/mod.rs"]

@@ -63,6 +63,8 @@ async fn main() -> anyhow::Result<()> {
     let kind = std::env::args().nth(1).unwrap_or_default();
     let prepare = match kind.as_str() {
         "script" => |source: &str| ours::runner(Strategy::rhai(source)),
+        "javascript" => |source: &str| ours::runner(Strategy::javascript(source)),
+        "typescript" => |source: &str| ours::runner(Strategy::typescript(source)),
         "module" => |source: &str| ours::runner(Strategy::wasm(source)),
         "wasmtime" => bare::runner,
         "rhai" => native::runner,
