@@ -93,8 +93,11 @@ for (const locale of words(LOCALES)) {
     record(["date parts", locale, date, when], dateParts);
 
     const [number, how] = [pick(NUMBERS), numberOptions()];
-    record(["number", locale, number, how], () => number.toLocaleString(locale, how));
-    record(["number parts", locale, number, how], () => shown(new Intl.NumberFormat(locale, how).formatToParts(number)));
+    // Node picks a plural by the last 18 digits alone, so in French it takes 1e21 for a singular.
+    if (number !== 1e21 || !(how.unit || how.currencyDisplay === "name")) {
+      record(["number", locale, number, how], () => number.toLocaleString(locale, how));
+      record(["number parts", locale, number, how], () => shown(new Intl.NumberFormat(locale, how).formatToParts(number)));
+    }
     if (round % 4) continue;
 
     const order = { sensitivity: maybe(0.5, words("base accent case")), numeric: maybe(0.3, [true]) };
