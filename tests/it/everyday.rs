@@ -108,3 +108,9 @@ async fn every_rhai_script_is_right() {
 async fn every_python_script_is_right() {
     assert_all_right(shared_tasks(include_str!("../everyday/python.json")), Strategy::python).await;
 }
+
+#[tokio::test]
+async fn every_typescript_script_is_right() {
+    let tasks = shared_tasks(include_str!("../everyday/typescript.json"));
+    assert_all_right(tasks, Strategy::typescript).await;
+}
