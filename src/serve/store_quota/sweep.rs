@@ -10,7 +10,7 @@ use std::path::Path;
 use super::{StoreQuota, served, size_on_disk};
 use crate::audit::{SpareReason, remove_run, shorten};
 use crate::engines::mission::{self, State};
-use crate::journal::mission_of;
+use crate::journal::{is_held, mission_of};
 
 /// What sweeps have learnt, so that none reads a large journal again.
 #[derive(Default)]
@@ -148,13 +148,16 @@ fn bytes_by_mission(quota: &StoreQuota, runs: Vec<Item>) -> HashMap<String, u64>
     totals
 }
 
-/// Everything that is marked, oldest first. A mark of something that is gone is removed.
+/// Everything that is marked, oldest first, but for the runs under way, which have room of their
+/// own. A mark of something that is gone is removed.
 fn list(quota: &StoreQuota) -> Vec<Item> {
     let mut items = Vec::new();
     for entry in fs::read_dir(served(&quota.store)).into_iter().flatten().flatten() {
         let name = entry.file_name().into_string().ok();
         let Some(name) = name.filter(|name| !name.starts_with('.')) else { continue };
-        match size_of(&quota.path_of(&name)) {
+        let path = quota.path_of(&name);
+        match size_of(&path) {
+            Some(_) if is_held(&path) => {}
             Some(bytes) => items.push((name, bytes)),
             None => _ = fs::remove_file(entry.path()),
         }

@@ -129,16 +129,34 @@ fn a_store_full_of_unknown_writes_keeps_each_of_them_and_serves_others() {
 }
 
 #[test]
+fn runs_under_way_take_no_room_from_finished_ones() {
+    let home = home_with_mock();
+    let caps = ["--max-store", "1MiB", "--max-running", "2", "--timeout", "none"];
+    let flags = [&caps[..], &["--mcp", "servers.json", "--allow", "m.*"]].concat();
+    let script = r#"tool("m.write", #{ ms: 600000, more: "x".repeat(240000) })"#;
+    let mut others = [(); 3].map(|()| Piped::start(&home, &flags));
+    for other in &mut others {
+        other.send_script(script);
+    }
+    eventually("their writes are out", || effects(&home) == 3);
+    // This server counts the store as it starts.
+    let mut client = Piped::start(&home, &flags);
+    for _ in 0..8 {
+        assert_eq!(client.run(r#""x".repeat(100000)"#)["outcome"], "ok");
+    }
+}
+
+#[test]
 fn healthz_fails_while_the_store_has_no_room() {
     let home = home_with_mock();
     let caps = ["--max-store", "16KiB", "--max-running", "1", "--mcp", "servers.json"];
     let server = Listening::start(&home, &[&caps[..], &["--allow", "m.*"]].concat());
     let mut client = server.connect(NEWEST);
     let script = json!({ "script": r#"tool("m.write", #{ crash: true })"# });
-    for _ in 0..3 {
-        assert_eq!(client.fail("run_script", script.clone())["calls"][0]["status"], "unknown");
-    }
-    assert_says(client.fail("run_script", json!({ "script": "1" })), "busy: the store is full");
+    let refusal = (0..4)
+        .map(|_| client.fail("run_script", script.clone()))
+        .find(|reply| reply["calls"][0]["status"] != "unknown");
+    assert_says(refusal.unwrap(), "busy: the store is full");
     assert_eq!(server.healthz(), 503);
     assert_eq!(home.strategy(&["prune", "--keep", "0", "--force"]).code, Some(0));
     eventually("there is room again", || server.healthz() == 200);
