@@ -36,7 +36,7 @@ limit_flags! {
     max_calls: "COUNT",
     /// One tool call; the guest can catch this one (default none)
     call_timeout: "TIME",
-    /// Calls of one batch in flight (default 16)
+    /// Calls in flight at once (default 16)
     concurrency: "COUNT",
     /// Each of stdout and stderr; the rest is dropped (default 1MiB)
     max_log: "SIZE",

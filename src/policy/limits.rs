@@ -74,7 +74,7 @@ pub struct Limits {
     /// One tool call. Unlike the others, this one reaches the guest as an error.
     #[serde(rename = "call_timeout_ms", with = "milliseconds")]
     pub call_timeout: Limit<Duration>,
-    /// Calls of one batch in flight.
+    /// Calls in flight at once.
     pub concurrency: Limit<NonZeroU64>,
     /// Each of stdout and stderr. The rest is dropped and flagged, and the run goes on.
     pub max_log: Limit<u64>,

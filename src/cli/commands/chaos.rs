@@ -17,7 +17,7 @@ use crate::{Error, ErrorKind, Fault, Policy, Result, Store, Strategy};
 
 #[derive(Args)]
 pub(crate) struct ChaosArgs {
-    /// A script (.rhai, .py) or a module (.wasm, .wat); `-` is a script on stdin
+    /// A script (.rhai, .py, .js, .ts) or a module (.wasm, .wat); `-` is a script on stdin
     file: PathBuf,
     #[command(flatten)]
     language: input::LanguageFlag,

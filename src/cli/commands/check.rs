@@ -15,7 +15,7 @@ use crate::{Findings, Result, Strategy};
 
 #[derive(Args)]
 pub(crate) struct CheckArgs {
-    /// A script (.rhai, .py) or a module (.wasm, .wat); `-` is a script on stdin
+    /// A script (.rhai, .py, .js, .ts) or a module (.wasm, .wat); `-` is a script on stdin
     file: PathBuf,
     /// Exit 1 on a warning too
     #[arg(long)]

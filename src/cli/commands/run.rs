@@ -15,7 +15,7 @@ use crate::cli::{Context, Exit, signals};
 
 #[derive(Args)]
 pub(crate) struct RunArgs {
-    /// A script (.rhai, .py) or a module (.wasm, .wat); `-` is a script on stdin
+    /// A script (.rhai, .py, .js, .ts) or a module (.wasm, .wat); `-` is a script on stdin
     #[arg(required_unless_present = "list_faults")]
     file: Option<PathBuf>,
     /// Arguments for the guest
