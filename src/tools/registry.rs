@@ -102,7 +102,6 @@ impl Tools {
         self
     }
 
-    #[cfg(feature = "mcp")]
     pub(crate) fn configured_from(mut self, file: PathBuf) -> Self {
         Arc::make_mut(&mut self.0).files.push(file);
         self
