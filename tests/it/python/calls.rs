@@ -111,3 +111,18 @@ fn a_loose_name_finds_a_tool_of_an_mcp_server() {
     assert_eq!(report["calls"][0]["tool"], "every-thing.get-sum");
     assert_eq!(lab.json(0, "replay last")["output"], report["output"]);
 }
+
+#[test]
+fn a_raw_call_gives_the_whole_mcp_result_whether_it_blocks_or_is_awaited() {
+    let (lab, _) = (crate::audit::Lab::new(), python(""));
+    let server = json!({ "command": servers::real("everything") });
+    lab.write("servers.json", json!({ "mcpServers": { "e": server } }).to_string());
+    let script = "import asyncio
+results = [tool.raw('e.echo', message='a'), await tool.raw('e.echo', {'message': 'b'})]
+results += await asyncio.gather(*(tool.raw('e.echo', message=text) for text in 'cd'))
+[result['content'][0]['text'] for result in results] + [tool.raw('echo', raw=1)]";
+    lab.write("a.py", script);
+    let report = lab.json(0, "run a.py --mcp servers.json --allow e.* --allow echo");
+    assert_eq!(report["output"], json!(["Echo: a", "Echo: b", "Echo: c", "Echo: d", { "raw": 1 }]));
+    assert_eq!(lab.json(0, "replay last")["output"], report["output"]);
+}

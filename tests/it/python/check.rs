@@ -26,6 +26,7 @@ async fn each_mistake_is_found_on_its_line() {
         ("class A:\n    n = 1\n    def f(self):\n        return n", 4, "`n` is not defined"),
         ("x = 1\nimport numpy", 2, "no module `numpy`"),
         ("x = 1\ntool('t.get_user', id=1)", 2, "did you mean `t.get-user`"),
+        ("x = 1\ntool.raw('t.get_user', id=1)", 2, "did you mean `t.get-user`"),
         ("x = 1\nawait tools.t.get_usr(id=1)", 2, "no tool `t.get_usr`"),
         ("x = 1\nawait tools.t.get_user(idd=1)", 2, "id"),
         ("x = 1\nawait tools['t.get-user']({})", 2, "id"),

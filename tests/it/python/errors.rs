@@ -75,8 +75,13 @@ async fn common_slips_get_their_remedy() {
         ("tools.echo(1)", "await it"),
         ("value = tool('echo', 1)\nawait value", "has given its value already"),
         ("import asyncio\nawait tools.echo(1)\nasyncio.run(tools.echo(1))", "`await main()`"),
+        (
+            "import asyncio\nget = lambda n: tool('echo', n=n)\nawait asyncio.gather(*map(get, [1]))",
+            "`tools[NAME](…)` gives something to await",
+        ),
         ("exit(3)", "exited with status 3"),
         ("import sys\nsys.exit('no rows')", "no rows"),
     ])
     .await;
+    assert_eq!(failure(python("{tool('echo')}")).await.help, None);
 }

@@ -3,6 +3,7 @@
 mod bad_input;
 mod calls;
 mod check;
+mod dates;
 mod docs;
 mod errors;
 mod libraries;

@@ -142,8 +142,33 @@ async fn a_call_that_is_out_when_the_script_ends_is_left_to_end() {
     for (end, outcome) in [("1", Outcome::Ok), ("1 / 0", Outcome::Failed)] {
         let report = python(&format!("{start}{end}")).tools(Board::new().tools()).await.unwrap();
         assert_eq!((report.outcome, statuses(&report)), (outcome, vec![Ok]));
-        assert!(report.warnings.iter().any(|it| it.line == Some(2)), "{:?}", report.warnings);
+        let names_the_task = report.warnings.iter().any(|it| it.line == Some(2));
+        assert_eq!(names_the_task, outcome == Outcome::Ok, "{:?}", report.warnings);
     }
+}
+
+#[tokio::test]
+async fn work_that_an_error_cuts_short_is_reported_only_if_the_script_goes_on() {
+    let start = "import asyncio
+async def later(call):
+    await asyncio.sleep(3600)
+    await call
+async def main():
+    await asyncio.gather(tools.no.such(), later(tools.echo(1)))
+";
+    for end in [
+        "await main()",
+        "asyncio.run(main())",
+        "asyncio.new_event_loop().run_until_complete(main())",
+        "calls = [tools.no.such(), tools.echo(1)]\nfor call in calls:\n    await call",
+    ] {
+        let report = python(&format!("{start}{end}")).await.unwrap();
+        assert!(report.error.unwrap().message.contains("no.such"), "{end}");
+        assert_eq!(report.warnings, [], "{end}");
+    }
+    let caught = format!("{start}try:\n    asyncio.run(main())\nexcept ToolError:\n    pass");
+    let warnings = expect_output(python(&caught), "null").await.warnings;
+    assert!(warnings[0].message.contains("`later` was not awaited to its end"), "{warnings:?}");
 }
 
 #[tokio::test]

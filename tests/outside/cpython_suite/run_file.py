@@ -25,7 +25,9 @@ tests = cases(unittest.defaultTestLoader.loadTestsFromModule(module))
 suite = unittest.TestSuite(test for test in tests if not test.id().endswith(left_out))
 log = io.StringIO()
 result = unittest.TextTestRunner(log).run(suite)
-passed = result.testsRun - len(result.skipped)
+# A test is listed once for each of its subtests that was skipped.
+skipped = len({getattr(test, "test_case", test).id() for test, _ in result.skipped})
+passed = result.testsRun - skipped
 if not result.wasSuccessful() or passed <= 0:
     sys.exit(log.getvalue())
-f"{input['file']}: {passed} passed, {len(result.skipped)} skipped\n"
+f"{input['file']}: {passed} passed, {skipped} skipped\n"

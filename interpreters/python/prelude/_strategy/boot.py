@@ -54,7 +54,7 @@ def prepare() -> None:
         quit=_sitebuiltins.Quitter("quit", "EOF"),
         license=lambda: print(_archive.read("licences").decode()),
     )
-    vars(builtins)[script.AWAITABLE] = lambda it: calls.awaitable_tool if it is calls.tool else it
+    vars(builtins)[script.AWAITABLE] = calls.awaitable_form
     namespace = vars(sys.modules["__main__"])
     blank = namespace.copy()
     # A script's end looks at every object that is not frozen.
@@ -119,6 +119,7 @@ def run_script() -> None:
         fail(failure, output_line)
         # Reached only if the script has replaced `fail`. main.c then fails the run.
         raise failure
+    notes.send_held()
 
 
 def check_script() -> None:

@@ -63,10 +63,11 @@ def _encode_arguments(args: Any, keywords: dict[str, Any]) -> str:
     return encode(args, "args")
 
 
-def _request(name: str, arguments: str) -> str:
+def _request(name: str, arguments: str, is_raw: bool = False) -> str:
     if not isinstance(name, str):
         raise TypeError(f"a tool's name is a string, not {type(name).__name__}")
-    return f'{{"tool":{encode(name, "the name")},"args":{arguments}}}'
+    raw = ',"raw":true' if is_raw else ""
+    return f'{{"tool":{encode(name, "the name")},"args":{arguments}{raw}}}'
 
 
 def _exact_name(written: str) -> str:
@@ -79,14 +80,16 @@ def _exact_name(written: str) -> str:
     return str(name)
 
 
-async def _call(name: str, is_exact: bool, arguments: str) -> Any:
+async def _call(name: str, is_exact: bool, arguments: str, is_raw: bool) -> Any:
     if not is_exact:
         name = _exact_name(name)
-    return _value_of(await loop.exchange(_request(name, arguments)), name)
+    return _value_of(await loop.exchange(_request(name, arguments, is_raw)), name)
 
 
-def _awaitable(name: str, is_exact: bool, arguments: str) -> Coroutine[Any, Any, Any]:
-    call = _call(name, is_exact, arguments)
+def _awaitable(
+    name: str, is_exact: bool, arguments: str, is_raw: bool = False
+) -> Coroutine[Any, Any, Any]:
+    call = _call(name, is_exact, arguments, is_raw)
     # For the warning about a call that is never awaited.
     call.__qualname__ = str(name)  # type: ignore[attr-defined]
     return call
@@ -100,9 +103,30 @@ def tool(name: str, args: Any = _NO_ARGUMENTS, /, **keywords: Any) -> Any:
     return _value_of(_host.dispatch(_request(name, arguments)), name)
 
 
-def awaitable_tool(name: str, args: Any = _NO_ARGUMENTS, /, **keywords: Any) -> Any:
-    """What `tool` stands for among the arguments of `asyncio.gather` and the like."""
+def raw(name: str, args: Any = _NO_ARGUMENTS, /, **keywords: Any) -> Any:
+    """As `tool`, but gives an MCP tool's whole result, untouched."""
+    arguments = _encode_arguments(args, keywords)
+    if _host.caller_awaits():
+        return _awaitable(name, True, arguments, is_raw=True)
+    return _value_of(_host.dispatch(_request(name, arguments, is_raw=True)), name)
+
+
+tool.raw = raw  # type: ignore[attr-defined]
+
+
+def _awaitable_tool(name: str, args: Any = _NO_ARGUMENTS, /, **keywords: Any) -> Any:
     return _awaitable(name, True, _encode_arguments(args, keywords))
+
+
+def _awaitable_raw(name: str, args: Any = _NO_ARGUMENTS, /, **keywords: Any) -> Any:
+    return _awaitable(name, True, _encode_arguments(args, keywords), is_raw=True)
+
+
+def awaitable_form(function: object) -> object:
+    """What a function stands for among the arguments of `asyncio.gather` and the like."""
+    if function is tool:
+        return _awaitable_tool
+    return _awaitable_raw if function is raw else function
 
 
 def metric(name: str, value: Any) -> None:

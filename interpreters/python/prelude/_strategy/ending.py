@@ -14,7 +14,7 @@ import _host
 
 from . import script
 from .loop import abandon_tasks
-from .notes import warn
+from .notes import Diagnostic, diagnostic, held, send, warn
 
 # A file is closed before the one that it writes to.
 _CLOSING_ORDER = (io.TextIOWrapper, object, io.BufferedWriter, io.BufferedRandom, io.FileIO)
@@ -36,7 +36,7 @@ def finish() -> None:
     for item in objects:
         if isinstance(item, CoroutineType):
             if inspect.getcoroutinestate(item) == inspect.CORO_CREATED:
-                _warn_never_awaited(item)
+                held.append(_never_awaited(item))
         elif isinstance(item, io.IOBase):
             files.append(item)
         elif hasattr(type(item), "__del__") and not isinstance(item, GeneratorType):
@@ -71,7 +71,7 @@ def _is_open_file(file: Any) -> bool:
         return False
 
 
-def _warn_never_awaited(coroutine: "CoroutineType[Any, Any, Any]") -> None:
+def _never_awaited(coroutine: "CoroutineType[Any, Any, Any]") -> Diagnostic:
     is_call = coroutine.cr_code.co_filename.endswith("/_strategy/calls.py")
     name = coroutine.__qualname__
     message = (
@@ -79,7 +79,15 @@ def _warn_never_awaited(coroutine: "CoroutineType[Any, Any, Any]") -> None:
         if is_call
         else f"`{name}(…)` was never awaited, so it never ran"
     )
-    warn(message, line=script.origin_of(coroutine), help="write `await` before it")
+    return diagnostic(message, script.origin_of(coroutine), help="write `await` before it")
+
+
+def _warn_never_awaited(coroutine: "CoroutineType[Any, Any, Any]") -> None:
+    # A task that is stopped drops the coroutines that it had yet to await.
+    if held:
+        held.append(_never_awaited(coroutine))
+    else:
+        send("warning", _never_awaited(coroutine))
 
 
 def _warn_unraisable(unraisable: "sys.UnraisableHookArgs") -> None:

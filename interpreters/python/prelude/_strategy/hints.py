@@ -19,6 +19,7 @@ _BY_MESSAGE = [
     (r"'coroutine'|not coroutine", _AWAIT),
     (r"can't be used in 'await'|an awaitable is required|a coroutine was expected", _BLOCKS),
     (r"from a running event loop|loop is already running", "write `await main()` instead"),
+    (r"unsupported locale setting", "the only locales here are C, POSIX and C.UTF-8"),
     (r"unknown url type: https|has no attribute 'HTTPSConnection'", NO_NETWORK),
 ]
 _REFUSED = (errno.ENOENT, errno.EACCES, errno.EPERM, errno.EROFS)
@@ -62,7 +63,15 @@ def hint_for(error: BaseException, line: int | None) -> str | None:
     text = script.lines[line - 1] if line and line <= len(script.lines) else ""
     if "object is not callable" in message and re.search(r"\binput\(", text):
         return "`input` is the run's input itself, and there is no keyboard to read"
+    # asyncio hashes what it is given before it looks at whether that can be awaited.
+    if message.startswith("unhashable type") and _is_raised_by_asyncio(error):
+        return _BLOCKS
     return next((hint for pattern, hint in _BY_MESSAGE if re.search(pattern, message)), None)
+
+
+def _is_raised_by_asyncio(error: BaseException) -> bool:
+    files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
+    return files[-1:] == ["/.python/asyncio/tasks.py"]
 
 
 def _spelling(error: BaseException) -> str | None:

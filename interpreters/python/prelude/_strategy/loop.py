@@ -11,7 +11,7 @@ from typing import Any
 import _host
 
 from . import script
-from .notes import warn
+from .notes import diagnostic, held, warn
 
 # Each look for answers is a line in the journal, so a loop with work to do seldom looks.
 _BUSY_TURNS_PER_LOOK = 8
@@ -181,11 +181,8 @@ def _warn_abandoned(task: asyncio.Task[Any]) -> None:
     what = getattr(coroutine, "__qualname__", task.get_name())
     # That is the script itself, which a deadlock leaves waiting.
     if what != "<module>":
-        warn(
-            f"the task `{what}` was not awaited to its end, so it was stopped",
-            line=script.origin_of(coroutine),
-            help="await it, or cancel it",
-        )
+        message = f"the task `{what}` was not awaited to its end, so it was stopped"
+        held.append(diagnostic(message, script.origin_of(coroutine), help="await it, or cancel it"))
 
 
 def run(main: Coroutine[Any, Any, Any]) -> Any:

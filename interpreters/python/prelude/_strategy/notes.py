@@ -14,6 +14,9 @@ _LONGEST_TEXT = 8000
 
 Diagnostic = dict[str, object]
 
+# Warnings of work left undone. If the script fails, its error is the cause, and they are not sent.
+held: list[Diagnostic] = []
+
 
 def diagnostic(
     message: str, line: int | None = None, column: int | None = None, help: str | None = None
@@ -44,6 +47,11 @@ def warn(
         message = f"{message}: {summary(error)}"
         line, column = place_of(error)
     send("warning", diagnostic(message, line, column, help))
+
+
+def send_held() -> None:
+    while held:
+        send("warning", held.pop(0))
 
 
 def summary(error: BaseException) -> str:

@@ -40,9 +40,9 @@ def parse(text: str) -> ast.Module:
 def build(tree: ast.Module, text: str) -> CodeType:
     """Code whose value is the script's output, or a coroutine of it. This changes `tree`."""
     _return_last_expression(tree.body, calls_count=True)
-    if "asyncio" in text and "tool(" in text:
+    if "asyncio" in text and ("tool(" in text or "tool.raw(" in text):
         for call in list(scheduled_calls(tree)):
-            if isinstance(call.func, ast.Name) and call.func.id == "tool":
+            if getattr(without_raw(call.func), "id", None) == "tool":
                 through = ast.copy_location(ast.Name(AWAITABLE, ast.Load()), call.func)
                 call.func = ast.copy_location(ast.Call(through, [call.func], []), call.func)
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
@@ -53,6 +53,13 @@ def build(tree: ast.Module, text: str) -> CodeType:
         error.offset = column(error.lineno or 1, (error.offset or 1) - 1)
         raise
     return code
+
+
+def without_raw(function: ast.expr) -> ast.expr:
+    """The `tool` of `tool.raw`. Anything else is given back."""
+    if isinstance(function, ast.Attribute) and function.attr == "raw":
+        return function.value
+    return function
 
 
 def _return_last_expression(block: list[ast.stmt], calls_count: bool) -> None:

@@ -3,6 +3,7 @@
 import ast
 
 from ..notes import Diagnostic, send
+from ..script import without_raw
 from .tree import Bindings, Parents, place, root_of
 
 
@@ -11,7 +12,7 @@ def note_calls(tree: ast.Module, parents: Parents) -> None:
     for node in ast.walk(tree):
         if not isinstance(node, ast.Call):
             continue
-        if bindings.is_builtin(node.func, "tool") and node.args:
+        if bindings.is_builtin(without_raw(node.func), "tool") and node.args:
             _note(node, _text(node.args[0]), node.args[1:], is_loose=False)
         elif bindings.is_builtin(root_of(node.func), "tools"):
             is_loose = any(isinstance(part, ast.Attribute) for part in ast.walk(node.func))
