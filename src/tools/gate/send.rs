@@ -13,6 +13,7 @@ use super::approval::ask_entry;
 use super::check::CheckedCall;
 use super::inject::{self, FaultState};
 use super::request::Replies;
+use super::scheduler::Phase;
 use super::{Gate, OpenCall};
 use crate::base::json;
 use crate::base::outcome::Stop;
@@ -156,8 +157,11 @@ impl Gate {
             inject::finish(injector, tape, &mut finished)?;
         }
         let Finished { call, effect, mut answer, .. } = finished;
+        // A guest that has ended acts on no reply, so the record's lack of one spoils nothing.
+        let is_running = self.scheduler.as_ref().is_none_or(|calls| calls.phase == Phase::Running);
         if let (Some(playback), Some(error)) = (&self.playback, answer.error())
             && error.is_cancellation()
+            && is_running
         {
             *error = playback.miss_cancelled(&call.request.tool);
         }

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 use strategy_runtime::chaos::{Campaign, Results, Verdict};
-use strategy_runtime::{CallStatus, Outcome, Tools};
+use strategy_runtime::{CallStatus, Outcome, Strategy, Tools};
 
 use super::{Board, DRIVER, policy, statuses, steps};
+use crate::support::languages::languages;
 use crate::support::runtime;
 
 fn campaign(program: &str, faults: &[&str]) -> Campaign {
@@ -45,6 +46,24 @@ async fn a_cancelled_write_still_took_effect_in_a_trial() {
         assert!(results.count(verdict) > 0, "{}", json!(results));
         assert_eq!(results.count(Verdict::SilentlyWrong), 0);
     }
+}
+
+#[tokio::test]
+async fn a_trial_that_fails_before_it_cancels_a_call_is_still_judged() {
+    languages();
+    let script = Strategy::typescript(
+        r#"const stop = new AbortController();
+        const slow = tool("t.write", ["a", "never"], { signal: stop.signal }).catch(() => null);
+        await tool("t.read", ["b", "a"]);
+        stop.abort();
+        await slow"#,
+    );
+    let campaign =
+        Campaign::new(runtime(), &script).policy(policy(&[])).tools(Board::new().tools());
+    let fault = "auth_error:tool=t.read".parse().unwrap();
+    let results = campaign.faults([fault]).seed(7).trials(10).await.unwrap();
+    assert_eq!(results.count(Verdict::Inconclusive), 0, "{}", json!(results));
+    assert!(results.count(Verdict::FailedLoudly) > 0, "{}", json!(results));
 }
 
 #[tokio::test]
