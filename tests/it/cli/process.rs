@@ -125,7 +125,9 @@ fn a_journal_or_an_output_that_cannot_grow_is_a_host_error() {
 #[test]
 fn it_runs_in_four_gigabytes_of_address_space() {
     let home = home_with(r#""hello""#);
-    let ran = Ran::from(after("ulimit -v 4000000", &home, "run a.rhai").output().unwrap());
+    let ran = Ran::from(
+        after("ulimit -v 4000000", &home, "run a.rhai --compile-timeout none").output().unwrap(),
+    );
     assert_eq!((ran.code, &*ran.stdout), (Some(0), "hello"), "{ran:?}");
 }
 
