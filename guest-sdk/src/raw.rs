@@ -41,7 +41,7 @@ pub fn fail(error: &[u8]) -> ! {
     host::fail(error)
 }
 
-#[cfg(target_arch = "wasm32")]
+#[cfg(all(target_arch = "wasm32", not(target_env = "p2")))]
 #[allow(unsafe_code, reason = "calls the host's imports")]
 mod host {
     #[link(wasm_import_module = "strategy_v1")]
@@ -142,3 +142,8 @@ mod host {
         panic!("{NO_HOST}")
     }
 }
+
+#[cfg(all(target_arch = "wasm32", target_env = "p2"))]
+#[allow(unsafe_code, reason = "calls the host's imports")]
+#[path = "../component/host.rs"]
+mod host;

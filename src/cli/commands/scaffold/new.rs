@@ -12,7 +12,7 @@ macro_rules! embed {
 
 /// The SDK is on no registry, and an installed binary has no checkout, so it travels inside us.
 const SDK: &[(&str, &str)] = &embed! {
-    "Cargo.toml" "macros/Cargo.toml" "macros/src/lib.rs"
+    "Cargo.toml" "component/host.rs" "macros/Cargo.toml" "macros/src/lib.rs"
     "src/call.rs" "src/codec.rs" "src/entry.rs" "src/error.rs" "src/finite.rs" "src/host.rs"
     "src/lib.rs" "src/raw.rs" "src/report.rs" "src/started.rs" "src/testing.rs"
 };
