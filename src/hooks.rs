@@ -48,6 +48,6 @@ pub(crate) use crate::tools::builtins::{ECHO, is_built_in};
 #[cfg(feature = "model")]
 pub(crate) use crate::tools::{
     Response,
-    http::{cause_of, client_for, is_refusal, read_body},
+    http::{cause_of, client_for, is_certificate_refusal, is_refusal, read_body, retry_after},
     secrets::Secrets,
 };

@@ -1,12 +1,24 @@
 //! The HTTP client that tools reach their servers with.
 
 use std::error::Error;
+use std::io;
 use std::net::IpAddr;
 use std::time::Duration;
 
+use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
+use reqwest::header::{HeaderMap, RETRY_AFTER};
 use reqwest::{Client, ClientBuilder, Response, Url, redirect, retry};
+use rustls::CertificateError::{
+    BadSignature, NotValidForName, NotValidForNameContext, UnknownIssuer,
+};
+use rustls::Error::InvalidCertificate;
+
+use crate::base::remedy::Remedy;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+const TRUST_ITS_AUTHORITY: &str = "add the certificate of the authority that signed the server's to \
+    the system's, or set SSL_CERT_FILE to a PEM file that holds it";
 
 /// Starts a client for requests to `url`.
 ///
@@ -23,25 +35,75 @@ pub(crate) fn client_for(url: &Url) -> ClientBuilder {
         .retry(retry::never());
     if is_loopback(url) {
         builder = builder.no_proxy();
-        if url.scheme() == "http" {
-            // Loading the system's certificates is slow, and fails where there are none.
-            builder = builder.tls_certs_only([]);
-        }
+    }
+    if url.scheme() == "http" && (is_loopback(url) || !has_tls_proxy()) {
+        // Loading the system's certificates is slow, and fails where there are none.
+        builder = builder.tls_certs_only([]);
     }
     builder
 }
 
-fn is_loopback(url: &Url) -> bool {
+/// Whether plain requests go to a proxy that is itself reached over TLS.
+fn has_tls_proxy() -> bool {
+    ["HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"]
+        .into_iter()
+        .any(|name| std::env::var(name).is_ok_and(|proxy| proxy.starts_with("https://")))
+}
+
+pub(crate) fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 
 /// Why a request failed. Leaves out reqwest's own message, which quotes the URL and any secret in it.
 pub(crate) fn cause_of(error: &reqwest::Error) -> String {
-    match std::iter::successors(error.source(), |&cause| cause.source()).last() {
+    let cause = match causes(error).last() {
         Some(root) => root.to_string(),
         None => error.status().map_or("the request failed".into(), |code| format!("HTTP {code}")),
+    };
+    let change = match tls_error(error) {
+        Some(InvalidCertificate(UnknownIssuer | BadSignature)) => TRUST_ITS_AUTHORITY,
+        Some(InvalidCertificate(NotValidForName | NotValidForNameContext { .. })) => {
+            "use a host name that the certificate has"
+        }
+        Some(InvalidCertificate(_)) => "give the server a valid certificate from an authority",
+        Some(_) if error.is_builder() => TRUST_ITS_AUTHORITY,
+        _ => return cause,
+    };
+    format!("{cause} ({})", Remedy::Configure(change))
+}
+
+/// Whether we refused the server's certificate, which trying again will not change.
+pub(crate) fn is_certificate_refusal(error: &reqwest::Error) -> bool {
+    matches!(tls_error(error), Some(InvalidCertificate(_)))
+}
+
+fn tls_error(error: &reqwest::Error) -> Option<&rustls::Error> {
+    causes(error).find_map(|cause| cause.downcast_ref())
+}
+
+fn causes(error: &reqwest::Error) -> impl Iterator<Item = &(dyn Error + 'static)> {
+    std::iter::successors(error.source(), |&cause| {
+        // The `source` of an I/O error skips the error that it wraps.
+        match cause.downcast_ref::<io::Error>().and_then(io::Error::get_ref) {
+            Some(wrapped) => Some(wrapped),
+            None => cause.source(),
+        }
+    })
+}
+
+/// The wait that a response asks for: in milliseconds, in seconds, or until a date.
+pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let header = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
+    let seconds = |text: &str| Duration::try_from_secs_f64(text.parse().ok()?).ok();
+    if let Some(millis) = header("retry-after-ms").and_then(seconds) {
+        return Some(millis / 1000);
     }
+    let text = header(RETRY_AFTER.as_str())?;
+    seconds(text).or_else(|| {
+        let date = DateTimeParser::new().parse_timestamp(text).ok()?;
+        Some(Timestamp::now().duration_until(date).try_into().unwrap_or_default())
+    })
 }
 
 /// A response's body, or `None` if it is over `most` bytes.

@@ -161,7 +161,7 @@ impl Client {
             spent.unanswered = Tokens::default();
         }
         let response = sent.map_err(|error| self.unreachable(&error))?;
-        let (status, wait) = (response.status(), retry::asked_for(response.headers()));
+        let (status, wait) = (response.status(), hooks::retry_after(response.headers()));
         let body = self.read(response).await;
         let bytes = if status.is_success() { body? } else { body.unwrap_or_default() };
         let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
@@ -241,7 +241,10 @@ impl Client {
 
     fn unreachable(&self, error: &reqwest::Error) -> ToolError {
         let what = format!("cannot be reached: {}", cause_of(error));
-        let mut unreachable = self.error(ToolErrorKind::Unavailable, &what);
+        // Of these two, only `Unavailable` is tried again.
+        let is_lasting = hooks::is_certificate_refusal(error);
+        let kind = if is_lasting { ToolErrorKind::Failed } else { ToolErrorKind::Unavailable };
+        let mut unreachable = self.error(kind, &what);
         unreachable.maybe_applied = !error.is_connect();
         unreachable
     }
