@@ -95,7 +95,7 @@ impl RuntimeBuilder {
     }
 
     /// Lays out this many sandboxes in advance, which makes a run several times cheaper to start.
-    /// Each takes about 4 GiB of address space, and no memory. Runs beyond the pool still go ahead.
+    /// Each takes about 8 GiB of address space, and no memory. Runs beyond the pool still go ahead.
     /// Under `ulimit -d` there may be fewer: together they take at most an eighth of what that leaves.
     pub fn pool(mut self, slots: u32) -> Self {
         self.pool = slots;

@@ -7,7 +7,7 @@ use std::process::Stdio;
 
 use flate2::bufread::GzDecoder;
 use tokio::io::AsyncWriteExt;
-use wasmparser::Parser;
+use wasmparser::{Parser, Validator, WasmFeatures};
 use wasmtime::Engine;
 use wast::parser::ParseBuffer;
 
@@ -24,6 +24,8 @@ pub(super) const INVALID: u8 = 2;
 const COMPONENT: &str = "the module is a component, not a core module";
 pub(super) const HOW_TO_BUILD: &str = "build a WASI preview 1 command: `strategy build DIR`, \
     `cargo build --target wasm32-wasip1` on a binary crate, or `clang --target=wasm32-wasi`";
+const LEGACY_EXCEPTIONS: &str = "it has the old encoding of exceptions: compile it with \
+    `-mllvm -wasm-use-legacy-eh=false`, or convert it with `wasm-opt --translate-to-exnref`";
 
 /// Says what a file is, if its first bytes show that it is no core module. Parses nothing.
 pub(super) fn sniff(bytes: &[u8]) -> Result<()> {
@@ -107,10 +109,19 @@ pub(super) fn precompile(engine: &Engine, module: &[u8]) -> Result<Vec<u8>> {
         }
         let cause = format!("{cause:#}");
         let first_line = clip(cause.lines().next().unwrap_or_default(), 2000);
-        Error::invalid(format!("this module cannot run here: {first_line}")).with_help(format!(
-            "threads, exceptions, GC and 64-bit memories are off; {HOW_TO_BUILD}"
-        ))
+        let help = if needs_legacy_exceptions(&binary) {
+            LEGACY_EXCEPTIONS.to_owned()
+        } else {
+            format!("threads, GC and 64-bit memories are off; {HOW_TO_BUILD}")
+        };
+        Error::invalid(format!("this module cannot run here: {first_line}")).with_help(help)
     })
+}
+
+fn needs_legacy_exceptions(binary: &[u8]) -> bool {
+    let is_valid = |features| Validator::new_with_features(features).validate_all(binary).is_ok();
+    !is_valid(WasmFeatures::WASM3)
+        && is_valid(WasmFeatures::WASM3 | WasmFeatures::LEGACY_EXCEPTIONS)
 }
 
 /// A large interpreter is embedded, stored and exported in gzip's form, and unpacked only to compile.

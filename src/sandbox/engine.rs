@@ -6,6 +6,7 @@ use rustix::process::{Resource, getrlimit};
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 
 use super::meter::MAX_TABLE_ELEMENTS;
+use super::trap::KEPT_FRAMES;
 use crate::base::memory;
 
 const GUEST_STACK: usize = 4 << 20;
@@ -31,7 +32,9 @@ pub(super) fn pooled(slots: u32) -> Option<Engine> {
         return None;
     }
     let mut pool = PoolingAllocationConfig::new();
-    pool.total_core_instances(slots).total_memories(slots).total_tables(slots).total_stacks(slots);
+    pool.total_core_instances(slots).total_tables(slots).total_stacks(slots);
+    // A guest that throws exceptions keeps them in a heap, which takes the place of a memory.
+    pool.total_gc_heaps(slots).total_memories(slots.saturating_mul(2));
     pool.table_elements(MAX_TABLE_ELEMENTS);
     // Resetting the few pages that a run dirtied is far cheaper than faulting them in again, but
     // only if the kernel can say which they are.
@@ -52,7 +55,9 @@ fn config() -> Config {
     config.wasm_branch_hinting(true);
     // The ABI's pointers are 32 bits wide.
     config.wasm_memory64(false);
-    config.wasm_backtrace_max_frames(NonZeroUsize::new(8));
+    // Exceptions are on. With structs and arrays, a collection could run long and use no fuel.
+    config.wasm_gc(false);
+    config.wasm_backtrace_max_frames(NonZeroUsize::new(KEPT_FRAMES));
     config.native_unwind_info(false).generate_address_map(false);
     leave_out_avx512(&mut config);
     if address_space_is_limited() {

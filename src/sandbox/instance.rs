@@ -5,15 +5,13 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use tokio::sync::OwnedSemaphorePermit;
-use wasmtime::{InstancePre, Memory, Store, Trap, WasmBacktrace};
+use wasmtime::{InstancePre, Memory, Store};
 
 use super::meter::{MemoryBudget, Meter};
+use super::trap;
 use crate::base::outcome::Stop;
-use crate::base::remedy::Remedy;
-use crate::base::text::clip;
-use crate::base::units::show_count;
 use crate::host::Host;
-use crate::{Diagnostic, Limit, Outcome, Usage};
+use crate::{Limit, Usage};
 
 /// A guest hands back its thread after this much fuel: well under a millisecond of ordinary code.
 const FUEL_PER_TURN: u64 = 1_000_000;
@@ -51,7 +49,7 @@ impl InstanceSlot {
 impl Instance {
     pub fn new(slot: InstanceSlot, host: Host) -> Self {
         let fuel = host.limits().fuel.ceiling().unwrap_or(u64::MAX);
-        let meter = Meter { limit: host.limits().memory, used: 0, shared: slot.memory.clone() };
+        let meter = Meter::new(host.limits().memory, slot.memory.clone());
         let mut store =
             Store::new(slot.linked.module().engine(), Guest { host, memory: None, meter });
         store.limiter(|guest| &mut guest.meter);
@@ -83,7 +81,9 @@ impl Instance {
         };
         let stop = match ended {
             Ok(()) => Stop::Exit(0),
-            Err(error) => error.downcast().unwrap_or_else(|error| self.explain(&error)),
+            Err(error) => error.downcast().unwrap_or_else(|error| {
+                trap::explain(&error, self.fuel, self.store.data_mut().meter.refusal.take())
+            }),
         };
         if !self.host().gate.has_open_calls() {
             return stop;
@@ -107,46 +107,4 @@ impl Instance {
         let entry = instance.get_typed_func::<(), ()>(&mut self.store, entry)?;
         entry.call_async(&mut self.store, ()).await
     }
-
-    fn explain(&self, error: &wasmtime::Error) -> Stop {
-        match error.downcast_ref::<Trap>() {
-            Some(Trap::OutOfFuel) => {
-                let message =
-                    format!("the strategy used all of its {} fuel", show_count(self.fuel));
-                let help = format!("look for a loop that never ends, or {}", Remedy::Raise("fuel"));
-                Stop::limit(Outcome::OutOfFuel, message, help)
-            }
-            Some(trap) if *trap == Trap::StackOverflow || ran_off_its_stack(error) => {
-                let help = "look for recursion that never ends, or a value nested very deep";
-                Stop::limit(Outcome::StackOverflow, "the strategy ran out of stack", help)
-            }
-            Some(trap) => {
-                let mut diagnostic = Diagnostic::new(trap.to_string());
-                diagnostic.help = error.downcast_ref().and_then(callers);
-                Stop::halt(Outcome::Failed, diagnostic)
-            }
-            None => Stop::host_error(format!("the sandbox could not run the guest: {error:#}")),
-        }
-    }
-}
-
-/// Compilers keep a second stack at the bottom of the guest's memory, and overflowing it wraps
-/// round to the top addresses. wasmtime gives the address only in its message, so this is
-/// the one place that reads its text, and a test in `tests/it/limits.rs` fails if that changes.
-fn ran_off_its_stack(error: &wasmtime::Error) -> bool {
-    let address = |message: String| {
-        let (_, rest) = message.split_once("at wasm address 0x")?;
-        u64::from_str_radix(rest.split(' ').next()?, 16).ok()
-    };
-    let near_the_top = (1 << 32) - (1 << 20)..(1 << 32) + (1 << 16);
-    let mut faults = error.chain().filter_map(|cause| address(cause.to_string()));
-    // A fault in the first function called is a wild pointer: no stack has grown yet.
-    let deep = error.downcast_ref::<WasmBacktrace>().is_some_and(|trace| trace.frames().len() > 1);
-    deep && faults.any(|address| near_the_top.contains(&address))
-}
-
-fn callers(trace: &WasmBacktrace) -> Option<String> {
-    let names = trace.frames().iter().filter_map(|frame| frame.func_name());
-    let names: Vec<_> = names.map(|name| clip(name, 80)).collect();
-    (!names.is_empty()).then(|| format!("it happened in {}", names.join(", called by ")))
 }

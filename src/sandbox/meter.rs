@@ -1,4 +1,4 @@
-//! The memory limit: one sum over all of a guest's memories and tables.
+//! The memory limit: one sum over all of a guest's memories, tables and exceptions.
 
 use std::fmt::Debug;
 use std::panic::RefUnwindSafe;
@@ -17,9 +17,11 @@ const ELEMENT_BYTES: u64 = size_of::<usize>() as u64;
 const PAGE_BYTES: u64 = 64 << 10;
 
 pub(super) struct Meter {
-    pub limit: Limit<u64>,
+    limit: Limit<u64>,
     pub used: u64,
-    pub shared: Option<Arc<dyn MemoryBudget>>,
+    shared: Option<Arc<dyn MemoryBudget>>,
+    /// The last time that a memory was not let grow.
+    pub refusal: Option<Stop>,
 }
 
 /// Memory that all of a runtime's guests draw on, besides each one's own limit.
@@ -39,6 +41,10 @@ impl Drop for Meter {
 }
 
 impl Meter {
+    pub fn new(limit: Limit<u64>, shared: Option<Arc<dyn MemoryBudget>>) -> Self {
+        Self { limit, used: 0, shared, refusal: None }
+    }
+
     /// Refuses a module that could not even start under `limit`, and names what it needs.
     pub fn admit(module: &Module, limit: Limit<u64>) -> Result<(), Stop> {
         let needs = module.resources_required();
@@ -56,14 +62,14 @@ impl Meter {
     }
 
     /// Growth past the limit stops the run. Growth past the guest's own maximum only fails.
-    fn grow(&mut self, bytes: u64, within_own_maximum: bool) -> wasmtime::Result<bool> {
+    fn grow(&mut self, bytes: u64, within_own_maximum: bool) -> Result<bool, Stop> {
         let total = self.used.saturating_add(bytes);
         if let Some(ceiling) = self.limit.exceeded_by(total) {
             let (size, ceiling) = (show_size(total), show_size(ceiling));
             let message =
                 format!("the strategy asked for {size} ({total} bytes); the limit is {ceiling}");
             let help = format!("hold less data at once, or {}", Remedy::Raise("memory"));
-            return Err(Stop::limit(Outcome::MemoryLimit, message, help).into());
+            return Err(Stop::limit(Outcome::MemoryLimit, message, help));
         }
         if within_own_maximum {
             if let Some(shared) = &self.shared {
@@ -82,7 +88,12 @@ impl ResourceLimiter for Meter {
         wanted: usize,
         max: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        self.grow((wanted - now) as u64, wanted as u64 <= max.map_or(1 << 32, |max| max as u64))
+        let fits = wanted as u64 <= max.map_or(1 << 32, |max| max as u64);
+        let grown = self.grow((wanted - now) as u64, fits);
+        if let Err(Stop::Halt(outcome, error)) = &grown {
+            self.refusal = Some(Stop::Halt(*outcome, error.clone()));
+        }
+        Ok(grown?)
     }
 
     fn table_growing(
@@ -95,7 +106,7 @@ impl ResourceLimiter for Meter {
             let message = format!("a table may have {MAX_TABLE_ELEMENTS} elements, not {wanted}");
             return Err(Stop::limit(Outcome::MemoryLimit, message, "use a smaller table").into());
         }
-        self.grow((wanted - now) as u64 * ELEMENT_BYTES, max.is_none_or(|max| wanted <= max))
+        Ok(self.grow((wanted - now) as u64 * ELEMENT_BYTES, max.is_none_or(|max| wanted <= max))?)
     }
 
     /// A guest that saw the machine run short would not replay the same.

@@ -10,6 +10,7 @@ mod instance;
 mod link;
 mod meter;
 mod nans;
+mod trap;
 mod wasi;
 
 use std::collections::HashMap;

@@ -39,12 +39,9 @@ pub fn module(bytes: &[u8]) -> Vec<u8> {
         max_memory32_bytes: 2 << 20,
         max_tables: 2,
         max_table_elements: 10_000,
-        exceptions_enabled: false,
         gc_enabled: false,
         memory64_enabled: false,
         threads_enabled: false,
-        // They bring `externref`, which needs a collector.
-        reference_types_enabled: false,
         ..Config::default()
     };
     // It gives up on a few strings, but not on the empty one.

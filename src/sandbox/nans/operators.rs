@@ -103,9 +103,9 @@ pub(super) const fn names_a_float(name: &str) -> bool {
     false
 }
 
-/// How many values an instruction takes and leaves. `None` for blocks, branches and calls.
+/// How many values an instruction takes and leaves. `None` for blocks, branches, calls and throws.
 pub(super) fn arity(operator: &Operator<'_>) -> Option<(u32, u32)> {
-    operator.operator_arity(&NoModule)
+    operator.operator_arity(&NoModule).filter(|_| !matches!(operator, ThrowRef))
 }
 
 /// Knows no type and no label, so that only straight-line instructions have an arity.
