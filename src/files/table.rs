@@ -17,6 +17,8 @@ pub(crate) struct DescriptorTable {
     /// The guest path of each grant.
     mounts: Vec<String>,
     open: BTreeMap<u32, Descriptor>,
+    /// The numbers that the guest has moved its standard streams to, which no file may get.
+    pub(crate) streams: [Option<u32>; 3],
 }
 
 #[derive(Debug)]
@@ -113,7 +115,8 @@ impl DescriptorTable {
             is_preopen: true,
             ..Descriptor::new(grant, "", true, OpenFlags::default())
         };
-        Self { open: (FIRST_FD..).zip((0..mounts.len()).map(preopen)).collect(), mounts }
+        let open = (FIRST_FD..).zip((0..mounts.len()).map(preopen)).collect();
+        Self { open, mounts, streams: [None; 3] }
     }
 
     pub(crate) fn get(&self, fd: u32) -> Result<&Descriptor, Errno> {
@@ -138,10 +141,7 @@ impl DescriptorTable {
     /// The number that the next successful open will get.
     pub(crate) fn next_fd(&self) -> u32 {
         let mut next = FIRST_FD;
-        for (&fd, _) in self.open.range(FIRST_FD..) {
-            if fd != next {
-                break;
-            }
+        while self.open.contains_key(&next) || self.streams.contains(&Some(next)) {
             next += 1;
         }
         next

@@ -2,6 +2,7 @@
 
 use super::Host;
 use crate::Progress;
+use crate::files::Errno;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Stream {
@@ -16,8 +17,7 @@ pub(crate) enum Standard {
 }
 
 impl Standard {
-    pub(super) const ALL: [Self; 3] =
-        [Self::Input, Self::Log(Stream::Stdout), Self::Log(Stream::Stderr)];
+    const ALL: [Self; 3] = [Self::Input, Self::Log(Stream::Stdout), Self::Log(Stream::Stderr)];
 }
 
 #[derive(Default)]
@@ -38,17 +38,43 @@ impl Log {
 impl Host {
     /// The standard stream that a descriptor is, if it is one.
     pub fn standard(&self, fd: u32) -> Option<Standard> {
-        *self.standard.get(fd as usize)?
+        self.standard.iter().position(|&held| held == Some(fd)).map(|index| Standard::ALL[index])
     }
 
-    pub fn close_standard(&mut self, fd: u32) -> Option<Standard> {
-        self.standard.get_mut(fd as usize)?.take()
+    /// Fails unless `fd` is a standard stream, a file or a directory.
+    pub fn check_open(&mut self, fd: u32) -> Result<(), Errno> {
+        if self.standard(fd).is_none() {
+            self.files.table()?.get(fd)?;
+        }
+        Ok(())
     }
 
-    pub fn renumber_standard(&mut self, from: u32, to: u32) {
-        let moved = self.close_standard(from);
-        if let Some(slot) = self.standard.get_mut(to as usize) {
-            *slot = moved;
+    pub fn close(&mut self, fd: u32) -> Result<(), Errno> {
+        if self.standard(fd).is_none() {
+            return self.files.table()?.close(fd);
+        }
+        self.move_standard(fd, None);
+        Ok(())
+    }
+
+    /// Gives what is open as `from` the number `to`, and closes what had that.
+    pub fn renumber(&mut self, from: u32, to: u32) -> Result<(), Errno> {
+        self.check_open(from)?;
+        if from == to {
+            return Ok(());
+        }
+        self.close(to)?;
+        if self.standard(from).is_none() {
+            return self.files.table()?.renumber(from, to);
+        }
+        self.move_standard(from, Some(to));
+        Ok(())
+    }
+
+    fn move_standard(&mut self, from: u32, to: Option<u32>) {
+        self.standard = self.standard.map(|held| if held == Some(from) { to } else { held });
+        if let Ok(table) = self.files.table() {
+            table.streams = self.standard;
         }
     }
 

@@ -40,8 +40,8 @@ pub(crate) struct Host {
     /// The reply that the guest is to fetch next.
     pub reply: Option<Vec<u8>>,
     output: Option<Vec<u8>>,
-    /// What descriptors 0 to 2 are, until the guest closes or replaces them.
-    standard: [Option<Standard>; 3],
+    /// The descriptors of stdin, stdout and stderr, which the guest can renumber and close.
+    standard: [Option<u32>; 3],
     stdin_offset: usize,
     stdout: Log,
     stderr: Log,
@@ -59,7 +59,7 @@ impl Host {
             notes: Notes::default(),
             reply: None,
             output: None,
-            standard: Standard::ALL.map(Some),
+            standard: [0, 1, 2].map(Some),
             stdin_offset: 0,
             stdout: Log::default(),
             stderr: Log::default(),

@@ -3,7 +3,7 @@
 use wasmtime::Linker;
 
 use super::layout::{self, ANY_SYNC, APPEND, NONBLOCK, RIGHT_TO_READ, RIGHT_TO_WRITE};
-use super::{MODULE, Wasi, perform, seekable, stat};
+use super::{MODULE, Wasi, perform, stat};
 use crate::files::{Action, Cursor, Errno, Kind};
 use crate::host::{Host, Standard};
 use crate::sandbox::Guest;
@@ -62,10 +62,7 @@ async fn fd_allocate(
 }
 
 async fn fd_close(_: &mut Memory<'_>, host: &mut Host, fd: u32) -> Wasi {
-    if host.close_standard(fd).is_none() {
-        host.files.table()?.close(fd)?;
-    }
-    Ok(())
+    Ok(host.close(fd)?)
 }
 
 async fn fd_datasync(memory: &mut Memory<'_>, host: &mut Host, fd: u32) -> Wasi {
@@ -157,9 +154,8 @@ async fn fd_prestat_dir_name(
     at: u32,
     room: u32,
 ) -> Wasi {
-    let table = host.files.table()?;
-    table.get(fd)?;
-    match table.preopen(fd).ok_or(Errno::Notdir)? {
+    host.check_open(fd)?;
+    match host.files.table().ok().and_then(|table| table.preopen(fd)).ok_or(Errno::Notdir)? {
         name if name.len() > room as usize => Err(Errno::Nametoolong.into()),
         name => Ok(memory.write(at, name.as_bytes())?),
     }
@@ -204,24 +200,8 @@ async fn fd_readdir(
     Ok(memory.write(result, &used.to_le_bytes())?)
 }
 
-/// A file can take a standard stream's number, as `freopen` needs, but not the other way round.
 async fn fd_renumber(_: &mut Memory<'_>, host: &mut Host, from: u32, to: u32) -> Wasi {
-    match (host.standard(from), host.standard(to)) {
-        (Some(_), Some(_)) => host.renumber_standard(from, to),
-        (Some(_), None) => {
-            host.files.table()?.get(to)?;
-            return Err(Errno::Notsup.into());
-        }
-        (None, replaced) => {
-            let table = host.files.table()?;
-            if replaced.is_none() {
-                table.get(to)?;
-            }
-            table.renumber(from, to)?;
-            host.close_standard(to);
-        }
-    }
-    Ok(())
+    Ok(host.renumber(from, to)?)
 }
 
 async fn fd_seek(
@@ -232,7 +212,9 @@ async fn fd_seek(
     whence: u32,
     result: u32,
 ) -> Wasi {
-    seekable(host, fd)?;
+    if host.standard(fd).is_some() {
+        return Err(Errno::Spipe.into());
+    }
     let current = host.files.table()?.file(fd)?.offset;
     let origin = match whence {
         0 => 0,

@@ -5,6 +5,7 @@ mod descriptors;
 mod layout;
 mod paths;
 mod process;
+mod sockets;
 mod time;
 mod transfer;
 
@@ -52,6 +53,7 @@ impl Returned for Wasi {
 
 pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     process::link(linker)?;
+    sockets::link(linker)?;
     descriptors::link(linker)?;
     paths::link(linker)?;
     transfer::link(linker)?;
@@ -76,11 +78,6 @@ async fn stat(host: &mut Host, fd: u32, name: Option<String>, follow: bool) -> W
         FileReply::Stat(stat) => Ok(stat),
         _ => Err(unexpected()),
     }
-}
-
-/// A standard stream has no offset.
-fn seekable(host: &Host, fd: u32) -> Wasi {
-    host.standard(fd).map_or(Ok(()), |_| Err(Errno::Spipe.into()))
 }
 
 fn unexpected() -> WasiError {

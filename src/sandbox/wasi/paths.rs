@@ -122,11 +122,14 @@ async fn path_link(
     to: u32,
     to_length: u32,
 ) -> Wasi {
+    let action = Action::Link { to_fd, to_name: path(memory, to, to_length)? };
+    let name = path(memory, at, length)?;
     if lookup & FOLLOW != 0 {
+        // A bad descriptor is the first fault.
+        host.files.table()?.op(fd, Some(name), action)?;
         return Err(Errno::Inval.into());
     }
-    let action = Action::Link { to_fd, to_name: path(memory, to, to_length)? };
-    change(host, fd, path(memory, at, length)?, action).await
+    change(host, fd, name, action).await
 }
 
 async fn path_rename(

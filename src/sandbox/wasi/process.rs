@@ -1,4 +1,4 @@
-//! Arguments, environment, randomness and exit; and sockets and signals, of which there are none.
+//! Arguments, environment, randomness and exit; and signals, of which there are none.
 
 use std::iter::once;
 
@@ -13,7 +13,6 @@ use crate::sandbox::call::{Memory, link_functions};
 
 /// How much randomness is made between two looks at the deadline.
 const RANDOM_CHUNK: usize = 1 << 20;
-const NOT_A_SOCKET: u32 = 57;
 
 pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     link_functions! { linker, MODULE,
@@ -26,12 +25,6 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     }
     linker.func_wrap(MODULE, "sched_yield", || 0_u32)?;
     linker.func_wrap(MODULE, "proc_raise", |_: u32| Errno::Notsup as u32)?;
-    linker.func_wrap(MODULE, "sock_accept", |_: u32, _: u32, _: u32| NOT_A_SOCKET)?;
-    linker.func_wrap(MODULE, "sock_recv", |_: u32, _: u32, _: u32, _: u32, _: u32, _: u32| {
-        NOT_A_SOCKET
-    })?;
-    linker.func_wrap(MODULE, "sock_send", |_: u32, _: u32, _: u32, _: u32, _: u32| NOT_A_SOCKET)?;
-    linker.func_wrap(MODULE, "sock_shutdown", |_: u32, _: u32| NOT_A_SOCKET)?;
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use wasmtime::Linker;
 
 use super::{MODULE, Wasi};
 use crate::files::Errno;
-use crate::host::Host;
+use crate::host::{Host, Standard};
 use crate::sandbox::Guest;
 use crate::sandbox::call::{Memory, link_functions};
 
@@ -89,11 +89,21 @@ async fn poll_oneoff(
 /// How long until a subscription fires.
 fn wait_ns(host: &mut Host, subscription: &[u8; SUBSCRIPTION_BYTES]) -> Wasi<u64> {
     let words = subscription.as_chunks::<8>().0;
-    let (clock, timeout) = (u64::from_le_bytes(words[2]) as u32, u64::from_le_bytes(words[3]));
+    // A clock's id, or a descriptor.
+    let (subject, timeout) = (u64::from_le_bytes(words[2]) as u32, u64::from_le_bytes(words[3]));
     match subscription[8] {
-        CLOCK_EVENT if subscription[40] & ABSOLUTE == 0 => known(clock).map(|()| timeout),
-        CLOCK_EVENT => Ok(timeout.saturating_sub(now_ns(host, clock)?)),
-        READ_EVENT | WRITE_EVENT => Ok(0),
+        CLOCK_EVENT if subscription[40] & ABSOLUTE == 0 => known(subject).map(|()| timeout),
+        CLOCK_EVENT => Ok(timeout.saturating_sub(now_ns(host, subject)?)),
+        kind @ (READ_EVENT | WRITE_EVENT) => pollable(host, subject, kind).map(|()| 0),
         _ => Err(Errno::Inval.into()),
+    }
+}
+
+/// Any file can be polled, and a standard stream in its own direction.
+fn pollable(host: &mut Host, fd: u32, kind: u8) -> Wasi {
+    match host.standard(fd) {
+        Some(stream) if (stream == Standard::Input) == (kind == READ_EVENT) => Ok(()),
+        Some(_) => Err(Errno::Badf.into()),
+        None => Ok(host.files.table()?.file(fd).map(drop)?),
     }
 }

@@ -2,8 +2,8 @@
 
 use wasmtime::Linker;
 
-use super::{MODULE, Wasi, perform, seekable, unexpected};
-use crate::files::{Action, Data, FileReply, MAX_TRANSFER};
+use super::{MODULE, Wasi, perform, unexpected};
+use crate::files::{Action, Data, Errno, FileReply, MAX_TRANSFER};
 use crate::host::{Host, Standard};
 use crate::sandbox::Guest;
 use crate::sandbox::call::{Memory, link_functions};
@@ -84,7 +84,9 @@ async fn fd_pread(
     offset: u64,
     result: u32,
 ) -> Wasi {
-    seekable(host, fd)?;
+    if host.standard(fd) == Some(Standard::Input) {
+        return Err(Errno::Spipe.into());
+    }
     let buffers = buffers(memory, at, count)?;
     let total = read_file(memory, host, fd, buffers, offset).await?;
     Ok(memory.write(result, &total.to_le_bytes())?)
@@ -99,7 +101,9 @@ async fn fd_pwrite(
     offset: u64,
     result: u32,
 ) -> Wasi {
-    seekable(host, fd)?;
+    if let Some(Standard::Log(_)) = host.standard(fd) {
+        return Err(Errno::Spipe.into());
+    }
     let buffers = buffers(memory, at, count)?;
     let (_, total) = write_file(memory, host, fd, buffers, offset).await?;
     Ok(memory.write(result, &total.to_le_bytes())?)

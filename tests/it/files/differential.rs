@@ -23,7 +23,7 @@ const ODD_PATHS: &[&str] = &[
 const PATHS: &[&str] =
     &["a", "b", "c", "n", "d", "e", "d/c", "d/n", "d/e", "e/a", "la", "ld", "ld/c"];
 
-fn planted() -> Home {
+pub(super) fn planted() -> Home {
     let home = Home::new();
     for grant in ["rw", "ro"] {
         for file in ["a", "b", "d/c"] {
@@ -114,7 +114,7 @@ fn random_calls(seed: u64) -> Probe {
     p
 }
 
-fn on_wasmtime(probe: &Probe, home: &Home) -> Vec<Step> {
+pub(super) fn on_wasmtime(probe: &Probe, home: &Home) -> Vec<Step> {
     home.write("probe.wat", probe.wat());
     let script = servers::repository().join("tests/clients/wasi_reference.py");
     let mut python = Command::new(servers::installed("python/bin/python"));

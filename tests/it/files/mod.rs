@@ -2,6 +2,7 @@
 
 mod approval;
 mod differential;
+mod errors;
 mod grants;
 mod probe;
 mod quota;

@@ -24,6 +24,7 @@ pub mod errno {
     pub const NAMETOOLONG: u32 = 37;
     pub const NOENT: u32 = 44;
     pub const NOTDIR: u32 = 54;
+    pub const NOTSOCK: u32 = 57;
     pub const NOTSUP: u32 = 58;
     pub const PERM: u32 = 63;
     pub const ROFS: u32 = 69;
@@ -49,6 +50,8 @@ pub enum Arg<'a> {
     /// A pointer and a length.
     Path(&'a str),
     Bytes(&'a [u8]),
+    /// A pointer alone.
+    Pointer(&'a [u8]),
     /// One buffer to write from.
     Source(&'a str),
     /// One buffer of this size to read into. It is printed.
@@ -237,6 +240,7 @@ impl Probe {
             Arg::Fd(Fd::Fixed(number)) | Arg::I32(number) => vec![number],
             Arg::Path(path) => return self.operands(Arg::Bytes(path.as_bytes())),
             Arg::Bytes(bytes) => vec![self.constant(bytes), bytes.len() as u32],
+            Arg::Pointer(bytes) => vec![self.constant(bytes)],
             Arg::Source(text) => {
                 let at = self.constant(text.as_bytes());
                 vec![self.iovec(at, text.len() as u32), 1]
@@ -255,7 +259,7 @@ impl Probe {
     }
 
     fn constant(&mut self, bytes: &[u8]) -> u32 {
-        let at = self.constants.len().next_multiple_of(4);
+        let at = self.constants.len().next_multiple_of(8);
         self.constants.resize(at, 0);
         self.constants.extend(bytes);
         1024 + at as u32
