@@ -18,6 +18,12 @@ STRATEGY_IMPORT("note") void strategy_note(const char *json, size_t len);
 /* Asks which tool a name with `_` in it means, and gives the length of a reply to fetch. */
 STRATEGY_IMPORT("resolve") size_t strategy_resolve(const char *name, size_t len);
 
+/* The number of the REPL's cell that is running, from 1. */
+STRATEGY_IMPORT("cell_number") long long strategy_cell_number(void);
+
+/* As `strategy_fail`, but it returns, so that the interpreter is fit for another cell. */
+STRATEGY_IMPORT("raise") void strategy_raise(const char *json, size_t len);
+
 #undef STRATEGY_IMPORT
 
 /* The whole text of `strategy_source` or `strategy_input`, which may hold NULs, with one after it.

@@ -42,7 +42,7 @@ link() {
         -Wl,{--no-entry,--strip-all,--stack-first,-zstack-size=4194304} \
         -Wl,{--lto-O3,-mllvm,-import-instr-limit=200,--thinlto-cache-dir="$cpython/lto"} \
         -Wl,--wrap={PyErr_NoMemory,setlocale,wcsftime} \
-        -Wl,--wrap=__wasi_{clock_{time,res}_get,random_get,environ_sizes_get,poll_oneoff} \
+        -Wl,--wrap=__wasi_{clock_{time,res}_get,random_get,environ_sizes_get,poll_oneoff,path_open} \
         -Wl,--wrap=__wasi_fd_{prestat_get,fdstat_get,filestat_get,tell,seek}
 }
 

@@ -15,6 +15,7 @@ let lastId = 0;
 let holding = 0;
 let returned = false;
 let timerRanLast = false;
+let cellsEnded = 0;
 
 export function trackRejection(promise, reason, handled) {
   if (handled) unhandled.delete(promise);
@@ -22,11 +23,16 @@ export function trackRejection(promise, reason, handled) {
 }
 
 export async function start(imported, script) {
+  // A later cell may wake one that failed while it waited, whose end is then of no account.
+  const own = cellsEnded;
   try {
     await imported;
-    native.output(await (0, script.default)());
+    const output = await (0, script.default)();
+    if (own !== cellsEnded) return;
+    native.output(output);
   } catch (error) {
-    fail(error);
+    if (own === cellsEnded) fail(error);
+    return;
   }
   returned = true;
   const [call] = calls.values();
@@ -44,12 +50,14 @@ export function step() {
   if (unhandled.size > 0) {
     const [reason] = unhandled.values();
     fail(reason, "a promise was rejected while nothing awaited it: use `Promise.all` or `.catch`");
+    return false;
   }
   const next = queue.at(-1);
   if (calls.size === 0 && (returned ? holding === 0 : !next)) {
     if (returned) return false;
     const help = "no call is out and no timer is set: look for a promise that is never resolved";
     native.fail("the script awaits a promise that can never settle", help, "");
+    return false;
   }
 
   const time = next ? Math.max(next.due - native.elapsed(), 0) : -1;
@@ -70,6 +78,18 @@ export function step() {
     (0, next.callback)(...next.args);
   }
   return true;
+}
+
+/** Ends a REPL's cell. What a failed one has left waiting must not run as part of the next. */
+export function resetLoop(hasFailed) {
+  cellsEnded++;
+  returned = timerRanLast = false;
+  if (!hasFailed) return;
+  calls.clear();
+  unhandled.clear();
+  timersById.clear();
+  queue.length = 0;
+  holding = 0;
 }
 
 /** The index of the first timer that is due no later than this. */

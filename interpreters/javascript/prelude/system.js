@@ -1,4 +1,4 @@
-// Files, the environment and the monotonic clock.
+// Files, the input, the environment and the monotonic clock.
 
 import { bytesOf } from "./encoding.js";
 import { native, wellFormed } from "./native.js";
@@ -23,12 +23,29 @@ export const files = {
   list_dir: (path) => native.listDir(checked(path)),
 };
 
+let input;
 let environment;
+let isEnvironmentRead = false;
+
+/** Describes the global `input`, which is parsed only if the script reads it. */
+export const inputProperty = {
+  get: () => (input ??= [native.input()])[0],
+  set: (value) => (input = [value]),
+  configurable: true,
+};
 
 export const process = {
   get env() {
-    return (environment ??= Object.fromEntries(native.environment()));
+    if (!isEnvironmentRead) environment = { ...environment, ...Object.fromEntries(native.environment()) };
+    isEnvironmentRead = true;
+    return environment;
   },
 };
+
+/** Each of a REPL's cells has its own input, and may bring more variables. */
+export function refreshGiven() {
+  input = undefined;
+  isEnvironmentRead = false;
+}
 
 export const performance = { now: () => native.elapsed() };

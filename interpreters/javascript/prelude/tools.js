@@ -39,8 +39,8 @@ function call(name, args, options, findTool) {
     const tool = findTool ? findTool(name) : name;
     const seq = native.callStart(tool, args === undefined ? {} : args, raw === true);
     const cancel = () => {
-      calls.delete(seq);
-      native.callCancel(seq);
+      // In a later cell of a REPL, the number is another call's.
+      if (calls.get(seq)?.settle === settle && calls.delete(seq)) native.callCancel(seq);
       const { reason } = signal;
       reject(reason instanceof DOMException ? site.blame(reason) : reason);
     };
@@ -71,7 +71,7 @@ function checked(options) {
 
 export const tool = (name, args, options) => call(name, args, options);
 
-const exactNames = new Map();
+export const exactNames = new Map();
 
 /** The tool that `tools.SERVER.NAME` means, where `_` stands for what no identifier can hold. */
 function exactName(name) {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::host;
+use crate::{cell, host};
 
 /// A place in a file as its author wrote it. Both count from 1, and columns count characters.
 #[derive(Clone, Copy)]
@@ -41,6 +41,14 @@ impl Diagnostic {
 
     pub fn fail(self) -> ! {
         host::fail(&self.into_json().to_string())
+    }
+
+    /// Fails the script. It returns only in a REPL's cell, as the interpreter must outlive that.
+    pub fn raise(self) {
+        if !cell::note_failure() {
+            self.fail();
+        }
+        host::raise(&self.into_json().to_string());
     }
 
     pub fn overflow(self) -> ! {

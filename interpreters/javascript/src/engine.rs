@@ -24,6 +24,7 @@ macro_rules! prelude {
 }
 
 const PRELUDE: &[(&str, &str)] = &prelude!(
+    "cell.js"
     "abort.js" "clone.js" "console.js" "crypto.js" "encoding.js" "errors.js" "inspect.js" "json.js"
     "loop.js" "main.js" "native.js" "system.js" "tools.js" "url.js"
     "intl/collator.js" "intl/date_pattern.js" "intl/dates.js" "intl/digits.js" "intl/index.js"

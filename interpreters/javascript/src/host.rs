@@ -23,6 +23,8 @@ mod imports {
         pub fn language(buffer: *mut u8, capacity: usize) -> usize;
         pub fn resolve(name: *const u8, len: usize) -> usize;
         pub fn note(json: *const u8, len: usize);
+        pub fn raise(error: *const u8, len: usize);
+        pub safe fn cell_number() -> i64;
     }
 
     #[link(wasm_import_module = "wasi_snapshot_preview1")]
@@ -33,7 +35,7 @@ mod imports {
     }
 }
 
-pub use imports::call_cancel;
+pub use imports::{call_cancel, cell_number};
 
 pub fn source() -> String {
     offered(imports::source)
@@ -62,6 +64,25 @@ pub fn output(json: &str) {
 pub fn fail(json: &str) -> ! {
     // SAFETY: the host only reads.
     unsafe { imports::fail(json.as_ptr(), json.len()) }
+}
+
+/// Fails a REPL's cell, and returns.
+pub fn raise(json: &str) {
+    // SAFETY: the host only reads.
+    unsafe { imports::raise(json.as_ptr(), json.len()) }
+}
+
+/// Makes libc ask again for the directories and the environment, when it next needs them.
+pub fn forget_grants() {
+    unsafe extern "C" {
+        fn __wasilibc_reset_preopens();
+        fn __wasilibc_deinitialize_environ();
+    }
+    // SAFETY: nothing that points into either is held from one cell to the next.
+    unsafe {
+        __wasilibc_reset_preopens();
+        __wasilibc_deinitialize_environ();
+    }
 }
 
 /// Makes a call, and waits for its reply.

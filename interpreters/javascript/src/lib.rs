@@ -6,6 +6,7 @@
 #![cfg(target_os = "wasi")]
 
 mod advice;
+mod cell;
 mod check;
 mod diagnostic;
 mod engine;
@@ -27,6 +28,11 @@ mod exports {
     #[unsafe(no_mangle)]
     extern "C" fn _start() {
         crate::engine::with(crate::script::run);
+    }
+
+    #[unsafe(no_mangle)]
+    extern "C" fn cell() {
+        crate::engine::with(crate::cell::run);
     }
 
     #[unsafe(no_mangle)]

@@ -4,44 +4,48 @@ use rquickjs::{Ctx, Error, Exception, Function, Module, Result, Value};
 
 use crate::diagnostic::Diagnostic;
 use crate::engine::prelude;
-use crate::host;
-use crate::source::{self, Source};
+use crate::source::{self, Form, Source};
+use crate::{cell, host};
 
 /// What QuickJS calls the script. The names of the libraries' modules start with a slash.
 pub const NAME: &str = "script";
 
 pub fn prepare() -> std::result::Result<Source, Diagnostic> {
-    Source::script(host::source(), host::language() == "typescript")
+    Source::script(host::source(), host::language() == "typescript", Form::Script)
 }
 
 pub fn run(ctx: &Ctx<'_>) {
     let source = prepare().unwrap_or_else(|error| error.fail());
-    if let Err(error) = evaluate(ctx, source::keep(NAME, source)) {
+    if let Err(error) = evaluate(ctx, NAME, source) {
         fail(ctx, error);
     }
 }
 
-fn evaluate(ctx: &Ctx<'_>, code: &str) -> Result<()> {
-    let (module, imported) = Module::declare(ctx.clone(), NAME, code)?.eval()?;
+pub fn evaluate(ctx: &Ctx<'_>, name: &str, source: Source) -> Result<()> {
+    let code = source::keep(name, source);
+    let (module, imported) = Module::declare(ctx.clone(), name, code)?.eval()?;
     prelude(ctx, "start")?.call::<_, ()>((imported, module.namespace()?))?;
     let step: Function = prelude(ctx, "step")?;
     loop {
         if let Err(error) = ctx.drain_jobs() {
             return Err(ctx.throw(error.into_value(ctx)?));
         }
-        if !step.call::<_, bool>(())? {
+        if cell::has_failed() || !step.call::<_, bool>(())? {
             return Ok(());
         }
     }
 }
 
-pub fn fail(ctx: &Ctx<'_>, error: Error) -> ! {
+/// Returns only in a REPL's cell.
+pub fn fail(ctx: &Ctx<'_>, error: Error) {
     if error.is_exception() {
         let thrown = ctx.catch();
-        // This returns only if the script has broken what the prelude needs.
         let _ = prelude(ctx, "fail").and_then(|fail| fail.call::<_, Value>((thrown,)));
     }
-    Diagnostic::new(format!("the script failed, and its error cannot be shown: {error}")).fail()
+    // The script may have broken what the prelude needs.
+    if !cell::has_failed() {
+        Diagnostic::new(format!("the script failed, and its error cannot be shown: {error}")).fail()
+    }
 }
 
 pub fn overflow(ctx: &Ctx<'_>) -> ! {

@@ -20,5 +20,7 @@ void prepare_heap_for_snapshot(void);
 
 /* wasi.c: while this is set, WASI calls are answered in the guest, since a snapshot has no host. */
 extern int is_snapshotting;
+/* Set whenever a file is opened for writing. */
+extern int has_opened_writer;
 
 #endif

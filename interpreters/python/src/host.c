@@ -2,7 +2,6 @@
 #include "guest.h"
 
 #include <wasi/api.h>
-#include <wasi/libc-environ.h>
 
 #include "strategy_script.h"
 
@@ -75,6 +74,18 @@ static PyObject *output(PyObject *module, PyObject *json) { return tell(strategy
 
 static PyObject *fail(PyObject *module, PyObject *json) { return tell(strategy_fail, json); }
 
+static PyObject *raise_error(PyObject *module, PyObject *json) { return tell(strategy_raise, json); }
+
+static PyObject *cell_number(PyObject *module, PyObject *unused) {
+    return PyLong_FromLongLong(strategy_cell_number());
+}
+
+static PyObject *opened_writer(PyObject *module, PyObject *unused) {
+    PyObject *answer = PyBool_FromLong(has_opened_writer);
+    has_opened_writer = 0;
+    return answer;
+}
+
 static PyObject *note(PyObject *module, PyObject *json) { return tell(strategy_note, json); }
 
 static PyObject *call_start(PyObject *module, PyObject *request) {
@@ -114,25 +125,31 @@ static PyObject *list_of(char **strings) {
     return list;
 }
 
-static PyObject *environment(PyObject *module, PyObject *unused) {
-    return list_of(__wasilibc_get_environ());
-}
-
-static PyObject *arguments(PyObject *module, PyObject *unused) {
+static PyObject *ask_strings(__typeof__(__wasi_args_sizes_get) *measure,
+                             __typeof__(__wasi_args_get) *copy, const char *what) {
     __wasi_size_t count, size;
-    if (__wasi_args_sizes_get(&count, &size)) {
-        return PyErr_Format(PyExc_OSError, "the arguments cannot be read");
+    if (measure(&count, &size)) {
+        return PyErr_Format(PyExc_OSError, "the %s cannot be read", what);
     }
     /* A list of pointers that ends in NULL, and then the text that they point into. */
     char **list = calloc(1, (count + 1) * sizeof *list + size);
     if (!list) {
         return PyErr_NoMemory();
     }
-    int failed = __wasi_args_get((uint8_t **)list, (uint8_t *)(list + count + 1));
-    PyObject *result = failed ? PyErr_Format(PyExc_OSError, "the arguments cannot be read")
-                              : list_of(list);
+    int failed = count && copy((uint8_t **)list, (uint8_t *)(list + count + 1));
+    PyObject *result =
+        failed ? PyErr_Format(PyExc_OSError, "the %s cannot be read", what) : list_of(list);
     free(list);
     return result;
+}
+
+/* Not libc's copy, which would be that of a REPL's first cell. */
+static PyObject *environment(PyObject *module, PyObject *unused) {
+    return ask_strings(__wasi_environ_sizes_get, __wasi_environ_get, "environment");
+}
+
+static PyObject *arguments(PyObject *module, PyObject *unused) {
+    return ask_strings(__wasi_args_sizes_get, __wasi_args_get, "arguments");
 }
 
 static PyObject *preopen(PyObject *module, PyObject *number) {
@@ -166,6 +183,9 @@ static PyMethodDef functions[] = {
     {"call_cancel", call_cancel, METH_O},
     {"output", output, METH_O},
     {"fail", fail, METH_O},
+    {"raise_error", raise_error, METH_O},
+    {"cell_number", cell_number, METH_NOARGS},
+    {"opened_writer", opened_writer, METH_NOARGS},
     {"note", note, METH_O},
     {"out_of_memory", out_of_memory, METH_NOARGS},
     {"is_plain", is_plain, METH_O},

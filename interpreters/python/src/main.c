@@ -22,6 +22,7 @@ static const char importer[] = {
 
 static PyObject *run_script;
 static PyObject *check_script;
+static PyObject *run_cell;
 
 static PyObject *require(PyObject *result) {
     if (!result) {
@@ -95,6 +96,7 @@ EXPORT("initialize") void initialize(void) {
     require(PyObject_CallMethod(prelude, "prepare", NULL));
     run_script = require(PyObject_GetAttrString(prelude, "run_script"));
     check_script = require(PyObject_GetAttrString(prelude, "check_script"));
+    run_cell = require(PyObject_GetAttrString(prelude, "run_cell"));
 
     __wasilibc_reset_preopens();
     __wasilibc_deinitialize_environ();
@@ -114,3 +116,9 @@ static void enter(PyObject *function) {
 EXPORT("_start") void start(void) { enter(run_script); }
 
 EXPORT("check") void check(void) { enter(check_script); }
+
+EXPORT("cell") void cell(void) {
+    /* A cell may have other directories than the one before it. */
+    __wasilibc_reset_preopens();
+    enter(run_cell);
+}

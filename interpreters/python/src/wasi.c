@@ -1,9 +1,11 @@
-/* The WASI calls that CPython makes as it starts. The linker's --wrap sends them here. */
+/* The WASI calls that CPython makes as it starts, and the one that opens files. The linker's --wrap
+ * sends them here. */
 #include "guest.h"
 
 #include <wasi/api.h>
 
 int is_snapshotting;
+int has_opened_writer;
 
 /* Defines a call that does `answer` before the snapshot, and goes to the host after it. */
 #define WRAP(name, parameters, arguments, answer)    \
@@ -47,3 +49,12 @@ WRAP(poll_oneoff,
      (const __wasi_subscription_t *waits, __wasi_event_t *events, __wasi_size_t count,
       __wasi_size_t *fired),
      (waits, events, count, fired), __WASI_ERRNO_NOTSUP)
+
+__typeof__(__wasi_path_open) __real___wasi_path_open;
+__wasi_errno_t __wrap___wasi_path_open(__wasi_fd_t fd, __wasi_lookupflags_t lookup, const char *path,
+                                       __wasi_oflags_t flags, __wasi_rights_t rights,
+                                       __wasi_rights_t inherited, __wasi_fdflags_t fd_flags,
+                                       __wasi_fd_t *opened) {
+    has_opened_writer |= (rights & __WASI_RIGHTS_FD_WRITE) != 0;
+    return __real___wasi_path_open(fd, lookup, path, flags, rights, inherited, fd_flags, opened);
+}

@@ -32,7 +32,7 @@ pub fn functions<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
         "callStart": call_start,
         "callWait": call_wait,
         "callCancel": |seq: f64| host::call_cancel(seq as i64),
-        "fail": |message, help, stack| diagnostic(message, help, stack).fail() as (),
+        "fail": |message, help, stack| diagnostic(message, help, stack).raise(),
         "warn": |message, help, stack| diagnostic(message, help, stack).warn(),
         "locate": locate,
         "advice": |name: String| advice::for_global(&name),

@@ -1,5 +1,6 @@
 //! Turns what an author wrote into the JavaScript that QuickJS runs, and finds the way back.
 
+mod globals;
 mod marks;
 mod positions;
 mod typescript;
@@ -19,19 +20,26 @@ use crate::diagnostic::{Diagnostic, Position};
 
 thread_local!(static LOADED: RefCell<Vec<(String, &'static Source)>> = RefCell::default());
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    Script,
+    /// What it declares at its top level is there for a REPL's later cells.
+    Cell,
+}
+
 impl Source {
     /// A module whose default export is the script, as an async function that gives its output.
-    pub fn script(text: String, is_typescript: bool) -> Result<Self, Diagnostic> {
+    pub fn script(text: String, is_typescript: bool, form: Form) -> Result<Self, Diagnostic> {
         let mut source = Self::new(text);
         if source.code.starts_with("#!") {
             source.code.replace_range(..2, "//");
         }
         source.return_final_object(source_type(is_typescript));
         if is_typescript {
-            typescript::remove_types(&mut source)?;
+            typescript::remove_types(&mut source, form)?;
         }
         let allocator = Allocator::default();
-        let wrapped = wrap::script(&source, &source.parse(&allocator, source_type(false))?)?;
+        let wrapped = wrap::script(&source, &source.parse(&allocator, source_type(false))?, form)?;
         source.splice(wrapped);
         Ok(source)
     }
@@ -39,7 +47,7 @@ impl Source {
     pub fn library(text: String, is_typescript: bool) -> Result<Self, Diagnostic> {
         let mut source = Self::new(text);
         if is_typescript {
-            typescript::remove_types(&mut source)?;
+            typescript::remove_types(&mut source, Form::Script)?;
         }
         Ok(source)
     }
@@ -118,7 +126,7 @@ pub fn keep(name: &str, source: Source) -> &'static str {
 /// The author's own position for one of QuickJS's. There is none in the prelude.
 pub fn locate(module: &str, line: usize, column: usize) -> Option<Position> {
     LOADED.with_borrow(|loaded| {
-        let (_, source) = loaded.iter().find(|(name, _)| name == module)?;
+        let (_, source) = loaded.iter().rfind(|(name, _)| name == module)?;
         Some(source.position_of(line, column))
     })
 }
@@ -130,6 +138,6 @@ pub fn first_position(stack: &str) -> Option<Position> {
             frame.strip_prefix("    at ")?.trim_end_matches(')').rsplit_once(':')?;
         let (rest, line) = rest.rsplit_once(':')?;
         let position = Position { line: line.parse().ok()?, column: column.parse().ok()? };
-        (rest.rsplit('(').next()? == crate::script::NAME).then_some(position)
+        crate::cell::is_running(rest.rsplit('(').next()?).then_some(position)
     })
 }

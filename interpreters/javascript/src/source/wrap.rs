@@ -6,11 +6,11 @@ use oxc::ast::ast::{Program, Statement};
 use oxc::span::{GetSpan, Span};
 
 use super::positions::{Edit, Splice, Spliced};
-use super::{Source, marks};
+use super::{Form, Source, globals, marks};
 use crate::diagnostic::Diagnostic;
 use crate::{modules, script};
 
-pub fn script(source: &Source, program: &Program<'_>) -> Result<Spliced, Diagnostic> {
+pub fn script(source: &Source, program: &Program<'_>, form: Form) -> Result<Spliced, Diagnostic> {
     let (mut splice, mut edits) = (Splice::of(&source.code), Vec::new());
     for statement in &program.body {
         let whole = range(statement.span());
@@ -42,6 +42,7 @@ pub fn script(source: &Source, program: &Program<'_>) -> Result<Spliced, Diagnos
         }
     }
 
+    let declarations = (form == Form::Cell).then(|| globals::declare(program, &mut edits));
     if let Some(last) = last_statement(&program.body) {
         return_value(source, last, &mut edits)?;
     } else if let Some(string) = program.directives.last().filter(|d| !d.is_use_strict()) {
@@ -51,6 +52,9 @@ pub fn script(source: &Source, program: &Program<'_>) -> Result<Spliced, Diagnos
     marks::add(program, &mut edits);
 
     splice.add("export default async function () {\n", 0);
+    if let Some(declarations) = declarations {
+        splice.add(&declarations, 0);
+    }
     splice.copy_with(edits);
     splice.add("\n}", source.code.len());
     Ok(splice.finish())

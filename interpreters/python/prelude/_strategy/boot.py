@@ -1,4 +1,4 @@
-"""What main.c calls: `prepare` before the snapshot, and `run_script` or `check_script` after it."""
+"""What main.c calls: `prepare` before the snapshot, and one of the others after it."""
 
 import _random
 import _sitebuiltins
@@ -12,13 +12,15 @@ import os
 import random
 import sys
 import time
+from collections.abc import Callable, Coroutine
 from types import CodeType
+from typing import Any
 
 import _archive
 import _host
 
-from . import calls, ending, loop, notes, script, unavailable, warm_up, zones
-from .failure import fail
+from . import calls, cell, ending, loop, notes, script, unavailable, warm_up, zones
+from .failure import describe
 from .values import decode, encode
 
 # Importing these costs a run nothing, since they are in the snapshot.
@@ -29,6 +31,12 @@ _PRELOADED = """
 """
 
 _FIRST_PREOPEN = 3
+
+# Taken now, so that a cell which replaces it cannot pass off its failure as success.
+_raise_error = _host.raise_error
+
+# Runs a script that awaits at its top level.
+_Drive = Callable[[Coroutine[Any, Any, Any]], object]
 
 
 class _LoggingStart:
@@ -67,7 +75,7 @@ def prepare() -> None:
     gc.freeze()
 
 
-def _load_script() -> str:
+def _load_script(name: str | None = None) -> str:
     """Replaces what the snapshot froze with what belongs to this run, and gives the script."""
     sys.argv = _host.arguments()
     for variable in _host.environment():
@@ -75,35 +83,34 @@ def _load_script() -> str:
         os.environ._data[os.fsencode(name)] = os.fsencode(value)  # type: ignore[attr-defined]
     fd = _FIRST_PREOPEN
     while (folder := _host.preopen(fd)) is not None:
-        if folder.startswith("/.lib/"):
+        if folder.startswith("/.lib/") and folder not in sys.path:
             sys.path.append(folder)
         fd += 1
     text = _host.source()
-    script.load(sys.argv[0], text)
+    script.load(name or sys.argv[0], text)
     return text
 
 
-def _evaluate(code: CodeType) -> object:
+def _evaluate(code: CodeType, drive: _Drive) -> object:
     namespace = vars(sys.modules["__main__"])
     namespace["__file__"] = script.name
     namespace["input"] = decode(_host.input())
     try:
         value = eval(code, namespace)
-        return loop.run(value) if code.co_flags & inspect.CO_COROUTINE else value
+        return drive(value) if code.co_flags & inspect.CO_COROUTINE else value
     except SystemExit as exit:
         if exit.code not in (None, 0):
             raise
         return None
 
 
-def run_script() -> None:
-    text = _load_script()
-    _random.Random.seed(random._inst, int.from_bytes(os.urandom(32)))
+def _execute(text: str, drive: _Drive, finish: Callable[[], None]) -> str | None:
+    """Runs the script and gives the host its output, or else returns its error."""
     failure = code = None
     has_value = False
     try:
         code = script.build(script.parse(text), text)
-        value = _evaluate(code)
+        value = _evaluate(code, drive)
         has_value = True
         _host.output(encode(value, "the output"))
     except BaseException as error:
@@ -111,15 +118,37 @@ def run_script() -> None:
     # A value that cannot be written has no frame of the script to point to.
     output_line = script.output_line(code) if failure is not None and code and has_value else None
     try:
-        ending.finish()
+        finish()
     except BaseException as error:
         if failure is None:
             failure = error
-    if failure is not None:
-        fail(failure, output_line)
+    if failure is None:
+        notes.send_held()
+        return None
+    notes.held.clear()
+    return describe(failure, output_line)
+
+
+def _seed_random() -> None:
+    _random.Random.seed(random._inst, int.from_bytes(os.urandom(32)))
+
+
+def run_script() -> None:
+    text = _load_script()
+    _seed_random()
+    if (error := _execute(text, loop.run, ending.finish)) is not None:
+        _host.fail(error)
         # Reached only if the script has replaced `fail`. main.c then fails the run.
-        raise failure
-    notes.send_held()
+        raise RuntimeError(error)
+
+
+def run_cell() -> None:
+    # Only once, so that a seed which a cell sets holds for the next.
+    if not cell.has_begun:
+        _seed_random()
+    text = _load_script(cell.begin())
+    if (error := _execute(text, cell.drive, cell.finish)) is not None:
+        _raise_error(error)
 
 
 def check_script() -> None:

@@ -7,6 +7,7 @@ import io
 import logging
 import sys
 import warnings
+from collections.abc import Iterable, Iterator
 from types import CoroutineType, GeneratorType
 from typing import Any
 
@@ -41,9 +42,13 @@ def finish() -> None:
             files.append(item)
         elif hasattr(type(item), "__del__") and not isinstance(item, GeneratorType):
             _finalize(item)
-    for file in sorted(files, key=_closing_rank):
-        if _is_open_file(file):
-            file.close()
+    for file in open_files(files):
+        file.close()
+
+
+def open_files(files: Iterable[io.IOBase]) -> Iterator[io.IOBase]:
+    """Those that are open, each before the one that it writes to."""
+    return filter(_is_open_file, sorted(files, key=_closing_rank))
 
 
 def _finalize(item: Any) -> None:

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import sys
 import traceback
-from typing import NoReturn
 
 import _host
 
@@ -25,7 +24,8 @@ _TOO_LARGE = (
 )
 
 
-def fail(error: BaseException, fallback_line: int | None) -> NoReturn:
+def describe(error: BaseException, fallback_line: int | None) -> str:
+    """Prints the traceback, and gives the error as the host takes it."""
     if isinstance(error, OverflowError) and error.args and error.args[0] in _TOO_LARGE:
         _host.out_of_memory()
     cause = _first_of_group(error)
@@ -43,7 +43,7 @@ def fail(error: BaseException, fallback_line: int | None) -> NoReturn:
         # The script may have closed or replaced the stream.
         with contextlib.suppress(Exception):
             traceback.print_exception(error, limit=-_MOST_FRAMES, file=sys.__stderr__)
-    _host.fail(encode(report, "the error"))
+    return encode(report, "the error")
 
 
 def _is_parser_overflow(error: BaseException) -> bool:

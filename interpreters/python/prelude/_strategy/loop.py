@@ -135,8 +135,10 @@ async def exchange(request: str) -> str:
         return await reply
     except asyncio.CancelledError:
         # A call that nobody chose to cancel is left to end, so that its effect is known.
-        if _replies.pop(seq, None) is not None and not loop.is_abandoning_tasks:
-            _host.call_cancel(seq)
+        if _replies.get(seq) is reply:
+            del _replies[seq]
+            if not loop.is_abandoning_tasks:
+                _host.call_cancel(seq)
         raise
 
 
@@ -197,6 +199,11 @@ def run(main: Coroutine[Any, Any, Any]) -> Any:
             loop.run_until_complete(loop.shutdown_asyncgens())
         asyncio.set_event_loop(None)
         loop.close()
+
+
+def forget_calls() -> None:
+    """The host has seen them to their end, and numbers the next cell's calls from 1 again."""
+    _replies.clear()
 
 
 def install() -> None:
