@@ -28,6 +28,7 @@
 //! | [`Tools`] | shared by runs | what exists: Rust functions and MCP servers |
 //! | [`Policy`] | plain data | what a run may do: [`Limits`], tools and directories |
 //! | [`Run`] | one execution | a builder to await; [`Resume`] and [`Replay`] start from a [`Journal`] |
+//! | [`Repl`] | many executions | scripts that each go on from the state of the one before |
 //! | [`Report`] | afterwards | the [`Outcome`], the output, the logs and every call |
 
 // Some of the library is there for the front ends alone. The default build finds what is truly dead.
@@ -70,7 +71,7 @@ pub use journal::{
     CallStatus, CallSummary, Decision, Event, Injection, Journal, Store, Usage, Verified,
 };
 pub use policy::{Effect, Limit, Limits, Mode, Policy, ToolRule};
-pub use run::{Findings, Replay, Report, Resume, Run, Runtime, RuntimeBuilder, Strategy};
+pub use run::{Findings, Repl, Replay, Report, Resume, Run, Runtime, RuntimeBuilder, Strategy};
 pub use tools::{
     Call, Catalogue, Fault, OnUnknown, RecordedCall, Tool, ToolError, ToolErrorKind, ToolInfo,
     Tools,

@@ -9,6 +9,7 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 
 use super::list::started;
+use super::repls::{KnownRepls, Standing};
 use super::shorten::LooseEnds;
 use crate::base::remedy::Term;
 use crate::journal::LockedFile;
@@ -51,7 +52,7 @@ pub(crate) struct Spared {
     pub reason: SpareReason,
 }
 
-/// Why a prune left a run alone. [`Retention::force`] overrides all but the first two.
+/// Why a prune left a run alone. [`Retention::force`] overrides all but the first three.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum SpareReason {
@@ -59,6 +60,8 @@ pub(crate) enum SpareReason {
     Running,
     /// An unfinished mission needs it.
     Mission,
+    /// A later cell of its REPL stays.
+    Repl,
     /// It waits for someone.
     Suspended,
     /// It is the only record of a write that may or may not have happened.
@@ -96,7 +99,7 @@ pub(crate) fn prune<F: Fn(&str) -> bool>(
         if due {
             let removal = match needed(&id) {
                 true => Err(SpareReason::Mission),
-                false => remove_journal(&store.journal_path(&id), retention)?,
+                false => remove_journal(store, &id, retention, &mut remaining.repls)?,
             };
             match removal {
                 Ok(bytes) => {
@@ -115,8 +118,8 @@ pub(crate) fn prune<F: Fn(&str) -> bool>(
 
 /// Removes one run and its decisions, unless there is a reason to leave it.
 pub(crate) fn remove_run(store: &Store, id: &str, force: bool) -> Result<Option<SpareReason>> {
-    let removal =
-        remove_journal(&store.journal_path(id), &Retention { force, ..Retention::default() })?;
+    let retention = Retention { force, ..Retention::default() };
+    let removal = remove_journal(store, id, &retention, &mut KnownRepls::default())?;
     if removal.is_ok() {
         remove(&store.decisions(id), false, |path| fs::remove_dir_all(path))?;
     }
@@ -161,13 +164,17 @@ struct Remaining {
     modules: HashSet<String>,
     /// A journal whose first line cannot be read may name any module.
     unsure: bool,
+    repls: KnownRepls,
 }
 
 impl Remaining {
     fn add(&mut self, store: &Store, id: String) {
         let path = store.journal_path(&id);
         match Journal::open(&path) {
-            Ok(journal) => _ = self.modules.insert(journal.start.program.module.clone()),
+            Ok(journal) => {
+                self.modules.insert(journal.start.program.module.clone());
+                self.repls.note_remaining(&journal);
+            }
             Err(_) => self.unsure |= path.metadata().is_ok_and(|file| file.len() > 0),
         }
         self.runs.insert(id);
@@ -179,7 +186,13 @@ impl Remaining {
 }
 
 /// Removes one journal and gives its size, or gives the reason to leave it.
-fn remove_journal(path: &Path, retention: &Retention) -> Result<Result<u64, SpareReason>> {
+fn remove_journal(
+    store: &Store,
+    id: &str,
+    retention: &Retention,
+    repls: &mut KnownRepls,
+) -> Result<Result<u64, SpareReason>> {
+    let path = &store.journal_path(id);
     let size = match path.metadata() {
         Ok(file) if file.is_file() => file.len(),
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Ok(0)),
@@ -190,19 +203,32 @@ fn remove_journal(path: &Path, retention: &Retention) -> Result<Result<u64, Spar
     let Ok(_held) = LockedFile::lock_blocking(file, path.into()) else {
         return Ok(Err(SpareReason::Running));
     };
-    if !retention.force
-        && size > 0
-        && let Some(reason) = loose_end(path).unwrap_or(Some(SpareReason::Unreadable))
-    {
+    let journal = Journal::open(path);
+    let standing = journal.as_ref().map_or(Ok(Standing::NoCell), |it| repls.standing(store, it))?;
+    if let Standing::Spared(reason) = standing {
         return Ok(Err(reason));
+    }
+    if !retention.force && size > 0 {
+        match journal.and_then(|it| loose_end(&it)).unwrap_or(Some(SpareReason::Unreadable)) {
+            // Nothing can take it further.
+            Some(SpareReason::Suspended) if matches!(standing, Standing::LeftOver) => {}
+            Some(reason) => return Ok(Err(reason)),
+            None => {}
+        }
+    }
+    if let Standing::Latest(lock, first) = standing {
+        if !retention.dry_run {
+            lock.end()?;
+        }
+        repls.note_ended(first);
     }
     remove(path, retention.dry_run, |path| fs::remove_file(path))?;
     Ok(Ok(size))
 }
 
 /// What someone has yet to settle about a run.
-fn loose_end(path: &Path) -> Result<Option<SpareReason>> {
-    let loose_ends = LooseEnds::of(&Journal::open(path)?)?;
+fn loose_end(journal: &Journal) -> Result<Option<SpareReason>> {
+    let loose_ends = LooseEnds::of(journal)?;
     if !loose_ends.unknown_writes.is_empty() {
         return Ok(Some(SpareReason::UnknownWrite));
     }

@@ -100,6 +100,7 @@ fn shortened_lines(start: &Start, loose_ends: LooseEnds) -> Vec<Entry> {
         input: RawValue::NULL.to_owned(),
         args: Vec::new(),
         shortened_from: Some(loose_ends.head),
+        cell: None,
         ..start.clone()
     };
     let mut ending = loose_ends.ending.unwrap_or_else(|| Ending::bare(Outcome::Interrupted));

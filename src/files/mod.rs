@@ -95,6 +95,15 @@ impl Files {
         Self { roots: mounts.iter().map(take).collect(), ..Self::detached(mounts) }
     }
 
+    /// Goes on from the files of a REPL's cell before, if that had the same grants. The quota starts
+    /// afresh.
+    pub(crate) fn inherit(&mut self, earlier: Self) {
+        if self.table.mounts == earlier.table.mounts {
+            (self.table, self.serial) = (earlier.table, earlier.serial);
+            self.table.drop_handles();
+        }
+    }
+
     /// Whether there is a directory behind this descriptor.
     pub(crate) fn is_attached(&self, fd: u32) -> bool {
         self.root(fd).is_ok()

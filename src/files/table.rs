@@ -15,7 +15,7 @@ const FIRST_FD: u32 = 3;
 #[derive(Debug)]
 pub(crate) struct DescriptorTable {
     /// The guest path of each grant.
-    mounts: Vec<String>,
+    pub(super) mounts: Vec<String>,
     open: BTreeMap<u32, Descriptor>,
     /// The numbers that the guest has moved its standard streams to, which no file may get.
     pub(crate) streams: [Option<u32>; 3],
@@ -148,8 +148,13 @@ impl DescriptorTable {
     }
 
     /// How many descriptors the guest has opened and not closed.
-    pub(super) fn opened(&self) -> usize {
+    pub(crate) fn opened(&self) -> usize {
         self.open.values().filter(|descriptor| !descriptor.is_preopen).count()
+    }
+
+    /// Has each file opened again at its next use, under the rules of that time, as after a resume.
+    pub(super) fn drop_handles(&mut self) {
+        self.open.values_mut().for_each(|it| (it.handle, it.approved) = (None, false));
     }
 
     pub(crate) fn close(&mut self, fd: u32) -> Result<(), Errno> {

@@ -52,6 +52,12 @@ impl RunFiles {
         Self { files: Some(Box::new(files)), ..Self::default() }
     }
 
+    pub(super) fn inherit(&mut self, earlier: &mut Self) {
+        if let (Some(files), Some(earlier)) = (&mut self.files, earlier.files.take()) {
+            files.inherit(*earlier);
+        }
+    }
+
     pub(super) fn is_attached(&self, fd: u32) -> bool {
         self.files.as_ref().is_some_and(|files| files.is_attached(fd))
     }

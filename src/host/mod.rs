@@ -2,6 +2,7 @@
 //! record. It knows nothing of WebAssembly.
 
 mod calls;
+mod cell;
 mod files;
 mod logs;
 mod notes;
@@ -40,6 +41,8 @@ pub(crate) struct Host {
     /// The reply that the guest is to fetch next.
     pub reply: Option<Vec<u8>>,
     output: Option<Vec<u8>>,
+    /// Why a guest that goes on to return has failed.
+    raised: Option<Stop>,
     /// The descriptors of stdin, stdout and stderr, which the guest can renumber and close.
     standard: [Option<u32>; 3],
     stdin_offset: usize,
@@ -59,6 +62,7 @@ impl Host {
             notes: Notes::default(),
             reply: None,
             output: None,
+            raised: None,
             standard: [0, 1, 2].map(Some),
             stdin_offset: 0,
             stdout: Log::default(),
@@ -129,6 +133,10 @@ impl Host {
                 ..usage
             },
             ..Ending::bare(Outcome::Interrupted)
+        };
+        let stop = match (stop, self.raised.take()) {
+            (Stop::Exit(0), Some(raised)) => raised,
+            (stop, _) => stop,
         };
         let exited = matches!(stop, Stop::Exit(_));
         match stop {

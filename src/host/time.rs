@@ -13,7 +13,14 @@ impl Host {
     /// that polls them small, and denies it a fine timer.
     pub const TICK_US: u64 = 100;
 
+    /// A REPL's monotonic clock goes on from one cell to the next.
     pub fn read_clocks(&mut self) -> Result<ClockReading, Stop> {
+        let before_us = self.start.cell.as_ref().map_or(0, |cell| cell.clock_us);
+        let reading = self.read_own_clocks()?;
+        Ok(ClockReading { at_us: reading.at_us.saturating_add(before_us), ..reading })
+    }
+
+    fn read_own_clocks(&mut self) -> Result<ClockReading, Stop> {
         let recalled = self.tape.recall(
             || json!({ "type": "clock" }),
             |step| match step {

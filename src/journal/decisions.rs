@@ -87,6 +87,11 @@ pub(super) fn save(
     let file = File::open(&journal).map_err(|cause| Error::unreadable(&journal, &cause))?;
     let _locked = LockedFile::lock_blocking(file, journal.clone())?;
     let about = journal.metadata().map_err(|cause| Error::unreadable(&journal, &cause))?;
+    if let Some(cell) = &run.start.cell
+        && let Some(repl) = super::Cells::Store(store.clone()).try_lock(&cell.repl)?
+    {
+        repl.refuse_unless_latest(run)?;
+    }
     let asked = store.waiting.has(run, &about, request)?;
     let path = path(store, run.run_id(), request);
     let Some(path) = path.filter(|_| asked && request.reason == WaitReason::Approval) else {

@@ -41,6 +41,9 @@ pub(crate) struct Start {
     /// If a server cut the journal down to its unknown writes, the hash of its last line before.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shortened_from: Option<String>,
+    /// If the run is a cell of a REPL, its place there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cell: Option<super::Cell>,
 }
 
 impl Start {
@@ -49,6 +52,11 @@ impl Start {
         if start.format < 2 {
             Arc::make_mut(start).format = 2;
         }
+    }
+
+    /// The export that runs it.
+    pub fn entry(&self) -> &'static str {
+        if self.cell.is_some() { "cell" } else { "_start" }
     }
 
     pub fn parsed_input(&self) -> crate::Result<Value> {

@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::log::MAX_LINE_BYTES;
 use super::module::MAX_MODULE_BYTES;
 use super::reader::{Reader, is_of_type, outline_of_ending};
-use super::{Ending, Entry, LockedFile, Module, Sink, Start, Store};
+use super::{CellLink, Cells, Ending, Entry, LockedFile, MemoryRepl, Module, Sink, Start, Store};
 use crate::base::json::check_fits_memory;
 use crate::base::remedy::Term;
 use crate::base::text::read_bytes;
@@ -25,6 +25,8 @@ use crate::{Error, Outcome, Result, Waiting};
 pub struct Journal {
     pub(crate) start: Arc<Start>,
     location: Location,
+    /// For a cell that is in memory, where the others are.
+    pub(super) repl: Option<Arc<MemoryRepl>>,
 }
 
 #[derive(Clone)]
@@ -61,7 +63,7 @@ impl Journal {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let location = Location::Disk(std::path::absolute(path).unwrap_or_else(|_| path.into()));
-        Ok(Self { start: location.read(Reader::start_of)?, location })
+        Ok(Self { start: location.read(Reader::start_of)?, location, repl: None })
     }
 
     /// The journal that a run has just written.
@@ -70,7 +72,7 @@ impl Journal {
             Sink::Disk(file) => Location::Disk(file.path().into()),
             Sink::Memory(bytes) => Location::Memory(Shared(Arc::new(bytes)), module.clone()),
         };
-        Self { start, location }
+        Self { start, location, repl: None }
     }
 
     /// The run's id.
@@ -102,11 +104,21 @@ impl Journal {
         let failed = |cause: io::Error| Error::host(format!("cannot write the export: {cause}"));
         let (module, mut reader) = (self.module(None)?, self.reader()?.in_outline());
         let copy = |to: &mut dyn Write, line: &[u8]| to.write_all(line).and_then(|()| writeln!(to));
-        copy(&mut to, reader.line()).and_then(|()| module.write_line(&mut to)).map_err(failed)?;
+        let cells = self.earlier_cells()?;
+        copy(&mut to, reader.line()).map_err(failed)?;
+        module.write_line(&cells, &mut to).map_err(failed)?;
         while let Some(line) = reader.next_line()? {
             copy(&mut to, line).map_err(failed)?;
         }
         to.flush().map_err(failed)
+    }
+
+    /// If it is a cell, the text of each journal that its state is rebuilt from.
+    fn earlier_cells(&self) -> Result<Vec<String>> {
+        let Some(cell) = &self.start.cell else { return Ok(Vec::new()) };
+        let cells = Cells::of(self, None)?;
+        let text = |link| Ok(String::from_utf8_lossy(&cells.follow(link)?.lines()?).into_owned());
+        cells.before(cell)?.iter().map(text).collect()
     }
 
     /// A journal in memory, from the lines of one that ran `module`.
@@ -117,7 +129,7 @@ impl Journal {
             return Err(Error::invalid("this journal is of another module")
                 .with_help("install the same version of strategy on every machine"));
         }
-        Ok(Self { start, location })
+        Ok(Self { start, location, repl: None })
     }
 
     /// All of its bytes.
@@ -178,9 +190,15 @@ impl Journal {
 
     /// How the run ended, in outline. It reads the last line alone, and so does not check the chain.
     pub(crate) fn ending(&self) -> Result<Option<Box<Ending>>> {
-        self.with_last_line(|line| match is_of_type(line, "end").then(|| outline_of_ending(line)) {
-            Some(Ok(Entry::End(ending))) => Ok(Some(ending)),
-            _ => Ok(None),
+        self.with_last_line(|line| Ok(ending_in(line)))
+    }
+
+    /// What a later cell would name it by, and its [`ending`](Self::ending).
+    pub(crate) fn link(&self) -> Result<(CellLink, Option<Box<Ending>>)> {
+        self.with_last_line(|line| {
+            let hash = line.rsplit(|&byte| byte == b'"').nth(1).unwrap_or_default();
+            let head = String::from_utf8_lossy(hash).into_owned();
+            Ok((CellLink { run_id: Arc::clone(&self.start.run_id), head }, ending_in(line)))
         })
     }
 
@@ -246,6 +264,13 @@ impl Location {
             }
         };
         with(input, path)
+    }
+}
+
+fn ending_in(line: &[u8]) -> Option<Box<Ending>> {
+    match is_of_type(line, "end").then(|| outline_of_ending(line)) {
+        Some(Ok(Entry::End(ending))) => Some(ending),
+        _ => None,
     }
 }
 

@@ -21,6 +21,9 @@ pub(crate) struct Ending {
     pub warnings: Vec<Diagnostic>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub waiting: Vec<Waiting>,
+    /// Whether the run is a cell whose state its REPL goes on from.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub kept: bool,
 }
 
 impl Ending {
@@ -38,6 +41,7 @@ impl Ending {
             usage: Usage::default(),
             warnings: Vec::new(),
             waiting: Vec::new(),
+            kept: false,
         }
     }
 }

@@ -1,6 +1,8 @@
 //! A run's journal: its lines, and how they are written, read, verified and kept.
 
 mod call_table;
+mod cell;
+mod cells;
 mod clock;
 mod cursor;
 mod decider;
@@ -20,6 +22,8 @@ mod tally;
 mod tape;
 
 pub(crate) use call_table::{CallTable, JoinedCall};
+pub(crate) use cell::{Cell, CellLink, check_repl_name};
+pub(crate) use cells::{Cells, MemoryRepl, ReplLock, changed as changed_cell};
 pub(crate) use clock::Clock;
 pub(crate) use cursor::JournaledCall;
 pub(crate) use decider::Decider;

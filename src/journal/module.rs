@@ -44,10 +44,23 @@ impl Module {
         BASE64_STANDARD.decode(line.base64).ok().map(Self::new)
     }
 
-    pub(super) fn write_line(&self, mut to: impl Write) -> io::Result<()> {
+    pub(super) fn write_line(&self, cells: &[String], mut to: impl Write) -> io::Result<()> {
         to.write_all(LINE_START)?;
+        if !cells.is_empty() {
+            to.write_all(br#","cells":"#)?;
+            serde_json::to_writer(&mut to, cells)?;
+        }
         writeln!(to, r#","base64":"{}"}}"#, BASE64_STANDARD.encode(&**self.bytes))
     }
+}
+
+/// The journals that a module line carries beside its module.
+pub(super) fn cells_in_line(line: &[u8]) -> Vec<String> {
+    #[derive(Deserialize)]
+    struct Line {
+        cells: Vec<String>,
+    }
+    serde_json::from_slice(line).map(|line: Line| line.cells).unwrap_or_default()
 }
 
 impl fmt::Debug for Module {

@@ -98,6 +98,16 @@ impl Reader {
         Ok(line.starts_with(module::LINE_START).then(|| Module::from_line(line)).flatten())
     }
 
+    /// The journals of the earlier cells, which a cell's export carries with its module.
+    pub fn carried_cells(&mut self) -> Result<Vec<String>> {
+        self.log.read_line().map_err(|error| self.locate(error))?;
+        if !self.line().starts_with(module::LINE_START) {
+            return Ok(Vec::new());
+        }
+        check_fits_memory(self.line()).map_err(too_large(&self.log))?;
+        Ok(module::cells_in_line(self.line()))
+    }
+
     /// An export's module line is outside the chain, and is held to the first line's `hash`.
     pub fn check_carried_module(&mut self, hash: &str) -> Result<()> {
         let sound = self.carried_module()?.is_some_and(|module| *module.hash == *hash);
@@ -237,20 +247,22 @@ fn parse_outline(log: &LogReader) -> Result<Entry> {
     parse(log)
 }
 
-/// Parses an `end` line. Of a long one it keeps only the time, the outcome and the usage.
+/// Parses an `end` line. Of a long one it keeps only the time, the outcome, the usage and `kept`.
 pub(super) fn outline_of_ending(line: &[u8]) -> Result<Entry, String> {
     #[derive(Deserialize)]
     struct Outline {
         at_us: u64,
         outcome: Outcome,
         usage: Usage,
+        #[serde(default)]
+        kept: bool,
     }
     if line.len() < SMALL_BYTES {
         return Entry::parse(line);
     }
-    let Outline { at_us, outcome, usage } =
+    let Outline { at_us, outcome, usage, kept } =
         serde_json::from_slice(line).map_err(|cause| cause.to_string())?;
-    Ok(Entry::End(Box::new(Ending { at_us, usage, ..Ending::bare(outcome) })))
+    Ok(Entry::End(Box::new(Ending { at_us, usage, kept, ..Ending::bare(outcome) })))
 }
 
 pub(super) fn is_of_type(line: &[u8], kind: &str) -> bool {

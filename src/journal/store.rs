@@ -4,6 +4,7 @@
 //! runs/RUN.jsonl          one journal a run
 //! modules/HASH.wasm       each module that a journal names
 //! decisions/RUN/ID.json   approvals and rejections that a resume will act on
+//! repls/NAME              the id of a REPL's latest cell
 //! lock                    keeps a prune and a starting run apart
 //! ```
 //!

@@ -73,6 +73,11 @@ impl Tape {
         Ok(tape)
     }
 
+    /// The tape of a guest that waits for its next cell. It neither follows nor writes.
+    pub fn idle() -> Self {
+        Self::blank(Limits::default(), Clock::new(Limit::Lifted))
+    }
+
     fn blank(limits: Limits, clock: Clock) -> Self {
         let clock = Arc::new(clock);
         Self {

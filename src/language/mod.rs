@@ -46,6 +46,8 @@ pub(crate) struct Interpreter {
     /// What a script may well burn on paths that a clean run does not take: some hundreds of
     /// retries, an error's report, or a late import. Chaos allows that before it calls a trial hung.
     pub spare_fuel: u64,
+    /// Whether it exports `cell`, and so can be a REPL.
+    pub runs_cells: bool,
 }
 
 impl Language {

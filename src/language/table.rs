@@ -24,6 +24,7 @@ pub(crate) static RHAI: Language = Language {
         hash: include_str!("../../interpreters/rhai.wasm.sha256"),
         module: include_bytes!("../../interpreters/rhai.wasm"),
         spare_fuel: 20_000_000,
+        runs_cells: false,
     },
 };
 
@@ -38,6 +39,7 @@ pub(crate) static PYTHON: Language = Language {
         hash: include_str!("../../interpreters/python.wasm.gz.sha256"),
         module: include_bytes!("../../interpreters/python.wasm.gz"),
         spare_fuel: 1_000_000_000,
+        runs_cells: true,
     },
 };
 
@@ -71,6 +73,7 @@ static QUICKJS: Interpreter = Interpreter {
     hash: include_str!("../../interpreters/javascript.wasm.gz.sha256"),
     module: include_bytes!("../../interpreters/javascript.wasm.gz"),
     spare_fuel: 200_000_000,
+    runs_cells: true,
 };
 
 /// Shows that a row and a folder are all that a language needs.
@@ -85,5 +88,6 @@ static TOY: Language = Language {
         hash: include_str!("../../interpreters/toy/toy.wat.sha256"),
         module: include_bytes!("../../interpreters/toy/toy.wat"),
         spare_fuel: 0,
+        runs_cells: false,
     },
 };

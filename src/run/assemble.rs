@@ -22,10 +22,41 @@ pub(super) enum Record<'a> {
     Follow(&'a Journal, AtEnd),
 }
 
+/// What an execution runs on.
+pub(super) enum Guest {
+    New(InstanceSlot),
+    /// That of the REPL's cell before.
+    Earlier(Execution),
+    /// It was stopped while it was being made, or cannot start.
+    Stopped(Stop),
+}
+
 impl Runtime {
     /// Compiles the strategy, then opens the tape, so that what cannot compile leaves no journal.
     pub(super) async fn assemble(
         &self,
+        strategy: &Strategy,
+        start: Arc<Start>,
+        setup: Setup,
+        files: RunFiles,
+        record: Record<'_>,
+    ) -> Result<Execution> {
+        let guest = match &start.cell {
+            Some(cell) => Box::pin(self.guest_of_cell(cell, strategy, &setup, &record)).await?,
+            None => self.new_guest(strategy, &setup).await?,
+        };
+        self.assemble_on(guest, strategy, start, setup, files, record).await
+    }
+
+    pub(super) async fn new_guest(&self, strategy: &Strategy, setup: &Setup) -> Result<Guest> {
+        let Setup { policy, cancel, watcher, .. } = setup;
+        let slot = self.slot(strategy, &policy.limits, cancel, watcher.as_ref()).await?;
+        Ok(slot.map_or_else(Guest::Stopped, Guest::New))
+    }
+
+    pub(super) async fn assemble_on(
+        &self,
+        mut guest: Guest,
         strategy: &Strategy,
         mut start: Arc<Start>,
         setup: Setup,
@@ -33,9 +64,12 @@ impl Runtime {
         record: Record<'_>,
     ) -> Result<Execution> {
         let limits = setup.policy.limits;
-        let slot = self.slot(strategy, &limits, &setup.cancel, setup.watcher.as_ref()).await?;
-        if matches!(record, Record::New(_)) && slot.as_ref().is_ok_and(|slot| slot.starts_calls) {
-            Start::allow_started_calls(&mut start);
+        match &mut guest {
+            Guest::New(slot) if slot.starts_calls && matches!(record, Record::New(_)) => {
+                Start::allow_started_calls(&mut start);
+            }
+            Guest::Earlier(earlier) => earlier.host().refuse_other_grants(&start)?,
+            _ => {}
         }
         let mut tape = match record {
             Record::New(Some(store)) => Tape::begin(
@@ -48,9 +82,13 @@ impl Runtime {
         tape.tally.listener = setup.listener.clone();
         let gate = setup.into_gate(self, &start);
         let host = Host::new(start, tape, gate, files);
-        Ok(match slot {
-            Ok(slot) => Execution::Instantiated(Instance::new(slot, host)),
-            Err(stop) => Execution::Stopped(Box::new(host), Some(stop)),
+        Ok(match guest {
+            Guest::New(slot) => Execution::Instantiated(Instance::new(slot, host)),
+            Guest::Earlier(mut execution) => {
+                execution.replace_host(host);
+                execution
+            }
+            Guest::Stopped(stop) => Execution::Stopped(Box::new(host), Some(stop)),
         })
     }
 

@@ -43,24 +43,42 @@ impl Execution {
         }
     }
 
-    /// Sums the run up, and if it is live, writes that as the journal's last line.
-    pub fn close(&mut self, stop: Stop) -> Ending {
-        let usage = match self {
+    /// Readies a guest that has returned for another cell, with another host.
+    pub fn replace_host(&mut self, mut host: Host) {
+        let earlier = self.host();
+        earlier.gate.cancel.cancel();
+        host.inherit(earlier);
+        *earlier = host;
+        if let Self::Instantiated(instance) = self {
+            instance.arm();
+        }
+    }
+
+    pub fn usage(&self) -> Usage {
+        match self {
             Self::Instantiated(instance) => instance.usage(),
             Self::Stopped(..) => Usage::default(),
-        };
+        }
+    }
+
+    /// Sums the run up, and if it is live, writes that as the journal's last line.
+    pub fn close(&mut self, stop: Stop) -> Ending {
+        let usage = self.usage();
+        let has_returned = matches!(self, Self::Instantiated(instance) if instance.has_returned());
         let host = self.host();
         for warning in host.gate.tools.misspelt_patterns(&host.gate.policy) {
             host.notes.warn(warning);
         }
-        let entry = Entry::End(Box::new(host.ending(stop, usage)));
+        let mut ending = host.ending(stop, usage);
+        host.end_cell(&mut ending, has_returned);
+        let entry = Entry::End(Box::new(ending));
         let recorded =
             if host.tape.is_live() { host.tape.record_regardless(&entry) } else { Ok(()) };
         let Entry::End(mut ending) = entry else { unreachable!("it was made just above") };
         if let Err(Stop::Halt(outcome, error)) = recorded
             && ending.outcome != Outcome::HostError
         {
-            (ending.outcome, ending.error) = (outcome, Some(*error));
+            (ending.outcome, ending.error, ending.kept) = (outcome, Some(*error), false);
         }
         *ending
     }

@@ -16,7 +16,7 @@ use crate::base::text::clip;
 use crate::base::{json, random};
 use crate::journal::{Mount, Parent, Start};
 use crate::policy::{Grant, PolicyRecord, check_variable};
-use crate::{Error, Fault, Journal, Limits, Mode, Report, Result, Runtime, Strategy};
+use crate::{Error, Fault, Journal, Limits, Mode, Repl, Report, Result, Runtime, Strategy};
 
 /// One execution, not yet started. Await it for its report; drop that future to stop it.
 ///
@@ -32,6 +32,7 @@ pub struct Run {
     dry_run: bool,
     simulation: Simulation,
     parent: Option<Parent>,
+    repl: Option<Repl>,
 }
 
 impl Run {
@@ -46,6 +47,7 @@ impl Run {
             dry_run: false,
             simulation: Simulation::default(),
             parent: None,
+            repl: None,
         }
     }
 
@@ -81,6 +83,12 @@ impl Run {
         self
     }
 
+    /// Makes the run the next cell of a REPL.
+    pub(super) fn in_repl(mut self, repl: Repl) -> Self {
+        self.repl = Some(repl);
+        self
+    }
+
     /// What is made up for the run.
     pub(crate) fn simulation(&mut self) -> &mut Simulation {
         &mut self.simulation
@@ -97,7 +105,15 @@ impl Run {
         // A busy machine must not stop a run on a virtual clock, so its real deadline is generous.
         let backstop = self.setup.policy.limits.timeout.max(Limits::default().timeout);
         let caveat = self.simulation.prepare(&mut self.setup);
-        let start = Arc::new(self.start()?);
+        let mut turn = match &self.repl {
+            Some(repl) => Some(Box::pin(repl.next_turn(&self.setup)).await?),
+            None => None,
+        };
+        let mut start = self.start()?;
+        if let Some(turn) = &mut turn {
+            self.strategy = turn.place(&mut start, self.strategy)?;
+        }
+        let start = Arc::new(start);
         let span = span("run", &start);
         let Self { runtime, strategy, setup, mut simulation, input, .. } = self;
         // The run has it as text, which can be many times smaller.
@@ -115,20 +131,27 @@ impl Run {
         let mut execution = assembled.instrument(span.clone()).await?;
 
         let host = execution.host();
+        if let Some(turn) = &mut turn {
+            turn.begin(host)?;
+        }
         if host.tape.clock.is_virtual() {
             host.tape.clock.restart(backstop, Duration::ZERO);
         }
         host.gate.injector = simulation.take_injector(&start);
         host.notes.warnings.extend(caveat);
-        let stop = execution.run("_start").instrument(span.clone()).await;
+        let stop = execution.run(start.entry()).instrument(span.clone()).await;
         let effects = simulation.finish(execution.host());
         let ending = execution.close(stop);
         trace_ending(&span, &ending);
 
         let tape = &mut execution.host().tape;
         let sink = tape.take_sink().expect("a new run is live from its start");
-        let journal = Journal::written(start, sink, &strategy.module);
-        Ok((Report::new(journal, std::mem::take(&mut tape.tally), ending), effects))
+        let mut journal = Journal::written(start, sink, &strategy.module);
+        let tally = std::mem::take(&mut tape.tally);
+        if let Some(turn) = turn {
+            turn.finish(execution, &mut journal, &ending);
+        }
+        Ok((Report::new(journal, tally, ending), effects))
     }
 
     fn execute(self) -> impl Future<Output = Result<Report>> {
@@ -180,6 +203,7 @@ impl Run {
             faults: Vec::new(),
             virtual_clock: None,
             shortened_from: None,
+            cell: None,
         };
         self.simulation.describe(&mut start);
         Ok(start)

@@ -70,7 +70,8 @@ impl Replay {
         let assembled =
             runtime.assemble(&strategy, start, setup, files, Record::Follow(&journal, at_end));
         let mut execution = assembled.instrument(span.clone()).await?;
-        let (ending, divergence) = match execution.run("_start").instrument(span.clone()).await {
+        let entry = journal.start.entry();
+        let (ending, divergence) = match execution.run(entry).instrument(span.clone()).await {
             Stop::Refused(error) => return Err(error),
             Stop::EndOfRecord => {
                 let recorded = execution.host().tape.recorded_ending().cloned();

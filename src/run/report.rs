@@ -56,6 +56,9 @@ pub struct Report {
     pub seed: u64,
     /// Whether it was a dry run.
     pub dry_run: bool,
+    /// If the run is a cell of a REPL, its number there, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cell: Option<u64>,
     /// Only in a replay that did not match: where it left the record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub divergence: Option<Divergence>,
@@ -91,6 +94,7 @@ impl Report {
             faults: tally.faults,
             seed: start.seed,
             dry_run: start.dry_run,
+            cell: start.cell.as_ref().map(|cell| cell.number),
             divergence: None,
             journal: record.path().map(PathBuf::from),
             record,

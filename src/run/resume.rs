@@ -6,6 +6,7 @@ use tracing::Instrument;
 
 use super::assemble::Record;
 use super::execution::{span, trace_ending};
+use super::repl::CellTurn;
 use super::restrictions::keep_restrictions;
 use super::setup::{Setup, awaitable, run_methods};
 use crate::base::json;
@@ -84,6 +85,7 @@ impl Resume {
         let (start, limits) = (Arc::clone(&journal.start), setup.policy.limits);
         let span = span("resume", &start);
         setup.tools.validate()?;
+        let turn = Box::pin(CellTurn::of_resumed(&runtime, &journal, &setup)).await?;
         let sink = journal.hold().await?;
         refuse_finished(&journal)?;
         if let Some(store) = runtime.store() {
@@ -112,7 +114,7 @@ impl Resume {
             let help = format!("to keep them going, start a new run with {}", Term::Inject);
             execution.host().notes.warn(Diagnostic::new(message).with_help(help));
         }
-        let ending = match execution.run("_start").instrument(span.clone()).await {
+        let ending = match execution.run(start.entry()).instrument(span.clone()).await {
             Stop::Refused(error) => return Err(error),
             Stop::Diverged(divergence) => return Err(diverged(&journal, &divergence)),
             stop => execution.close(stop),
@@ -126,11 +128,15 @@ impl Resume {
             return Err(diverged(&journal, &divergence));
         }
         // A resume that was stopped while it caught up has left the journal as it was.
-        let journal = match tape.take_sink() {
+        let mut journal = match tape.take_sink() {
             Some(sink) => Journal::written(start, sink, &strategy.module),
             None => journal,
         };
-        let mut report = Report::new(journal, std::mem::take(&mut tape.tally), ending);
+        let tally = std::mem::take(&mut tape.tally);
+        if let Some(turn) = turn {
+            turn.finish(execution, &mut journal, &ending);
+        }
+        let mut report = Report::new(journal, tally, ending);
         report.limits = limits;
         Ok(report)
     }

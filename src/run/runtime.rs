@@ -4,7 +4,8 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Replay, Resume, Run};
+use super::warm::{Repls, WarmLimits};
+use super::{Repl, Replay, Resume, Run};
 use crate::base::folders;
 use crate::sandbox::{Executable, MemoryBudget, Sandbox};
 use crate::{Journal, Result, Store, Strategy};
@@ -19,6 +20,7 @@ pub(crate) struct Shared {
     pub sandbox: Arc<Sandbox>,
     pub store: Option<Store>,
     pub trace_content: bool,
+    pub(super) repls: Arc<Repls>,
 }
 
 /// The settings of a [`Runtime`].
@@ -31,6 +33,7 @@ pub struct RuntimeBuilder {
     pub(crate) memory: Option<Arc<dyn MemoryBudget>>,
     pub(crate) on_compile: Option<fn(Executable<'_>)>,
     trace_content: bool,
+    pub(crate) warm: WarmLimits,
 }
 
 impl Runtime {
@@ -50,12 +53,19 @@ impl Runtime {
             memory: None,
             on_compile: None,
             trace_content: false,
+            warm: WarmLimits::default(),
         }
     }
 
     /// Sets up a run. Await it for its report.
     pub fn run(&self, strategy: &Strategy) -> Run {
         Run::new(self, strategy)
+    }
+
+    /// The REPL of this name, which its first cell creates. It is in the store, or without one in this
+    /// runtime's memory until it is [`reset`](Repl::reset).
+    pub fn repl(&self, name: &str) -> Result<Repl> {
+        Repl::new(self, name)
     }
 
     /// Sets up the rest of a run that crashed, was cancelled or suspended, or hit a limit.
@@ -76,7 +86,8 @@ impl Runtime {
     /// The same engines and compiled code, with another store.
     pub(crate) fn with_store(&self, store: Store) -> Self {
         let (sandbox, trace_content) = (Arc::clone(&self.0.sandbox), self.0.trace_content);
-        Self(Arc::new(Shared { sandbox, store: Some(store), trace_content }))
+        let repls = Arc::clone(&self.0.repls);
+        Self(Arc::new(Shared { sandbox, store: Some(store), trace_content, repls }))
     }
 }
 
@@ -99,6 +110,13 @@ impl RuntimeBuilder {
     /// Under `ulimit -d` there may be fewer: together they take at most an eighth of what that leaves.
     pub fn pool(mut self, slots: u32) -> Self {
         self.pool = slots;
+        self
+    }
+
+    /// Keeps the interpreters of this many REPLs between their cells, in 1 GiB at most; the default is
+    /// 32. Any other REPL is rebuilt from its journals when its next cell comes.
+    pub fn warm_repls(mut self, count: usize) -> Self {
+        self.warm.count = count;
         self
     }
 
@@ -126,6 +144,7 @@ impl RuntimeBuilder {
             sandbox: Arc::new(sandbox),
             store: self.store,
             trace_content: self.trace_content,
+            repls: Arc::new(Repls::new(self.warm)),
         })))
     }
 }

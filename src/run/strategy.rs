@@ -116,6 +116,12 @@ impl Strategy {
         Ok(Self { program, module, language, file: None })
     }
 
+    /// The same script on another build of its interpreter.
+    pub(super) fn on_interpreter(self, module: Module) -> Self {
+        let script = self.language.zip(self.program.script.clone());
+        Self { file: self.file, ..Self::new(&self.program.name, module, script) }
+    }
+
     pub(crate) fn executable(&self) -> Executable<'_> {
         Executable { module: &self.module, interprets: self.language }
     }

@@ -32,6 +32,8 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
         language(pointer: u32, capacity: u32);
         note(pointer: u32, length: u32);
         resolve(pointer: u32, length: u32);
+        cell_number();
+        raise(pointer: u32, length: u32);
     }
     Ok(())
 }
@@ -123,6 +125,15 @@ async fn resolve(
     length: u32,
 ) -> Result<u32, Stop> {
     as_length(host.resolve_name(memory.slice(at, length as usize)?).await?)
+}
+
+async fn cell_number(_: &mut Memory<'_>, host: &mut Host) -> Result<u64, Stop> {
+    Ok(host.cell_number())
+}
+
+async fn raise(memory: &mut Memory<'_>, host: &mut Host, at: u32, length: u32) -> Result<(), Stop> {
+    host.raise(memory.slice(at, length as usize)?);
+    Ok(())
 }
 
 /// Copies `text` out if it fits, and gives its length either way.

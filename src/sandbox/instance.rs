@@ -11,7 +11,7 @@ use super::meter::{MemoryBudget, Meter};
 use super::trap;
 use crate::base::outcome::Stop;
 use crate::host::Host;
-use crate::{Limit, Usage};
+use crate::{Limit, Limits, Usage};
 
 /// A guest hands back its thread after this much fuel: well under a millisecond of ordinary code.
 const FUEL_PER_TURN: u64 = 1_000_000;
@@ -35,6 +35,8 @@ pub(crate) struct InstanceSlot {
 pub(crate) struct Instance {
     store: Store<Guest>,
     fuel: u64,
+    /// The guest, once its entry has returned. One that was unwound cannot be entered again.
+    returned: Option<wasmtime::Instance>,
     /// After the store, so that the pool's slot is free before the next run may take it.
     slot: InstanceSlot,
 }
@@ -48,15 +50,26 @@ impl InstanceSlot {
 
 impl Instance {
     pub fn new(slot: InstanceSlot, host: Host) -> Self {
-        let fuel = host.limits().fuel.ceiling().unwrap_or(u64::MAX);
         let meter = Meter::new(host.limits().memory, slot.memory.clone());
         let mut store =
             Store::new(slot.linked.module().engine(), Guest { host, memory: None, meter });
         store.limiter(|guest| &mut guest.meter);
-        let fuelled =
-            store.set_fuel(fuel).and(store.fuel_async_yield_interval(Some(FUEL_PER_TURN)));
-        fuelled.expect("the engine meters fuel");
-        Self { store, fuel, slot }
+        store.fuel_async_yield_interval(Some(FUEL_PER_TURN)).expect("the engine meters fuel");
+        let mut instance = Self { store, fuel: 0, returned: None, slot };
+        instance.arm();
+        instance
+    }
+
+    /// Gives the guest the fuel and the memory that its host's limits allow.
+    pub fn arm(&mut self) {
+        let Limits { fuel, memory, .. } = *self.host().limits();
+        self.fuel = fuel.ceiling().unwrap_or(u64::MAX);
+        self.store.set_fuel(self.fuel).expect("the engine meters fuel");
+        self.store.data_mut().meter.limit = memory;
+    }
+
+    pub fn has_returned(&self) -> bool {
+        self.returned.is_some()
     }
 
     pub fn host(&mut self) -> &mut Host {
@@ -100,11 +113,17 @@ impl Instance {
     }
 
     async fn call(&mut self, entry: &str) -> wasmtime::Result<()> {
+        let earlier = self.returned.take();
         self.host().tape.settle()?;
         let limits = *self.host().limits();
         limits.check_message("the input", self.host().start.input.get().len())?;
-        let instance = self.slot.linked.instantiate_async(&mut self.store).await?;
+        let instance = match earlier {
+            Some(instance) => instance,
+            None => self.slot.linked.instantiate_async(&mut self.store).await?,
+        };
         let entry = instance.get_typed_func::<(), ()>(&mut self.store, entry)?;
-        entry.call_async(&mut self.store, ()).await
+        entry.call_async(&mut self.store, ()).await?;
+        self.returned = Some(instance);
+        Ok(())
     }
 }

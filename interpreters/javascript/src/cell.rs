@@ -29,7 +29,7 @@ pub fn run(ctx: &Ctx<'_>) {
         script::fail(ctx, error);
     }
     // What is left of a failed cell's work must not run as part of the next.
-    while ctx.execute_pending_job() {}
+    while ctx.drain_jobs().is_err() {}
     if let Err(error) = call("endCell") {
         script::fail(ctx, error);
     }

@@ -8,7 +8,7 @@ use std::fs;
 use std::path::Path;
 
 use super::{StoreQuota, served, size_on_disk};
-use crate::audit::{SpareReason, remove_run, shorten};
+use crate::audit::{SpareReason, end_repl_of, remove_run, shorten};
 use crate::engines::mission::{self, State};
 use crate::journal::{is_held, mission_of};
 
@@ -88,7 +88,10 @@ impl Sweeper {
 
     fn remove_if_settled(&mut self, quota: &StoreQuota, name: &str, bytes: u64) -> Status {
         match name.split_once('.') {
-            None if self.spared.get(name).is_some_and(|(then, _)| *then == bytes) => {
+            // A cell is settled once its REPL has ended, though its own size is the same.
+            None if (self.spared.get(name))
+                .is_some_and(|&(then, reason)| then == bytes && reason != SpareReason::Repl) =>
+            {
                 return Status::Unsettled;
             }
             None => match remove_run(&quota.store, name, false) {
@@ -111,7 +114,7 @@ impl Sweeper {
         Status::Removed
     }
 
-    /// Removes a suspended run or a stopped mission. A run with writes of unknown outcome is cut
+    /// Removes a suspended run, a REPL or a stopped mission. A run with writes of unknown outcome is cut
     /// down to those. What fails stays for the next sweep, which also takes a mark that is left.
     fn give_up(&mut self, quota: &StoreQuota, name: &str) {
         let path = quota.path_of(name);
@@ -130,6 +133,10 @@ impl Sweeper {
         };
         match reason {
             Some(SpareReason::Suspended) => _ = remove_run(&quota.store, name, true),
+            Some(SpareReason::Repl) => {
+                let _ = end_repl_of(&quota.store, name);
+                let _ = remove_run(&quota.store, name, false);
+            }
             Some(SpareReason::UnknownWrite) => _ = shorten(&path),
             _ => {}
         }

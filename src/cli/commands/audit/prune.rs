@@ -62,6 +62,7 @@ fn spared(run: &Spared) -> [String; 3] {
     let why = match run.reason {
         SpareReason::Running => "it is running",
         SpareReason::Mission => "an unfinished mission needs it",
+        SpareReason::Repl => "a later cell of its REPL stays",
         SpareReason::Suspended => "it is suspended; --force removes it",
         SpareReason::UnknownWrite => "one of its writes has no known outcome; --force removes it",
         SpareReason::Unreadable => "it is damaged or from a later release; --force removes it",
