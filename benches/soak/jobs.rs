@@ -28,6 +28,7 @@ pub enum Job {
     NewModule,
     Python,
     JavaScript,
+    Repl,
     // The rest are hostile.
     HostilePython,
     HostileJavaScript,
@@ -47,8 +48,9 @@ pub enum Job {
 }
 
 /// How many of each thousand runs are of each kind.
-const MIX: [(Job, u64); 26] = [
-    (Job::Script, 184),
+const MIX: [(Job, u64); 27] = [
+    (Job::Script, 174),
+    (Job::Repl, 10),
     (Job::JavaScript, 30),
     (Job::HostileJavaScript, 5),
     (Job::Python, 30),
@@ -183,6 +185,22 @@ impl Host {
             Job::NewModule => {
                 let run = module(&format!("(drop (i64.const {n})) {ECHO}"));
                 gives(&run.await.unwrap(), json!({ "ok": 7 }));
+            }
+            Job::Repl => {
+                let repl = self.runtime.repl(&worker.to_string()).unwrap();
+                let (language, declare, spin): (fn(&str) -> Strategy, _, _) = match n / 1000 % 2 {
+                    0 => (Strategy::python, "", "a = 0\nwhile True: pass"),
+                    _ => (Strategy::javascript, "let ", "a = 0; for (;;);"),
+                };
+                let cell = |source: &str, limits: &[(&str, &str)]| {
+                    let run = repl.run(&language(source)).input(n.into());
+                    run.tools(self.tools.clone()).policy(policy(limits))
+                };
+                ends(cell(&format!("{declare}a = await tool('double', input)"), &[]), Outcome::Ok)
+                    .await;
+                ends(cell(spin, &[("fuel", "10M")]), Outcome::OutOfFuel).await;
+                gives(&cell("a", &[]).await.unwrap(), json!(2 * n));
+                repl.reset().await.unwrap();
             }
             Job::Python => self.run_script(Strategy::python, python::sound(n), n).await,
             Job::HostilePython => self.run_script(Strategy::python, python::hostile(n), n).await,

@@ -48,7 +48,7 @@ mod _native {
         main,
         mission::Mission,
         request::Request,
-        runs::{Report, Runtime, Strategy},
+        runs::{Repl, Report, Runtime, Strategy},
         scenario::{Exam, Scenario},
         schedule::{after_fork, next_errand},
         setup::{Setup, Tools},

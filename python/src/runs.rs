@@ -1,4 +1,4 @@
-//! `Runtime`, `Strategy` and `Report`: running, resuming, replaying and checking.
+//! `Runtime`, `Repl`, `Strategy` and `Report`: running, resuming, replaying and checking.
 
 use std::path::PathBuf;
 
@@ -24,6 +24,7 @@ struct RunOptions {
     seed: Option<u64>,
     dry_run: Option<bool>,
     inject: Option<Vec<Fault>>,
+    repl: Option<String>,
 }
 
 #[pymethods]
@@ -58,7 +59,11 @@ impl Runtime {
         tools_from: Option<&Journal>,
     ) -> PyResult<Job> {
         let options: RunOptions = parse(options, "the run's options")?;
-        let mut run = set_up!(self.0.run(&strategy.0), setup);
+        let run = match &options.repl {
+            Some(name) => self.0.repl(name).map_err(raise)?.run(&strategy.0),
+            None => self.0.run(&strategy.0),
+        };
+        let mut run = set_up!(run, setup);
         if let Some(file) = schedule {
             run = run.schedule(&Schedule::from_file(file).map_err(raise)?);
         }
@@ -74,6 +79,10 @@ impl Runtime {
         run = options.args.into_iter().fold(run, lib::Run::args);
         run = options.seed.into_iter().fold(run, lib::Run::seed);
         Ok(reporting(run.dry_run(options.dry_run.unwrap_or_default()).into_future()))
+    }
+
+    fn repl(&self, name: &str) -> PyResult<Repl> {
+        self.0.repl(name).map(Repl).map_err(raise)
     }
 
     fn resume(
@@ -103,6 +112,21 @@ impl Runtime {
 
 fn reporting(run: impl Future<Output = lib::Result<lib::Report>> + Send + 'static) -> Job {
     Job::new(run.map_ok(Report))
+}
+
+#[pyclass(frozen)]
+pub struct Repl(lib::Repl);
+
+#[pymethods]
+impl Repl {
+    fn reset(&self) -> Job {
+        let repl = self.0.clone();
+        Job::new(async move { repl.reset().await })
+    }
+
+    fn release(&self) {
+        bindings::release_repl(&self.0);
+    }
 }
 
 #[pyclass(frozen)]

@@ -10,6 +10,7 @@ from ._errors import Error, Suspend, ToolError
 from ._journal import Journal, Report, Store
 from ._native import Cancel
 from ._records import Call, Diagnostic, Findings, Outcome, Record, Usage, Waiting
+from ._repl import Repl
 from ._runtime import (
     Runtime,
     catalogue,
@@ -36,6 +37,7 @@ __all__ = [
     "Journal",
     "Outcome",
     "Record",
+    "Repl",
     "Report",
     "Runtime",
     "Store",

@@ -37,6 +37,8 @@ class Report(Record):
     run_id: str
     strategy: str
     seed: int
+    cell: int | None
+    """If the run is a cell of a REPL, its number there, from 1."""
     divergence: Record | None
     """Only in a replay that did not match: where it left the record."""
     journal: Path | None

@@ -16,6 +16,7 @@ __all__ = [
     "Job",
     "Journal",
     "Mission",
+    "Repl",
     "Report",
     "Request",
     "Runtime",
@@ -109,9 +110,15 @@ class Runtime:
         schedule: _Path | None,
         tools_from: Journal | None,
     ) -> Job: ...
+    def repl(self, name: str) -> Repl: ...
     def resume(self, setup: Setup, journal: Journal, unknown: str, replace: bool) -> Job: ...
     def replay(self, setup: Setup, journal: Journal, changed: Strategy | None) -> Job: ...
     def check(self, setup: Setup, strategy: Strategy) -> Job: ...
+
+@final
+class Repl:
+    def reset(self) -> Job: ...
+    def release(self) -> None: ...
 
 @final
 class Report:

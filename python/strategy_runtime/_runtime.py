@@ -135,12 +135,18 @@ class Runtime:
         return self._store(options).find(run)._native
 
     def _start(
-        self, setup: _native.Setup, strategy: Source, input: Any, options: Mapping[str, Any]
+        self,
+        setup: _native.Setup,
+        strategy: Source,
+        input: Any,
+        options: Mapping[str, Any],
+        repl: str | None = None,
     ) -> _native.Job:
         program = native_strategy(strategy, options.get("language"))
+        own: dict[str, Any] = {} if repl is None else {"repl": repl}
         if _RUN_ONLY.isdisjoint(options):
-            return self._for(options).run(setup, program, input, {}, None, None)
-        own = {name: value for name, value in options.items() if name in _RUN_ONLY}
+            return self._for(options).run(setup, program, input, own, None, None)
+        own |= {name: value for name, value in options.items() if name in _RUN_ONLY}
         schedule, record = own.pop("schedule", None), own.pop("tools_from", None)
         if "inject" in own:
             own["inject"] = several(own["inject"])

@@ -16,15 +16,15 @@ T = TypeVar("T")
 
 # How long cancelled async tools get to clean up before the caller has its answer.
 _GRACE_SECONDS = 0.25
-_OTHER_SOURCES = frozenset({"dispatch", "mcp", "model"})
+OTHER_SOURCES = frozenset({"dispatch", "mcp", "model"})
 
 
 def tools_of(options: Mapping[str, Any]) -> Tools | None:
     given = options.get("tools")
-    if _OTHER_SOURCES.isdisjoint(options) and (given is None or isinstance(given, Tools)):
+    if OTHER_SOURCES.isdisjoint(options) and (given is None or isinstance(given, Tools)):
         return given
     # A dispatcher may be a registry that is empty for now, and so false.
-    others = {name: options.get(name) for name in sorted(_OTHER_SOURCES)}
+    others = {name: options.get(name) for name in sorted(OTHER_SOURCES)}
     more: dict[str, Any] = {name: it for name, it in others.items() if it or callable(it)}
     if not isinstance(given, Tools):
         return Tools(given or (), **more) if given or more else None

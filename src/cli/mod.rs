@@ -20,8 +20,8 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use self::commands::{
-    audit, chaos, check, compare, decide, doctor, manual, mission, replay, resume, run, scaffold,
-    scenario, serve, tools,
+    audit, chaos, check, compare, decide, doctor, manual, mission, repl, replay, resume, run,
+    scaffold, scenario, serve, tools,
 };
 use self::context::Context;
 use self::exit::Exit;
@@ -47,6 +47,8 @@ struct Cli {
 enum Command {
     /// Run a strategy under limits, and record it
     Run(run::RunArgs),
+    /// Type Python or JavaScript a cell at a time, and come back to it later
+    Repl(repl::ReplArgs),
     /// Find the smallest fault that breaks a strategy
     Chaos(chaos::ChaosArgs),
     /// Start a strategy in Rust
@@ -97,6 +99,7 @@ impl Command {
     fn execute(self, context: &Context) -> Result<Exit> {
         match self {
             Self::Run(args) => args.execute(context),
+            Self::Repl(args) => args.execute(context),
             Self::Chaos(args) => args.execute(context),
             Self::New(args) => args.execute(context),
             Self::Build(args) => args.execute(context),

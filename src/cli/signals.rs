@@ -26,6 +26,11 @@ pub(crate) fn cancel() -> Result<Cancel> {
     CANCEL.get_or_init(|| listen().map_err(signal_setup_error)).clone()
 }
 
+/// Each Ctrl-C from now on, for a command that outlives one. It needs a tokio runtime.
+pub(crate) fn interrupts() -> Result<unix::Signal> {
+    signal(SignalKind::interrupt()).map_err(signal_setup_error)
+}
+
 /// Makes a write past `ulimit -f` fail as one to a full disk does.
 pub(super) fn survive_full_files() -> Result<()> {
     // The handler outlives both the runtime and the stream.

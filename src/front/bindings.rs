@@ -168,3 +168,8 @@ impl Trials {
         self.0.finish(all).await
     }
 }
+
+/// Frees all that its runtime holds of a REPL, without waiting for anything.
+pub fn release_repl(repl: &crate::Repl) {
+    repl.release();
+}

@@ -21,6 +21,7 @@ mod warm;
 pub use check::Findings;
 pub use fresh::Run;
 pub use repl::Repl;
+pub(crate) use repl::language_of_cell;
 pub use replay::Replay;
 pub use report::Report;
 pub(crate) use restrictions::keep_restrictions;

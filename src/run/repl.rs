@@ -64,8 +64,13 @@ impl Repl {
     /// Forgets its state, so that the next cell is a first one. Journals in a store stay there.
     pub async fn reset(&self) -> Result<()> {
         self.next_turn(&Setup::default()).await?.lock.end()?;
-        self.runtime.0.repls.forget(&self.name);
+        self.release();
         Ok(())
+    }
+
+    /// Frees all that the runtime holds of it. Without a store, that is the end of it.
+    pub(crate) fn release(&self) {
+        self.runtime.0.repls.forget(&self.name);
     }
 
     /// The journal of its latest cell, if it has one.
@@ -186,7 +191,7 @@ impl CellTurn {
     }
 }
 
-pub(super) fn language_of_cell(script: &Strategy) -> Result<&'static Language> {
+pub(crate) fn language_of_cell(script: &Strategy) -> Result<&'static Language> {
     script.language.filter(|language| language.interpreter.runs_cells).ok_or_else(|| {
         let what = script.language.map_or("a module", |language| language.title);
         let able = Language::all().filter(|language| language.interpreter.runs_cells);

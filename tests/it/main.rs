@@ -32,6 +32,8 @@ mod policy;
 #[cfg(feature = "python")]
 mod python;
 mod remedies;
+#[cfg(all(feature = "python", feature = "javascript"))]
+mod repl;
 mod restrictions;
 mod resume;
 mod rhai;

@@ -8,6 +8,7 @@ pub(super) mod decide;
 pub(super) mod doctor;
 pub(super) mod manual;
 pub(super) mod mission;
+pub(super) mod repl;
 pub(super) mod replay;
 pub(super) mod resume;
 pub(super) mod run;

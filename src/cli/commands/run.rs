@@ -21,6 +21,9 @@ pub(crate) struct RunArgs {
     /// Arguments for the guest
     #[arg(last = true, value_name = "GUEST_ARGS")]
     args: Vec<String>,
+    /// Run the script as the next cell of this REPL, with what its earlier cells have set
+    #[arg(long, value_name = "NAME")]
+    repl: Option<String>,
     /// Seed the guest's randomness and the faults (default: from the system)
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -50,7 +53,12 @@ impl RunArgs {
         let Settings { policy, tools, launch } = settings;
 
         let live = Live::new(context, &strategy);
-        let mut run = (self.faults.add_to(context.runtime()?.run(&strategy))?)
+        let runtime = context.runtime()?;
+        let run = match &self.repl {
+            Some(name) => runtime.repl(name)?.run(&strategy),
+            None => runtime.run(&strategy),
+        };
+        let mut run = (self.faults.add_to(run)?)
             .dry_run(self.dry_run || launch.dry_run)
             .policy(policy)
             .tools(tools.clone())

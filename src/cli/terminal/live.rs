@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{console, layout, report};
 use crate::base::sync::lock;
 use crate::cli::{Context, Exit};
-use crate::{Progress, Report, Result, Strategy};
+use crate::{Outcome, Progress, Report, Result, Strategy};
 
 const MARK: &str = "guest | ";
 /// A line that has no end yet is shown once it is this long.
@@ -58,6 +58,20 @@ impl Live {
         let printed = if seen_already { Ok(()) } else { print_output(&report.output) };
         console::err(report::render_with_flags(report, flags));
         printed.map(|()| report.outcome.into())
+    }
+
+    /// As [`finish`](Self::finish), for a prompt: of the report, only what went wrong.
+    pub fn finish_cell(self, report: &Report, flags: &str) -> Result<Exit> {
+        if self.json || report.outcome == Outcome::Suspended {
+            return self.finish(report, flags);
+        }
+        lock(&self.unfinished).iter().for_each(|rest| show(rest));
+        match &report.output {
+            Value::String(text) => console::out(layout::block(text))?,
+            output => print_output(output)?,
+        }
+        console::err(report::problem_sections(report).concat());
+        Ok(report.outcome.into())
     }
 }
 

@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
+use tokio::sync::oneshot::error::TryRecvError;
 use tokio::sync::{Mutex, oneshot};
 
 use super::{console, layout};
@@ -29,7 +30,7 @@ pub(crate) async fn ask(request: Waiting) -> Decision {
         // Keys that were pressed before the question was put do not answer it.
         let _ = tcflush(io::stdin(), QueueSelector::IFlush);
         console::err(&*question);
-        let Some(answer) = read_line().await else {
+        let Some(Ok(answer)) = read_line().await else {
             console::err("\n");
             return Decision::Defer;
         };
@@ -56,11 +57,23 @@ pub(crate) fn is_attended() -> bool {
 }
 
 /// Reads on a thread that nothing waits for, so that Ctrl-C need not wait for Enter.
-async fn read_line() -> Option<String> {
-    let (sender, line) = oneshot::channel();
-    let read = move || drop(sender.send(io::stdin().lines().next()));
-    std::thread::Builder::new().name("prompt".into()).spawn(read).ok()?;
-    line.await.ok()??.ok()
+pub(crate) async fn read_line() -> Option<io::Result<String>> {
+    type Line = Option<io::Result<String>>;
+    static READING: Mutex<Option<oneshot::Receiver<Line>>> = Mutex::const_new(None);
+    let mut reading = READING.lock().await;
+    // A read that was given up still gets the next line. One that it has got already is too old.
+    reading.take_if(|line| !matches!(line.try_recv(), Err(TryRecvError::Empty)));
+    if reading.is_none() {
+        let (sender, line) = oneshot::channel();
+        let read = move || drop(sender.send(io::stdin().lines().next()));
+        if let Err(cause) = std::thread::Builder::new().name("prompt".into()).spawn(read) {
+            return Some(Err(cause));
+        }
+        *reading = Some(line);
+    }
+    let line = reading.as_mut()?.await;
+    *reading = None;
+    line.ok()?
 }
 
 fn parse_decision(answer: &str) -> Option<Decision> {

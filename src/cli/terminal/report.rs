@@ -78,7 +78,9 @@ pub(crate) fn verdict_words(outcome: Outcome) -> (&'static str, &'static str) {
 fn verdict(report: &Report) -> String {
     let (verdict, cause) = verdict_words(report.outcome);
     let kind = if report.dry_run { "dry run" } else { "run" };
-    let run = format!("({kind} {})", clip(&report.run_id, 40));
+    let cell = report.record().start.cell.as_ref();
+    let cell = cell.map(|cell| format!("cell {} of {}, ", cell.number, clip(&cell.repl, 64)));
+    let run = format!("({}{kind} {})", cell.unwrap_or_default(), clip(&report.run_id, 40));
     let parts = [verdict, &clip(&report.strategy, 80), cause, &run];
     let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).map(inert).collect();
     parts.join("  ") + "\n"

@@ -52,20 +52,29 @@ impl PruneArgs {
         ))?;
         let due = pruned.removed.iter().filter(|_| dry_run);
         let due = due.map(|id| ["remove".into(), id.clone(), String::new()]);
-        let rows: Vec<_> = due.chain(pruned.spared.iter().map(spared)).collect();
+        // A REPL may have thousands of cells.
+        let (cells, others): (Vec<_>, Vec<_>) =
+            pruned.spared.iter().partition(|run| run.reason == SpareReason::Repl);
+        let mut rows: Vec<_> = due.chain(others.into_iter().map(spared)).collect();
+        if !cells.is_empty() {
+            rows.push(["kept".into(), counted(cells.len(), "cell"), why(SpareReason::Repl).into()]);
+        }
         console::out(layout::table("  ", &rows))?;
         Ok(Exit::Ok)
     }
 }
 
 fn spared(run: &Spared) -> [String; 3] {
-    let why = match run.reason {
+    ["kept".into(), run.run_id.clone(), why(run.reason).into()]
+}
+
+fn why(reason: SpareReason) -> &'static str {
+    match reason {
         SpareReason::Running => "it is running",
         SpareReason::Mission => "an unfinished mission needs it",
         SpareReason::Repl => "a later cell of its REPL stays",
         SpareReason::Suspended => "it is suspended; --force removes it",
         SpareReason::UnknownWrite => "one of its writes has no known outcome; --force removes it",
         SpareReason::Unreadable => "it is damaged or from a later release; --force removes it",
-    };
-    ["kept".into(), run.run_id.clone(), why.into()]
+    }
 }

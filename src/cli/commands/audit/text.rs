@@ -33,6 +33,13 @@ pub(super) fn follow(journal: &Journal, to: &mut Output<'_>) -> Result<()> {
 fn header(journal: &Journal) -> String {
     let start = &journal.start;
     let mut shown = format!("{INDENT}started: {:.0}, seed {}\n", start.started, start.seed);
+    if let Some(cell) = &start.cell {
+        if let Some(after) = &cell.after {
+            shown += &labelled(INDENT, "after", &format!("run {}", after.run_id));
+        }
+        shown +=
+            &labelled(INDENT, "cell", start.program.script.as_deref().unwrap_or("").trim_end());
+    }
     if start.input.get() != "null" {
         shown += &labelled(INDENT, "input", start.input.get());
     }
