@@ -68,9 +68,9 @@ def compare(store: str, pool: Any, count: int, turns: int) -> None:
     early: dict[str, list[float]] = {name: [] for name in sessions}
     late: dict[str, list[float]] = {name: [] for name in sessions}
     # They take turns, so that a busy moment of the machine falls on all alike.
-    for _, (name, (opened, sources)) in itertools.product(range(turns), sessions.items()):
+    for _, (name, (opened, (first, cell))) in itertools.product(range(turns), sessions.items()):
         with opened() as run:
-            seconds = time_cells(run, *sources, count)
+            seconds = time_cells(run, first, cell, count)
         early[name].append(median(seconds[:WINDOW]))
         late[name].append(median(seconds[-WINDOW:]))
     print(f"| Session | cell 10, ms | cell {count:,}, ms |\n|---|--:|--:|")

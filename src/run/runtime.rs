@@ -113,7 +113,7 @@ impl RuntimeBuilder {
         self
     }
 
-    /// Keeps the interpreters of this many REPLs between their cells, in 1 GiB at most; the default is
+    /// Keeps the interpreters of this many REPLs between their cells, in 2 GiB at most; the default is
     /// 32. Any other REPL is rebuilt from its journals when its next cell comes.
     pub fn warm_repls(mut self, count: usize) -> Self {
         self.warm.count = count;

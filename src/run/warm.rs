@@ -11,7 +11,7 @@ use crate::files::Files;
 use crate::host::{Host, RunFiles};
 use crate::journal::{CellLink, Cells, MemoryRepl, Tape};
 
-/// How many guests may wait, and how much memory they may hold. The latest may exceed that alone.
+/// How many guests may wait, and how much memory they may hold.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct WarmLimits {
     pub count: usize,
@@ -20,7 +20,7 @@ pub(crate) struct WarmLimits {
 
 impl Default for WarmLimits {
     fn default() -> Self {
-        Self { count: 32, bytes: 1 << 30 }
+        Self { count: 32, bytes: 2 << 30 }
     }
 }
 
@@ -68,7 +68,7 @@ impl Repls {
             bytes += warm.bytes;
             bytes <= self.limits.bytes
         });
-        let staying = fitting.count().max(1).min(self.limits.count);
+        let staying = fitting.count().min(self.limits.count);
         warm.split_off(staying)
     }
 }

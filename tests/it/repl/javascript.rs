@@ -31,6 +31,7 @@ async fn a_name_can_be_declared_again_and_earlier_functions_see_that() {
         work.value("const n = 1; function f() { return n } const g = () => f() * 10").await;
         assert_eq!(work.value("const n = n + 1; g()").await, 20);
         assert_eq!(work.value("function f() { return 7 }\ng()").await, 70);
+        assert_eq!(work.value("undeclared = 5; undeclared + n").await, 7);
         assert_eq!(work.value("let n; n === undefined").await, true);
     }
 }

@@ -2,8 +2,8 @@
 //! again, and a function of an earlier cell then sees the new value.
 
 use oxc::ast::ast::{
-    ArrowFunctionExpression, Class, Declaration, ForStatementInit, ForStatementLeft, Function,
-    Program, Statement, VariableDeclaration,
+    ArrowFunctionExpression, AssignmentTarget, Class, Declaration, Expression, ForStatementInit,
+    ForStatementLeft, Function, Program, Statement, VariableDeclaration,
 };
 use oxc::ast_visit::{Visit, walk};
 use oxc::semantic::ScopeFlags;
@@ -24,6 +24,15 @@ pub fn declare(program: &Program<'_>, edits: &mut Vec<Edit>) -> String {
                 globals.hoisted.extend(names.map(|name| format!("[\"{name}\",{name}]")));
             }
             Statement::ExportDeclaration(export) => globals.top_level(&export.declaration),
+            // At a prompt, people set a new variable without declaring it.
+            Statement::ExpressionStatement(statement) => {
+                if let Expression::AssignmentExpression(assignment) = &statement.expression
+                    && assignment.operator.is_assign()
+                    && let AssignmentTarget::AssignmentTargetIdentifier(id) = &assignment.left
+                {
+                    globals.variables.push(format!("\"{}\"", id.name));
+                }
+            }
             _ => match statement.as_declaration() {
                 Some(declaration) => globals.top_level(declaration),
                 None => globals.visit_statement(statement),
