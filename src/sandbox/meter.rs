@@ -17,7 +17,7 @@ const ELEMENT_BYTES: u64 = size_of::<usize>() as u64;
 const PAGE_BYTES: u64 = 64 << 10;
 
 pub(super) struct Meter {
-    limit: Limit<u64>,
+    pub limit: Limit<u64>,
     pub used: u64,
     shared: Option<Arc<dyn MemoryBudget>>,
     /// The last time that a memory was not let grow.
