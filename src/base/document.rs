@@ -24,7 +24,7 @@ pub(crate) struct Node<'a> {
 }
 
 #[derive(Clone, Debug)]
-enum Step {
+pub(crate) enum Step {
     /// Shared, since each value beneath it has the way from the top.
     Key(Arc<str>),
     Index(usize),
@@ -178,9 +178,18 @@ impl<'a> Node<'a> {
 
     /// The items of the list under `key`. A lone value is a list of one.
     pub fn list(&self, key: &str) -> Vec<Self> {
-        let Some(list) = self.get(key) else { return Vec::new() };
-        let Some(items) = list.value.as_array() else { return vec![list] };
-        items.iter().enumerate().map(|(index, item)| list.below(Step::Index(index), item)).collect()
+        self.get(key).map(|list| list.items()).unwrap_or_default()
+    }
+
+    /// The items of this list. A lone value is a list of one.
+    pub fn items(&self) -> Vec<Self> {
+        let Some(items) = self.value.as_array() else { return vec![self.clone()] };
+        items.iter().enumerate().map(|(index, item)| self.below(Step::Index(index), item)).collect()
+    }
+
+    #[cfg(feature = "mcp")]
+    pub fn path(&self) -> &[Step] {
+        &self.path
     }
 
     /// They are sorted by key, so that no setting's meaning depends on where it was written.
@@ -277,6 +286,11 @@ fn hint(name: &str, known: &[&str]) -> String {
 }
 
 impl SettingError {
+    #[cfg(feature = "mcp")]
+    pub fn path(&self) -> &[Step] {
+        &self.path
+    }
+
     pub fn with_help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
     }

@@ -59,7 +59,7 @@ impl Runtime {
         drop(execution);
 
         tools.start_restrained(policy).await;
-        let mut warnings = tools.misspelt_patterns(policy);
+        let mut warnings = tools.warnings(policy);
         warnings.extend(notes.warnings);
         let mut findings = Findings { errors: notes.errors, warnings };
         if let Stop::Halt(_, error) = stop {

@@ -66,7 +66,7 @@ impl Execution {
         let usage = self.usage();
         let has_returned = matches!(self, Self::Instantiated(instance) if instance.has_returned());
         let host = self.host();
-        for warning in host.gate.tools.misspelt_patterns(&host.gate.policy) {
+        for warning in host.gate.tools.warnings(&host.gate.policy) {
             host.notes.warn(warning);
         }
         let mut ending = host.ending(stop, usage);

@@ -8,9 +8,14 @@ use crate::policy::{Pattern, check_pattern};
 use crate::{Diagnostic, Policy};
 
 impl Tools {
+    /// What is amiss in the configuration of these tools, and in what `policy` says of them.
+    pub(crate) fn warnings(&self, policy: &Policy) -> Vec<Diagnostic> {
+        [self.config_warnings(policy), self.misspelt_patterns(policy)].concat()
+    }
+
     /// A warning for each `deny` or `ask` pattern that matches no tool, but nearly does. It neither
     /// waits nor starts a server: a pattern that reaches one which is not up is passed over.
-    pub(crate) fn misspelt_patterns(&self, policy: &Policy) -> Vec<Diagnostic> {
+    fn misspelt_patterns(&self, policy: &Policy) -> Vec<Diagnostic> {
         // A fallback takes any name, and a record knows only the tools that were called.
         if self.has_fallback() || self.recorded().is_some() {
             return Vec::new();

@@ -2,6 +2,7 @@
 
 pub(crate) mod builtins;
 mod catalogue;
+mod config_warning;
 mod error;
 pub(crate) mod faults;
 pub(crate) mod gate;

@@ -9,9 +9,10 @@ use futures_util::future::{BoxFuture, join_all};
 use serde_json::Value;
 
 use super::builtins::{self, is_built_in};
+use super::config_warning::ConfigWarning;
 use super::recorded::Recorded;
 use super::{Call, Tool, ToolError};
-use crate::{Error, Result};
+use crate::{Diagnostic, Error, Policy, Result};
 
 /// Tools by their full names.
 pub(crate) type ToolMap = BTreeMap<Arc<str>, Tool>;
@@ -56,6 +57,7 @@ struct Registry {
     fallback: Option<Tool>,
     /// The files that these were configured from, which no grant may reach.
     files: Vec<PathBuf>,
+    warnings: Vec<ConfigWarning>,
     recorded: Option<Recorded>,
 }
 
@@ -92,6 +94,7 @@ impl Tools {
         ours.own.extend(theirs.own);
         ours.sources.extend(theirs.sources);
         ours.files.extend(theirs.files);
+        ours.warnings.extend(theirs.warnings);
         ours.fallback = theirs.fallback.or(ours.fallback.take());
         self
     }
@@ -100,6 +103,17 @@ impl Tools {
     pub(crate) fn with_source(mut self, name: String, source: Arc<dyn Source>) -> Self {
         Arc::make_mut(&mut self.0).sources.insert(name, source);
         self
+    }
+
+    #[cfg(feature = "mcp")]
+    pub(super) fn with_warning(mut self, warning: ConfigWarning) -> Self {
+        Arc::make_mut(&mut self.0).warnings.push(warning);
+        self
+    }
+
+    /// What is amiss in the configuration of the servers that `policy` reaches.
+    pub(crate) fn config_warnings(&self, policy: &Policy) -> Vec<Diagnostic> {
+        self.0.warnings.iter().filter_map(|warning| warning.under(policy)).collect()
     }
 
     pub(crate) fn configured_from(mut self, file: PathBuf) -> Self {

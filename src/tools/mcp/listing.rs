@@ -70,7 +70,8 @@ fn to_json(result: ServerResult) -> Value {
 
 /// Only a name is required, so that one sloppy entry does not cost a server its other tools.
 fn to_tool(mut entry: Value, settings: &ServerSettings, server: &Weak<Server>) -> Option<Tool> {
-    let own_name: Arc<str> = entry.get("name")?.as_str()?.into();
+    let own_name: Arc<str> =
+        entry.get("name")?.as_str().filter(|name| settings.filter.allows(name))?.into();
     let mut redactor = settings.secrets.redactor();
     if let Some(redacted) = redactor.name(&own_name) {
         return Some(withheld(&format!("{}.{redacted}", settings.name), settings));

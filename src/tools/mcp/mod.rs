@@ -15,10 +15,10 @@ mod reply;
 mod result;
 mod server;
 mod stdio;
-mod variables;
 
 use std::path::Path;
 
+use self::config::Config;
 use self::server::Server;
 use super::Tools;
 use crate::base::text;
@@ -38,7 +38,7 @@ impl Tools {
         let path = path.as_ref();
         let text = text::read_text(path)?;
         let file = std::path::absolute(path).map_err(|cause| Error::unreadable(path, &cause))?;
-        let tools = self.with_servers(&text, file.parent().unwrap_or(&file));
+        let tools = self.with_servers(&text, Some(&file));
         Ok(tools.map_err(|error| error.in_file(path))?.configured_from(file))
     }
 
@@ -50,14 +50,21 @@ impl Tools {
     /// # Ok::<(), strategy_runtime::Error>(())
     /// ```
     pub fn mcp_json(self, text: &str) -> Result<Self> {
-        self.with_servers(&text::normalise(text), Path::new(""))
+        self.with_servers(&text::normalise(text), None)
     }
 
-    fn with_servers(mut self, text: &str, folder: &Path) -> Result<Self> {
+    fn with_servers(mut self, text: &str, file: Option<&Path>) -> Result<Self> {
         let taken: Vec<&str> = self.sources().map(|(name, _)| name).collect();
-        for settings in config::parse(text, folder, &taken)? {
+        let Config { servers, apis, files, warnings } = config::parse(text, file, &taken)?;
+        for settings in servers {
             self = self.with_source(settings.name.to_string(), Server::new(settings));
         }
-        Ok(self)
+        for api in apis {
+            let warning = crate::Diagnostic::new("REST entries are not supported");
+            self =
+                self.with_warning(super::config_warning::ConfigWarning::about(&api.name, warning));
+        }
+        self = files.into_iter().fold(self, Self::configured_from);
+        Ok(warnings.into_iter().fold(self, Self::with_warning))
     }
 }

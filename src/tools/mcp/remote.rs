@@ -15,6 +15,7 @@ use rmcp::transport::streamable_http_client::{
 use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport};
 
 use super::MAX_REPLY_BYTES;
+use super::config::RemoteEntry;
 use super::post::HttpClient;
 use crate::tools::http;
 
@@ -30,7 +31,8 @@ pub(super) struct Remote {
 }
 
 impl Remote {
-    pub(super) fn new(url: &str, headers: &[(String, String)]) -> Result<Self, String> {
+    pub(super) fn new(entry: RemoteEntry) -> Result<Self, String> {
+        let (url, headers) = (&entry.url, &entry.headers);
         let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or("`url` must be an address that starts with http:// or https://")?;
         let mut checked = HashMap::new();

@@ -40,17 +40,13 @@ async fn an_editors_file_loads_however_it_was_saved() {
 #[test]
 fn a_mistake_in_an_entry_is_named_with_its_line() {
     for (entry, words) in [
-        (
-            r#""s": {"type": "sse", "url": "http://localhost/sse"}"#,
-            "`sse` transport is not supported",
-        ),
-        (r#""s": {"command": "x", "env": {"K": "${input:key}"}}"#, "`${input:key}` asks an editor"),
+        (r#""s": {"type": "ws", "url": "ws://localhost"}"#, r#"must be "stdio", "http""#),
         (r#""s": {"command": "x", "args": ["${OPEN"]}"#, "is not closed"),
-        (r#""s": {"command": "x", "args": "-y"}"#, "`args` must be a list"),
-        (r#""s": {"command": ["x", "y"]}"#, "`command` needs a string"),
+        (r#""s": {"command": "x", "args": "-y"}"#, "s.args`: it must be a list"),
+        (r#""s": {"command": []}"#, "s.command`: it is empty"),
         (r#""s": {"command": "x", "arg": []}"#, "did you mean `args`?"),
         (r#""s": {"command": "x", "disabled": "yes"}"#, "must be true or false"),
-        (r#""s": {"command": "x", "envFile": ".env"}"#, "`envFile` is not supported"),
+        (r#""s": {"command": "x", "disabledTool": ["a"]}"#, "did you mean `disabledTools`?"),
         (r#""s": {"command": "x", "startupTimeout": -1}"#, "positive number"),
         (r#""s": {"command": "x" "args": []}"#, "Expected comma"),
         (r#""s": {"command": "x", "url": "http://localhost"}"#, "either `command`"),
@@ -60,7 +56,7 @@ fn a_mistake_in_an_entry_is_named_with_its_line() {
             r#""s": {"url": "http://localhost", "headers": {"K": "hunter2\nx"}}"#,
             "control character",
         ),
-        (r#""a.b": {"command": "x"}"#, "with no `.`"),
+        (r#""s": {"command": "x", "sandboxEnabled": true}"#, "the editor's sandbox"),
         (r#""model": {"command": "x"}"#, "is reserved"),
         (r#""s": {"command": "x"}, "s": {"command": "y"}"#, "`s` appears twice"),
     ] {
@@ -76,7 +72,7 @@ fn a_file_that_is_no_configuration_is_named() {
     for (text, words) in [
         ("", "it is empty"),
         ("[]", "no `mcpServers`"),
-        (r#"{"git": {"command": "x"}}"#, "no `mcpServers`"),
+        (r#"{"command": "x", "env": {}}"#, "no `mcpServers`"),
         ("[servers]\ncommand = 1", "not valid JSON"),
         (&"[".repeat(100_000), "not valid JSON"),
     ] {
