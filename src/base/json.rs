@@ -103,6 +103,28 @@ pub(crate) fn tokens(mut json: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// Replaces each escape for half a character, as a text cut by JavaScript ends in, with U+FFFD.
+/// The length stays the same.
+#[cfg(feature = "mcp")]
+pub(crate) fn mend_surrogates(json: &mut String) {
+    if !json.contains("\\ud") && !json.contains("\\uD") {
+        return;
+    }
+    let mut at = 0;
+    while let Some(found) = json.get(at..).and_then(|rest| rest.find('\\')) {
+        at += found;
+        let unit = |at| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+        at += match (unit(at), unit(at + 6)) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => 12,
+            (Some(0xD800..=0xDFFF), _) => {
+                json.replace_range(at..at + 6, "\\ufffd");
+                6
+            }
+            _ => 2,
+        };
+    }
+}
+
 fn is_in_number(byte: u8) -> bool {
     matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E')
 }

@@ -96,7 +96,10 @@ impl Rule {
             Self::DryRun => "a dry run changes no file",
             Self::PlanMode => &format!("{} changes no file", Term::Mode("plan")),
             Self::NotApproved => "the change was not approved",
-            Self::OutsideGrant => "the path leaves its grant, by `..`, a leading `/` or a symlink",
+            Self::OutsideGrant => {
+                "the path leaves its grant, by `..`, a leading `/` or a symlink; or it meets an \
+                 absolute symlink, which is not followed even to a place inside the grant"
+            }
             Self::LinkOut => "a symlink could then point out of its grant",
             Self::SpecialFile => "it is a FIFO, a device or a socket",
             Self::KernelFiles => "procfs and sysfs are never granted",
@@ -120,7 +123,7 @@ impl Rule {
                 format!("approve it when asked, or {}", configure(format!("use {auto}")))
             }
             Self::OutsideGrant => configure(format!(
-                "grant the other directory with {dir} and use its own guest path"
+                "grant the other directory with {dir} and use its own guest path, or make the symlink relative"
             )),
             Self::LinkOut => format!(
                 "use a relative target, with `..` only at its start, within one {dir_rw} grant"

@@ -6,12 +6,15 @@ use serde::Serialize;
 
 use super::assemble::Record;
 use super::execution::Execution;
+use super::reply_fields::Tokens;
 use super::setup::Setup;
 use crate::base::outcome::Stop;
 use crate::host::LiteralCall;
 use crate::{
-    Diagnostic, ErrorKind, Policy, Result, Runtime, Strategy, ToolError, ToolErrorKind, Tools,
+    Diagnostic, ErrorKind, Policy, Result, Runtime, Strategy, Tool, ToolError, ToolErrorKind, Tools,
 };
+
+const MAX_WARNINGS: usize = 100;
 
 /// What [`Runtime::check`] found.
 #[derive(Clone, Debug, Serialize)]
@@ -35,7 +38,7 @@ impl Runtime {
         policy: &Policy,
         tools: &Tools,
     ) -> Result<Findings> {
-        tools.validate()?;
+        tools.validate(policy)?;
         // The interpreter parses the script inside the sandbox, with only its libraries granted.
         let mut setup = Setup { policy: Policy::new().with_libs_of(policy), ..Setup::default() };
         setup.policy.limits = policy.limits;
@@ -65,8 +68,16 @@ impl Runtime {
         if let Stop::Halt(_, error) = stop {
             findings.errors.push(*error);
         }
+        let script = strategy.script().unwrap_or_default();
+        let tokens = Tokens::of(script, strategy.language() == Some("python"));
         for call in notes.calls {
-            let Err(error) = check_call(&call, policy, tools).await else { continue };
+            let error = match check_call(&call, policy, tools).await {
+                Ok(tool) => {
+                    add_schema_warnings(&tool, &call, &tokens, &mut findings.warnings);
+                    continue;
+                }
+                Err(error) => error,
+            };
             let list = match error.kind {
                 ToolErrorKind::Unavailable | ToolErrorKind::Timeout => &mut findings.warnings,
                 _ => &mut findings.errors,
@@ -84,11 +95,39 @@ impl Runtime {
     }
 }
 
-async fn check_call(call: &LiteralCall, policy: &Policy, tools: &Tools) -> Result<(), ToolError> {
+async fn check_call(call: &LiteralCall, policy: &Policy, tools: &Tools) -> Result<Tool, ToolError> {
     let exact = if call.loose { tools.exact_name(&call.tool, policy).await? } else { None };
     let name = exact.as_deref().unwrap_or(&call.tool);
     let tool = tools.find(name, policy).await?;
     policy.permit(name, &tool).map_err(|why| tools.denied(name, &why, policy))?;
-    let (Some(schema), Some(keys)) = (&tool.schema, &call.keys) else { return Ok(()) };
-    schema.check_keys(keys).map_err(|fault| ToolError::wrong_arguments(name, fault))
+    if let (Some(schema), Some(keys)) = (&tool.schema, &call.keys) {
+        schema.check_keys(keys).map_err(|fault| ToolError::wrong_arguments(name, fault))?;
+    }
+    Ok(tool.into_owned())
+}
+
+/// Warns of what could not be checked in a call, and of the fields that its reply is not said to have.
+fn add_schema_warnings(
+    tool: &Tool,
+    call: &LiteralCall,
+    tokens: &Tokens<'_>,
+    warnings: &mut Vec<Diagnostic>,
+) {
+    let mut warn = |line, column, message| {
+        let warning = Diagnostic { line, column, ..Diagnostic::new(message) };
+        if warnings.len() < MAX_WARNINGS && warnings.iter().all(|it| it.message != warning.message)
+        {
+            warnings.push(warning);
+        }
+    };
+    if let Some(unread) = tool.schema.as_ref().and_then(|schema| schema.unread()) {
+        warn(call.line, call.column, format!("the schema of `{}` {unread}", tool.name));
+    }
+    let Some(schema) = &tool.output_schema else { return };
+    for read in tokens.reads(call) {
+        if let Some(unknown) = schema.unknown_field(&read.shape) {
+            let message = format!("the output schema of `{}` has {unknown}", tool.name);
+            warn(Some(read.line), Some(read.column), message);
+        }
+    }
 }

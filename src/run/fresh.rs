@@ -118,7 +118,7 @@ impl Run {
         let Self { runtime, strategy, setup, mut simulation, input, .. } = self;
         // The run has it as text, which can be many times smaller.
         drop(input);
-        setup.tools.validate()?;
+        setup.tools.validate(&setup.policy)?;
         let files = match simulation.recorded_files(&setup, &runtime, &start)? {
             Some(recorded) => recorded,
             None => {

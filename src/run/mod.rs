@@ -9,6 +9,7 @@ mod grants;
 mod rebuild;
 mod repl;
 mod replay;
+mod reply_fields;
 mod report;
 mod restrictions;
 mod resume;

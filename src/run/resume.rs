@@ -84,7 +84,7 @@ impl Resume {
         }
         let (start, limits) = (Arc::clone(&journal.start), setup.policy.limits);
         let span = span("resume", &start);
-        setup.tools.validate()?;
+        setup.tools.validate(&setup.policy)?;
         let turn = Box::pin(CellTurn::of_resumed(&runtime, &journal, &setup)).await?;
         let sink = journal.hold().await?;
         refuse_finished(&journal)?;

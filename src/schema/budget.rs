@@ -72,7 +72,7 @@ pub(super) fn can_explain(root: &Value, value: &Value) -> bool {
     true
 }
 
-fn children(value: &Value) -> impl Iterator<Item = &Value> {
+pub(super) fn children(value: &Value) -> impl Iterator<Item = &Value> {
     let fields = value.as_object().into_iter().flat_map(|fields| fields.values());
     value.as_array().into_iter().flatten().chain(fields)
 }

@@ -15,15 +15,23 @@ const IN_MAPS: [&str; 2] = ["dependencies", "dependentSchemas"];
 const INVITATIONS: [&str; 4] =
     ["additionalProperties", "unevaluatedProperties", "patternProperties", "propertyNames"];
 
+/// What a value's keys are to its reader.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Argument,
+    Field,
+}
+
 /// A message for each such key, up to one more than is shown.
-pub(super) fn unknown(schema: &Value, value: &Value) -> Vec<String> {
-    let mut search = Search { root: schema, path: Vec::new(), found: Vec::new() };
+pub(super) fn unknown(schema: &Value, value: &Value, role: Role) -> Vec<String> {
+    let mut search = Search { root: schema, role, path: Vec::new(), found: Vec::new() };
     search.visit(value, &|| vec![schema]);
     search.found
 }
 
 struct Search<'a> {
     root: &'a Value,
+    role: Role,
     path: Vec<Segment<'a>>,
     found: Vec<String>,
 }
@@ -34,7 +42,7 @@ impl<'a> Search<'a> {
         if !(value.is_object() || value.is_array()) || self.found.len() > MAX_MISTAKES {
             return;
         }
-        let Some(schemas) = self.expand(described_by()) else { return };
+        let Some(schemas) = expand(self.root, described_by()) else { return };
         if let Some(fields) = value.as_object() {
             self.check_keys(fields, &schemas);
             for (key, field) in fields {
@@ -54,33 +62,6 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Every schema that may describe the same value, in any branch. `None` if there is none, if
-    /// one takes any object, or if one cannot be followed: then no key is known to be wrong.
-    fn expand(&self, mut pending: Vec<&'a Value>) -> Option<Vec<&'a Value>> {
-        let (mut schemas, mut followed) = (Vec::new(), HashSet::new());
-        while let Some(schema) = pending.pop() {
-            if is_free_form(schema) {
-                return None;
-            }
-            for (keyword, value) in schema.as_object().into_iter().flatten() {
-                match keyword.as_str() {
-                    "$ref" if followed.insert(value.as_str()) => {
-                        pending.push(self.root.pointer(value.as_str()?.strip_prefix('#')?)?);
-                    }
-                    "$dynamicRef" | "$recursiveRef" => return None,
-                    keyword if IN_LISTS.contains(&keyword) => pending.extend(value.as_array()?),
-                    keyword if IN_MAPS.contains(&keyword) => {
-                        pending.extend(value.as_object()?.values())
-                    }
-                    keyword if IN_PLACE.contains(&keyword) => pending.push(value),
-                    _ => {}
-                }
-            }
-            schemas.push(schema);
-        }
-        (!schemas.is_empty()).then_some(schemas)
-    }
-
     fn check_keys(&mut self, fields: &Map<String, Value>, schemas: &[&'a Value]) {
         let is_named =
             |key: &String| schemas.iter().any(|schema| schema["properties"].get(key).is_some());
@@ -92,7 +73,8 @@ impl<'a> Search<'a> {
             declared().flat_map(Map::keys).map(String::as_str).collect();
         // Empty `properties` is how a tool says that it has no arguments, but further down it is
         // how generators write a free-form object.
-        if names.is_empty() && (declared().next().is_none() || !self.path.is_empty()) {
+        let is_all_arguments = self.path.is_empty() && self.role == Role::Argument;
+        if names.is_empty() && (declared().next().is_none() || !is_all_arguments) {
             return;
         }
         let required = schemas.iter().filter_map(|schema| schema["required"].as_array());
@@ -107,9 +89,37 @@ impl<'a> Search<'a> {
                 None => format!("there are {}", list(names.iter().map(|name| quoted(name)))),
             };
             let path = self.path.iter().cloned().chain([Segment::Property(key.into())]);
-            self.found.push(format!("unknown argument {} ({remedy})", place(path)));
+            let noun = if self.role == Role::Argument { "unknown argument" } else { "no field" };
+            self.found.push(format!("{noun} {} ({remedy})", place(path)));
         }
     }
+}
+
+/// Every schema that may describe the same value, in any branch. `None` if there is none, if
+/// one takes any object, or if one cannot be followed: then no key is known to be wrong.
+pub(super) fn expand<'a>(root: &'a Value, mut pending: Vec<&'a Value>) -> Option<Vec<&'a Value>> {
+    let (mut schemas, mut followed) = (Vec::new(), HashSet::new());
+    while let Some(schema) = pending.pop() {
+        if is_free_form(schema) {
+            return None;
+        }
+        for (keyword, value) in schema.as_object().into_iter().flatten() {
+            match keyword.as_str() {
+                "$ref" if followed.insert(value.as_str()) => {
+                    pending.push(root.pointer(value.as_str()?.strip_prefix('#')?)?);
+                }
+                "$dynamicRef" | "$recursiveRef" => return None,
+                keyword if IN_LISTS.contains(&keyword) => pending.extend(value.as_array()?),
+                keyword if IN_MAPS.contains(&keyword) => {
+                    pending.extend(value.as_object()?.values())
+                }
+                keyword if IN_PLACE.contains(&keyword) => pending.push(value),
+                _ => {}
+            }
+        }
+        schemas.push(schema);
+    }
+    (!schemas.is_empty()).then_some(schemas)
 }
 
 fn invites_keys(schema: &Value) -> bool {
@@ -127,12 +137,12 @@ fn is_free_form(schema: &Value) -> bool {
     takes_object && keywords.keys().all(|keyword| keyword == "type" || is_annotation(keyword))
 }
 
-fn of_field<'a>(schema: &'a Value, key: &str) -> Option<&'a Value> {
+pub(super) fn of_field<'a>(schema: &'a Value, key: &str) -> Option<&'a Value> {
     let by_pattern = || schema.get("patternProperties").map(|_| &Value::Bool(true));
     schema["properties"].get(key).or_else(by_pattern).or_else(|| schema.get("additionalProperties"))
 }
 
-fn of_item(schema: &Value, index: usize) -> Option<&Value> {
+pub(super) fn of_item(schema: &Value, index: usize) -> Option<&Value> {
     match schema.get("items") {
         Some(Value::Array(tuple)) => tuple.get(index).or_else(|| schema.get("additionalItems")),
         rest => schema["prefixItems"].get(index).or(rest),

@@ -3,7 +3,10 @@
 mod budget;
 mod effort;
 mod explain;
+mod integers;
 mod keys;
+mod lenient;
+mod references;
 #[cfg(test)]
 mod tests;
 
@@ -14,6 +17,8 @@ use serde_json::Value;
 
 pub(crate) use self::effort::Size;
 use self::effort::{Effort, NO_THREAD};
+use self::keys::Role;
+use self::lenient::Rewritten;
 use crate::base::sync::lock;
 
 /// Steps of backtracking for one match, and bytes for one compiled pattern.
@@ -24,12 +29,17 @@ const MAX_PATTERN_BYTES: usize = 4 << 20;
 #[derive(Debug)]
 pub(crate) struct Schema {
     source: Arc<Value>,
+    is_lenient: bool,
     compiled: OnceLock<Result<Compiled, String>>,
     compiling: Mutex<()>,
 }
 
 #[derive(Debug)]
 struct Compiled {
+    /// What is checked: the source, or as much of it as could be read.
+    schema: Arc<Value>,
+    /// Completes "the schema …".
+    unread: Option<String>,
     validator: Arc<Validator>,
     effort: Effort,
 }
@@ -44,7 +54,33 @@ pub(crate) enum StrayKeys {
 
 impl Schema {
     pub(crate) fn new(source: Value) -> Self {
-        Self { source: Arc::new(source), compiled: OnceLock::new(), compiling: Mutex::new(()) }
+        let (compiled, compiling) = Default::default();
+        Self { source: Arc::new(source), is_lenient: false, compiled, compiling }
+    }
+
+    /// A schema from a server, of which whatever can be read is checked.
+    pub(crate) fn lenient(source: Value) -> Self {
+        Self { is_lenient: true, ..Self::new(source) }
+    }
+
+    /// What values are checked against. Read strictly, it does what this does.
+    pub(crate) fn as_checked(&self) -> &Value {
+        self.compiled().map_or(&self.source, |compiled| &compiled.schema)
+    }
+
+    /// What a lenient schema leaves unchecked. It completes "the schema …".
+    pub(crate) fn unread(&self) -> Option<&str> {
+        self.compiled().ok()?.unread.as_deref()
+    }
+
+    /// Turns `30.0` into `30` wherever this asks for an integer.
+    pub(crate) fn make_whole(&self, value: &mut Value) {
+        integers::make_whole(self.as_checked(), value);
+    }
+
+    /// A message for the first key in `value` that this neither names nor invites.
+    pub(crate) fn unknown_field(&self, value: &Value) -> Option<String> {
+        keys::unknown(self.as_checked(), value, Role::Field).into_iter().next()
     }
 
     pub(crate) fn source(&self) -> &Value {
@@ -69,8 +105,8 @@ impl Schema {
     /// Checks what can be known of arguments from their keys alone: none stray, none missing.
     pub(crate) fn check_keys(&self, keys: &[String]) -> Result<(), String> {
         let args: Value = keys.iter().map(|key| (key.clone(), Value::Null)).collect();
-        let mut mistakes = keys::unknown(&self.source, &args);
-        let required = self.source["required"].as_array().into_iter().flatten();
+        let mut mistakes = keys::unknown(self.as_checked(), &args, Role::Argument);
+        let required = self.as_checked()["required"].as_array().into_iter().flatten();
         let missing = required.filter_map(Value::as_str).filter(|name| args.get(name).is_none());
         mistakes.extend(missing.map(|name| format!("{} is required", explain::quoted(name))));
         if mistakes.is_empty() { Ok(()) } else { Err(explain::summary(mistakes)) }
@@ -86,12 +122,12 @@ impl Schema {
     /// As [`validate`](Self::validate), for a value that has been measured.
     pub(crate) fn check(&self, value: &Value, size: Size, stray: StrayKeys) -> Result<(), String> {
         let compiled = self.compiled();
-        let Compiled { validator, effort } =
+        let Compiled { schema, validator, effort, .. } =
             compiled.map_err(|fault| format!("the schema is invalid: {fault}"))?;
         if effort.is_light(size) {
-            return check(&self.source, validator, value, stray);
+            return check(schema, validator, value, stray);
         }
-        let (source, validator, value) = (self.source.clone(), validator.clone(), value.clone());
+        let (source, validator, value) = (schema.clone(), validator.clone(), value.clone());
         let checked = effort.contain(size, move || check(&source, &validator, &value, stray));
         checked.map_err(|cause| format!("checking this against the schema {cause}; send less"))?
     }
@@ -100,20 +136,43 @@ impl Schema {
     fn compiled(&self) -> Result<&Compiled, &str> {
         let _alone = self.compiled.get().is_none().then(|| lock(&self.compiling));
         if self.compiled.get().is_none() {
-            let compiled = match Effort::of(&self.source) {
-                Ok(effort) => {
-                    let source = Arc::clone(&self.source);
-                    match effort.contain(Size::of(&source), move || compile(&source)) {
-                        Ok(built) => built.map(|it| Compiled { validator: Arc::new(it), effort }),
-                        Err(NO_THREAD) => return Err("the host has no memory left to read it"),
-                        Err(cause) => Err(format!("reading it {cause}")),
-                    }
-                }
+            let build = if self.is_lenient { Compiled::leniently } else { Compiled::exactly };
+            let source = Arc::clone(&self.source);
+            let compiled = match Effort::of(&source) {
+                Ok(effort) => match effort.contain(Size::of(&source), move || build(source)) {
+                    Ok(built) => built,
+                    Err(NO_THREAD) => return Err("the host has no memory left to read it"),
+                    Err(cause) => Err(format!("reading it {cause}")),
+                },
                 Err(fault) => Err(fault),
             };
-            let _ = self.compiled.set(compiled);
+            let _ = self.compiled.set(match compiled {
+                Err(fault) if self.is_lenient => Compiled::unchecked(&fault),
+                compiled => compiled,
+            });
         }
         self.compiled.wait().as_ref().map_err(String::as_str)
+    }
+}
+
+impl Compiled {
+    fn exactly(schema: Arc<Value>) -> Result<Self, String> {
+        let effort = Effort::of(&schema)?;
+        Ok(Self { validator: Arc::new(compile(&schema)?), schema, effort, unread: None })
+    }
+
+    fn leniently(source: Arc<Value>) -> Result<Self, String> {
+        let Rewritten { schema, unread } = lenient::rewrite(&source)?;
+        let unread = (!unread.is_empty()).then(|| {
+            let places = explain::list(unread.into_iter());
+            format!("cannot be read at {places}, so that is left unchecked")
+        });
+        Ok(Self { unread, ..Self::exactly(Arc::new(schema))? })
+    }
+
+    fn unchecked(fault: &str) -> Result<Self, String> {
+        let unread = Some(format!("is left unchecked, as {fault}"));
+        Ok(Self { unread, ..Self::exactly(Arc::new(true.into()))? })
     }
 }
 
@@ -138,7 +197,7 @@ fn check(
     stray: StrayKeys,
 ) -> Result<(), String> {
     let mut mistakes = match stray {
-        StrayKeys::Refuse => keys::unknown(source, value),
+        StrayKeys::Refuse => keys::unknown(source, value, Role::Argument),
         StrayKeys::Pass => Vec::new(),
     };
     if validator.is_valid(value) {

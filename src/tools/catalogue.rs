@@ -106,6 +106,6 @@ pub(crate) fn describe(tool: &Tool, policy: &Policy) -> Option<ToolInfo> {
         effect,
         needs_approval: access == Access::NeedsApproval,
         input_schema: tool.schema.as_ref().map(|schema| schema.source().clone()),
-        output_schema: tool.output_schema.as_deref().cloned(),
+        output_schema: tool.output_schema.as_ref().map(|schema| schema.source().clone()),
     })
 }

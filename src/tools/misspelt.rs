@@ -3,9 +3,9 @@
 use futures_util::future::join_all;
 
 use super::Tools;
-use crate::base::text::nearest;
+use crate::base::text::{inert, nearest};
 use crate::policy::{Pattern, check_pattern};
-use crate::{Diagnostic, Policy};
+use crate::{Diagnostic, Error, Policy, Result};
 
 impl Tools {
     /// What is amiss in the configuration of these tools, and in what `policy` says of them.
@@ -26,6 +26,32 @@ impl Tools {
             Some(Diagnostic::new(message).with_help(help))
         };
         policy.restraints().filter_map(warning).collect()
+    }
+
+    /// Refuses a pattern that would hold back a server's tools under the name in its file, but
+    /// cannot under the name in use.
+    pub(super) fn check_renamed(&self, policy: &Policy) -> Result<()> {
+        for (written, name) in self.renamed() {
+            let (meant, actual) = (format!("{written}."), format!("{name}."));
+            let restraints = policy.restraints().map(|(_, pattern)| pattern);
+            for pattern in restraints.chain(policy.ruled_patterns()).map(Pattern::as_str) {
+                let tool = pattern.rsplit('.').next().unwrap_or(pattern);
+                let holds =
+                    |prefix: &str| Pattern::new(pattern).matches(&format!("{prefix}{tool}"));
+                if holds(&meant)
+                    && !holds(&actual)
+                    && self.source_of(pattern).is_none()
+                    && policy.reaches(&actual)
+                {
+                    let message = format!(
+                        "'{pattern}' misses the tools of `{}`, which are named `{name}.TOOL`",
+                        inert(written)
+                    );
+                    return Err(Error::invalid(message).with_help(format!("write '{name}.{tool}'")));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Starts the servers that `policy` both allows and restrains, so that its patterns can be judged.

@@ -20,6 +20,8 @@ mod reply;
 mod response;
 #[cfg(any(feature = "mcp", feature = "model"))]
 pub(crate) mod secrets;
+#[cfg(feature = "mcp")]
+mod server_schemas;
 mod tool;
 
 pub(crate) use builtins::is_built_in;

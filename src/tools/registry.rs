@@ -58,6 +58,8 @@ struct Registry {
     /// The files that these were configured from, which no grant may reach.
     files: Vec<PathBuf>,
     warnings: Vec<ConfigWarning>,
+    /// The servers that a file calls by a name with a dot: that name, and the one in use.
+    renamed: Vec<(String, Arc<str>)>,
     recorded: Option<Recorded>,
 }
 
@@ -94,6 +96,7 @@ impl Tools {
         ours.own.extend(theirs.own);
         ours.sources.extend(theirs.sources);
         ours.files.extend(theirs.files);
+        ours.renamed.extend(theirs.renamed);
         ours.warnings.extend(theirs.warnings);
         ours.fallback = theirs.fallback.or(ours.fallback.take());
         self
@@ -109,6 +112,16 @@ impl Tools {
     pub(super) fn with_warning(mut self, warning: ConfigWarning) -> Self {
         Arc::make_mut(&mut self.0).warnings.push(warning);
         self
+    }
+
+    #[cfg(feature = "mcp")]
+    pub(super) fn with_renamed(mut self, renamed: Vec<(String, Arc<str>)>) -> Self {
+        Arc::make_mut(&mut self.0).renamed.extend(renamed);
+        self
+    }
+
+    pub(super) fn renamed(&self) -> &[(String, Arc<str>)] {
+        &self.0.renamed
     }
 
     /// What is amiss in the configuration of the servers that `policy` reaches.
@@ -149,8 +162,10 @@ impl Tools {
         self.0.sources.iter().map(|(name, source)| (name.as_str(), &**source))
     }
 
-    /// Refuses a tool that would be shadowed by a built-in without a word.
-    pub(crate) fn validate(&self) -> Result<()> {
+    /// Refuses a tool that would be shadowed by a built-in without a word, and a `policy` that would
+    /// miss a server that it means to hold back.
+    pub(crate) fn validate(&self, policy: &Policy) -> Result<()> {
+        self.check_renamed(policy)?;
         match self.0.own.keys().find(|name| is_built_in(name)) {
             Some(name) => Err(Error::invalid(format!("`{name}` is the name of a built-in tool"))
                 .with_help("give your tool another name")),

@@ -60,6 +60,23 @@ impl Response {
         }
     }
 
+    /// A copy of its value, unless it is an error or longer than `most` bytes.
+    #[cfg(feature = "mcp")]
+    pub(super) fn small_value(&self, most: usize) -> Option<serde_json::Value> {
+        match &self.body {
+            Body::Parsed(Ok(value)) if value.as_str().is_none_or(|text| text.len() <= most) => {
+                Some(value.clone())
+            }
+            Body::Unparsed(reply) if reply.get().len() <= most => {
+                match json::parse_bounded(reply.get(), 0) {
+                    Ok(Reply::Ok(value)) => Some(value),
+                    Ok(Reply::Error::<_, ToolError>(_)) | Err(_) => None,
+                }
+            }
+            _ => None,
+        }
+    }
+
     /// The answer as a value, for faults to change.
     pub(super) fn parse(&mut self) -> &mut Answer {
         loop {

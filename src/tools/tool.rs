@@ -54,7 +54,7 @@ pub struct Tool {
     pub(crate) name: Arc<str>,
     pub(crate) description: Arc<str>,
     pub(crate) schema: Option<Arc<Schema>>,
-    pub(crate) output_schema: Option<Arc<Value>>,
+    pub(crate) output_schema: Option<Arc<Schema>>,
     /// The effect that the tool claims. The policy has the last word.
     pub(crate) effect: Effect,
     /// The MCP server that makes that claim; the host's own tools have none, and are believed.

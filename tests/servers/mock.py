@@ -26,6 +26,8 @@ def parse_flags() -> argparse.Namespace:
     flag("--log", help="append the process ids and each message received to this file")
     flag("--effects", help="the file to which `write` appends a line")
     flag("--schemas", default="{}", help="JSON: further tools, by name, with their schemas")
+    flag("--output-schema", default="null", help="JSON: the schema of every tool's result")
+    flag("--greeting", default="{}", help="JSON: fields to put in the answer to `initialize`")
     flag("--http", action="store_true", help="serve HTTP on loopback and print the port")
     flag("--sse", action="store_true", help="over HTTP, answer with a stream of events")
     flag("--modern", action="store_true", help=f"speak {MODERN} alone: no `initialize`")
@@ -133,6 +135,8 @@ def list_tools(cursor: str | None) -> Json:
         for name, tool in TOOLS.items()
     ]
     tools += [{"name": name, "inputSchema": schema} for name, schema in EXTRA.items()]
+    if output_schema := json.loads(FLAGS.output_schema):
+        tools = [tool | {"outputSchema": output_schema} for tool in tools]
     page = int(cursor or 0)
     result: Json = {"tools": tools[page % FLAGS.pages :: FLAGS.pages]}
     if page + 1 < FLAGS.pages or FLAGS.cursor == "endless":
@@ -147,7 +151,8 @@ def result_of(request: Json) -> Json | None:
     capabilities = {"capabilities": {"tools": {"listChanged": True}}}
     if method == "initialize" and not FLAGS.modern:
         info = {"name": "mock", "version": "1"}
-        return capabilities | {"protocolVersion": "2025-06-18", "serverInfo": info}
+        greeting: Json = json.loads(FLAGS.greeting)
+        return capabilities | {"protocolVersion": "2025-06-18", "serverInfo": info} | greeting
     version = params.get("_meta", {}).get("io.modelcontextprotocol/protocolVersion")
     if FLAGS.modern and version != MODERN:
         return None

@@ -63,7 +63,12 @@ impl DoctorArgs {
                 Probe::new("cache", cache(&runtime)),
                 Probe { required: false, ..Probe::new("wasm target", target) },
             ];
-            Ok(own.into_iter().chain(servers).collect::<Vec<_>>())
+            let warnings = tools.config_warnings(&Policy::new().allow("*")).into_iter();
+            let warnings = warnings.map(|warning| Probe {
+                required: false,
+                ..Probe::new("mcp file", Err(warning.to_string()))
+            });
+            Ok(own.into_iter().chain(servers).chain(warnings).collect::<Vec<_>>())
         };
         let Some(probes) = context.block_on_with(&tools, probing)? else {
             return Ok(Exit::Cancelled);
@@ -168,12 +173,8 @@ async fn server(source: &dyn Source, policy: &Policy) -> Diagnosis {
     let allowed = tools.values().filter(|tool| describe(tool, policy).is_some()).count();
     let summary = format!("{}, {allowed} allowed", counted(tools.len(), "tool"));
     let faults = tools.values().filter_map(|tool| {
-        let fault = tool.schema.as_ref()?.fault()?;
-        Some(format!(
-            "\n`{}` has an invalid schema: {}",
-            inert(&tool.name),
-            clip(&inert(fault), 200)
-        ))
+        let fault = tool.schema.as_ref()?.unread()?;
+        Some(format!("\nthe schema of `{}` {}", inert(&tool.name), clip(&inert(fault), 200)))
     });
     match faults.take(10).collect::<String>() {
         faults if faults.is_empty() => Ok(summary),

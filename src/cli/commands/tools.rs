@@ -79,6 +79,9 @@ fn omissions(catalogue: &Catalogue, tools: &Tools, policy: &Policy) -> String {
     let mut notes: String = broken
         .map(|(name, cause)| labelled("", "unavailable", &format!("{name}: {cause}")))
         .collect();
+    for warning in tools.config_warnings(policy) {
+        notes += &labelled("", "warning", &warning.to_string());
+    }
     for (server, _) in tools.sources() {
         let prefix = format!("{server}.");
         if catalogue.unavailable.contains_key(server)

@@ -222,7 +222,7 @@ pub(super) fn succeeded(report: Report) -> Result<Report> {
     if report.outcome == Outcome::Ok {
         return Ok(report);
     }
-    let cause = report.error.as_ref().map(|error| format!(": {}", clip(&error.to_string(), 600)));
+    let cause = report.error.as_ref().map(|error| format!(": {}", clip(&error.to_string(), 2400)));
     let (outcome, cause) = (report.outcome, cause.unwrap_or_default());
     let show = report.journal.as_ref().map(|_| format!("; see {}", Term::ShowRun(&report.run_id)));
     Err(broken(&format!("with no fault it ends as {outcome}{cause}"))

@@ -69,7 +69,8 @@ impl ModelSettings {
                 },
                 "required": ["prompt"],
             }));
-        tool.output_schema = Some(Arc::new(reply::Completion::schema()));
+        tool.output_schema =
+            Some(Arc::new(crate::schema::Schema::new(reply::Completion::schema())));
         Ok(tool)
     }
 }

@@ -61,15 +61,18 @@ impl Gate {
         if args.is_null() && tool.schema.is_some() {
             args = Value::Object(Map::new());
         }
+        // A record holds the arguments as the guest wrote them, and is searched by those.
+        let is_live = self.playback.is_none();
         match effort(name, tool, &args, policy) {
             Effort::None => {}
-            Effort::Quick(size) => check_arguments(name, tool, &args, size, policy)?,
+            Effort::Quick(size) => check_arguments(name, tool, &mut args, size, policy, is_live)?,
             Effort::Unbounded(size) => {
                 // On another thread, so that a costly schema cannot hold the run past its deadline.
                 let (name, tool, policy) =
                     (Arc::clone(&request.tool), Tool::clone(tool), policy.clone());
-                let check =
-                    move || check_arguments(&name, &tool, &args, size, &policy).map(|()| args);
+                let check = move || {
+                    check_arguments(&name, &tool, &mut args, size, &policy, is_live).map(|()| args)
+                };
                 args = tokio::task::spawn_blocking(check)
                     .await
                     .map_err(|cause| ToolError::failed(cause.to_string()))??;
@@ -138,9 +141,10 @@ fn effort(name: &str, tool: &Tool, args: &Value, policy: &Policy) -> Effort {
 fn check_arguments(
     name: &str,
     tool: &Tool,
-    args: &Value,
+    args: &mut Value,
     size: Size,
     policy: &Policy,
+    is_live: bool,
 ) -> Result<(), ToolError> {
     if let Some(schema) = &tool.schema {
         if let Some(fault) = schema.fault() {
@@ -161,6 +165,9 @@ fn check_arguments(
             );
             return Err(ToolError::new(ToolErrorKind::Denied, message));
         }
+    }
+    if let Some(schema) = tool.schema.as_ref().filter(|_| is_live) {
+        schema.make_whole(args);
     }
     Ok(())
 }

@@ -138,7 +138,7 @@ impl Gate {
         if is_recorded || self.playback.is_some() {
             return None;
         }
-        let text = json::raw(schema.source());
+        let text = json::raw(schema.as_checked());
         self.recorded_schemas.insert(Arc::clone(tool), schema);
         (text.get().len() <= MAX_RECORDED_SCHEMA).then_some(text)
     }

@@ -15,7 +15,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::{MAX_LIST_PARSED_BYTES, MAX_REPLY_BYTES};
+use super::{MAX_LIST_PARSED_BYTES, MAX_REPLY_BYTES, greeting};
 use crate::base::json;
 use crate::base::sync::lock;
 
@@ -146,9 +146,10 @@ impl Inbox {
     pub(super) fn accept(
         &self,
         envelope: Envelope,
-        text: String,
+        mut text: String,
         form: ResultForm,
     ) -> Option<ServerJsonRpcMessage> {
+        json::mend_surrogates(&mut text);
         let Envelope { id, method, error, result, .. } = envelope;
         if let Some(method) = method {
             let is_wanted = id.is_some() || method == TOOLS_CHANGED;
@@ -167,15 +168,17 @@ impl Inbox {
         }
         let id = id?;
         let Some(result) = result else { return Some(self.fail(id, NEITHER.into())) };
-        let message = match form {
-            ResultForm::Typed => json::parse_bounded(&text, MAX_LIST_PARSED_BYTES),
-            ResultForm::Untouched => {
-                json::parse_bounded(&text[result], MAX_LIST_PARSED_BYTES).map(|value| {
-                    let result = ServerResult::CustomResult(CustomResult(value));
-                    ServerJsonRpcMessage::response(result, id.clone())
-                })
-            }
-        };
+        let message = json::parse_bounded(&text[result], MAX_LIST_PARSED_BYTES).map(|mut value| {
+            let typed = match form {
+                ResultForm::Typed => {
+                    greeting::mend(&mut value);
+                    ServerResult::deserialize(&value).ok()
+                }
+                ResultForm::Untouched => None,
+            };
+            let result = typed.unwrap_or(ServerResult::CustomResult(CustomResult(value)));
+            ServerJsonRpcMessage::response(result, id.clone())
+        });
         Some(message.unwrap_or_else(|fault| self.fail(id, format!("the reply {fault}"))))
     }
 

@@ -88,10 +88,10 @@ fn to_tool(mut entry: Value, settings: &ServerSettings, server: &Weak<Server>) -
         .description(description.unwrap_or_default())
         .effect(effect);
     let mut schema = |key| entry.get_mut(key).map(Value::take).filter(|schema| !schema.is_null());
-    if let Some(schema) = schema("inputSchema") {
-        tool = tool.schema(schema);
-    }
-    tool.output_schema = schema("outputSchema").map(Arc::new);
+    // Arguments are always an object, so a schema of some other type can only be a slip.
+    let is_of_object =
+        |input: &Value| input["type"].as_str().is_none_or(|it| it.eq_ignore_ascii_case("object"));
+    tool = tool.server_schemas(schema("inputSchema").filter(is_of_object), schema("outputSchema"));
     tool.server = Some(Arc::clone(&settings.name));
     Some(tool)
 }

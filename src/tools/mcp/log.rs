@@ -7,6 +7,7 @@ use tokio::io::AsyncReadExt;
 use tokio::process::ChildStderr;
 
 use crate::base::sync::lock;
+use crate::base::text::clip;
 use crate::tools::secrets::Secrets;
 
 #[derive(Clone, Default)]
@@ -32,13 +33,31 @@ impl OutputTail {
     }
 
     /// The last few lines, without secrets. They go before the text is cut, as half a secret
-    /// would not be recognised.
+    /// would not be recognised. The line that names the cause comes first too, since those who
+    /// show an error in little room keep its start.
     pub(super) fn tail(&self, secrets: &Secrets) -> String {
         let mut kept = lock(&self.0);
         let may_start_midway = if kept.len() == Self::KEPT { secrets.longest() } else { 0 };
         let mut text = String::from_utf8_lossy(kept.make_contiguous()).into_owned();
         secrets.redactor().text(&mut text);
         let start = text.len().saturating_sub(Self::SHOWN).max(may_start_midway);
-        text[text.ceil_char_boundary(start)..].trim().to_owned()
+        let tail = text[text.ceil_char_boundary(start)..].trim();
+        match cause_in(&text[text.ceil_char_boundary(may_start_midway)..]) {
+            Some(cause) if !tail.starts_with(cause) => format!("{}, in:\n{tail}", clip(cause, 400)),
+            _ => tail.to_owned(),
+        }
     }
+}
+
+/// The last line that reads as an error. Stack frames are indented, and Node ends with its version.
+fn cause_in(output: &str) -> Option<&str> {
+    let lines = output.lines().filter(|line| line.starts_with(|c: char| !c.is_whitespace()));
+    let mut lines = lines.filter(|line| !line.starts_with("Node.js v"));
+    let last = lines.clone().next_back();
+    let is_error = |line: &&str| {
+        ["Error: ", "Error [", "Exception: ", "panic: ", "error: "]
+            .iter()
+            .any(|it| line.contains(it))
+    };
+    lines.rfind(is_error).or(last).map(str::trim_end)
 }

@@ -2,6 +2,7 @@
 
 mod config;
 mod connection;
+mod greeting;
 mod handshake;
 mod inbox;
 mod listing;
@@ -55,7 +56,7 @@ impl Tools {
 
     fn with_servers(mut self, text: &str, file: Option<&Path>) -> Result<Self> {
         let taken: Vec<&str> = self.sources().map(|(name, _)| name).collect();
-        let Config { servers, apis, files, warnings } = config::parse(text, file, &taken)?;
+        let Config { servers, apis, files, warnings, renamed } = config::parse(text, file, &taken)?;
         for settings in servers {
             self = self.with_source(settings.name.to_string(), Server::new(settings));
         }
@@ -65,6 +66,6 @@ impl Tools {
                 self.with_warning(super::config_warning::ConfigWarning::about(&api.name, warning));
         }
         self = files.into_iter().fold(self, Self::configured_from);
-        Ok(warnings.into_iter().fold(self, Self::with_warning))
+        Ok(warnings.into_iter().fold(self, Self::with_warning).with_renamed(renamed))
     }
 }

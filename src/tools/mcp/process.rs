@@ -12,10 +12,6 @@ use tokio::time::timeout;
 use super::log::OutputTail;
 use super::program::Program;
 
-/// All that a server inherits from the host's environment.
-const BASE_ENVIRONMENT: [&str; 10] =
-    ["HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER"];
-
 /// How long a server has to exit once its input has ended, and again after SIGTERM.
 const GRACE: Duration = Duration::from_secs(1);
 
@@ -41,8 +37,7 @@ impl Process {
         let watchdog = spawn_watchdog().ok();
         let watchdog_id = watchdog.as_ref().and_then(pid_of);
 
-        let inherited =
-            BASE_ENVIRONMENT.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+        let inherited = program.inherited();
         let mut command = Command::new(&program.command);
         command.args(&program.args).env_clear().envs(inherited).envs(program.env.iter().cloned());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

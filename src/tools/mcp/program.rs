@@ -1,6 +1,37 @@
 //! A server that is a program on this machine, and the files that starting it would execute.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
+
+/// What a server inherits from the host's environment: who and where it is,
+const BASE_VARIABLES: [&str; 10] =
+    ["HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER"];
+/// its way to the network,
+const PROXY_VARIABLES: [&str; 9] = [
+    "ALL_PROXY",
+    "HTTPS_PROXY",
+    "HTTP_PROXY",
+    "NODE_USE_ENV_PROXY",
+    "NO_PROXY",
+    "all_proxy",
+    "http_proxy",
+    "https_proxy",
+    "no_proxy",
+];
+/// and whom to trust there.
+const CERTIFICATE_VARIABLES: [&str; 11] = [
+    "AWS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "DENO_CERT",
+    "GIT_SSL_CAINFO",
+    "NODE_EXTRA_CA_CERTS",
+    "NODE_USE_SYSTEM_CA",
+    "PIP_CERT",
+    "REQUESTS_CA_BUNDLE",
+    "SSL_CERT_DIR",
+    "SSL_CERT_FILE",
+    "UV_NATIVE_TLS",
+];
 
 pub(super) struct Program {
     pub(super) command: PathBuf,
@@ -10,6 +41,15 @@ pub(super) struct Program {
 }
 
 impl Program {
+    /// The host's variables that it gets besides its own.
+    pub(super) fn inherited(&self) -> impl Iterator<Item = (&'static str, OsString)> {
+        // The host's `https_proxy` would win over the entry's `HTTPS_PROXY`.
+        let is_own = |name: &str| self.env.iter().any(|(own, _)| own.eq_ignore_ascii_case(name));
+        let proxies = PROXY_VARIABLES.into_iter().filter(move |name| !is_own(name));
+        let names = BASE_VARIABLES.into_iter().chain(proxies).chain(CERTIFICATE_VARIABLES);
+        names.filter_map(|name| Some((name, std::env::var_os(name)?)))
+    }
+
     /// Its command, and the scripts among its arguments. What those load in turn is not known.
     pub(super) fn files(&self) -> Vec<PathBuf> {
         const SCRIPTS: [&str; 11] =

@@ -65,7 +65,7 @@ pub(super) fn read(
     match first {
         Some(text) if count == 1 => {
             drop(result);
-            lone_text(text, redactor)
+            lone_text(text, tool, redactor)
         }
         first => {
             let is_split_list = all_json && first.is_some_and(|text| is_json(&text));
@@ -77,8 +77,14 @@ pub(super) fn read(
 }
 
 /// A result's only text is its value, or holds it if that is a JSON object or array.
-fn lone_text(mut text: String, redactor: &mut Redactor<'_>) -> Result<Response, ToolError> {
-    if text.trim_start().starts_with(['{', '[']) && is_json(&text) {
+fn lone_text(
+    mut text: String,
+    tool: &str,
+    redactor: &mut Redactor<'_>,
+) -> Result<Response, ToolError> {
+    let may_be_json = text.trim_start().starts_with(['{', '[']);
+    if may_be_json && is_json(&text) {
+        json::mend_surrogates(&mut text);
         json::check(text.as_bytes()).map_err(|fault| {
             ToolError::failed(format!(
                 "the result {fault}; a call with `raw` gets its text unparsed"
@@ -88,8 +94,22 @@ fn lone_text(mut text: String, redactor: &mut Redactor<'_>) -> Result<Response, 
             return Ok(response);
         }
     }
+    let warning = (may_be_json && is_json_but_for_numbers(&text)).then(|| {
+        Diagnostic::new(format!(
+            "`{tool}` gave JSON with a number that JSON cannot hold, such as NaN or Infinity, so \
+             its value is that text"
+        ))
+        .with_help("have the server send null there, or replace it in the text and parse that")
+    });
     redactor.text(&mut text);
-    Ok(Ok(Value::String(text)).into())
+    let mut response = Response::from(Ok(Value::String(text)));
+    response.warnings.extend(warning);
+    Ok(response)
+}
+
+/// Python's `json.dumps` writes these words. Within a string, replacing them changes nothing.
+fn is_json_but_for_numbers(text: &str) -> bool {
+    is_json(&text.replace("NaN", "0").replace("Infinity", "0"))
 }
 
 /// The official Python SDK answers so for a function that returns a list.

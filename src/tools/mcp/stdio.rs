@@ -104,7 +104,10 @@ impl Pipes {
         }
     }
 
-    fn decode(&self, line: String) -> Decoded {
+    fn decode(&self, mut line: String) -> Decoded {
+        if let Some(message) = within_terminal_codes(&line) {
+            line = message.to_owned();
+        }
         match line.trim_start().starts_with('{').then(|| Envelope::read(&line)) {
             Some(Ok(envelope)) if envelope.is_message() => {
                 return Ok(self.inbox.accept(envelope, line, self.form));
@@ -132,6 +135,20 @@ impl Pipes {
             Err(_) => Err(format!("sent a reply that names no call, and {cause}")),
         }
     }
+}
+
+/// The object in `line`, if a terminal would show nothing else of it. A shell's start-up file sets
+/// the window's title so, and a progress bar ends in a carriage return. An object after visible
+/// text is not taken for a message, since it may be a log of someone else's.
+fn within_terminal_codes(line: &str) -> Option<&str> {
+    if line.starts_with('{') && line.trim_end().ends_with('}') {
+        return None;
+    }
+    let start = line.find("{\"").or_else(|| line.find('{'))?;
+    let end = start + line[start..].rfind('}')? + 1;
+    let is_unseen = |text: &str| strip_ansi_escapes::strip_str(text).trim().is_empty();
+    let before = line[..start].rsplit('\r').next()?;
+    (is_unseen(before) && is_unseen(&line[end..])).then(|| &line[start..end])
 }
 
 /// A message as a line. A call is written here, since rmcp would first copy its arguments.

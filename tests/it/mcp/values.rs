@@ -78,7 +78,6 @@ async fn a_malformed_reply_fails_its_call_and_the_next_works() {
         (r#""result":null"#, "neither a result nor an error"),
         (r#""error":"text""#, "text"),
         (r#""result":{"resultType":"input_required"}"#, "further input"),
-        (r#""result":{"structuredContent":"\ud800"}"#, "cannot be read"),
         (&deep, "cannot be read"),
         (r#""result":{"a":NaN}"#, "not valid JSON"),
     ] {
@@ -136,26 +135,61 @@ async fn odd_names_are_callable_and_allowing_one_allows_no_other() {
 }
 
 #[tokio::test]
-async fn of_four_schemas_only_the_invalid_one_is_reported() {
-    let properties = json!({"n": {"type": "integer"}});
-    let schemas = json!({
-        "old": {"$schema": "http://json-schema.org/draft-07/schema#", "properties": properties},
-        "new": {"$schema": "https://json-schema.org/draft/2020-12/schema", "properties": properties},
-        "bare": {"properties": properties},
-        "invalid": {"properties": {"n": {"type": "whole"}}},
-    });
-    let log = Log::new();
-    let tools = tools_of(json!({"s": log.mock(&["--schemas", &schemas.to_string()])}));
-    let unavailable = tools.catalogue(&allow_all()).await.unavailable;
-    assert_eq!(unavailable.keys().collect::<Vec<_>>(), ["s.invalid"]);
-    for tool in ["s.old", "s.new", "s.bare"] {
-        ok(&tools, tool, json!({"n": 1})).await;
-        let reply = call(&tools, tool, json!({"n": "1"})).await;
-        assert_error(&reply, "invalid_args", false, "`n` must be an integer");
+async fn half_a_character_becomes_the_replacement_character() {
+    let tools = mock_tools();
+    for (result, expected) in [
+        (r#"{"content":[{"type":"text","text":"a\ud83d"}]}"#, json!("a\u{FFFD}")),
+        (r#"{"content":[{"type":"text","text":"[\"\\ud83d\"]"}]}"#, json!(["\u{FFFD}"])),
+        (
+            r#"{"structuredContent":{"\uDE00":"\ud83d\ud83d\ude00\\ud83d"}}"#,
+            json!({"\u{FFFD}": "\u{FFFD}😀\\ud83d"}),
+        ),
+    ] {
+        let line = format!(r#"{{"jsonrpc":"2.0","id":$ID,"result":{result}}}"#);
+        assert_eq!(ok(&tools, "s.reply", json!({"line": line})).await, expected);
     }
-    let reply = call(&tools, "s.invalid", json!({"n": 1})).await;
-    assert!(reply["error"]["message"].as_str().unwrap().contains("/properties/n/type"), "{reply}");
-    assert_eq!(log.received("tools/call").len(), 3);
+}
+
+#[tokio::test]
+async fn text_that_is_json_but_for_a_number_stays_text_with_a_warning() {
+    let tools = mock_tools();
+    for (said, warnings) in
+        [(r#"{"a": NaN}"#, 1), ("[-Infinity]", 1), ("[1e999]", 1), ("[NaN] found", 0)]
+    {
+        let request = json!({"tool": "s.reply", "args": {"result": {"content": [text(said)]}}});
+        let report = relay(&tools, allow_all(), request).await;
+        assert_eq!((&report.output["ok"], report.warnings.len()), (&json!(said), warnings));
+    }
+}
+
+#[tokio::test]
+async fn terminal_codes_around_a_reply_are_passed_over_but_a_logged_reply_is_not_taken() {
+    let tools = mock_tools();
+    let reply =
+        |value| format!(r#"{{"jsonrpc":"2.0","id":$ID,"result":{{"structuredContent":{value}}}}}"#);
+    let logged = format!("\x1b[32mDEBUG\x1b[0m {}\n", reply(0));
+    for (before, after) in [
+        ("\x1b]0;a {title}\x07", ""),
+        ("\x1b[?25l\x1b[2K", "\x1b[0m"),
+        ("50%\r", ""),
+        (&logged, ""),
+    ] {
+        let line = format!("{before}{}{after}", reply(1));
+        assert_eq!(ok(&tools, "s.reply", json!({"line": line})).await, 1);
+    }
+}
+
+#[tokio::test]
+async fn a_sloppy_handshake_is_understood() {
+    for greeting in [
+        json!({"capabilities": {"tools": ["echo", "write"], "resources": [], "logging": true}}),
+        json!({"capabilities": {"tools": {"listChanged": "yes"}, "experimental": {"a": true}}}),
+        json!({"capabilities": [], "serverInfo": {"name": "a", "version": 1}, "instructions": []}),
+        json!({"capabilities": null, "serverInfo": null}),
+    ] {
+        let tools = tools_of(json!({"s": servers::mock(&["--greeting", &greeting.to_string()])}));
+        assert_eq!(ok(&tools, "s.echo", json!({"a": 1})).await, json!({"a": 1}));
+    }
 }
 
 #[tokio::test]

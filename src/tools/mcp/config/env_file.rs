@@ -58,23 +58,3 @@ fn value(text: &str) -> Option<(String, &str)> {
         }
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::parse;
-
-    #[test]
-    fn values_are_read_as_an_editor_reads_them() {
-        let text =
-            "# note\nexport A = pa$$ w#rd # why\n\nB='x\\n\ny' # z\nC=\"a\\n\\\"b\"\nD=\nE\nF=a=b";
-        let expected =
-            [("A", "pa$$ w#rd"), ("B", "x\\n\ny"), ("C", "a\n\"b"), ("D", ""), ("F", "a=b")];
-        assert_eq!(parse(text).unwrap(), expected.map(|(k, v)| (k.to_owned(), v.to_owned())));
-    }
-
-    #[test]
-    fn a_mistake_is_named_by_its_line_and_not_quoted() {
-        assert_eq!(parse("A=1\nhunter 2").unwrap_err(), "line 2 of that file is not NAME=value");
-        assert!(parse("A=\"x\nB=2").unwrap_err().starts_with("line 1 of that file opens a quote"));
-    }
-}

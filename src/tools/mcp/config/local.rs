@@ -23,7 +23,19 @@ pub(super) fn read<'a>(entry: &mut Entry<'a>, command: &Node<'a>) -> Result<Prog
 
     let cwd = entry.get(&["cwd", "working_directory", "workingDirectory"]);
     let cwd = cwd.map(|cwd| entry.path(&cwd)).transpose()?.map(|cwd| entry.folder.join(cwd));
-    Ok(Program { command: program, args, env: environment(entry, command)?, cwd })
+    let program = Program { command: program, args, env: environment(entry, command)?, cwd };
+    // A proxy's address may hold a password, and may be written without its scheme.
+    for (name, value) in
+        program.inherited().filter(|(_, value)| value.as_encoded_bytes().contains(&b'@'))
+    {
+        let address = value.to_string_lossy();
+        if name.to_ascii_uppercase().ends_with("_PROXY")
+            && !entry.variables.secrets.add_url(name, &address)
+        {
+            entry.variables.secrets.add_url(name, &format!("http://{address}"));
+        }
+    }
+    Ok(program)
 }
 
 fn arguments(list: Option<Node<'_>>) -> Result<Vec<Node<'_>>, SettingError> {

@@ -42,6 +42,8 @@ pub(super) struct Config {
     pub(super) apis: Vec<RestEntry>,
     /// The other files that values were read from.
     pub(super) files: Vec<PathBuf>,
+    /// Each name that cannot be used as it is written, with the one that is.
+    pub(super) renamed: Vec<(String, Arc<str>)>,
     pub(super) warnings: Vec<ConfigWarning>,
 }
 
@@ -100,6 +102,9 @@ pub(super) fn parse(text: &str, file: Option<&Path>, taken: &[&str]) -> Result<C
 
     let (mut secrets, mut drafts, mut mistakes) = (Secrets::default(), Vec::new(), Vec::new());
     for (name, listed) in named {
+        if *name != *listed.name {
+            config.renamed.push((listed.name.into(), Arc::clone(&name)));
+        }
         let mut entry = Entry::new(listed.node.clone(), &top, &document.folder);
         let read = document.check_repeats(&listed.node).and_then(|()| read(&mut entry, listed));
         let draft = read.unwrap_or_else(|fault| {
