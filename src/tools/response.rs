@@ -68,9 +68,9 @@ impl Response {
                 Some(value.clone())
             }
             Body::Unparsed(reply) if reply.get().len() <= most => {
-                match json::parse_bounded(reply.get(), 0) {
+                match json::parse_bounded::<Reply>(reply.get(), 0) {
                     Ok(Reply::Ok(value)) => Some(value),
-                    Ok(Reply::Error::<_, ToolError>(_)) | Err(_) => None,
+                    _ => None,
                 }
             }
             _ => None,

@@ -215,8 +215,8 @@ fn an_env_file_is_read_as_an_editor_reads_it_and_kept_from_the_guest() {
     assert_eq!(Ran::from(read.output().unwrap()).json()["outcome"], "failed");
 
     home.write(".env", "A=1\nhunter 2");
-    let stderr = Ran::from(read.output().unwrap());
-    let said = stderr.stdout + &stderr.stderr;
+    let ran = Ran::from(read.output().unwrap());
+    let said = [ran.stdout, ran.stderr].concat();
     assert!(
         said.contains("line 2 of that file is not NAME=value") && !said.contains("hunter"),
         "{said}"
