@@ -110,6 +110,15 @@ async fn no_path_leaves_its_grant() {
 }
 
 #[tokio::test]
+async fn an_absolute_symlink_into_its_own_grant_is_refused_for_being_absolute() {
+    let home = home();
+    symlink(home.path("g/file"), home.path("g/inside")).unwrap();
+    let report = rhai(r#"read_file("/g/inside")"#).policy(readable(&home)).await.unwrap();
+    assert!(report.error.unwrap().message.contains("a symlink on it is absolute"));
+    assert!(report.warnings[0].message.contains("not followed even to a place inside the grant"));
+}
+
+#[tokio::test]
 async fn a_fifo_with_no_writer_and_a_socket_are_refused_at_once() {
     let home = home();
     assert!(Command::new("mkfifo").arg(home.path("g/fifo")).status().unwrap().success());

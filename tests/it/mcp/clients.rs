@@ -187,6 +187,27 @@ fn variables_are_filled_in_each_clients_spelling() {
     assert!(warning.contains("`$N_S` is sent as it is written"), "{report}");
 }
 
+#[tokio::test]
+async fn a_token_reaches_a_remote_server_in_each_clients_spelling() {
+    let log = Log::new();
+    let mut mock = tokio::process::Command::new("python3");
+    mock.arg(servers::mock_script()).args(["--http", "--log", log.path()]);
+    let (_server, port) = super::http::spawn_listener(mock).await;
+    let url = format!("http://127.0.0.1:{port}/mcp");
+    for config in [
+        json!({"s": {"url": url, "headers": {"Authorization": "Bearer $TOKEN"}}}).to_string(),
+        format!("[mcp_servers.s]\nurl = '{url}'\nbearer_token_env_var = 'TOKEN'"),
+        format!("[mcp_servers.s]\nurl = '{url}'\nenv_http_headers.Authorization = 'WHOLE'"),
+    ] {
+        let env = [("TOKEN", "5ecret"), ("WHOLE", "Bearer 5ecret")];
+        let report = run(&Home::new(), ("servers", &config), r#"tool("s.inspect").headers"#, &env);
+        assert!(report["outcome"] == "ok" && !report.to_string().contains("5ecret"), "{report}");
+    }
+    let calls = log.received("tools/call");
+    let sent: Vec<_> = calls.iter().map(|call| &call["headers"]["authorization"]).collect();
+    assert_eq!(sent, ["Bearer 5ecret"; 3]);
+}
+
 #[test]
 fn a_script_among_the_arguments_keeps_its_own_variables() {
     let config = r#"{"s": {"command": "sh", "env": {"OWN": "own"},

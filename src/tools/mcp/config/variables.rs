@@ -191,7 +191,7 @@ impl<'a> Variables<'a> {
         }
         self.get(name).unwrap_or_else(|| {
             // A password may start with `$`, and must not be repeated.
-            let is_usual = name.contains('_') || !name.contains(|c: char| c.is_ascii_digit());
+            let is_usual = ["_", "TOKEN", "KEY"].iter().any(|part| name.contains(part));
             let shown = if is_usual { clip(name, 80) } else { "…".into() };
             let message =
                 format!("`${shown}` is sent as it is written, since no such variable is set");
