@@ -73,6 +73,6 @@ pub use journal::{
 pub use policy::{Effect, Limit, Limits, Mode, Policy, ToolRule};
 pub use run::{Findings, Repl, Replay, Report, Resume, Run, Runtime, RuntimeBuilder, Strategy};
 pub use tools::{
-    Call, Catalogue, Fault, OnUnknown, RecordedCall, Tool, ToolError, ToolErrorKind, ToolInfo,
-    Tools,
+    Call, Catalogue, Elicitation, ElicitationAnswer, Fault, OnUnknown, RecordedCall, Tool,
+    ToolError, ToolErrorKind, ToolInfo, Tools,
 };

@@ -1,10 +1,10 @@
-//! `Request`: a question for Python, be it a tool's call or an approval, and its answer.
+//! `Request`: a tool's call, an approval or a server's question for Python, and its answer.
 
 use std::sync::{Arc, Mutex};
 
 use pyo3::prelude::*;
 use serde_json::Value;
-use strategy_runtime::{Call, Decision, ToolError, Waiting};
+use strategy_runtime::{Call, Decision, Elicitation, ElicitationAnswer, ToolError, Waiting};
 use tokio::sync::oneshot;
 
 use crate::json::{from_python, parse, to_python};
@@ -20,7 +20,8 @@ pub struct Request {
 
 enum Subject {
     Call(Call),
-    Approval(Value),
+    /// A `Waiting` or an `Elicitation`.
+    Question(Value),
 }
 
 /// The way back to the run. It is open for as long as there is a sender.
@@ -55,8 +56,15 @@ pub async fn call(function: Arc<Py<PyAny>>, call: Call) -> Answer {
 
 /// Anything but a clear decision leaves the question open.
 pub async fn approval(function: Arc<Py<PyAny>>, waiting: Waiting) -> Decision {
-    let answer = ask(function, Subject::Approval(serde_json::json!(waiting))).await;
+    let answer = ask(function, Subject::Question(serde_json::json!(waiting))).await;
     answer.ok().and_then(|value| serde_json::from_value(value).ok()).unwrap_or(Decision::Defer)
+}
+
+/// Anything but a clear answer is no choice.
+pub async fn elicitation(function: Arc<Py<PyAny>>, question: Elicitation) -> ElicitationAnswer {
+    let answer = ask(function, Subject::Question(serde_json::json!(question))).await;
+    let answer = answer.ok().and_then(|value| serde_json::from_value(value).ok());
+    answer.unwrap_or(ElicitationAnswer::Cancel)
 }
 
 impl Request {
@@ -73,11 +81,11 @@ impl Request {
 
 #[pymethods]
 impl Request {
-    /// The tool's name, its arguments, and whether the run still waits. An approval has no name.
+    /// The tool's name, its arguments, and whether the run still waits. A question has no name.
     fn open<'py>(&self, py: Python<'py>) -> PyResult<(Option<&str>, Bound<'py, PyAny>, bool)> {
         let (name, args) = match &self.subject {
             Subject::Call(call) => (Some(&*call.tool), &call.args),
-            Subject::Approval(waiting) => (None, waiting),
+            Subject::Question(question) => (None, question),
         };
         let args = to_python(py, args)?;
         Ok((name, args, lock(&self.line).sender.is_some()))
@@ -87,7 +95,7 @@ impl Request {
     fn id(&self) -> Option<String> {
         match &self.subject {
             Subject::Call(call) => Some(call.id()),
-            Subject::Approval(_) => None,
+            Subject::Question(_) => None,
         }
     }
 

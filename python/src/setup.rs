@@ -21,6 +21,7 @@ use crate::{raise, request};
 pub struct Tools {
     functions: Vec<Tool>,
     dispatches: bool,
+    elicits: bool,
     servers: lib::Tools,
 }
 
@@ -28,6 +29,7 @@ pub struct Tools {
 struct Declared {
     functions: Vec<Function>,
     dispatches: bool,
+    elicits: bool,
     mcp: Vec<Mcp>,
     model: Option<Value>,
 }
@@ -59,7 +61,7 @@ impl Function {
 impl Tools {
     #[new]
     fn new(declared: &Bound<'_, PyAny>) -> PyResult<Self> {
-        let Declared { functions, dispatches, mcp, model } = parse(declared, "tools")?;
+        let Declared { functions, dispatches, elicits, mcp, model } = parse(declared, "tools")?;
         let servers = mcp.into_iter().try_fold(lib::Tools::new(), |tools, mcp| match mcp {
             Mcp::File(path) => tools.mcp_file(path),
             Mcp::Inline(config) => tools.mcp_json(&config.to_string()),
@@ -68,6 +70,7 @@ impl Tools {
         Ok(Self {
             functions: functions.into_iter().map(Function::unbound).collect(),
             dispatches,
+            elicits,
             servers: model.into_iter().fold(servers.map_err(raise)?, lib::Tools::with),
         })
     }
@@ -80,10 +83,16 @@ impl Tools {
 impl Tools {
     /// The library's tools, with each call to Python's going to `serve`.
     fn bound_to(&self, serve: &Arc<Py<PyAny>>) -> lib::Tools {
+        let mut servers = self.servers.clone();
+        if self.elicits {
+            let serve = Arc::clone(serve);
+            servers =
+                servers.on_elicitation(move |asked| request::elicitation(serve.clone(), asked));
+        }
         let serve = Arc::clone(serve);
         let handler = move |call| request::call(Arc::clone(&serve), call).boxed();
         let bound = self.functions.iter().map(|tool| bindings::answered_by(tool, handler.clone()));
-        let tools = bound.fold(self.servers.clone(), lib::Tools::with);
+        let tools = bound.fold(servers, lib::Tools::with);
         if self.dispatches { tools.fallback(handler) } else { tools }
     }
 }

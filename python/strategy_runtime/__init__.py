@@ -9,7 +9,7 @@ from . import _native
 from ._errors import Error, Suspend, ToolError
 from ._journal import Journal, Report, Store
 from ._native import Cancel
-from ._records import Call, Diagnostic, Findings, Outcome, Record, Usage, Waiting
+from ._records import Call, Diagnostic, Elicitation, Findings, Outcome, Record, Usage, Waiting
 from ._repl import Repl
 from ._runtime import (
     Runtime,
@@ -32,6 +32,7 @@ __all__ = [
     "Call",
     "Cancel",
     "Diagnostic",
+    "Elicitation",
     "Error",
     "Findings",
     "Journal",

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypedDict
 from ._journal import Journal, Report, Store
 from ._native import Cancel
 from ._serving import Approver
-from ._tools import Dispatcher, Functions, McpConfig, Tools
+from ._tools import Dispatcher, Functions, McpConfig, Respondent, Tools
 
 StrPath = str | os.PathLike[str]
 Duration = float | str | datetime.timedelta | None
@@ -41,6 +41,7 @@ class Portable(Limits, total=False):
     dispatch: Dispatcher | None
     mcp: McpConfig | Iterable[McpConfig] | None
     model: Mapping[str, Any] | None
+    on_elicitation: Respondent | None
     policy: StrPath | None
     allow: Patterns
     ask: Patterns

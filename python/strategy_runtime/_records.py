@@ -110,6 +110,16 @@ class Waiting(Record):
     reason: str
 
 
+class Elicitation(Record):
+    """An MCP server's question to the user: a form with this `schema`, or a `url` to visit."""
+
+    server: str
+    tool: str | None
+    message: str
+    schema: dict[str, Any] | None
+    url: str | None
+
+
 class Findings(Record):
     """What `check` found."""
 

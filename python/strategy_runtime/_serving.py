@@ -6,12 +6,12 @@ import contextvars
 import inspect
 import logging
 import traceback
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from . import _native, _threads
 from ._errors import Suspend, ToolError
-from ._records import Waiting
+from ._records import Elicitation, Waiting
 from ._tools import Tools
 
 Approver = Callable[[Waiting], Awaitable[bool | str | None] | bool | str | None]
@@ -42,6 +42,15 @@ def decision(answer: object) -> Any:
     raise TypeError(f"an approver gives True, False, a reason to refuse or None, not {answer!r}")
 
 
+def _elicitation_answer(answer: object) -> Any:
+    """What `on_elicitation` gave, as the library spells it."""
+    if answer is True or isinstance(answer, Mapping):
+        return {"accept": dict(answer) if isinstance(answer, Mapping) else None}
+    if answer is False or answer is None:
+        return "cancel" if answer is None else "decline"
+    raise TypeError(f"on_elicitation gives a dict of fields, True, False or None, not {answer!r}")
+
+
 class Server:
     """Each request runs in a copy of the caller's context, and if it is async, on `loop`."""
 
@@ -63,19 +72,28 @@ class Server:
         _request.set(request)
         result: Any
         try:
-            if name is None:
-                result = self._approver and self._approver(Waiting(args))
-            else:
+            spell = None
+            if name is not None:
                 result = self._tools and self._tools._call(name, args)
+            elif "server" in args and self._tools and self._tools._on_elicitation:
+                spell, result = _elicitation_answer, self._tools._on_elicitation(Elicitation(args))
+            else:
+                spell, result = decision, self._approver and self._approver(Waiting(args))
             if hasattr(result, "__await__"):
-                return self._spawn(request, name, result)
-            if name is None:
-                result = decision(result)
+                return self._spawn(request, name, result, spell)
+            if spell:
+                result = spell(result)
         except BaseException as error:
             return request.fail(_describe(name, error), True)
         return request.answer(result, True)
 
-    def _spawn(self, request: _native.Request, name: str | None, pending: Any) -> None:
+    def _spawn(
+        self,
+        request: _native.Request,
+        name: str | None,
+        pending: Any,
+        spell: Callable[[object], Any] | None,
+    ) -> None:
         loop = self._loop or _threads.background_loop()
         finished: concurrent.futures.Future[None] = concurrent.futures.Future()
 
@@ -83,7 +101,7 @@ class Server:
             _threads.tool_loop.set(loop)
             try:
                 result = await pending
-                request.answer(decision(result) if name is None else result, False)
+                request.answer(spell(result) if spell else result, False)
             except BaseException as error:
                 request.fail(_describe(name, error), False)
                 if isinstance(error, KeyboardInterrupt | GeneratorExit):
@@ -110,7 +128,10 @@ def _describe(name: str | None, error: BaseException) -> dict[str, Any] | None:
     """What the guest is told. The traceback goes only to the host's log."""
     if name is None:
         if not isinstance(error, asyncio.CancelledError):
-            _log.error("the approver raised, so nothing was approved", exc_info=error)
+            _log.error(
+                "the approver raised, so nothing was approved, or on_elicitation did",
+                exc_info=error,
+            )
         return None
     if isinstance(error, Suspend):
         return None

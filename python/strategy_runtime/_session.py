@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 # How long cancelled async tools get to clean up before the caller has its answer.
 _GRACE_SECONDS = 0.25
-OTHER_SOURCES = frozenset({"dispatch", "mcp", "model"})
+OTHER_SOURCES = frozenset({"dispatch", "mcp", "model", "on_elicitation"})
 
 
 def tools_of(options: Mapping[str, Any]) -> Tools | None:

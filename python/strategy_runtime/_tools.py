@@ -4,14 +4,17 @@ import contextlib
 import inspect
 import os
 import weakref
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, Self
 
 from . import _native, _threads
 from ._errors import ToolError
+from ._records import Elicitation
 from ._schema import Parameters, Schema, fixed_names, parameters_of
 
 Function = Callable[..., Any]
+_Answer = Mapping[str, Any] | bool | None
+Respondent = Callable[[Elicitation], Awaitable[_Answer] | _Answer]
 Dispatcher = Callable[[str, Any], Any]
 McpConfig = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -87,10 +90,12 @@ class Tools:
         dispatch: Dispatcher | None = None,
         mcp: McpConfig | Iterable[McpConfig] = (),
         model: Mapping[str, Any] | None = None,
+        on_elicitation: Respondent | None = None,
     ) -> None:
         configs = [mcp] if isinstance(mcp, str | os.PathLike | Mapping) else list(mcp)
         self._mcp = [it if isinstance(it, Mapping) else os.fspath(it) for it in configs]
         self._functions, self._dispatch, self._model = _by_name(functions), dispatch, model
+        self._on_elicitation = on_elicitation
         self._connect()
 
     def _connect(self) -> None:
@@ -98,8 +103,8 @@ class Tools:
             (name, tool._description, tool._parameters.schema, tool._effect)
             for name, tool in self._functions.items()
         ]
-        dispatches = self._dispatch is not None
-        self._native = _native.Tools((functions, dispatches, self._mcp, self._model))
+        dispatches, elicits = self._dispatch is not None, self._on_elicitation is not None
+        self._native = _native.Tools((functions, dispatches, elicits, self._mcp, self._model))
 
     def _call(self, name: str, args: Any) -> Any:
         tool = self._functions.get(name)

@@ -11,7 +11,7 @@ use crate::base::json;
 use crate::base::text::clip;
 use crate::base::units::{show_duration, show_size};
 use crate::files::{Action, FileOp, FileReply};
-use crate::journal::{CallWait, Decider, Entry, JoinedCall};
+use crate::journal::{CallWait, Decided, Decider, Entry, JoinedCall};
 use crate::tools::decode_reply;
 use crate::{CallStatus, Effect, ToolError, WaitReason};
 
@@ -161,6 +161,13 @@ impl Step {
                     args: Some(ask.args),
                     ..Self::new(StepKind::Ask, at_us, format!("waits for {awaited}"))
                 }
+            }
+            Entry::Decision(Decided { id, by, elicitation: Some(asked), .. }) => {
+                let (server, message) = (&asked.server, clip(&asked.message, 200));
+                let content = asked.content.as_ref().map(|it| format!(" {it}")).unwrap_or_default();
+                let text = format!("{server} asked: {message} → {}{content}", asked.action);
+                let (seq, args) = (id.parse().ok(), Some(json::raw(&asked)));
+                Self { seq, args, by, ..Self::new(StepKind::Decision, at_us, text) }
             }
             Entry::Decision(made) => {
                 let verb = if made.approved { "approved" } else { "rejected" };

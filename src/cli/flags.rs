@@ -6,7 +6,7 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::limit_flags::{LimitFlags, flag};
-
+use super::terminal::{form, prompt};
 use crate::base::text::quoted;
 use crate::front::launch::Launch;
 use crate::policy::{check_pattern, check_variable, split_dir};
@@ -68,6 +68,15 @@ impl PolicyFlags {
 
     /// With `limits` wherever neither the file nor a flag sets one.
     pub fn settings_over(&self, limits: Limits) -> Result<Settings> {
+        let mut settings = self.unattended_settings(limits)?;
+        if settings.tools.sources().next().is_some() && prompt::is_attended() {
+            settings.tools = settings.tools.on_elicitation(form::ask);
+        }
+        Ok(settings)
+    }
+
+    /// The same, but no server's question comes to the terminal.
+    pub fn unattended_settings(&self, limits: Limits) -> Result<Settings> {
         let mut policy = Policy::new();
         policy.limits = limits;
         let (policy, launch) = match self.policy.as_slice() {

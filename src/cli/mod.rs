@@ -10,6 +10,7 @@ mod faults;
 mod flags;
 mod input;
 mod limit_flags;
+mod redirect;
 mod signals;
 mod telemetry;
 mod terminal;
@@ -20,8 +21,8 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use self::commands::{
-    audit, chaos, check, compare, decide, doctor, manual, mission, repl, replay, resume, run,
-    scaffold, scenario, serve, tools,
+    audit, chaos, check, compare, decide, doctor, login, manual, mission, repl, replay, resume,
+    run, scaffold, scenario, serve, tools,
 };
 use self::context::Context;
 use self::exit::Exit;
@@ -71,6 +72,10 @@ enum Command {
     Check(check::CheckArgs),
     /// List the tools that a policy allows
     Tools(tools::ToolsArgs),
+    /// Log in to an MCP server that uses OAuth
+    Login(login::LoginArgs),
+    /// Forget the login to a server
+    Logout(login::ServerArgs),
     /// Try the sandbox, the store, the cache and each server
     Doctor(doctor::DoctorArgs),
     /// Print a language on a page, for a person or a model
@@ -111,6 +116,8 @@ impl Command {
             Self::Mission(args) => args.execute(context),
             Self::Check(args) => args.execute(context),
             Self::Tools(args) => args.execute(context),
+            Self::Login(args) => args.execute(context),
+            Self::Logout(args) => args.log_out(context),
             Self::Doctor(args) => args.execute(context),
             Self::Primer(args) => args.execute(context),
             Self::Completions(args) => args.execute(context),

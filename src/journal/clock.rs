@@ -41,6 +41,8 @@ struct State {
     timeout: Limit<Duration>,
     paused_at: Option<Instant>,
     paused_for: Duration,
+    /// A server's question can be open while an approval is.
+    pauses: usize,
 }
 
 /// Keeps the deadline's clock stopped until it is dropped.
@@ -49,7 +51,7 @@ pub(crate) struct Pause<'a>(&'a Clock);
 impl State {
     fn new(timeout: Limit<Duration>, before: Duration) -> Self {
         let origin = Instant::now();
-        Self { origin, before, timeout, paused_at: None, paused_for: Duration::ZERO }
+        Self { origin, before, timeout, paused_at: None, paused_for: Duration::ZERO, pauses: 0 }
     }
 }
 
@@ -130,7 +132,9 @@ impl Clock {
     }
 
     pub(crate) fn pause(&self) -> Pause<'_> {
-        self.state().paused_at = Some(Instant::now());
+        let mut state = self.state();
+        state.pauses += 1;
+        state.paused_at.get_or_insert_with(Instant::now);
         Pause(self)
     }
 
@@ -150,7 +154,10 @@ fn out_of_time(timeout: Duration) -> Stop {
 impl Drop for Pause<'_> {
     fn drop(&mut self) {
         let mut state = self.0.state();
-        if let Some(since) = state.paused_at.take() {
+        state.pauses = state.pauses.saturating_sub(1);
+        if state.pauses == 0
+            && let Some(since) = state.paused_at.take()
+        {
             state.paused_for += since.elapsed();
         }
     }

@@ -159,6 +159,23 @@ pub(crate) struct Decided {
     pub decided: Timestamp,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub by: Option<super::Decider>,
+    /// If it is the answer to a server's question, and not to the gate's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub elicitation: Option<Box<Elicited>>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Elicited {
+    pub server: String,
+    pub message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schema: Option<Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    /// `accept`, `decline`, `cancel` or `unanswered`.
+    pub action: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub content: Option<Value>,
 }
 
 /// The guest read the clocks `reads` times in a row. Its monotonic clock is `at_us`.

@@ -31,8 +31,9 @@ pub use decisions::Decision;
 pub(crate) use decisions::MadeDecision;
 pub use entry::CallStatus;
 pub(crate) use entry::{
-    Ask, CallCancel, CallIntent, CallResult, CallStart, CallWait, ClockReading, Decided, Entry,
-    FORMAT, FileIntent, FileResult, FileStep, InjectedFault, NameLookup, Refusal, Resumed, Sleep,
+    Ask, CallCancel, CallIntent, CallResult, CallStart, CallWait, ClockReading, Decided, Elicited,
+    Entry, FORMAT, FileIntent, FileResult, FileStep, InjectedFault, NameLookup, Refusal, Resumed,
+    Sleep,
 };
 pub(crate) use first_line::{Mount, Program, Start};
 pub use handle::{Journal, Verified};

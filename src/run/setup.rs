@@ -52,6 +52,7 @@ impl Setup {
             watcher: self.watcher,
             counted: 0,
             quotas: Default::default(),
+            elicitations: None,
             scheduler: None,
             inherited: Default::default(),
             recorded_schemas: Default::default(),

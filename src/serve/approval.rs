@@ -18,7 +18,7 @@ use super::wire;
 use crate::base::text::inert;
 use crate::{Decision, Error, Result, WaitReason, Waiting};
 
-const PATIENCE: Duration = Duration::from_secs(300);
+pub(super) const PATIENCE: Duration = Duration::from_secs(300);
 /// Nobody approves what they cannot see whole, so a larger call is left to the operator.
 const MAX_SHOWN_BYTES: usize = 32 << 10;
 const MAX_QUESTIONS: usize = 100;
@@ -97,7 +97,7 @@ pub(super) async fn take_answers(
     if is_put_off { Ok(run.reply) } else { settle(&request, run).await }
 }
 
-fn can_ask(request: &Request) -> bool {
+pub(super) fn can_ask(request: &Request) -> bool {
     let offered = request.context.client_capabilities().and_then(|client| client.elicitation);
     request.server.options.elicitation
         && !request.cancel.is_cancelled()

@@ -1,12 +1,15 @@
 //! The protocol's methods, for one connection or one request that has none.
 
+use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use axum::http::request::Parts;
+use futures_util::FutureExt;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, GetPromptRequestParams, GetPromptResponse,
-    ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult,
-    PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse, ServerConfig,
+    InputResponses, JsonObject, ListPromptsResult, ListResourceTemplatesResult,
+    ListResourcesResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams,
+    ReadResourceResponse, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -16,7 +19,7 @@ use super::callers::Caller;
 use super::http::SESSION_HEADER;
 use super::request::Request;
 use super::tools::{Reply, direct};
-use super::{Server, approval, prompts, resources, wire};
+use super::{Server, approval, prompts, questions, resources, wire};
 use crate::base::text::clip;
 use crate::{Error, ErrorKind, Result};
 
@@ -63,21 +66,37 @@ impl Handler {
             own.and_then(|_| args.shift_remove("session")).filter(|session| session != "");
         let request = self.request(session.as_ref().and_then(Value::as_str), context)?;
         let work = async {
-            Ok(Some(match (call.request_state, own) {
-                (Some(state), _) => {
-                    let answers = call.input_responses.unwrap_or_default();
-                    approval::take_answers(request.clone(), &state, answers).await?
-                }
-                (None, Some(tool)) => tool.call(request.clone(), args).await?,
-                (None, None) => match direct::find(&request, &call.name).await? {
-                    Some(tool) => direct::call(&request, tool, args).await?,
-                    None => return Ok::<_, Error>(None),
-                },
-            }))
+            let (state, answers) = (call.request_state, call.input_responses);
+            let parked =
+                state.as_ref().and_then(|it| self.server.questions.resume(it, answers.as_ref()));
+            if let Some(conversation) = parked {
+                return conversation.attend(&request).await;
+            }
+            let work = |request| dispatch(request, call.name, args, state, answers).boxed();
+            questions::converse(request.clone(), work).await
         };
         let reply = request.relay_during(Box::pin(work)).await?;
         if own.is_some() { Ok(reply) } else { reply.map(direct::shorten).transpose() }
     }
+}
+
+async fn dispatch(
+    request: Request,
+    name: Cow<'static, str>,
+    args: JsonObject,
+    state: Option<String>,
+    answers: Option<InputResponses>,
+) -> Result<Option<Reply>> {
+    Ok(Some(match (state, request.server.registry.get(&name)) {
+        (Some(state), _) => {
+            approval::take_answers(request.clone(), &state, answers.unwrap_or_default()).await?
+        }
+        (None, Some(tool)) => tool.call(request.clone(), args).await?,
+        (None, None) => match direct::find(&request, &name).await? {
+            Some(tool) => direct::call(&request, tool, args).await?,
+            None => return Ok(None),
+        },
+    }))
 }
 
 impl Drop for Handler {

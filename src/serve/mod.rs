@@ -14,6 +14,7 @@ mod inputs;
 mod lines;
 mod narrowing;
 mod prompts;
+mod questions;
 mod request;
 mod resources;
 mod results;

@@ -12,7 +12,7 @@ use tracing::Instrument;
 use super::Server;
 use super::callers::{Caller, Kept};
 use super::capacity::{Need, Turn};
-use crate::{Cancel, Error, Result};
+use crate::{Cancel, Error, Result, Tools};
 
 /// The least and the most time between two notifications. Clients that hear none give up.
 const PACE: Duration = Duration::from_millis(100);
@@ -27,6 +27,8 @@ pub(super) struct Request {
     pub cancel: Cancel,
     /// Whether this is the request as a job has it, and that job holds a short turn.
     pub has_short_turn: bool,
+    /// The server's tools, with their questions going to this client, if it can be asked.
+    pub tools: Option<Tools>,
     /// The latest news, if the client asked for progress.
     news: Option<(ProgressToken, watch::Sender<String>)>,
 }
@@ -39,7 +41,7 @@ impl Request {
     ) -> Self {
         let news = context.meta.get_progress_token().map(|token| (token, watch::Sender::default()));
         let (cancel, context) = (server.halt.child(), Arc::new(context));
-        Self { cancel, server, caller, context, has_short_turn: false, news }
+        Self { cancel, server, caller, context, has_short_turn: false, tools: None, news }
     }
 
     /// Awaits `work`, and meanwhile passes progress out and cancellation in.

@@ -161,7 +161,10 @@ async fn resume_in_one_turn(request: &Request, run: &str, answers: Answers) -> R
 }
 
 fn setup(request: &Request, policy: Policy, pauser: &Pauser) -> Setup {
-    let (tools, cancel) = (request.server.options.tools.clone(), pauser.cancel.child());
+    let (tools, cancel) = (
+        request.tools.as_ref().unwrap_or(&request.server.options.tools).clone(),
+        pauser.cancel.child(),
+    );
     Setup { policy, tools, cancel, listener: Some(pauser.listener()), ..Setup::default() }
 }
 

@@ -8,6 +8,7 @@ use tokio::sync::Semaphore;
 
 use super::callers::Callers;
 use super::capacity::Capacity;
+use super::questions::Questions;
 use super::shared_memory::SharedMemory;
 use super::store_quota::StoreQuota;
 use super::tools::Registry;
@@ -45,6 +46,7 @@ pub(crate) struct Server {
     pub(super) store_quota: Arc<StoreQuota>,
     /// The places for requests that wait for a person, which hold no turn.
     pub(super) askers: Semaphore,
+    pub(super) questions: Questions,
     pub(super) readers: Arc<Semaphore>,
     pub(super) callers: Callers,
     pub(super) upstream: Upstream,
@@ -99,6 +101,7 @@ impl Server {
             capacity,
             store_quota,
             askers: Semaphore::new(caps.running as usize),
+            questions: Questions::new((plan.running / 2).max(1)),
             readers: Arc::new(Semaphore::new(READERS)),
             callers: Callers::default(),
             started: Instant::now(),

@@ -25,9 +25,7 @@ const TRUST_ITS_AUTHORITY: &str = "add the certificate of the authority that sig
 /// It follows no redirect, which would hand credentials to whoever the server names, and never
 /// sends a request twice.
 pub(crate) fn client_for(url: &Url) -> ClientBuilder {
-    // Fails only if the embedder has already chosen a provider, and that choice stands.
-    #[allow(deprecated, reason = "its successor needs a C build of AWS-LC at every install")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    install_tls_provider();
     let mut builder = Client::builder()
         .user_agent(concat!("strategy/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_TIMEOUT)
@@ -41,6 +39,12 @@ pub(crate) fn client_for(url: &Url) -> ClientBuilder {
         builder = builder.tls_certs_only([]);
     }
     builder
+}
+
+pub(crate) fn install_tls_provider() {
+    // Fails only if the embedder has already chosen a provider, and that choice stands.
+    #[allow(deprecated, reason = "its successor needs a C build of AWS-LC at every install")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
 /// Whether plain requests go to a proxy that is itself reached over TLS.

@@ -22,7 +22,10 @@ impl Tools {
         policy.lists(name).map_err(|why| self.denied(name, &why, policy))?;
         let hint = match (self.source_of(name), self.fallback_tool()) {
             (Some(source), _) => {
-                let tools = source.tools().await?;
+                let mut tools = source.tools().await?;
+                if !tools.contains_key(name) {
+                    tools = source.fresh_tools().await?;
+                }
                 if let Some(tool) = tools.get(name) {
                     return Ok(Cow::Owned(tool.clone()));
                 }

@@ -21,7 +21,13 @@ impl Tools {
             let prefix = format!("{server}.");
             let head: String = written.chars().take(prefix.chars().count()).collect();
             if fits(&head, &prefix) && policy.reaches(&prefix) {
-                match source.tools().await {
+                let listed = match source.tools().await {
+                    Ok(tools) if !tools.keys().any(|name| fits(written, name)) => {
+                        source.fresh_tools().await
+                    }
+                    listed => listed,
+                };
+                match listed {
                     Ok(tools) => names.extend(tools.keys().map(ToString::to_string)),
                     Err(_) => is_complete = false,
                 }

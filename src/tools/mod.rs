@@ -3,6 +3,7 @@
 pub(crate) mod builtins;
 mod catalogue;
 mod config_warning;
+mod elicitation;
 mod error;
 pub(crate) mod faults;
 pub(crate) mod gate;
@@ -27,9 +28,13 @@ mod tool;
 pub(crate) use builtins::is_built_in;
 pub(crate) use catalogue::describe;
 pub use catalogue::{Catalogue, ToolInfo};
+pub(crate) use elicitation::Respondent;
+pub use elicitation::{Elicitation, ElicitationAnswer};
 pub use error::{ToolError, ToolErrorKind};
 pub use faults::Fault;
 pub use gate::OnUnknown;
+#[cfg(feature = "mcp")]
+pub(crate) use mcp::{Login, PendingLogin};
 pub use recorded::RecordedCall;
 pub use registry::Tools;
 #[cfg(feature = "mcp")]

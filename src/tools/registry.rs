@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::builtins::{self, is_built_in};
 use super::config_warning::ConfigWarning;
 use super::recorded::Recorded;
-use super::{Call, Tool, ToolError};
+use super::{Call, Respondent, Tool, ToolError};
 use crate::{Diagnostic, Error, Policy, Result};
 
 /// Tools by their full names.
@@ -21,6 +21,20 @@ pub(crate) type ToolMap = BTreeMap<Arc<str>, Tool>;
 pub(crate) trait Source: Send + Sync {
     /// Its tools. The gate asks before every call, so a source that is up answers from memory.
     fn tools(&self) -> BoxFuture<'_, Result<Arc<ToolMap>, ToolError>>;
+
+    /// Its tools, when those in memory lack one that is wanted.
+    fn fresh_tools(&self) -> BoxFuture<'_, Result<Arc<ToolMap>, ToolError>> {
+        self.tools()
+    }
+
+    /// Lets it ask the user, from its next start on.
+    fn allow_questions(&self) {}
+
+    /// The user's login to it, if it can have one.
+    #[cfg(feature = "mcp")]
+    fn login(&self) -> Result<Option<super::Login>> {
+        Ok(None)
+    }
 
     /// Its tools, if it can tell them without starting or waiting.
     fn known_tools(&self) -> Option<Arc<ToolMap>>;
@@ -61,6 +75,15 @@ struct Registry {
     /// The servers that a file calls by a name with a dot: that name, and the one in use.
     renamed: Vec<(String, Arc<str>)>,
     recorded: Option<Recorded>,
+    respondent: Option<Arc<Respondent>>,
+}
+
+impl Registry {
+    fn offer_questions(&self) {
+        if self.respondent.is_some() {
+            self.sources.values().for_each(|source| source.allow_questions());
+        }
+    }
 }
 
 impl Tools {
@@ -99,13 +122,26 @@ impl Tools {
         ours.renamed.extend(theirs.renamed);
         ours.warnings.extend(theirs.warnings);
         ours.fallback = theirs.fallback.or(ours.fallback.take());
+        ours.respondent = theirs.respondent.or(ours.respondent.take());
+        ours.offer_questions();
         self
     }
 
     #[cfg(feature = "mcp")]
     pub(crate) fn with_source(mut self, name: String, source: Arc<dyn Source>) -> Self {
         Arc::make_mut(&mut self.0).sources.insert(name, source);
+        self.0.offer_questions();
         self
+    }
+
+    pub(crate) fn with_respondent(mut self, respondent: Respondent) -> Self {
+        Arc::make_mut(&mut self.0).respondent = Some(Arc::new(respondent));
+        self.0.offer_questions();
+        self
+    }
+
+    pub(super) fn respondent(&self) -> Option<&Arc<Respondent>> {
+        self.0.respondent.as_ref()
     }
 
     #[cfg(feature = "mcp")]

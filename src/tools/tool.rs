@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::elicitation::RunElicitations;
 use super::recorded::Playback;
 use super::{Response, ToolError};
 use crate::schema::Schema;
@@ -38,6 +39,8 @@ pub struct Call {
     pub(crate) raw: bool,
     /// The calling run's place in the record, if its tools answer from one.
     pub(crate) playback: Option<Arc<Playback>>,
+    /// Where a server's questions go, if anyone answers them.
+    pub(crate) elicitations: Option<Arc<RunElicitations>>,
 }
 
 impl Call {

@@ -43,6 +43,7 @@ def parse_flags() -> argparse.Namespace:
 FLAGS = parse_flags()
 TOKEN = os.environ.get("MOCK_TOKEN", "")
 EXTRA: dict[str, Any] = json.loads(FLAGS.schemas) | dict.fromkeys(ODD_NAMES, OPEN)
+REFUSED: set[int] = set()
 OUTPUT = threading.Lock()
 
 
@@ -197,7 +198,11 @@ def serve_stdio() -> None:
 
 
 class Handler(BaseHTTPRequestHandler):
-    """Serves /mcp. /moved redirects, /locked refuses, and `status` and `body` are obeyed."""
+    """Serves /mcp, where `status` and `body` are obeyed: only the first time for a value of `once`.
+
+    /moved/STATUSADDRESS redirects, /endpoint/ADDRESS names that as the old transport does, and
+    /locked and /limited refuse.
+    """
 
     def do_POST(self) -> None:
         message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -205,8 +210,13 @@ class Handler(BaseHTTPRequestHandler):
         append(FLAGS.log, message | {"path": self.path})
         args = message.get("params", {}).get("arguments", {})
         status = args.get("status")
-        if self.path.startswith("/moved"):
-            self.send(307, "", Location="/mcp")
+        if "once" in args:
+            status = None if args["once"] in REFUSED else status
+            REFUSED.add(args["once"])
+        if self.path.startswith("/moved/"):
+            self.send(int(self.path[7:10]), "", Location=self.path[10:])
+        elif self.path == "/limited":
+            self.send(429, "", **{"Retry-After": "240"})
         elif self.path.startswith("/locked"):
             self.send(401, f"{self.headers['Authorization']} is no good for {self.path}")
         elif status:
@@ -221,7 +231,11 @@ class Handler(BaseHTTPRequestHandler):
             self.send(202, "")
 
     def do_GET(self) -> None:
-        self.send(405, "")
+        if self.path.startswith("/endpoint/"):
+            event = f"event: endpoint\ndata: {self.path.removeprefix('/endpoint/')}\n\n"
+            self.send(200, event, **{"Content-Type": "text/event-stream"})
+        else:
+            self.send(405, "")
 
     def do_DELETE(self) -> None:
         append(FLAGS.log, {"method": "DELETE"})

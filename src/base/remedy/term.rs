@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::FrontEnd;
+use crate::base::text::quoted;
 
 /// A setting or an operation. It displays as the current front end's name for it.
 #[derive(Clone, Copy)]
@@ -58,6 +59,10 @@ pub(crate) enum Term<'a> {
     MissionStatus,
     RunMission,
     PauseMission,
+    /// Giving servers' questions someone to answer them, as an imperative clause.
+    OnElicitation,
+    /// Logging in to the server with this name.
+    Login(&'a str),
     /// Showing the run with this id.
     ShowRun(&'a str),
     /// Resuming the run with this id.
@@ -116,6 +121,13 @@ impl Term<'_> {
                 let command = format!("`strategy mission resume {id}`");
                 let rust = format!("`mission::resume` on {id}");
                 return [command, rust, format!("`mission.resume({id:?})`")];
+            }
+            Self::Login(server) => {
+                let command = format!("`strategy login {} --mcp FILE`", quoted(server));
+                return [command.clone(), command.clone(), command];
+            }
+            Self::OnElicitation => {
+                ["run it at a terminal", "call `Tools::on_elicitation`", "pass `on_elicitation=`"]
             }
             Self::Allow => ["--allow", "`Policy::allow`", "`allow=`"],
             Self::Ask => ["--ask", "`Policy::ask`", "`ask=`"],
@@ -187,6 +199,9 @@ impl Term<'_> {
             Self::RunMission => Some("start_mission"),
             Self::PauseMission | Self::ResumeMission(_) => Some("control_mission"),
             Self::Model => Some("a model, which only the operator can give the server"),
+            Self::OnElicitation => {
+                Some("use a client that offers elicitation, if the operator allows that")
+            }
             Self::Input => Some("`input`"),
             Self::Faults => Some("`faults`"),
             Self::Check | Self::CheckFile => Some("`check`"),

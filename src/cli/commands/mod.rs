@@ -6,6 +6,7 @@ pub(super) mod check;
 pub(super) mod compare;
 pub(super) mod decide;
 pub(super) mod doctor;
+pub(super) mod login;
 pub(super) mod manual;
 pub(super) mod mission;
 pub(super) mod repl;

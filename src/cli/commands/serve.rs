@@ -121,7 +121,7 @@ impl ServeArgs {
     fn options(&self) -> Result<Options> {
         let caps = self.caps.caps();
         let Settings { mut policy, mut tools, launch } =
-            self.policy.settings_over(caps.default_limits())?;
+            self.policy.unattended_settings(caps.default_limits())?;
         launch.refuse_dry_run()?;
         if let Some(file) = &self.http.token_file {
             let file =

@@ -4,6 +4,7 @@ pub(super) mod chaos_report;
 pub(super) mod console;
 pub(super) mod diagnostic;
 pub(super) mod diff;
+pub(super) mod form;
 pub(super) mod gauges;
 pub(super) mod layout;
 pub(super) mod live;

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 
 use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
 use tokio::sync::oneshot::error::TryRecvError;
-use tokio::sync::{Mutex, oneshot};
+use tokio::sync::{Mutex, MutexGuard, oneshot};
 
 use super::{console, layout};
 use crate::base::text::{clip, inert};
@@ -14,12 +14,10 @@ pub(crate) const NO_REASON: &str = "the operator said no";
 
 /// An approver. With no terminal it asks nobody and defers, which suspends the run.
 pub(crate) async fn ask(request: Waiting) -> Decision {
-    // Runs that go on side by side ask in turn.
-    static TERMINAL: Mutex<()> = Mutex::const_new(());
     if !is_attended() {
         return Decision::Defer;
     }
-    let _turn = TERMINAL.lock().await;
+    let _turn = take_turn().await;
     let shown = describe(&request);
     let (tool, lines) = (clip(&request.tool, 80), shown.lines().count());
     // What has scrolled away is still part of what is approved.
@@ -27,17 +25,29 @@ pub(crate) async fn ask(request: Waiting) -> Decision {
     let question = format!("allow {}{above}? [y]es, [n]o [REASON], [l]ater: ", inert(&tool));
     console::err(format!("\napproval needed for {shown}"));
     loop {
-        // Keys that were pressed before the question was put do not answer it.
-        let _ = tcflush(io::stdin(), QueueSelector::IFlush);
-        console::err(&*question);
-        let Some(Ok(answer)) = read_line().await else {
-            console::err("\n");
-            return Decision::Defer;
-        };
+        let Some(answer) = answer_to(&question).await else { return Decision::Defer };
         if let Some(decision) = parse_decision(&answer) {
             return decision;
         }
     }
+}
+
+/// Runs that go on side by side ask in turn.
+pub(super) async fn take_turn() -> MutexGuard<'static, ()> {
+    static TERMINAL: Mutex<()> = Mutex::const_new(());
+    TERMINAL.lock().await
+}
+
+/// The line that is typed after `question`, unless the input ends.
+pub(super) async fn answer_to(question: &str) -> Option<String> {
+    // Keys that were pressed before the question was put do not answer it.
+    let _ = tcflush(io::stdin(), QueueSelector::IFlush);
+    console::err(question);
+    let answer = read_line().await.and_then(Result::ok);
+    if answer.is_none() {
+        console::err("\n");
+    }
+    answer
 }
 
 /// A request with all of its arguments, inert.

@@ -62,10 +62,12 @@ impl AccessControl {
 
         let own =
             ["localhost", "127.0.0.1", "::1", &settings.address.ip().to_string()].map(String::from);
+        // Some clients send the server's own origin. No page can have it, since none is served.
+        let own_origin = format!("http://{}", settings.address);
         let body = server.options.caps.body;
         let config = StreamableHttpServerConfig::default()
             .with_allowed_hosts(own.into_iter().chain(settings.hosts.clone()))
-            .with_allowed_origins(settings.origins.clone())
+            .with_allowed_origins(settings.origins.iter().cloned().chain([own_origin]))
             .enforce_origin_validation()
             .with_sse_retry(None)
             .with_json_response(true)

@@ -77,7 +77,8 @@ pub(crate) async fn serve(
             .with_help("give --http another address; port 0 picks a free one")
     };
     let listener = TcpListener::bind(settings.address).await.map_err(unbound)?;
-    ready(listener.local_addr().map_err(unbound)?)?;
+    let settings = Settings { address: listener.local_addr().map_err(unbound)?, ..settings };
+    ready(settings.address)?;
     server.warm_up();
 
     // A session may hold one connection for its stream, and one for a request.

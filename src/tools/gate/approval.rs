@@ -71,7 +71,15 @@ impl Gate {
             Decision::Defer => return Ok(decision),
         };
         let (at_us, id) = (tape.now_us(), request.id.clone());
-        tape.record(&Entry::Decision(Decided { at_us, id, approved, reason, decided, by }))?;
+        tape.record(&Entry::Decision(Decided {
+            at_us,
+            id,
+            approved,
+            reason,
+            decided,
+            by,
+            elicitation: None,
+        }))?;
         Ok(decision)
     }
 }

@@ -55,6 +55,10 @@ impl Gate {
             while self.record_all_finished(tape).is_err() {}
         }
         self.scheduler = None;
+        if tape.is_live() {
+            // The last line meets the same fault, and reports it.
+            let _ = self.record_elicitations(tape);
+        }
     }
 
     async fn complete_started(&mut self, tape: &mut Tape) -> Result<(), Stop> {

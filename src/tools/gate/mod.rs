@@ -8,6 +8,7 @@ mod approval;
 mod check;
 mod clear;
 mod drive;
+mod elicitations;
 mod finish;
 mod in_flight;
 mod inject;
@@ -28,6 +29,7 @@ pub(crate) use self::approval::{Approvals, Approver};
 use self::request::{Message, Replies, Request};
 use self::scheduler::Scheduler;
 use super::builtins::is_built_in;
+use super::elicitation::RunElicitations;
 use super::faults::Injector;
 use super::recorded::Playback;
 use crate::base::outcome::Stop;
@@ -73,6 +75,8 @@ pub(crate) struct Gate {
     pub inherited: BTreeSet<Arc<str>>,
     /// The schema that was last put on record for each tool.
     pub recorded_schemas: BTreeMap<Arc<str>, Arc<Schema>>,
+    /// Only a run whose servers' questions have someone to answer them has one.
+    pub elicitations: Option<Arc<RunElicitations>>,
     /// Only a run that makes a batch or can start calls has one.
     pub scheduler: Option<Box<Scheduler>>,
 }

@@ -19,6 +19,7 @@ use crate::base::json;
 use crate::base::outcome::Stop;
 use crate::journal::{CallIntent, CallResult, EVENT, Entry, METRIC, Tape};
 use crate::schema::Schema;
+use crate::tools::elicitation::within;
 use crate::tools::faults::timed_out;
 use crate::tools::response::EncodedResponse;
 use crate::tools::tool::Handler;
@@ -123,6 +124,7 @@ impl Gate {
                 seq: request.seq,
                 raw: request.raw,
                 playback: self.playback.clone(),
+                elicitations: self.elicitations(tape),
             },
             timeout: checked.timeout,
             on_virtual_clock: tape.clock.is_virtual(),
@@ -178,6 +180,7 @@ impl Gate {
         mut answer: Response,
     ) -> Result<Box<RawValue>, Stop> {
         let (seq, tool) = (call.request.seq, Arc::clone(&call.request.tool));
+        self.record_elicitations(tape)?;
         if let Some(error) = answer.error() {
             // Whatever came of this try, the one before the resume may have worked.
             error.maybe_applied |= call.earlier.sent && effect == Effect::Write;
@@ -221,6 +224,7 @@ impl ToolCall {
         let Self { handler, call, timeout, on_virtual_clock } = self;
         let (tool, seq) = (Arc::clone(&call.tool), call.seq);
         let playback = call.playback.clone().filter(|_| !on_virtual_clock);
+        let elicitations = timeout.and(call.elicitations.clone());
         let made = std::panic::catch_unwind(AssertUnwindSafe(|| span.in_scope(|| handler(call))));
         let span = span.clone();
         async move {
@@ -236,9 +240,9 @@ impl ToolCall {
             };
             let answer = match timeout {
                 None => answer.instrument(span).await,
-                Some(limit) => Box::pin(tokio::time::timeout(limit, answer.instrument(span)))
+                Some(limit) => Box::pin(within(limit, elicitations, answer.instrument(span)))
                     .await
-                    .unwrap_or_else(|_| Ok(Err(timed_out(&tool, limit)).into())),
+                    .unwrap_or_else(|| Ok(Err(timed_out(&tool, limit)).into())),
             };
             answer.unwrap_or_else(|panic| Err(panicked(&tool, &*panic)).into())
         }

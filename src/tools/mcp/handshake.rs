@@ -1,48 +1,35 @@
 //! Opening a session, in whichever era of the protocol a server speaks.
 
 use std::io;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use reqwest::StatusCode;
-use rmcp::ClientHandler;
-use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion};
+use rmcp::model::ProtocolVersion;
 use rmcp::service::{
-    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext, RoleClient,
-    RunningService,
+    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RoleClient, RunningService,
 };
 
-use super::config::{Endpoint, ServerSettings};
+use super::client::Client;
+use super::config::{Endpoint, ServerSettings, Transport};
+use super::failure::SendFailure;
 use super::log::OutputTail;
 use super::outbox::{InputState, Outbox};
 use super::process::Process;
 use super::program::Program;
-use super::remote::SendFailure;
+use super::remote::Remote;
+use super::sse::SseTransport;
 use super::stdio::{Pipes, Violation};
 use crate::base::remedy::FrontEnd;
 use crate::base::sync::lock;
 
+/// How long a server gets to show that it speaks the old transport, when its entry does not say so.
+const SSE_PROBE: Duration = Duration::from_secs(5);
+
 pub(super) type Session = RunningService<RoleClient, Client>;
 
-/// Our side of a session. It offers a server nothing: no roots, sampling or elicitation.
-#[derive(Clone, Default)]
-pub(super) struct Client {
-    /// How often the server has said that its tools changed.
-    pub(super) changes: Arc<AtomicU64>,
-}
-
-impl ClientHandler for Client {
-    fn get_info(&self) -> ClientConfig {
-        let us = Implementation::new("strategy", env!("CARGO_PKG_VERSION"));
-        ClientConfig::new(ClientCapabilities::default(), us)
-            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
-    }
-
-    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
-        self.changes.fetch_add(1, Ordering::Relaxed);
-    }
-}
+/// How an attempt ended: with a session, a refusal in the protocol, or a failure outside it.
+type Attempt = Result<Result<Session, ClientInitializeError>, SendFailure>;
 
 /// What a session leaves behind on this machine: nothing, unless it is with a program.
 #[derive(Default)]
@@ -55,33 +42,95 @@ pub(super) struct LocalServer {
 }
 
 impl LocalServer {
+    pub(super) async fn open(
+        &mut self,
+        endpoint: &Endpoint,
+        client: &Client,
+    ) -> Result<Session, SendFailure> {
+        let Endpoint::Remote(remote) = endpoint else {
+            return self.open_in_either_era(endpoint, client).await;
+        };
+        // Entries often name the wrong transport, or none. If neither works, the first says why.
+        let is_wrong_transport = |failure: &SendFailure| {
+            failure.status.is_some_and(|status| matches!(status.as_u16(), 400 | 404..=406))
+        };
+        if remote.transport == Transport::Sse {
+            match self.open_sse(remote, client).await {
+                Err(failure) if is_wrong_transport(&failure) => {
+                    self.open_in_either_era(endpoint, client).await.map_err(|_| failure)
+                }
+                opened => opened,
+            }
+        } else {
+            match self.open_in_either_era(endpoint, client).await {
+                Err(failure) if is_wrong_transport(&failure) => {
+                    let probe = tokio::time::timeout(SSE_PROBE, self.sse_transport(remote, client));
+                    match probe.await {
+                        Ok(Ok(transport)) => initialize_over(transport, client).await,
+                        Ok(Err(other)) if other.status == Some(StatusCode::UNAUTHORIZED) => {
+                            Err(other)
+                        }
+                        _ => Err(failure),
+                    }
+                }
+                opened => opened,
+            }
+        }
+    }
+
+    async fn open_sse(&self, remote: &Remote, client: &Client) -> Result<Session, SendFailure> {
+        initialize_over(self.sse_transport(remote, client).await?, client).await
+    }
+
+    fn sse_transport<'a>(
+        &self,
+        remote: &'a Remote,
+        client: &'a Client,
+    ) -> impl Future<Output = Result<SseTransport, SendFailure>> + use<'a> {
+        let violation = self.violation.clone();
+        async move {
+            SseTransport::open(remote.requester(client.tokens.clone())?, &remote.url, violation)
+                .await
+        }
+    }
+
     /// Tries `initialize` first. Old servers may crash or fall silent on a method that they do not
-    /// know, whereas new ones answer it or refuse it cleanly. An error completes "the server …".
-    pub(super) async fn open(&mut self, endpoint: &Endpoint) -> Result<Session, String> {
-        let refusal = match self.try_open(endpoint, ClientLifecycleMode::Initialize).await? {
+    /// know, whereas new ones answer it or refuse it cleanly.
+    async fn open_in_either_era(
+        &mut self,
+        endpoint: &Endpoint,
+        client: &Client,
+    ) -> Result<Session, SendFailure> {
+        let refusal = match self.try_open(endpoint, client, ClientLifecycleMode::Initialize).await?
+        {
             Ok(session) => return Ok(session),
-            Err(error) if suggests_newer_era(&error) => describe(&error),
-            Err(error) => return Err(describe(&error)),
+            Err(error) if suggests_newer_era(&error) => failure_of(&error),
+            Err(error) => return Err(failure_of(&error)),
         };
         // A server may stay in the era of the first message that it saw, so it starts afresh.
         std::mem::take(self).terminate().await;
-        let preferred_versions = vec![ProtocolVersion::LATEST];
-        let opened = self.try_open(endpoint, ClientLifecycleMode::Discover { preferred_versions });
-        opened.await?.map_err(|error| match describe(&error) {
-            same if same == refusal => same,
-            other => format!("{refusal}; asked in the newer protocol, it {other}"),
+        let mode =
+            ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
+        self.try_open(endpoint, client, mode).await?.map_err(|error| match failure_of(&error) {
+            same if same.cause == refusal.cause => same,
+            other => SendFailure {
+                cause: format!("{refusal}; asked in the newer protocol, it {other}"),
+                ..other
+            },
         })
     }
 
     async fn try_open(
         &mut self,
         endpoint: &Endpoint,
+        client: &Client,
         mode: ClientLifecycleMode,
-    ) -> Result<Result<Session, ClientInitializeError>, String> {
-        let client = Client::default();
+    ) -> Attempt {
+        let client = client.clone();
         Ok(match endpoint {
             Endpoint::Remote(remote) => {
-                client.serve_with_lifecycle(remote.transport()?, mode).await
+                let transport = remote.streamable(remote.requester(client.tokens.clone())?);
+                client.serve_with_lifecycle(transport, mode).await
             }
             Endpoint::Program(program) => {
                 let (process, stdin, stdout) = Process::spawn(program, self.log.clone())
@@ -149,6 +198,11 @@ impl LocalServer {
     }
 }
 
+async fn initialize_over(transport: SseTransport, client: &Client) -> Result<Session, SendFailure> {
+    let opened = client.clone().serve_with_lifecycle(transport, ClientLifecycleMode::Initialize);
+    opened.await.map_err(|error| failure_of(&error))
+}
+
 fn suggests_newer_era(error: &ClientInitializeError) -> bool {
     match error {
         ClientInitializeError::JsonRpcError(_)
@@ -161,20 +215,20 @@ fn suggests_newer_era(error: &ClientInitializeError) -> bool {
     }
 }
 
-fn describe(error: &ClientInitializeError) -> String {
-    match error {
+fn failure_of(error: &ClientInitializeError) -> SendFailure {
+    SendFailure::unsent(match error {
         ClientInitializeError::JsonRpcError(error) => {
             format!("refused the handshake: {}", error.message)
         }
         ClientInitializeError::ConnectionClosed(_) => "stopped before the handshake".into(),
-        ClientInitializeError::TransportError { error, .. } => SendFailure::of(error).cause,
+        ClientInitializeError::TransportError { error, .. } => return SendFailure::of(error),
         ClientInitializeError::NoCompatibleProtocolVersion { server_supported, .. } => {
             let versions: Vec<&str> =
                 server_supported.iter().map(ProtocolVersion::as_str).collect();
             format!("speaks only versions of MCP that are not supported: {}", versions.join(", "))
         }
         _ => "answered the handshake with something other than MCP".into(),
-    }
+    })
 }
 
 fn cannot_start(program: &Program, cause: &io::Error) -> String {

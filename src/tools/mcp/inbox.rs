@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, Weak};
 
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientRequest, CustomResult, ErrorData, RequestId, ServerJsonRpcMessage,
+    ClientJsonRpcMessage, CustomResult, ErrorData, GetExtensions, RequestId, ServerJsonRpcMessage,
     ServerResult,
 };
 use serde::Deserialize;
@@ -131,8 +131,7 @@ impl Inbox {
     /// Takes note of a message that is about to be sent, if it is a call.
     pub(super) fn expect(&self, message: &ClientJsonRpcMessage) -> Option<ReplyAddress> {
         let ClientJsonRpcMessage::Request(sent) = message else { return None };
-        let ClientRequest::CallToolRequest(call) = &sent.request else { return None };
-        let address = call.extensions.get::<ReplyAddress>()?;
+        let address = sent.request.extensions().get::<ReplyAddress>()?;
         let mut awaited = lock(&self.0);
         // A cancelled call may never be answered.
         if awaited.len() == awaited.capacity() {

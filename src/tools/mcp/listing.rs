@@ -8,23 +8,39 @@ use rmcp::model::{ListToolsRequest, PaginatedRequestParams, ServerResult};
 use rmcp::service::{Peer, RoleClient, ServiceError};
 use serde_json::Value;
 
+use super::call::call_tool;
 use super::config::ServerSettings;
-
-use super::remote::SendFailure;
+use super::failure::SendFailure;
 use super::server::Server;
-use super::{MAX_LIST_PARSED_BYTES, MAX_REPLY_BYTES, reply};
+use super::{MAX_LIST_PARSED_BYTES, MAX_REPLY_BYTES, reply, resources};
 use crate::Effect;
 use crate::base::json;
-use crate::tools::{Call, Response, Tool, ToolError, ToolErrorKind, ToolMap};
+use crate::tools::{Tool, ToolMap};
 
 const MAX_PAGES: usize = 1000;
 
-/// Reads every page. An error completes "the server …".
+/// Its tools, and those that reach its resources.
 pub(super) async fn list(
     peer: &Peer<RoleClient>,
     settings: &ServerSettings,
     server: &Weak<Server>,
-) -> Result<ToolMap, String> {
+) -> Result<ToolMap, SendFailure> {
+    let offered = peer.peer_info().map(|info| info.capabilities.clone()).unwrap_or_default();
+    let mut tools = match every_page(peer, settings, server).await {
+        Err(_) if offered.tools.is_none() && offered.resources.is_some() => ToolMap::new(),
+        listed => listed?,
+    };
+    if offered.resources.is_some() {
+        resources::add_tools(&mut tools, settings, server);
+    }
+    Ok(tools)
+}
+
+async fn every_page(
+    peer: &Peer<RoleClient>,
+    settings: &ServerSettings,
+    server: &Weak<Server>,
+) -> Result<ToolMap, SendFailure> {
     let mut tools = ToolMap::new();
     let (mut cursor, mut cursors, mut bytes, mut parsed) = (None, HashSet::new(), 0, 0);
     while cursors.len() < MAX_PAGES && bytes <= MAX_REPLY_BYTES && parsed <= MAX_LIST_PARSED_BYTES {
@@ -33,7 +49,7 @@ pub(super) async fn list(
         bytes += text.len();
         parsed += json::parsed_size(text.as_bytes());
         let Some(Value::Array(entries)) = page.get_mut("tools").map(Value::take) else {
-            return Err("answered `tools/list` without a list of tools".into());
+            return Err("answered `tools/list` without a list of tools".to_owned().into());
         };
         for tool in entries.into_iter().filter_map(|entry| to_tool(entry, settings, server)) {
             tools.entry(Arc::clone(&tool.name)).or_insert(tool);
@@ -48,16 +64,19 @@ pub(super) async fn list(
         "lists tools without end: over {MAX_PAGES} pages, {} MiB, or {} MiB once parsed",
         MAX_REPLY_BYTES >> 20,
         MAX_LIST_PARSED_BYTES >> 20
-    ))
+    )
+    .into())
 }
 
-async fn page(peer: &Peer<RoleClient>, cursor: Option<String>) -> Result<Value, String> {
+async fn page(peer: &Peer<RoleClient>, cursor: Option<String>) -> Result<Value, SendFailure> {
     let request =
         ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
     peer.send_request(request.into()).await.map(to_json).map_err(|error| match error {
-        ServiceError::McpError(error) => format!("did not list its tools: {}", error.message),
-        ServiceError::TransportSend(error) => SendFailure::of(&error).cause,
-        _ => "stopped before it listed its tools".into(),
+        ServiceError::McpError(error) => {
+            format!("did not list its tools: {}", error.message).into()
+        }
+        ServiceError::TransportSend(error) => SendFailure::of(&error),
+        _ => "stopped before it listed its tools".to_owned().into(),
     })
 }
 
@@ -82,7 +101,7 @@ fn to_tool(mut entry: Value, settings: &ServerSettings, server: &Weak<Server>) -
 
     let name = format!("{}.{own_name}", settings.name);
     let server = server.clone();
-    let handler = move |call| send(server.clone(), Arc::clone(&own_name), call).boxed();
+    let handler = move |call| call_tool(server.clone(), Arc::clone(&own_name), call).boxed();
     let description = entry["description"].as_str().or(entry["title"].as_str());
     let mut tool = Tool::from_handler(&name, handler)
         .description(description.unwrap_or_default())
@@ -104,24 +123,4 @@ fn withheld(shown: &str, settings: &ServerSettings) -> Tool {
     let unavailable = Some(error.message.as_str().into());
     let tool = Tool::with_call(shown, move |_| std::future::ready(Err(error.clone())));
     Tool { unavailable, ..tool }
-}
-
-async fn send(server: Weak<Server>, tool: Arc<str>, mut call: Call) -> Response {
-    let args = match call.args.take() {
-        Value::Object(args) => args,
-        Value::Null => Default::default(),
-        _ => {
-            let message = format!("the arguments of `{}` must be an object", call.tool);
-            return Err(ToolError::new(ToolErrorKind::InvalidArgs, message)).into();
-        }
-    };
-    let Some(server) = server.upgrade() else {
-        return Err(ToolError::new(ToolErrorKind::Unavailable, "the tools have been dropped"))
-            .into();
-    };
-    // Asked anew, since the server may have been restarted while the call awaited approval.
-    match server.connection().await {
-        Ok(connection) => connection.call(tool.to_string(), args, &call).await,
-        Err(error) => Err(error).into(),
-    }
 }

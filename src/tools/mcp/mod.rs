@@ -1,27 +1,39 @@
-//! MCP servers as tools, over stdio or Streamable HTTP.
+//! MCP servers as tools, over stdio or HTTP.
 
+mod call;
+mod client;
 mod config;
 mod connection;
+mod events;
+mod failure;
 mod greeting;
 mod handshake;
 mod inbox;
 mod listing;
 mod log;
+mod oauth;
 mod outbox;
 mod post;
 mod process;
 mod program;
+mod questions;
 mod remote;
 mod reply;
+mod requester;
+mod resources;
 mod result;
 mod server;
+mod sse;
 mod stdio;
 
 use std::path::Path;
 
+use futures_util::FutureExt;
+
 use self::config::Config;
+pub(crate) use self::oauth::{Login, PendingLogin};
 use self::server::Server;
-use super::Tools;
+use super::{Elicitation, ElicitationAnswer, Respondent, Tools};
 use crate::base::text;
 use crate::{Error, Result};
 
@@ -52,6 +64,30 @@ impl Tools {
     /// ```
     pub fn mcp_json(self, text: &str) -> Result<Self> {
         self.with_servers(&text::normalise(text), None)
+    }
+
+    /// Sets who answers when an MCP server asks the user something in the middle of a call. The run's
+    /// clock stands still meanwhile, and the question and its answer go in the journal.
+    ///
+    /// Only with this are servers told that they may ask, so set it before one has started.
+    ///
+    /// ```
+    /// use strategy_runtime::{ElicitationAnswer, Tools};
+    ///
+    /// let tools = Tools::new().on_elicitation(|question| async move {
+    ///     println!("{} asks: {:?}", question.server, question.message);
+    ///     ElicitationAnswer::Decline
+    /// });
+    /// ```
+    pub fn on_elicitation<F>(
+        self,
+        answer: impl Fn(Elicitation) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = ElicitationAnswer> + Send + 'static,
+    {
+        let callback = Box::new(move |question| answer(question).boxed());
+        self.with_respondent(Respondent { callback, decider: None })
     }
 
     fn with_servers(mut self, text: &str, file: Option<&Path>) -> Result<Self> {

@@ -58,7 +58,11 @@ pub(super) fn of_error(settings: &ServerSettings, call: &Call, mut error: ToolEr
 
 /// Whether an error may be about the session, and not about the call.
 pub(super) fn is_protocol_error(error: &ErrorData) -> bool {
-    error.code == ErrorCode::INVALID_REQUEST || (-32099..=-32000).contains(&error.code.0)
+    // A resource that is not found, and a page that the user must visit first.
+    const OF_THE_CALL: [i32; 2] = [-32002, -32042];
+    let is_the_servers_own = (-32099..=-32000).contains(&error.code.0);
+    error.code == ErrorCode::INVALID_REQUEST
+        || is_the_servers_own && !OF_THE_CALL.contains(&error.code.0)
 }
 
 /// `cause` completes "the server …".

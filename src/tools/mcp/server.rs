@@ -1,6 +1,7 @@
 //! One configured server: started when first needed, shared by all runs, and restarted after a crash.
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::{Duration, Instant};
 
@@ -10,8 +11,11 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use super::config::ServerSettings;
+use super::client::Client;
+use super::config::{Endpoint, ServerSettings};
 use super::connection::{self, Connection};
+use super::failure::SendFailure;
+use super::oauth::{Login, Tokens};
 use super::program::Program;
 use super::reply;
 use crate::base::sync::lock;
@@ -19,6 +23,8 @@ use crate::tools::{Source, SourceProblems, ToolError, ToolMap};
 
 /// How long a failed start stands, so that a guest's retry loop cannot spawn without pause.
 const RETRY_AFTER: Duration = Duration::from_secs(1);
+/// It stands for as long as the server asks, up to this.
+const LONGEST_WAIT: Duration = Duration::from_secs(300);
 
 /// How an attempt to connect stands.
 #[derive(Clone)]
@@ -30,6 +36,9 @@ pub(super) enum ConnectAttempt {
 
 pub(super) struct Server {
     pub(super) settings: Arc<ServerSettings>,
+    /// They outlast a connection.
+    pub(super) tokens: Option<Arc<Tokens>>,
+    may_ask: AtomicBool,
     /// For its tools to call back with, since it owns them.
     this: Weak<Self>,
     state: Mutex<Attempts>,
@@ -47,8 +56,15 @@ struct Attempts {
 impl Server {
     pub(super) fn new(settings: ServerSettings) -> Arc<Self> {
         let settings = Arc::new(settings);
+        let account = match &settings.endpoint {
+            Ok(Endpoint::Remote(remote)) => remote.account(&settings.name),
+            _ => None,
+        };
+        let tokens = account.map(|it| Arc::new(Tokens::new(it, Arc::clone(&settings.secrets))));
         Arc::new_cyclic(|this| Self {
             settings,
+            tokens,
+            may_ask: false.into(),
             this: this.clone(),
             state: Mutex::default(),
             problems: Mutex::default(),
@@ -63,9 +79,22 @@ impl Server {
         let settled = attempt.wait_for(|attempt| !matches!(attempt, ConnectAttempt::Pending)).await;
         match settled.as_deref() {
             Ok(ConnectAttempt::Open(connection)) => Ok(Arc::clone(connection)),
-            Ok(ConnectAttempt::Failed { error, .. }) => Err(error.clone().retry_after(RETRY_AFTER)),
+            Ok(ConnectAttempt::Failed { error, at }) => {
+                let left =
+                    wait_after(error).saturating_sub(Duration::from_secs(at.elapsed().as_secs()));
+                Err(error.clone().retry_after(left.max(RETRY_AFTER)))
+            }
             _ => Err(reply::unavailable(&self.settings, "was closed while it started")),
         }
+    }
+
+    /// What it says of how to get a token, if it is remote and refuses a request that has none.
+    pub(super) async fn challenge(&self) -> Result<Option<String>, ToolError> {
+        let Ok(Endpoint::Remote(remote)) = &self.settings.endpoint else { return Ok(None) };
+        let patience = self.settings.startup_timeout;
+        let silent = |_| Err(SendFailure::unsent(format!("did not answer within {patience:?}")));
+        let said = tokio::time::timeout(patience, remote.challenge()).await.unwrap_or_else(silent);
+        said.map_err(|failure| failure.to_error(&self.settings))
     }
 
     /// `cause` completes "the server …".
@@ -92,7 +121,15 @@ impl Server {
         while state.tasks.try_join_next().is_some() {}
         let (report, attempt) = watch::channel(ConnectAttempt::Pending);
         let (settings, release) = (Arc::clone(&self.settings), state.closing.child_token());
-        state.tasks.spawn(connection::maintain(settings, self.this.clone(), report, release));
+        let questions = self.may_ask.load(Ordering::Relaxed).then(Default::default);
+        let client = Client { questions, tokens: self.tokens.clone(), ..Client::default() };
+        state.tasks.spawn(connection::maintain(
+            settings,
+            self.this.clone(),
+            client,
+            report,
+            release,
+        ));
         state.latest.insert(attempt).clone()
     }
 
@@ -106,13 +143,32 @@ fn is_current(attempt: &watch::Receiver<ConnectAttempt>) -> bool {
         // The task is gone if the tokio runtime that it ran on is.
         ConnectAttempt::Pending => attempt.has_changed().is_ok(),
         ConnectAttempt::Open(connection) => connection.is_usable(),
-        ConnectAttempt::Failed { at, .. } => at.elapsed() < RETRY_AFTER,
+        ConnectAttempt::Failed { error, at } => at.elapsed() < wait_after(error).min(LONGEST_WAIT),
     }
+}
+
+fn wait_after(failed_start: &ToolError) -> Duration {
+    RETRY_AFTER.max(Duration::from_millis(failed_start.retry_after_ms.unwrap_or(0)))
 }
 
 impl Source for Server {
     fn tools(&self) -> BoxFuture<'_, Result<Arc<ToolMap>, ToolError>> {
         async { Ok(self.connection().await?.tools().await) }.boxed()
+    }
+
+    fn fresh_tools(&self) -> BoxFuture<'_, Result<Arc<ToolMap>, ToolError>> {
+        async { Ok(self.connection().await?.fresh_tools().await) }.boxed()
+    }
+
+    fn allow_questions(&self) {
+        self.may_ask.store(true, Ordering::Relaxed);
+    }
+
+    fn login(&self) -> crate::Result<Option<Login>> {
+        if let Err(cause) = &self.settings.endpoint {
+            return Err(crate::Error::invalid(reply::unavailable(&self.settings, cause).message));
+        }
+        Ok(self.this.upgrade().and_then(Login::of_server))
     }
 
     fn known_tools(&self) -> Option<Arc<ToolMap>> {

@@ -1,8 +1,11 @@
 //! Which values of a configuration are credentials.
 
+#[cfg(feature = "mcp")]
+mod learned;
 mod redactor;
 
 use std::path::Path;
+use std::sync::{Arc, Mutex};
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
@@ -63,6 +66,7 @@ const MIN_DISTINCTIVE: usize = 16;
 const URL_RESERVED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
+#[derive(Clone)]
 struct Secret {
     text: String,
     /// The variable, header or flag that it came from.
@@ -72,7 +76,16 @@ struct Secret {
 }
 
 #[derive(Default)]
-pub(crate) struct Secrets(Vec<Secret>);
+pub(crate) struct Secrets(Vec<Secret>, Mutex<Learned>);
+
+/// The credentials that have come since the configuration was read.
+#[derive(Default)]
+struct Learned {
+    /// Each with its server and its name, oldest first.
+    values: Vec<[String; 3]>,
+    /// Those and the configured ones, in every spelling.
+    all: Option<Arc<[Secret]>>,
+}
 
 impl Secrets {
     /// Takes note of a variable, header or query parameter. When in doubt, it is a secret.
@@ -197,7 +210,7 @@ impl Secrets {
     }
 
     pub(crate) fn redactor(&self) -> Redactor<'_> {
-        Redactor::new(&self.0)
+        Redactor::new(&self.0, crate::base::sync::lock(&self.1).all.clone())
     }
 }
 

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
 
 use serde_json::{Number, Value};
 
@@ -16,13 +18,24 @@ const STRUCTURAL_KEYWORDS: [&str; 8] =
 
 /// Redacts the parts of one answer, and remembers what it found.
 pub(crate) struct Redactor<'a> {
-    secrets: &'a [Secret],
-    found: BTreeSet<&'a str>,
+    secrets: Known<'a>,
+    found: BTreeSet<String>,
+}
+
+/// The configured secrets, or a list that also has those learned since.
+struct Known<'a>(&'a [Secret], Option<Arc<[Secret]>>);
+
+impl Deref for Known<'_> {
+    type Target = [Secret];
+
+    fn deref(&self) -> &[Secret] {
+        self.1.as_deref().unwrap_or(self.0)
+    }
 }
 
 impl<'a> Redactor<'a> {
-    pub(super) fn new(secrets: &'a [Secret]) -> Self {
-        Self { secrets, found: BTreeSet::new() }
+    pub(super) fn new(configured: &'a [Secret], with_learned: Option<Arc<[Secret]>>) -> Self {
+        Self { secrets: Known(configured, with_learned), found: BTreeSet::new() }
     }
 
     /// A warning for each credential that was found in `place`, with the remedy for its name.
@@ -31,7 +44,7 @@ impl<'a> Redactor<'a> {
         place: &impl fmt::Display,
         remedy: impl Fn(&str) -> String,
     ) -> Vec<Diagnostic> {
-        let warning = |name: &&str| {
+        let warning = |name: &String| {
             let message =
                 format!("{place} held the value of `{name}`, which became {}", marker(name));
             Diagnostic::new(message).with_help(remedy(name))
@@ -49,7 +62,7 @@ impl<'a> Redactor<'a> {
     /// Takes note of what an earlier redactor took out of `text`.
     pub fn note_markers(&mut self, text: &str) {
         let names = self.secrets.iter().map(|secret| secret.name.as_str());
-        self.found.extend(names.filter(|name| text.contains(&marker(name))));
+        self.found.extend(names.filter(|name| text.contains(&marker(name))).map(String::from));
     }
 
     /// A name without the credential in it, if it holds one that no ordinary name holds by chance.
@@ -153,7 +166,9 @@ impl<'a> Redactor<'a> {
             rest.next();
             if start >= done {
                 clean.extend([&text[done..start], "[redacted:", &secret.name, "]"]);
-                self.found.insert(&secret.name);
+                if !self.found.contains(&secret.name) {
+                    self.found.insert(secret.name.clone());
+                }
             }
             done = done.max(start + secret.text.len());
         }

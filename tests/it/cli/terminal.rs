@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::process::{after, wait};
 use super::{effects, home_with};
-use crate::support::{Home, wat};
+use crate::support::{Home, servers, wat};
 
 const ASKING: &str = "run a.rhai --mcp mcp.json --ask m.write";
 const QUESTION: &str = "[l]ater: ";
@@ -31,8 +31,12 @@ impl Terminal {
 
     /// Waits for the next question, and types `keys`.
     fn answer(&mut self, keys: &str) {
+        self.answer_to(QUESTION, keys);
+    }
+
+    fn answer_to(&mut self, question: &str, keys: &str) {
         let (start, mut byte) = (self.screen.len(), [0]);
-        while !self.screen[start..].ends_with(QUESTION.as_bytes()) {
+        while !self.screen[start..].ends_with(question.as_bytes()) {
             let read = self.child.stdout.as_mut().unwrap().read_exact(&mut byte);
             read.unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&self.screen)));
             self.screen.extend(byte);
@@ -66,6 +70,23 @@ fn the_prompt_shows_the_whole_arguments_inert_and_sends_only_what_is_approved() 
     assert_eq!(screen.matches('~').count(), 5000);
     assert!(screen.contains("`m.write` was rejected: too costly"), "{screen}");
     assert_eq!(effects(&home).iter().map(|args| &args["n"]).collect::<Vec<_>>(), [&json!(1)]);
+}
+
+#[test]
+fn a_servers_question_is_asked_field_by_field() {
+    let home = home_with(r#"parse_json(tool("s.order").result).content"#);
+    let args = json!([servers::mock_script().with_file_name("asking.py"), "stdio"]);
+    let entry = json!({ "command": servers::installed("python/bin/python"), "args": args });
+    home.write("mcp.json", json!({ "mcpServers": { "s": entry } }).to_string());
+    let mut terminal = Terminal::open(&home, ":", "run a.rhai --mcp mcp.json --allow s.order");
+    terminal.answer_to("[c]ancel: ", "y\n");
+    terminal.answer_to("whole number: ", "many\n");
+    terminal.answer_to("whole number: ", "12\n");
+    terminal.answer_to(r#"Enter for "red": "#, "\n");
+    let screen = terminal.exits(0);
+    assert!(screen.contains("the server s asks, during s.order:\n    | How many?"), "{screen}");
+    let output = home.strategy(&["show", "last", "--json"]).json()["output"].take();
+    assert_eq!(output, json!({ "count": 12, "colour": "red" }));
 }
 
 #[test]

@@ -55,11 +55,69 @@ async fn headers_reach_a_server_of_either_era_and_do_not_come_back() {
 }
 
 #[tokio::test]
-async fn a_redirect_is_not_followed() {
+async fn only_a_redirect_that_keeps_the_request_and_the_origin_is_followed() {
+    let (server, other) = (Listening::start(&[]).await, Listening::start(&[]).await);
+    for path in ["/moved/302/mcp".to_owned(), format!("/moved/307{}/mcp", other.origin)] {
+        let reply = call(&server.tools(&path), "s.echo", json!({})).await;
+        assert_error(&reply, "unavailable", false, "put the final address in `url`");
+    }
+    let paths = [server.log.entries(), other.log.entries()].concat();
+    assert!(paths.iter().all(|request| request["path"] != "/mcp"));
+    for path in ["/moved/307/mcp", "/moved/308/mcp"] {
+        let seen = ok(&server.tools(path), "s.inspect", json!({})).await;
+        assert_eq!(seen["headers"]["authorization"], "[redacted:Authorization]");
+    }
+}
+
+#[tokio::test]
+async fn the_old_transport_posts_to_no_other_origin() {
+    let (server, other) = (Listening::start(&[]).await, Listening::start(&[]).await);
+    let url = format!("{}/endpoint/{}/mcp", server.origin, other.origin);
+    let reply =
+        call(&tools_of(json!({"s": {"type": "sse", "url": url}})), "s.echo", json!({})).await;
+    assert_error(&reply, "unavailable", false, "outside the origin of its `url`");
+    assert!(other.log.received("initialize").is_empty());
+}
+
+#[tokio::test]
+async fn a_limit_at_the_handshake_is_waited_out_for_as_long_as_the_server_asks() {
     let server = Listening::start(&[]).await;
-    let reply = call(&server.tools("/moved"), "s.echo", json!({})).await;
-    assert_error(&reply, "unavailable", false, "redirects are not followed");
-    assert!(server.log.entries().iter().all(|request| request["path"] != "/mcp"));
+    let tools = server.tools("/limited");
+    let first = call(&tools, "s.echo", json!({})).await;
+    assert_error(&first, "rate_limited", false, "HTTP 429");
+    assert!(first["error"]["retry_after_ms"].as_u64() > Some(60_000), "{first}");
+    tokio::time::sleep(Duration::from_millis(1100)).await;
+    assert_error(&call(&tools, "s.echo", json!({})).await, "rate_limited", false, "HTTP 429");
+    assert_eq!(server.log.received("initialize").len(), 1);
+}
+
+#[tokio::test]
+async fn a_call_to_an_expired_session_is_sent_once_more_in_a_new_one() {
+    let server = Listening::start(&[]).await;
+    let tools = server.tools("/mcp");
+    let stale =
+        r#"{"id":$ID,"error":{"code":-32000,"message":"Bad Request: No valid session ID"}}"#;
+    for (sessions, args) in
+        [(2, json!({"status": 404})), (3, json!({"status": 400, "body": stale}))]
+    {
+        let mut args = args;
+        args["once"] = json!(sessions);
+        assert_eq!(ok(&tools, "s.write", args).await["once"], sessions);
+        assert_eq!(server.log.received("initialize").len(), sessions);
+    }
+    let reply = call(&tools, "s.write", json!({"status": 404})).await;
+    assert_error(&reply, "unavailable", false, "has ended the session");
+    assert_eq!(server.log.received("tools/call").len(), 6);
+}
+
+#[tokio::test]
+async fn a_tool_that_was_added_without_a_word_is_found() {
+    for flags in [&[][..], &["--modern"]] {
+        let server = Listening::start(flags).await;
+        let tools = server.tools("/mcp");
+        ok(&tools, "s.grow", json!({"name": "new"})).await;
+        assert_eq!(ok(&tools, "s.new", json!({})).await["called"], "new");
+    }
 }
 
 #[tokio::test]
@@ -83,7 +141,6 @@ async fn a_refused_call_is_not_sent_again_and_the_next_works() {
     let tools = server.tools("/mcp");
     let cases = [
         (429, "rate_limited", false, "HTTP 429"),
-        (404, "unavailable", false, "has ended the session"),
         (400, "unavailable", false, "HTTP 400"),
         (502, "unavailable", true, "HTTP 502"),
     ];

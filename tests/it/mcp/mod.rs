@@ -1,11 +1,13 @@
 //! MCP servers as tools: real ones, and a mock that misbehaves.
 
 mod applied;
+mod asking;
 mod clients;
 mod command;
 mod config;
 mod http;
 mod lifecycle;
+mod oauth;
 mod real;
 mod schemas;
 mod secrets;

@@ -11,6 +11,8 @@ async fn exercise_everything(entry: Value) {
     assert!(weather["temperature"].is_number(), "{weather}");
     assert_eq!(ok(&tools, "all.get-tiny-image", json!({})).await[1]["type"], "image");
     ok(&tools, "all.trigger-long-running-operation", json!({"duration": 0.1, "steps": 3})).await;
+    let uri = ok(&tools, "all.resources.list", json!({})).await["resources"][0]["uri"].take();
+    assert_eq!(ok(&tools, "all.resources.read", json!({"uri": uri})).await[0]["uri"], uri);
     let reply = call(&tools, "all.get-sum", json!({"a": 1, "b": "2"})).await;
     assert_error(&reply, "invalid_args", false, "`b` must be a number");
     tools.close().await;
@@ -28,6 +30,16 @@ async fn server_everything_works_over_http() {
     command.arg(servers::real("everything")).arg("streamableHttp");
     let (_server, port) = http::spawn_listener(command).await;
     exercise_everything(json!({"type": "http", "url": format!("http://127.0.0.1:{port}/mcp")}))
+        .await;
+}
+
+#[tokio::test]
+async fn server_everything_works_over_the_old_transport() {
+    let mut command = tokio::process::Command::new("node");
+    command.arg("--require").arg(servers::mock_script().with_file_name("loopback.cjs"));
+    command.arg(servers::real("everything")).arg("sse");
+    let (_server, port) = http::spawn_listener(command).await;
+    exercise_everything(json!({"type": "sse", "url": format!("http://127.0.0.1:{port}/sse")}))
         .await;
 }
 

@@ -66,6 +66,8 @@ fn host_and_origin_are_checked() {
         assert_eq!(status("host", "other.example"), 403);
         assert_eq!(status("origin", "https://other.example"), 403);
         assert_eq!(status("origin", "null"), 403);
+        assert_eq!(status("origin", server.url.trim_end_matches("/mcp")), 200);
+        assert_eq!(status("origin", "http://127.0.0.1:1"), 403);
         let probe = server.http.get(server.url.replace("/mcp", "/healthz"));
         let probe = probe.header("host", "other.example").header("origin", "null");
         assert_eq!(probe.send().unwrap().status(), 200);

@@ -8,6 +8,7 @@ mod connections;
 mod http;
 mod languages;
 mod missions;
+mod questions;
 mod reference;
 mod scenarios;
 mod toolsets;

@@ -5,7 +5,6 @@ use super::keys::warn_ignored;
 use super::variables::Place;
 use crate::base::document::{Node, SettingError};
 
-#[expect(dead_code, reason = "the transports do not read all of it yet")]
 pub(in crate::tools::mcp) enum OAuth {
     /// The entry forbids it.
     Off,

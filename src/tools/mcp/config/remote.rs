@@ -4,10 +4,10 @@ use super::entry::{Entry, Pairs};
 use super::oauth::{self, OAuth};
 use super::variables::Place;
 use super::{Endpoint, Target};
+use crate::Diagnostic;
 use crate::base::document::{Node, SettingError};
 use crate::tools::mcp::remote::Remote;
 
-#[expect(dead_code, reason = "the transports do not read all of it yet")]
 pub(in crate::tools::mcp) struct RemoteEntry {
     pub url: String,
     pub headers: Pairs,
@@ -43,6 +43,12 @@ pub(super) fn read(
         transport,
         oauth: oauth::read(entry)?,
     };
+    let has_key = remote.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization"));
+    if has_key && matches!(&remote.oauth, OAuth::On(settings) if settings.is_declared) {
+        let warning =
+            Diagnostic::new("`oauth` is ignored, since there is an `Authorization` header");
+        entry.warnings.push(warning.with_help("take one of them out"));
+    }
     match Remote::new(remote) {
         Ok(remote) => Ok(Target::Server(Endpoint::Remote(Box::new(remote)))),
         // Then the fault may be the environment's, and not the file's.
