@@ -65,7 +65,7 @@ pub use engines::model;
 pub use engines::{chaos, compare, mission, scenario};
 #[cfg(feature = "cli")]
 #[doc(hidden)]
-pub use front::bindings;
+pub use front::{bindings, lean};
 pub(crate) use journal::progress::Progress;
 pub use journal::{
     CallStatus, CallSummary, Decision, Event, Injection, Journal, Store, Usage, Verified,

@@ -43,6 +43,7 @@ impl JoinedCall {
             duration_ms: self.duration_us(now_us) as f64 / 1e3,
             error: failure.and_then(super::tally::error_message),
             tool: self.tool,
+            is_write: self.effect == Some(Effect::Write),
         }
     }
 }

@@ -32,6 +32,9 @@ pub struct CallSummary {
     /// The start of its error's message.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// Whether it was sent as a write.
+    #[serde(skip)]
+    pub(crate) is_write: bool,
 }
 
 impl CallSummary {
@@ -91,6 +94,7 @@ struct Tracked {
     end_us: Option<u64>,
     error: Option<String>,
     sent: bool,
+    is_write: bool,
 }
 
 impl Tally {
@@ -105,6 +109,7 @@ impl Tally {
                 let at_us = self.at_us;
                 let call = self.track(intent.seq, &intent.tool, CallStatus::Unknown);
                 call.start_us = at_us;
+                call.is_write = intent.effect == crate::Effect::Write;
                 if !std::mem::replace(&mut call.sent, true) {
                     self.report(intent);
                 }
@@ -159,12 +164,21 @@ impl Tally {
             start_ms: call.start_us as f64 / 1e3,
             duration_ms: duration_us as f64 / 1e3,
             error: call.error.clone(),
+            is_write: call.is_write,
         }
     }
 
     fn track(&mut self, seq: u64, tool: &Arc<str>, status: CallStatus) -> &mut Tracked {
         let (tool, start_us) = (Arc::clone(tool), self.at_us);
-        let new = Tracked { tool, status, start_us, end_us: None, error: None, sent: false };
+        let new = Tracked {
+            tool,
+            status,
+            start_us,
+            end_us: None,
+            error: None,
+            sent: false,
+            is_write: false,
+        };
         let call = self.calls.entry(seq).or_insert(new);
         call.status = status;
         call

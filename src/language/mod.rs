@@ -33,7 +33,18 @@ pub(crate) struct Language {
     pub fences: &'static [&'static str],
     /// The page that teaches it to a person or a model.
     pub primer: &'static str,
+    /// The least that a model must be told to write a first script. It is read at every turn.
+    pub brief: &'static str,
+    pub notation: Notation,
     pub interpreter: &'static Interpreter,
+}
+
+/// How a language writes the types of tools.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Notation {
+    Rhai,
+    Python,
+    TypeScript,
 }
 
 /// A guest that runs scripts, as docs/reference/interpreters.md describes. Languages may share one.

@@ -1,6 +1,6 @@
 //! The table of languages. docs/reference/interpreters.md says how to add one.
 
-use super::{Interpreter, Language};
+use super::{Interpreter, Language, Notation};
 
 pub(super) static LANGUAGES: &[&Language] = &[
     &RHAI,
@@ -20,6 +20,9 @@ pub(crate) static RHAI: Language = Language {
     extensions: &["rhai"],
     fences: &["rhai", "rust"],
     primer: include_str!("../../docs/primers/rhai.md"),
+    // Models do not know Rhai.
+    brief: concat!("\n\n", include_str!("../../docs/primers/rhai.md")),
+    notation: Notation::Rhai,
     interpreter: &Interpreter {
         hash: include_str!("../../interpreters/rhai.wasm.sha256"),
         module: include_bytes!("../../interpreters/rhai.wasm"),
@@ -35,6 +38,11 @@ pub(crate) static PYTHON: Language = Language {
     extensions: &["py"],
     fences: &["python", "py", "python3"],
     primer: include_str!("../../docs/primers/python.md"),
+    brief: "Python 3.13 with its standard library and top-level await; no network or pip. \
+        Call `await tools.SERVER.NAME(arg=1)`, many at once with asyncio.gather. Values are plain \
+        dicts and lists. A failed call raises ToolError; do not retry if its .maybe_applied. \
+        The last expression is the output; images in it are shown.",
+    notation: Notation::Python,
     interpreter: &Interpreter {
         hash: include_str!("../../interpreters/python.wasm.gz.sha256"),
         module: include_bytes!("../../interpreters/python.wasm.gz"),
@@ -44,12 +52,23 @@ pub(crate) static PYTHON: Language = Language {
 };
 
 #[cfg(feature = "javascript")]
+macro_rules! quickjs_brief {
+    () => {
+        " with top-level await; no Node modules or fetch. Call `await tools.SERVER.NAME({arg: 1})`, \
+        many at once with Promise.all. A failed call throws ToolError; do not retry if its \
+        .maybe_applied. `return` gives the output; images in it are shown."
+    };
+}
+
+#[cfg(feature = "javascript")]
 pub(crate) static JAVASCRIPT: Language = Language {
     id: "javascript",
     title: "JavaScript",
     extensions: &["js", "mjs"],
     fences: &["javascript", "js", "mjs"],
     primer: include_str!("../../docs/primers/javascript.md"),
+    brief: concat!("JavaScript", quickjs_brief!()),
+    notation: Notation::TypeScript,
     interpreter: &QUICKJS,
 };
 
@@ -65,6 +84,8 @@ pub(crate) static TYPESCRIPT: Language = Language {
         "\n",
         include_str!("../../docs/primers/javascript.md"),
     ),
+    brief: concat!("TypeScript", quickjs_brief!()),
+    notation: Notation::TypeScript,
     interpreter: &QUICKJS,
 };
 
@@ -84,6 +105,8 @@ static TOY: Language = Language {
     extensions: &["toy"],
     fences: &["toy"],
     primer: include_str!("../../interpreters/toy/primer.md"),
+    brief: "",
+    notation: Notation::Rhai,
     interpreter: &Interpreter {
         hash: include_str!("../../interpreters/toy/toy.wat.sha256"),
         module: include_bytes!("../../interpreters/toy/toy.wat"),

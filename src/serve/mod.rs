@@ -7,7 +7,6 @@
 mod approval;
 mod callers;
 mod capacity;
-mod cut;
 mod handler;
 pub(crate) mod http;
 mod inputs;
@@ -36,6 +35,7 @@ pub(crate) use self::store_quota::is_served;
 pub(crate) use self::tools::Toolset;
 pub(crate) use self::workspace::Workspace;
 use crate::base::sync::lock;
+use crate::front::cut;
 use crate::{Diagnostic, Error, ErrorKind};
 
 /// Refuses work for which there is no room.

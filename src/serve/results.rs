@@ -8,8 +8,6 @@ use super::request::Request;
 use super::{Server, to_json};
 use crate::{Report, Result};
 
-const LEAST_SIDE_BYTES: usize = 2048;
-
 pub(super) fn without_journal(mut report: Report) -> Value {
     let output = report.output.take();
     let mut value = to_json(&report);
@@ -33,7 +31,7 @@ pub(super) fn present(request: &Request, kept: &Kept, mut result: Value) -> Valu
     let mut cuts = Vec::new();
     for (key, value) in result.as_object_mut().into_iter().flatten() {
         let is_main = matches!(key.as_str(), "output" | "failures");
-        let budget = if is_main { main } else { (main / 8).max(LEAST_SIDE_BYTES) };
+        let budget = if is_main { main } else { cut::side_budget(main) };
         *value = cut::page(value.take(), &below("", key), 0, budget, &mut cuts);
     }
     result["handle"] = json!(kept.handle);

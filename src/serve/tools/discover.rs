@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Reach, Reply, ServedTool};
-use crate::base::text::{clip, nearest};
+use crate::base::text::clip;
+use crate::front::lean::why_missing;
 use crate::language::Language;
 use crate::serve::Options;
 use crate::serve::capacity::Need;
@@ -148,21 +149,6 @@ async fn describe(request: Request, args: Describe) -> Result<Reply<Described>> 
     }
     let failed = reply.tools.is_empty();
     Ok(Reply::Done { value: reply, failed })
-}
-
-/// A tool that the policy refuses is as missing as one that does not exist.
-fn why_missing(catalogue: &Catalogue, name: &str) -> String {
-    let server = name.split_once('.').map_or(name, |(server, _)| server);
-    if let Some(cause) = catalogue.unavailable.get(name).or(catalogue.unavailable.get(server)) {
-        return format!("unavailable: {cause}");
-    }
-    let names = || catalogue.tools.iter().map(|tool| tool.name.as_str());
-    let unprefixed =
-        names().find(|known| known.split_once('.').is_some_and(|(_, bare)| bare == name));
-    match unprefixed.or_else(|| nearest(name, names())) {
-        Some(meant) => format!("there is no such tool; did you mean `{meant}`?"),
-        None => "there is no such tool; search_tools lists them".into(),
-    }
 }
 
 /// The tools that match any word of `query`, those that match more and rarer words first.

@@ -6,11 +6,10 @@ use serde_json::Value;
 
 use super::shapes::InSession;
 use super::{Reach, Reply, ServedTool};
-use crate::base::text::clip;
+use crate::Result;
 use crate::serve::callers::{Kept, Kind};
 use crate::serve::request::Request;
 use crate::serve::{cut, results, to_json};
-use crate::{Error, Result};
 
 const DESCRIPTION: &str = "Read an earlier result, or the rest of a value that was cut: give the \
     `path` and, as `offset`, the `next_offset` of an entry in `cut`. With no `run`, list your results.";
@@ -66,10 +65,7 @@ async fn get(request: Request, args: Arguments) -> Result<Reply<Found>> {
             };
             return Ok(Found { value: Some(value), cut: Some(cuts), history: None });
         }
-        let value = result.pointer_mut(&path).map(Value::take).ok_or_else(|| {
-            Error::invalid(format!("there is nothing at `{}`", clip(&path, 200)))
-                .with_help("a path is a JSON Pointer into the report, such as /output/rows/0")
-        })?;
+        let value = cut::take_at(&mut result, &path)?;
         let mut cuts = Vec::new();
         let value = cut::page(value, &path, offset, request.server.options.caps.result, &mut cuts);
         Ok(Found {

@@ -5,12 +5,15 @@ use std::io;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use crate::base::text::clip;
+use crate::{Error, Result};
+
 /// With less than this for each key, an object loses its last keys and keeps the others whole.
 const LEAST_SHARE: usize = 200;
 
 /// A string, an array or an object that has lost its end. It counts in characters, items or keys.
 #[derive(Debug, PartialEq, Serialize)]
-pub(super) struct Cut {
+pub(crate) struct Cut {
     /// A JSON Pointer.
     pub path: String,
     pub next_offset: usize,
@@ -18,7 +21,7 @@ pub(super) struct Cut {
 }
 
 /// The part of `value` from `offset` on that fits in about `budget` bytes of JSON.
-pub(super) fn page(
+pub(crate) fn page(
     value: Value,
     path: &str,
     offset: usize,
@@ -64,8 +67,21 @@ pub(super) fn page(
     part
 }
 
+/// The budget of each part of a result beside the main one, whose budget is `main`.
+pub(crate) fn side_budget(main: usize) -> usize {
+    (main / 8).max(2048)
+}
+
+/// Takes what a JSON Pointer leads to out of a report.
+pub(crate) fn take_at(report: &mut Value, path: &str) -> Result<Value> {
+    report.pointer_mut(path).map(Value::take).ok_or_else(|| {
+        Error::invalid(format!("there is nothing at `{}`", clip(path, 200)))
+            .with_help("a path is a JSON Pointer into the report, such as /output/rows/0")
+    })
+}
+
 /// The length of `value` as JSON, unless that is over `budget`.
-pub(super) fn size_within(value: &(impl Serialize + ?Sized), budget: usize) -> Option<usize> {
+pub(crate) fn size_within(value: &(impl Serialize + ?Sized), budget: usize) -> Option<usize> {
     struct ByteBudget(usize);
     impl io::Write for ByteBudget {
         fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
@@ -143,7 +159,7 @@ fn key_size(key: &str, budget: usize) -> usize {
     size_within(key, budget).unwrap_or(budget) + 2
 }
 
-pub(super) fn below(path: &str, key: &str) -> String {
+pub(crate) fn below(path: &str, key: &str) -> String {
     format!("{path}/{}", key.replace('~', "~0").replace('/', "~1"))
 }
 
