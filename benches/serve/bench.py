@@ -2,34 +2,23 @@
 
 import argparse
 import asyncio
-import json
 import statistics
 import sys
-import tempfile
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from harness import HERE, bare, fastmcp_http, fresh_environment, strategy_http
+from context import context
+from harness import HERE, bare, fastmcp_http, fresh_environment, stdio, strategy_http, text_of
 from hostile import hostile
-from mcp import Client, StdioServerParameters
+from mcp import Client
+from search import search
 
 Call = Callable[[], Awaitable[object]]
 
 OURS = ("run_script", {"script": "6 * 7"})
 THEIRS = ("execute", {"code": "return 6 * 7"})
-TASK = """let ids = tool("crm.list_tickets", #{}).ids;
-let tickets = tools(ids.map(|id| #{ tool: "crm.get_ticket", args: #{ id: id } })).map(|r| r.ok);
-tickets.filter(|t| t.status == "open").sum(|t| t.hours)"""
-
-
-def stdio(env: dict[str, str], command: str, *args: str) -> StdioServerParameters:
-    return StdioServerParameters(command=command, args=list(args), env=env)
-
-
-def text_of(result: Any) -> str:
-    return "".join(block.text for block in result.content)
 
 
 async def race(label: str, ours: Call, theirs: Call, rounds: int) -> float:
@@ -94,47 +83,8 @@ async def memory(binary: str, scale: float) -> bool:
     return done == total and sizes[-1] <= sizes[1] * 1.1
 
 
-async def context(binary: str, _scale: float) -> bool:
-    print("Bytes that a model reads to sum the hours of open tickets, in 50 calls")
-    crm = {"command": sys.executable, "args": [str(HERE / "crm_server.py")]}
-
-    async def listing(client: Client) -> int:
-        """What clients put in a prompt: names, descriptions and input schemas."""
-        tools = (await client.list_tools()).tools
-        shown = [(tool.name, tool.description, tool.input_schema) for tool in tools]
-        return len(json.dumps(shown, separators=(",", ":"))) + len(client.instructions or "")
-
-    def show(label: str, listed: int, texts: list[str]) -> None:
-        read = sum(len(text.encode()) for text in texts)
-        print(
-            f"  {label:<10} {listed:6} of tools + {read:6} in {len(texts)} calls = {listed + read}"
-        )
-
-    with fresh_environment() as env, tempfile.NamedTemporaryFile("w") as servers:
-        async with Client(stdio(env, sys.executable, *crm["args"])) as client:
-            texts = [text_of(await client.call_tool("list_tickets"))]
-            for number in json.loads(texts[0])["ids"]:
-                texts.append(text_of(await client.call_tool("get_ticket", {"id": number})))
-            hours = sum(t["hours"] for t in map(json.loads, texts[1:]) if t["status"] == "open")
-            show("direct", await listing(client), texts)
-
-        json.dump({"mcpServers": {"crm": crm}}, servers)
-        servers.flush()
-        flags = ("--mcp", servers.name, "--allow", "crm.*")
-        async with Client(stdio(env, binary, "serve", *flags)) as client:
-            steps: list[tuple[str, dict[str, Any]]] = [
-                ("search_tools", {"query": "tickets"}),
-                ("describe_tools", {"names": ["crm.list_tickets", "crm.get_ticket"]}),
-                ("run_script", {"script": TASK}),
-            ]
-            texts = [text_of(await client.call_tool(*step)) for step in steps]
-            show("code mode", await listing(client), texts)
-    report = json.loads(texts[-1])
-    return (report["output"], report["usage"]["calls"]) == (hours, 50)
-
-
 def main() -> int:
-    parts = {part.__name__: part for part in (speed, hostile, memory, context)}
+    parts = {part.__name__: part for part in (speed, hostile, memory, context, search)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", help="a release build of `strategy`")
     parser.add_argument("--scale", type=float, default=1.0, help="a share of the usual counts")
@@ -142,7 +92,7 @@ def main() -> int:
     flags = parser.parse_args()
     missed = []
     for name in [flags.only] if flags.only else parts:
-        if not asyncio.run(asyncio.wait_for(parts[name](flags.binary, flags.scale), 240)):
+        if not asyncio.run(asyncio.wait_for(parts[name](flags.binary, flags.scale), 900)):
             missed.append(name)
     print(f"missed: {', '.join(missed)}" if missed else "every target was met")
     return 1 if missed else 0

@@ -14,6 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mcp import StdioServerParameters
+
 HERE = Path(__file__).parent
 VERSION = "2026-07-28"
 QUIET = {"FASTMCP_CHECK_FOR_UPDATES": "off", "FASTMCP_TELEMETRY_MODE": "off"}
@@ -39,6 +41,14 @@ def fresh_environment() -> Iterator[dict[str, str]]:
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("OTEL_", "STRATEGY_TOKEN"))}
     with tempfile.TemporaryDirectory() as store:
         yield kept | QUIET | {"STRATEGY_HOME": store}
+
+
+def stdio(env: dict[str, str], command: str, *args: str) -> StdioServerParameters:
+    return StdioServerParameters(command=command, args=list(args), env=env)
+
+
+def text_of(result: Any) -> str:
+    return "".join(block.text for block in result.content)
 
 
 @contextlib.contextmanager

@@ -6,9 +6,11 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::limit_flags::{LimitFlags, flag};
-use super::terminal::{form, prompt};
+use super::terminal::diagnostic::labelled;
+use super::terminal::{console, form, prompt};
 use crate::base::text::quoted;
 use crate::front::launch::Launch;
+use crate::front::skills::Skills;
 use crate::policy::{check_pattern, check_variable, split_dir};
 use crate::{Error, Limits, Mode, Policy, Result, Tools};
 
@@ -45,6 +47,9 @@ pub(crate) struct PolicyFlags {
     /// Let scripts import the modules in a directory
     #[arg(long, value_name = "DIR")]
     lib: Vec<PathBuf>,
+    /// Let scripts import the `scripts` of the Agent Skills in a directory; `serve` offers the skills
+    #[arg(long, value_name = "DIR")]
+    skills: Vec<PathBuf>,
     /// Give the guest a variable; the journal holds its value
     #[arg(long, value_name = "NAME=VALUE", value_parser = variable)]
     env: Vec<(String, String)>,
@@ -68,15 +73,15 @@ impl PolicyFlags {
 
     /// With `limits` wherever neither the file nor a flag sets one.
     pub fn settings_over(&self, limits: Limits) -> Result<Settings> {
-        let mut settings = self.unattended_settings(limits)?;
+        let (mut settings, _) = self.unattended_settings(limits)?;
         if settings.tools.sources().next().is_some() && prompt::is_attended() {
             settings.tools = settings.tools.on_elicitation(form::ask);
         }
         Ok(settings)
     }
 
-    /// The same, but no server's question comes to the terminal.
-    pub fn unattended_settings(&self, limits: Limits) -> Result<Settings> {
+    /// The same with the skills, but no server's question comes to the terminal.
+    pub fn unattended_settings(&self, limits: Limits) -> Result<(Settings, Skills)> {
         let mut policy = Policy::new();
         policy.limits = limits;
         let (policy, launch) = match self.policy.as_slice() {
@@ -86,7 +91,11 @@ impl PolicyFlags {
             _ => return Err(Error::invalid("--policy is given twice").with_help("merge the files")),
         };
         let tools = launch.tools(Tools::new(), &self.mcp)?;
-        Ok(Settings { policy: self.over(policy)?, tools, launch })
+        let (skills, policy) = Skills::load(&self.skills, self.over(policy)?)?;
+        for problem in &skills.problems {
+            console::err(labelled("", "warning", problem));
+        }
+        Ok((Settings { policy, tools, launch }, skills))
     }
 
     fn over(&self, mut policy: Policy) -> Result<Policy> {
@@ -121,7 +130,7 @@ impl PolicyFlags {
     pub fn to_command_line(&self) -> String {
         let paths =
             |paths: &[PathBuf]| paths.iter().map(|path| path.display().to_string()).collect();
-        let lists: [(&str, Vec<String>); 10] = [
+        let lists: [(&str, Vec<String>); 11] = [
             ("policy", paths(&self.policy)),
             ("mcp", paths(&self.mcp)),
             ("allow", self.allow.clone()),
@@ -132,6 +141,7 @@ impl PolicyFlags {
             ("dir", self.dir.clone()),
             ("dir_rw", self.dir_rw.clone()),
             ("lib", paths(&self.lib)),
+            ("skills", paths(&self.skills)),
         ];
         let grants = lists.iter().flat_map(|(name, all)| all.iter().map(|one| (*name, &**one)));
         let typed = |(name, value)| format!(" {} {}", flag(name), quoted(value));

@@ -4,3 +4,4 @@ pub mod bindings;
 pub(crate) mod cut;
 pub(crate) mod launch;
 pub mod lean;
+pub(crate) mod skills;

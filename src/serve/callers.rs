@@ -58,11 +58,12 @@ pub(super) enum Kind {
 }
 
 /// What it takes to go on with a run that is suspended, or that the server paused.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct Suspension {
     /// The client's own policy for it, as JSON.
     pub narrowing: Option<String>,
     /// The `requestState` under which the client's user is being asked.
+    #[serde(skip)]
     pub question: Option<String>,
     /// If the server paused it, how much of its timeout it had used.
     pub paused_after: Option<Duration>,

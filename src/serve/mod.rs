@@ -24,6 +24,7 @@ mod shared_memory;
 mod short_turn;
 pub(crate) mod stdio;
 mod store_quota;
+mod suspended;
 mod tools;
 mod upstream;
 mod workspace;

@@ -134,7 +134,12 @@ impl Request {
 
     /// A result that this caller may reach, and its owner.
     pub fn find(&self, wanted: &str) -> Result<(Arc<Caller>, Kept)> {
-        self.server.callers.find(&self.caller, wanted)
+        let found = self.server.callers.find(&self.caller, wanted);
+        let (Err(unknown), Some(suspended)) = (&found, &self.server.suspended) else {
+            return found;
+        };
+        let kept = suspended.take_over(&self.caller, wanted)?.ok_or_else(|| unknown.clone())?;
+        Ok((Arc::clone(&self.caller), kept))
     }
 
     pub fn keep(&self, kept: Kept) {

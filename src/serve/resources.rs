@@ -8,12 +8,13 @@ use super::{Scenarios, results};
 use crate::{Result, language};
 
 pub(super) static PRIMER: &str = language::DEFAULT.primer;
+const PRIMER_URI: &str = "strategy://primer";
+const MARKDOWN: &str = "text/markdown";
 const JSON: &str = "application/json";
 const SCHEMA: &str = "application/schema+json";
 
 /// The path, the type, the description and the text of each resource that never changes.
-static FIXED: [(&str, &str, &str, &str); 4] = [
-    ("primer", "text/markdown", "Rhai on one page", PRIMER),
+static FIXED: [(&str, &str, &str, &str); 3] = [
     ("schemas/report", SCHEMA, "A run's report", include_str!("schemas/report.json")),
     ("schemas/policy", SCHEMA, "A policy file", include_str!("schemas/policy.json")),
     ("schemas/mission", SCHEMA, "A mission file", include_str!("schemas/mission.json")),
@@ -28,7 +29,10 @@ pub(super) fn list(request: &Request) -> Vec<Value> {
         json!({ "uri": uri_of(&kept), "name": kept.name.unwrap_or(kept.id), "mimeType": JSON })
     });
     let scenarios = request.server.options.scenarios.iter().flat_map(Scenarios::resources);
-    fixed.chain(scenarios).chain(own).collect()
+    let about = format!("{} on one page", request.server.options.own_language().title);
+    let primer =
+        json!({ "uri": PRIMER_URI, "name": "primer", "mimeType": MARKDOWN, "description": about });
+    std::iter::once(primer).chain(fixed).chain(scenarios).chain(own).collect()
 }
 
 pub(super) fn templates() -> Value {
@@ -47,6 +51,9 @@ pub(super) async fn read(request: &Request, uri: &str) -> Result<Option<Value>> 
     {
         let reward = scenarios.grade(request, scenario).await?;
         return Ok(Some(content(JSON, &json!({ "reward": reward }).to_string())));
+    }
+    if uri == PRIMER_URI {
+        return Ok(Some(content(MARKDOWN, request.server.options.own_language().primer)));
     }
     let Some(path) = uri.strip_prefix("strategy://") else { return Ok(None) };
     if let Some((_, mime, _, text)) = FIXED.iter().find(|(fixed, ..)| *fixed == path) {

@@ -38,10 +38,14 @@ pub(super) fn present(request: &Request, kept: &Kept, mut result: Value) -> Valu
     if !cuts.is_empty() {
         result["cut"] = to_json(&cuts);
     }
-    if let Some(session) = &request.caller.session
-        && request.caller.update(&kept.handle, |_| ()).is_some()
-    {
+    if let Some(session) = session(request, kept) {
         result["session"] = json!(session);
     }
     result
+}
+
+/// The caller's session, if it has one and the result is its own.
+pub(super) fn session<'a>(request: &'a Request, kept: &Kept) -> Option<&'a str> {
+    let session = request.caller.session.as_deref();
+    session.filter(|_| request.caller.update(&kept.handle, |_| ()).is_some())
 }

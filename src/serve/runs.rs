@@ -13,7 +13,7 @@ use super::capacity::Need;
 use super::inputs::with_results;
 use super::narrowing::narrowed;
 use super::request::Request;
-use super::results::{present, without_journal};
+use super::results::{present, session, without_journal};
 use super::short_turn::Pauser;
 use super::tools::Reply;
 use crate::journal::Decider;
@@ -206,6 +206,17 @@ fn stopped(request: &Request, owner: Arc<Caller>, kept: Kept, mut report: Report
         report.error = Some(Diagnostic::new("the run waits for approval").with_help(help));
     }
     let (waiting, failed) = (approval::askable(&report.waiting), report.outcome != Outcome::Ok);
-    let value = present(request, &kept, without_journal(report));
-    Stopped { owner, kept, waiting, reply: Reply::Done { value, failed } }
+    if let Some(Err(cause)) = request.server.suspended.as_ref().map(|runs| runs.update(&kept)) {
+        let message = format!("the run cannot be resumed after the server restarts: {cause}");
+        report.warnings.push(Diagnostic::new(message));
+    }
+    let reply = match request.server.options.lean {
+        Some(lean) => {
+            let session = session(request, &kept).map(|session| ("session", session));
+            let keys: Vec<_> = [("handle", &*kept.handle)].into_iter().chain(session).collect();
+            Reply::Lean(lean.result(report, &keys))
+        }
+        None => Reply::Done { value: present(request, &kept, without_journal(report)), failed },
+    };
+    Stopped { owner, kept, waiting, reply }
 }

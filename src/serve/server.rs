@@ -11,10 +11,14 @@ use super::capacity::Capacity;
 use super::questions::Questions;
 use super::shared_memory::SharedMemory;
 use super::store_quota::StoreQuota;
+use super::suspended::SuspendedRuns;
 use super::tools::Registry;
 use super::upstream::Upstream;
 use super::{Caps, Scenarios, Toolset, Workspace};
 use crate::base::remedy::FrontEnd;
+use crate::front::lean::Lean;
+use crate::front::skills::Skills;
+use crate::language::{self, Language};
 use crate::{Cancel, Error, Policy, Result, Runtime, RuntimeBuilder, Store, Strategy, Tools};
 
 /// How long work under way has to finish at the end, and then to report that it was cancelled.
@@ -34,6 +38,21 @@ pub(crate) struct Options {
     pub caps: Caps,
     /// Whether a client's user may be asked for approvals.
     pub elicitation: bool,
+    /// The views of the language that the operator chose, if any.
+    pub lean: Option<Lean>,
+    pub skills: Skills,
+    pub is_stdio: bool,
+}
+
+impl Options {
+    /// The language that a request names, or else the server's.
+    pub fn language(&self, id: Option<&str>) -> Result<&'static Language> {
+        id.map_or(Ok(self.own_language()), Language::named)
+    }
+
+    pub fn own_language(&self) -> &'static Language {
+        self.lean.map_or(language::DEFAULT, |lean| lean.language)
+    }
 }
 
 pub(crate) struct Server {
@@ -49,6 +68,8 @@ pub(crate) struct Server {
     pub(super) questions: Questions,
     pub(super) readers: Arc<Semaphore>,
     pub(super) callers: Callers,
+    /// Only a lean server on stdio leaves runs to its next process.
+    pub(super) suspended: Option<SuspendedRuns>,
     pub(super) upstream: Upstream,
     /// Fires when the server will wait no longer for its work.
     pub(super) halt: Cancel,
@@ -87,6 +108,8 @@ impl Server {
         let Options { caps, policy, tools, .. } = &options;
         let graders = options.scenarios.iter().map(|scenarios| scenarios.policy.limits.max_journal);
         let plan = caps.plan(graders.fold(policy.limits.max_journal, Ord::max))?;
+        let keeps_runs = options.is_stdio && options.lean.is_some();
+        let suspended = keeps_runs.then(|| SuspendedRuns::new(store.clone())).transpose()?;
         let store_quota = Arc::new(StoreQuota::new(store, plan.finished_bytes));
         let mut runtime =
             runtime.store(store_quota.store().clone()).pool(plan.running.min(MAX_POOL));
@@ -104,6 +127,7 @@ impl Server {
             questions: Questions::new((plan.running / 2).max(1)),
             readers: Arc::new(Semaphore::new(READERS)),
             callers: Callers::default(),
+            suspended,
             started: Instant::now(),
             upstream: Upstream::new(tools),
             halt: Cancel::new(),
@@ -118,12 +142,13 @@ impl Server {
         let server = Arc::clone(self);
         self.guests.spawn(async move {
             let Options { policy, tools, .. } = &server.options;
-            let script = Strategy::in_language(crate::language::DEFAULT, "");
+            let script = Strategy::in_language(server.options.own_language(), "");
             let _ = tokio::join!(
                 server.runtime.check(&script, policy, tools),
                 tools.catalogue(policy),
                 server.store_quota.sweep(),
             );
+            server.suspended.iter().for_each(SuspendedRuns::sweep);
         });
     }
 

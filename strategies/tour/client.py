@@ -10,7 +10,7 @@ import subprocess
 import sys
 from typing import Any
 
-SERVE = ["strategy", "serve", "--policy", "policy.toml"]
+SERVE = ["strategy", "serve", "--language", "python", "--policy", "policy.toml"]
 
 
 def send(server: subprocess.Popen[str], **message: Any) -> None:
@@ -38,7 +38,7 @@ def main() -> None:
         )
         send(server, method="notifications/initialized")
         result = request(server, "tools/call", name=sys.argv[1], arguments=json.loads(sys.argv[2]))
-    print(json.dumps(json.loads(result["content"][0]["text"]), indent=2))
+    print(result["content"][0]["text"])
 
 
 if __name__ == "__main__":

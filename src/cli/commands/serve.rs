@@ -14,11 +14,15 @@ use crate::cli::flags::{PolicyFlags, Settings, pattern, solver_terms};
 use crate::cli::terminal::console;
 use crate::cli::{Context, Exit, signals};
 use crate::engines::scenario::Environment;
+use crate::front::lean::Lean;
 use crate::serve::{Caps, Options, Scenarios, Server, Toolset, Workspace, http, stdio};
 use crate::{Error, Limit, Result, Store};
 
 #[derive(Args)]
 pub(crate) struct ServeArgs {
+    /// Run scripts in this language, with short tool descriptions, signatures and results
+    #[arg(long, value_name = "NAME")]
+    language: Option<String>,
     /// More tools to offer, beside those of code mode
     #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = toolset_names())]
     toolsets: Vec<String>,
@@ -32,7 +36,7 @@ pub(crate) struct ServeArgs {
     #[arg(long, conflicts_with = "no_elicitation")]
     elicitation: bool,
     /// Serve an environment to HUD 0.5 clients; the grants below are then its scenarios'
-    #[arg(long, value_name = "ENV_FILE")]
+    #[arg(long, value_name = "ENV_FILE", conflicts_with = "skills")]
     scenarios: Option<PathBuf>,
     /// With --scenarios: the client's policy, as TOML
     #[arg(long, value_name = "FILE", requires = "scenarios")]
@@ -120,7 +124,8 @@ impl ServeArgs {
 
     fn options(&self) -> Result<Options> {
         let caps = self.caps.caps();
-        let Settings { mut policy, mut tools, launch } =
+        let lean = self.language.as_deref().map(|id| Lean::new(id, caps.result)).transpose()?;
+        let (Settings { mut policy, mut tools, launch }, skills) =
             self.policy.unattended_settings(caps.default_limits())?;
         launch.refuse_dry_run()?;
         if let Some(file) = &self.http.token_file {
@@ -147,6 +152,9 @@ impl ServeArgs {
             toolsets: self.toolsets()?,
             workspace: workspace.transpose()?,
             elicitation: self.may_elicit(),
+            is_stdio: self.http.http.is_none(),
+            lean,
+            skills,
             scenarios,
             policy,
             tools,

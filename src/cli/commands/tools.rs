@@ -1,4 +1,4 @@
-//! `strategy tools`: what a policy allows, as a table, JSON or Markdown.
+//! `strategy tools`: what a policy allows, as a table, JSON, Markdown or stubs.
 
 use clap::Args;
 
@@ -7,6 +7,7 @@ use crate::cli::flags::{PolicyFlags, Settings};
 use crate::cli::terminal::diagnostic::labelled;
 use crate::cli::terminal::{console, layout};
 use crate::cli::{Context, Exit};
+use crate::front::lean::Lean;
 use crate::view::markdown;
 use crate::{Catalogue, Effect, Policy, Result, ToolInfo, Tools};
 
@@ -15,12 +16,16 @@ pub(crate) struct ToolsArgs {
     /// Print Markdown with whole descriptions and schemas, as for a model's prompt
     #[arg(long, conflicts_with = "json")]
     markdown: bool,
+    /// Print typed signatures for this language: a .pyi for python, a .d.ts for typescript
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["json", "markdown"])]
+    stubs: Option<String>,
     #[command(flatten)]
     policy: PolicyFlags,
 }
 
 impl ToolsArgs {
     pub fn execute(self, context: &Context) -> Result<Exit> {
+        let lean = self.stubs.as_deref().map(|id| Lean::new(id, 0)).transpose()?;
         let Settings { policy, tools, .. } = self.policy.settings()?;
         let listing = async { Ok(tools.catalogue(&policy).await) };
         let Some(catalogue) = context.block_on_with(&tools, listing)? else {
@@ -29,7 +34,11 @@ impl ToolsArgs {
         if context.json {
             console::json(&catalogue)?;
         } else {
-            console::out(if self.markdown { document(&catalogue) } else { table(&catalogue) })?;
+            console::out(match lean {
+                Some(lean) => lean.stubs(&catalogue)?,
+                None if self.markdown => document(&catalogue),
+                None => table(&catalogue),
+            })?;
             console::err(omissions(&catalogue, &tools, &policy));
         }
         Ok(Exit::passed(catalogue.unavailable.is_empty()))

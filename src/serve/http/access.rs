@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use axum::body::Body;
 use axum::http::request::Parts;
-use axum::http::{HeaderValue, Method, Request, Response, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, header};
 use futures_util::StreamExt;
 use hyper::body::Incoming;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
@@ -17,7 +17,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
 
-use super::Settings;
+use super::{Settings, cors};
 use crate::base::json::parsed_size;
 use crate::base::units::show_size;
 use crate::serve::Server;
@@ -86,12 +86,30 @@ impl AccessControl {
     }
 
     pub async fn answer(&self, request: Request<Incoming>) -> Response<Body> {
+        let origin = self.allowed_origin(request.headers()).await;
         let answered = match request.uri().path() {
+            "/mcp" | "/mcp/" if origin.is_some() && request.method() == Method::OPTIONS => {
+                Ok(cors::preflight(request.headers()))
+            }
             "/mcp" | "/mcp/" => self.admit(request).await,
             "/healthz" => self.check_health().await.map(|()| Response::new(Body::from("ok\n"))),
             _ => Err(HttpRefusal(StatusCode::NOT_FOUND, "MCP is served at /mcp".into())),
         };
-        answered.unwrap_or_else(HttpRefusal::into_response)
+        let mut response = answered.unwrap_or_else(HttpRefusal::into_response);
+        if let Some(origin) = origin {
+            cors::allow(origin, &mut response);
+        }
+        response
+    }
+
+    /// A request's `Origin`, if rmcp accepts it and the `Host`. It has no other way to be asked than
+    /// a request: one whose method it does not serve is refused for that only after those checks.
+    async fn allowed_origin(&self, headers: &HeaderMap) -> Option<HeaderValue> {
+        let origin = headers.get(header::ORIGIN)?;
+        let mut probe = Request::new(Body::empty());
+        (*probe.method_mut(), *probe.headers_mut()) = (Method::OPTIONS, headers.clone());
+        let status = self.protocol.handle(probe).await.status();
+        (status == StatusCode::METHOD_NOT_ALLOWED).then(|| origin.clone())
     }
 
     /// Fails while a new run would be refused.

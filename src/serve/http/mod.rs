@@ -1,6 +1,7 @@
 //! Serving many clients over Streamable HTTP: the socket and its connections.
 
 mod access;
+mod cors;
 
 use std::net::SocketAddr;
 use std::pin::pin;

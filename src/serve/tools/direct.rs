@@ -17,7 +17,7 @@ use crate::{Effect, Result, Strategy, ToolInfo};
 const MAX_NAME: usize = 64;
 
 pub(in crate::serve) async fn listing(request: &Request) -> Result<Vec<rmcp::model::Tool>> {
-    let output_schema = shapes::of_reply::<DirectCall>();
+    let output_schema = request.server.options.lean.is_none().then(shapes::of_reply::<DirectCall>);
     let listed = |(name, tool): (String, ToolInfo)| {
         let reads = tool.effect == Effect::Read;
         let schema = tool.input_schema.filter(|schema| schema["type"] == "object");

@@ -10,7 +10,6 @@ use serde_json::{Value, json};
 use super::{Reach, Reply, ServedTool};
 use crate::base::text::clip;
 use crate::front::lean::why_missing;
-use crate::language::Language;
 use crate::serve::Options;
 use crate::serve::capacity::Need;
 use crate::serve::cut::{self, size_within};
@@ -116,7 +115,14 @@ pub(in crate::serve) async fn catalogue(request: &Request) -> Result<Catalogue> 
 }
 
 async fn search(request: Request, args: Search) -> Result<Reply<Found>> {
-    let Catalogue { tools, unavailable } = catalogue(&request).await?;
+    let catalogue = catalogue(&request).await?;
+    if let Some(lean) = request.server.options.lean {
+        let (query, offset) = (args.query.unwrap_or_default(), args.offset.unwrap_or(0));
+        let found =
+            request.look_up(move |_| Ok(lean.search(&catalogue, &query, args.limit, offset)));
+        return found.await.map(Reply::Lean);
+    }
+    let Catalogue { tools, unavailable } = catalogue;
     let found = ranked(&tools, args.query.as_deref().unwrap_or_default());
     let page = found.iter().skip(args.offset.unwrap_or(0)).take(args.limit.unwrap_or(20));
     let page: Vec<_> = page.map(|tool| summary(tool)).collect();
@@ -125,9 +131,18 @@ async fn search(request: Request, args: Search) -> Result<Reply<Found>> {
 
 async fn describe(request: Request, args: Describe) -> Result<Reply<Described>> {
     let names = args.names.unwrap_or_default();
+    let language = request.server.options.language(args.language.as_deref())?;
+    if let Some(mut lean) = request.server.options.lean {
+        lean.language = language;
+        let catalogue = catalogue(&request).await?;
+        return request
+            .look_up(move |_| Ok(lean.describe(&catalogue, &names)))
+            .await
+            .map(Reply::Lean);
+    }
     let mut reply = Described::default();
     if args.primer.unwrap_or(names.is_empty()) {
-        reply.primer = Some(Language::chosen(args.language.as_deref())?.primer);
+        reply.primer = Some(language.primer);
     }
     if names.is_empty() {
         return Ok(Reply::ok(reply));

@@ -55,6 +55,12 @@ async fn get(request: Request, args: Arguments) -> Result<Reply<Found>> {
     let Some(run) = args.run else { return Ok(Reply::ok(history(&request))) };
     let (_, kept) = request.find(&run)?;
     let (path, offset) = (args.path.unwrap_or_default(), args.offset.unwrap_or_default());
+    if let Some(lean) = request.server.options.lean {
+        let page = request.look_up(move |request| {
+            lean.page(results::load(&request.server, &kept)?, &path, offset)
+        });
+        return page.await.map(Reply::Lean);
+    }
     let page = request.look_up(move |request| {
         let mut result = results::load(&request.server, &kept)?;
         if path.is_empty() && offset == 0 {

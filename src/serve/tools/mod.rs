@@ -6,10 +6,12 @@ mod discover;
 mod files;
 mod health;
 mod history;
+mod lean;
 mod missions;
 mod replies;
 mod script;
 mod shapes;
+mod skills;
 
 use futures_util::future::BoxFuture;
 use rmcp::model::{CallToolResponse, CallToolResult, ContentBlock, InputRequiredResult};
@@ -22,8 +24,9 @@ pub(super) use self::discover::{catalogue, ranked, summary};
 use super::inputs::json_in_a_string;
 use super::request::Request;
 use super::{Options, scenarios, to_json, wire};
+use crate::front::lean::{Shown, read_as_meant};
 use crate::schema::Schema;
-use crate::{Error, Mode, Result};
+use crate::{Diagnostic, Error, Mode, Result};
 
 /// Tools that are listed only if the operator asks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +61,8 @@ pub(super) enum Reply<T = Value> {
         value: T,
         failed: bool,
     },
+    /// Text and media, with no structured copy.
+    Lean(Shown),
     /// The client must ask its user, and call again.
     Ask(InputRequiredResult),
 }
@@ -70,6 +75,7 @@ impl<T: Serialize> Reply<T> {
     fn into_json(self) -> Reply {
         match self {
             Self::Done { value, failed } => Reply::Done { value: to_json(&value), failed },
+            Self::Lean(shown) => Reply::Lean(shown),
             Self::Ask(questions) => Reply::Ask(questions),
         }
     }
@@ -83,7 +89,26 @@ impl Reply {
                 Ok(value) => Ok(Reply::Done { value, failed }),
                 Err(cause) => Err(Error::host(format!("the stored result is damaged: {cause}"))),
             },
+            Self::Lean(shown) => Ok(Reply::Lean(shown)),
             Self::Ask(questions) => Ok(Reply::Ask(questions)),
+        }
+    }
+
+    fn warn(&mut self, warning: &Diagnostic) {
+        let add = |value: &mut Value| {
+            let mut warnings = value["warnings"].as_array().cloned().unwrap_or_default();
+            warnings.push(to_json(warning));
+            value["warnings"] = warnings.into();
+        };
+        match self {
+            Self::Done { value, .. } => add(value),
+            Self::Lean(shown) => {
+                if let Ok(mut value @ Value::Object(_)) = shown.text.parse() {
+                    add(&mut value);
+                    shown.text = value.to_string();
+                }
+            }
+            Self::Ask(_) => {}
         }
     }
 
@@ -94,6 +119,12 @@ impl Reply {
             Ok(Self::Done { value, failed: false }) => CallToolResult::structured(value).into(),
             Ok(Self::Done { value, failed: true }) => {
                 CallToolResult::structured_error(value).into()
+            }
+            Ok(Self::Lean(Shown { text, media, is_error })) => {
+                let mut content = vec![ContentBlock::text(text)];
+                content.extend(media.into_iter().map(|it| wire::<ContentBlock>(it.into_block())));
+                let result = if is_error { CallToolResult::error } else { CallToolResult::success };
+                result(content).into()
             }
             Ok(Self::Ask(questions)) => questions.into(),
             Err(error) => {
@@ -124,7 +155,9 @@ pub(super) struct ServedTool {
     description: String,
     reach: Reach,
     input: Schema,
-    output: Value,
+    /// What is listed in place of `input`.
+    listed_input: Option<Value>,
+    output: Option<Value>,
     function: Box<Function>,
 }
 
@@ -150,7 +183,8 @@ impl ServedTool {
             })
         });
         let (input, output) = (Schema::new(shapes::of_arguments::<A>()), shapes::of_reply::<R>());
-        Self { name, description: description.into(), reach, input, output, function }
+        let (description, output) = (description.into(), Some(output));
+        Self { name, description, reach, input, listed_input: None, output, function }
     }
 
     pub fn call(
@@ -158,18 +192,15 @@ impl ServedTool {
         request: Request,
         mut args: Map<String, Value>,
     ) -> BoxFuture<'_, Result<Reply>> {
-        // Some models must send every argument, and send null for those that they do not mean.
-        args.retain(|_, value| !value.is_null());
+        read_as_meant(&mut args, self.input.source());
         let warning = args.get("input").and_then(json_in_a_string);
         let args = Value::Object(args);
         Box::pin(async move {
             let valid = self.input.validate_arguments(&args);
             valid.map_err(|mistake| wrong_arguments(self.name, mistake))?;
             let mut reply = (self.function)(request, args).await?;
-            if let (Some(warning), Reply::Done { value, .. }) = (warning, &mut reply) {
-                let mut warnings = value["warnings"].as_array().cloned().unwrap_or_default();
-                warnings.push(to_json(&warning));
-                value["warnings"] = warnings.into();
+            if let Some(warning) = warning {
+                reply.warn(&warning);
             }
             Ok(reply)
         })
@@ -187,7 +218,7 @@ impl ServedTool {
         wire(json!({
             "name": self.name,
             "description": self.description,
-            "inputSchema": self.input.source(),
+            "inputSchema": self.listed_input.as_ref().unwrap_or(self.input.source()),
             "outputSchema": self.output,
             "annotations": {
                 "readOnlyHint": read_only,
@@ -218,6 +249,10 @@ impl Registry {
             }
         }
         entries.extend(options.scenarios.as_ref().map(|_| scenarios::submit_tool()));
+        entries.extend((!options.skills.is_empty()).then(|| skills::tool(&options.skills)));
+        if let Some(views) = options.lean {
+            lean::shorten(&mut entries, views, options);
+        }
         let listing = entries.iter().map(|entry| entry.listed(options)).collect();
         Self { entries, listing }
     }

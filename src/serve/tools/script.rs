@@ -9,7 +9,6 @@ use serde_json::{Map, Value};
 use super::replies::RunReport;
 use super::shapes::{self, InSession};
 use super::{Reach, Reply, ServedTool};
-use crate::language::Language;
 use crate::serve::approval::{self, Answers};
 use crate::serve::request::Request;
 use crate::serve::resources::PRIMER;
@@ -69,7 +68,8 @@ async fn run(request: Request, args: Arguments) -> Result<Reply<RunReport>> {
     let Arguments { script, language, resume, common } = args;
     match (script.filter(|script| !script.trim().is_empty()), resume) {
         (Some(script), None) => {
-            let script = Strategy::in_language(Language::chosen(language.as_deref())?, &script);
+            let language = request.server.options.language(language.as_deref())?;
+            let script = Strategy::in_language(language, &script);
             runs::start(&request, common.order(script)).await?.typed()
         }
         (None, Some(run)) if common.is_empty() => {
@@ -78,8 +78,10 @@ async fn run(request: Request, args: Arguments) -> Result<Reply<RunReport>> {
         }
         (_, Some(_)) => Err(Error::invalid("a run goes on as it was started")
             .with_help("give `resume` alone, or leave it out to start another")),
-        (None, None) => Err(Error::invalid("`script` is missing or empty")
-            .with_help("give Rhai source, such as {\"script\": \"1 + 1\"}")),
+        (None, None) => Err(Error::invalid("`script` is missing or empty").with_help(format!(
+            "give {} source, such as {{\"script\": \"1 + 1\"}}",
+            request.server.options.own_language().title
+        ))),
     }
 }
 

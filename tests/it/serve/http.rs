@@ -75,6 +75,33 @@ fn host_and_origin_are_checked() {
 }
 
 #[test]
+fn a_browser_is_let_through_from_an_allowed_origin_alone() {
+    let home = Home::new();
+    home.write("token", TOKEN);
+    let flags = ["--allow-origin", "https://app.example:443", "--token-file", "token"];
+    let server = Listening::start(&home, &flags);
+    for (origin, is_allowed) in [("https://app.example", true), ("https://other.example", false)] {
+        let preflight = server.http.request(reqwest::Method::OPTIONS, &server.url);
+        let preflight = preflight.header("access-control-request-headers", "authorization");
+        let list = || server.stranger(NEWEST).prepare("tools/list", json!({}));
+        for (request, status) in [(preflight, 204), (list(), 401), (list().bearer_auth(TOKEN), 200)]
+        {
+            let response = request.header("origin", origin).send().unwrap();
+            let header = |name| response.headers().get(name).map(|value| value.to_str().unwrap());
+            assert_eq!(header("access-control-allow-origin"), is_allowed.then_some(origin));
+            if is_allowed {
+                assert_eq!(response.status(), status);
+                assert_says(header("access-control-expose-headers").unwrap(), "mcp-session-id");
+                let allowed = header("access-control-allow-headers");
+                assert_eq!(allowed, (status == 204).then_some("authorization"));
+            } else {
+                assert!(response.status().is_client_error());
+            }
+        }
+    }
+}
+
+#[test]
 fn bodies_and_sessions_are_capped() {
     let home = Home::new();
     let server = Listening::start(&home, &["--max-body", "4KiB", "--max-sessions", "2"]);
