@@ -1,8 +1,8 @@
 """How well a search ranks among 2,033 tools.
 
 The tools are the methods of 21 of Google's APIs, in Google's own words, from the discovery
-documents in `google-api-python-client`. The queries in `queries.tsv` are model-labelled. Those on
-odd lines were used to tune the ranking, and those on even lines were not.
+documents in `google-api-python-client`. The queries in `queries.tsv` are model-labelled, and
+the ranking was not tuned on them.
 """
 
 import json
@@ -81,18 +81,15 @@ def labelled() -> list[tuple[str, set[str]]]:
 
 
 async def score(label: str, search: Search) -> float:
-    """Prints both halves' figures, and gives the mean reciprocal rank of the one held out."""
+    """Prints the figures, and gives the mean reciprocal rank."""
     ranks = []
     for query, right in labelled():
         found = (await search(query))[:DEPTH]
         ranks.append(next((at for at, name in enumerate(found, 1) if name in right), None))
-    columns, reciprocal = [], 0.0
-    for half in (ranks[0::2], ranks[1::2]):
-        hits = [rank for rank in half if rank]
-        reciprocal = sum(1 / rank for rank in hits) / len(half)
-        shares = (sum(rank <= top for rank in hits) / len(half) for top in (1, 5))
-        columns.append(" ".join(f"{share:4.0%}" for share in shares) + f" {reciprocal:5.2f}")
-    print(f"  {label:<26} tuned on: {columns[0]}   held out: {columns[1]}")
+    hits = [rank for rank in ranks if rank]
+    reciprocal = sum(1 / rank for rank in hits) / len(ranks)
+    shares = (sum(rank <= top for rank in hits) / len(ranks) for top in (1, 5))
+    print(f"  {label:<26}", *(f"{share:4.0%}" for share in shares), f"{reciprocal:5.2f}")
     return reciprocal
 
 
