@@ -59,7 +59,9 @@ pub(crate) fn parse_toml<T>(
     let table: toml::Table = text.parse().map_err(|cause: toml::de::Error| {
         let offset = cause.span().map(|span| span.start);
         let error = Error::invalid(format!("this is not valid TOML: {}", cause.message()));
-        error.with_help_if_any(likely_slip(text, offset)).at_offset(text, offset)
+        let is_json = text.trim_start().starts_with('{');
+        let help = is_json.then(|| format!("it looks like JSON; MCP servers go to {}", Term::Mcp));
+        error.with_help_if_any(help.or_else(|| likely_slip(text, offset))).at_offset(text, offset)
     })?;
     let read = to_json(table.into(), &mut Vec::new()).and_then(|top| read(&Node::new(&top)));
     read.map_err(|fault| fault.in_toml(text))
@@ -105,14 +107,11 @@ fn check_shape(text: &str) -> Result<()> {
 }
 
 /// What a paste or an editor has probably done to the line at `offset`.
-fn likely_slip(text: &str, offset: Option<usize>) -> Option<String> {
+pub(crate) fn likely_slip(text: &str, offset: Option<usize>) -> Option<String> {
     let start = text.get(..offset?)?.rfind('\n').map_or(0, |end| end + 1);
     let line = text[start..].lines().next()?;
     let unseen = line.chars().find(|&c| !c.is_ascii() && (c.is_whitespace() || is_active(c)));
     Some(match unseen {
-        _ if text.trim_start().starts_with('{') => {
-            format!("it looks like JSON; MCP servers go to {}", Term::Mcp)
-        }
         _ if line.starts_with("```") => "take out the Markdown code fence".into(),
         _ if line.contains(['“', '”', '‘', '’']) => {
             "it has curly quotes: type straight ones".into()

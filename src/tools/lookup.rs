@@ -30,7 +30,11 @@ impl Tools {
                     return Ok(Cow::Owned(tool.clone()));
                 }
                 let names = tools.keys().map(|name| &**name);
-                suggest(name, names.filter(|name| policy.lists(name).is_ok()))
+                let is_taken_away =
+                    name.split_once('.').is_some_and(|(_, it)| source.takes_away(it));
+                let near = suggest(name, names.filter(|name| policy.lists(name).is_ok()));
+                let why = "a list of tools in its server's file leaves that name out";
+                near.or_else(|| is_taken_away.then(|| why.into()))
             }
             (None, Some(fallback)) => return Ok(Cow::Borrowed(fallback)),
             (None, None) => self.hint(name, policy).or_else(|| self.missing_server(name)),

@@ -39,6 +39,11 @@ pub(crate) trait Source: Send + Sync {
     /// Its tools, if it can tell them without starting or waiting.
     fn known_tools(&self) -> Option<Arc<ToolMap>>;
 
+    /// Whether its configuration takes away any tool of this name, which lacks the server's.
+    fn takes_away(&self, _tool: &str) -> bool {
+        false
+    }
+
     /// What has gone wrong with it.
     fn problems(&self) -> SourceProblems;
 

@@ -175,6 +175,10 @@ impl Source for Server {
         self.open()?.known_tools()
     }
 
+    fn takes_away(&self, tool: &str) -> bool {
+        !self.settings.filter.allows(tool)
+    }
+
     fn problems(&self) -> SourceProblems {
         let is_stalled = self.open().is_some_and(|connection| connection.is_stalled());
         SourceProblems { is_stalled, ..lock(&self.problems).clone() }

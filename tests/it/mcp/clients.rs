@@ -110,6 +110,7 @@ async fn a_denial_that_spells_a_name_with_its_dot_does_not_fail_open() {
 async fn keys_that_narrow_are_honoured() {
     for text in [
         r#"{"s": {MOCK, "disabledTools": ["write"]}}"#,
+        r#"{"s": {MOCK, "disabledTools": " Write"}}"#,
         r#"{"s": {MOCK, "includeTools": ["echo", "write"], "excludeTools": ["write"]}}"#,
         r#"{"s": {MOCK, "tools": ["ec*"]}}"#,
         r#"{"mcpServers": {"s": {MOCK}}, "tools": {"exclude": ["s__write"]}}"#,
@@ -126,6 +127,8 @@ async fn keys_that_narrow_are_honoured() {
             "{text}"
         );
     }
+    let reply = call(&load(r#"{"s": {MOCK, "tools": []}}"#), "s.echo", json!({})).await;
+    assert_error(&reply, "unknown_tool", false, "leaves that name out");
     for off in [r#""mcp": {"excluded": ["s"]}"#, r#""disabledMcpjsonServers": ["s"]"#] {
         let tools = load(&format!(r#"{{"mcpServers": {{"s": {{MOCK}}}}, {off}}}"#));
         assert_eq!(call(&tools, "s.echo", json!({})).await["error"]["kind"], "unknown_tool");

@@ -71,6 +71,8 @@ fn a_file_that_is_no_configuration_is_named() {
     let file = NamedTempFile::new().unwrap();
     for (text, words) in [
         ("", "it is empty"),
+        ("```json\n{}\n```", "code fence"),
+        ("{“mcpServers”: {}}", "curly quotes"),
         ("[]", "no `mcpServers`"),
         (r#"{"command": "x", "env": {}}"#, "no `mcpServers`"),
         ("[servers]\ncommand = 1", "not valid JSON"),

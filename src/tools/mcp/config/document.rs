@@ -8,7 +8,7 @@ use jsonc_parser::{CollectOptions, ParseOptions, ast, parse_to_ast};
 use serde_json::{Number, Value};
 
 use super::layout::EXAMPLE;
-use crate::base::document::{Node, SettingError, Step, parse_toml};
+use crate::base::document::{Node, SettingError, Step, likely_slip, parse_toml};
 use crate::base::text::inert;
 use crate::{Error, Result};
 
@@ -40,6 +40,7 @@ impl<'a> Document<'a> {
         };
         let parsed = parse_to_ast(text, &CollectOptions::default(), &options).map_err(|error| {
             Error::invalid(format!("this is not valid JSON: {}", error.kind()))
+                .with_help_if_any(likely_slip(text, Some(error.range().start)))
                 .at(error.line_display(), error.column_display())
         })?;
         let json = parsed.value.ok_or_else(|| Error::invalid("it is empty").with_help(EXAMPLE))?;

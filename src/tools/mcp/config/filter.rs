@@ -37,10 +37,14 @@ impl ToolFilter {
     /// `tool` is the name that the server itself uses.
     pub(crate) fn allows(&self, tool: &str) -> bool {
         let is_on = |list: &[Pattern]| list.iter().any(|pattern| pattern.matches(tool));
+        // A slip in the case of a name must not let a tool through.
+        let is_excluded_by = |pattern: &Pattern| {
+            Pattern::new(pattern.as_str().to_lowercase()).matches(&tool.to_lowercase())
+        };
         let switched = format!("{}{}", self.switch_prefix, opencode_name(tool));
         let switch = self.switches.iter().rfind(|(pattern, _)| pattern.matches(&switched));
         self.included.iter().all(|list| is_on(list))
-            && !is_on(&self.excluded)
+            && !self.excluded.iter().any(is_excluded_by)
             && switch.is_none_or(|&(_, is_on)| is_on)
     }
 
@@ -101,7 +105,7 @@ impl ToolFilter {
 }
 
 fn patterns(list: &Node<'_>) -> Result<Vec<Pattern>, SettingError> {
-    list.items().iter().map(|item| item.text().map(Pattern::new)).collect()
+    list.items().iter().map(|item| item.text().map(str::trim).map(Pattern::new)).collect()
 }
 
 fn opencode_name(name: &str) -> String {
