@@ -269,9 +269,14 @@ fn the_cause_of_a_crash_at_the_start_is_shown_by_every_command() {
     home.write("crash.py", crash);
     home.write("mcp.json", r#"{"s": {"command": "python3", "args": ["crash.py"]}}"#);
     home.write("main.rhai", r#"tool("s.echo")"#);
-    for verb in ["run", "chaos"] {
-        let mut command = home.command([verb, "main.rhai", "--mcp", "mcp.json", "--allow", "s.*"]);
-        let said = Ran::from(command.output().unwrap()).stderr;
+    let criterion = "[[criteria]]\nid = 'v'\nkind = 'validator'\nstrategy = 'main.rhai'";
+    let budget = "[budget]\nattempts = 1";
+    home.write("m.toml", format!("objective = 'x'\nstrategy = 'main.rhai'\n{budget}\n{criterion}"));
+    for words in ["run main.rhai", "chaos main.rhai", "mission run m.toml"] {
+        let mut command = home.command(words.split(' '));
+        command.args(["--mcp", "mcp.json", "--allow", "s.*"]);
+        let ran = Ran::from(command.output().unwrap());
+        let said = [ran.stdout, ran.stderr].concat();
         assert!(said.contains("its last output: KeyError: 'the cause'"), "{said}");
     }
 }

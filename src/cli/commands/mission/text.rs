@@ -19,7 +19,7 @@ pub(super) fn update(update: Update<'_>) -> String {
         }
         Update::Attempt(attempt) => layout::table("", &[attempt_row(attempt)]),
         Update::Revision { attempt, outcome, error } => {
-            let why = error.map(|why| format!(": {}", clip(why, 160))).unwrap_or_default();
+            let why = error.map(|why| format!(": {}", clip(why, 400))).unwrap_or_default();
             format!("model for attempt {attempt}  {outcome}{}\n", inert(&why))
         }
     }
@@ -49,7 +49,7 @@ pub(super) fn summary(status: &Status, flags: &str) -> String {
 fn sections(status: &Status, attempts: &[[String; 4]], flags: &str) -> String {
     let criteria = status.criteria.iter().map(|finding| {
         let id = format!("{}{}", finding.id, if finding.required { "" } else { " (optional)" });
-        [finding.verdict.as_str().into(), id, clip(&finding.detail, 200).into()]
+        [finding.verdict.as_str().into(), id, clip(&finding.detail, 400).into()]
     });
     let children = status.children.iter().map(|child| {
         let name = format!("child {} v{}", child.mission_id, child.version);
