@@ -20,6 +20,8 @@ pub(crate) use self::calls::Waited;
 pub(crate) use self::files::RunFiles;
 use self::logs::Log;
 pub(crate) use self::logs::Standard;
+#[cfg(feature = "component")]
+pub(crate) use self::logs::Stream;
 pub(crate) use self::notes::{LiteralCall, Notes};
 pub(crate) use self::recorded_files::{FilePlayback, FileRecording};
 use crate::base::json;
@@ -31,6 +33,8 @@ use crate::{Diagnostic, Limits, Outcome, Usage};
 
 /// How long a guest that lives in host calls, which cost no fuel, may keep its thread.
 const TURN: Duration = Duration::from_millis(1);
+/// How much randomness is made between two looks at the deadline.
+const RANDOM_CHUNK: usize = 1 << 20;
 
 pub(crate) struct Host {
     pub start: Arc<Start>,
@@ -114,6 +118,15 @@ impl Host {
         let mut key = [0; 32];
         key[..8].copy_from_slice(&self.start.seed.to_le_bytes());
         self.random.get_or_insert_with(|| Box::new(ChaCha20Rng::from_seed(key))).fill_bytes(buffer);
+    }
+
+    /// As [`fill_random`](Self::fill_random), for a buffer of any size.
+    pub async fn fill_random_in_turns(&mut self, buffer: &mut [u8]) -> Result<(), Stop> {
+        for chunk in buffer.chunks_mut(RANDOM_CHUNK) {
+            self.fill_random(chunk);
+            self.after_call().await?;
+        }
+        Ok(())
     }
 
     /// Sums up a run that `stop` ended. The sandbox's share of `usage` is given.

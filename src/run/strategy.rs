@@ -47,7 +47,7 @@ impl Strategy {
         Self::in_language(&crate::language::TYPESCRIPT, source)
     }
 
-    /// A WASI preview 1 command, as binary or as text.
+    /// A WASI command, as binary or as text: a preview 1 module, or a 0.2 component.
     pub fn wasm(module: impl Into<Vec<u8>>) -> Self {
         Self::new("module.wasm", Module::new(module.into()), None)
     }

@@ -40,11 +40,7 @@ pub(super) fn split<'a>(caller: &'a mut Caller<'_, Guest>) -> (Memory<'a>, &'a m
     if caller.data().memory.is_none() {
         caller.data_mut().memory = caller.get_export("memory").and_then(Extern::into_memory);
     }
-    if caller.data().host.tape.clock.is_virtual() {
-        let host = &caller.data().host;
-        let given = host.limits().fuel.ceiling().unwrap_or(u64::MAX);
-        host.tape.clock.set_fuel(given.saturating_sub(caller.get_fuel().unwrap_or_default()));
-    }
+    caller.data().advance_virtual_clock(|| caller.get_fuel());
     let (bytes, guest) = match caller.data().memory {
         Some(memory) => memory.data_and_store_mut(caller),
         None => (&mut [][..], caller.data_mut()),

@@ -21,18 +21,16 @@ pub(crate) const HELPER_ARGUMENT: &str = "__compile";
 /// The helper's exit status for a module that is at fault. Its stderr is then a `Diagnostic`.
 pub(super) const INVALID: u8 = 2;
 
-const COMPONENT: &str = "the module is a component, not a core module";
 pub(super) const HOW_TO_BUILD: &str = "build a WASI preview 1 command: `strategy build DIR`, \
     `cargo build --target wasm32-wasip1` on a binary crate, or `clang --target=wasm32-wasi`";
 const LEGACY_EXCEPTIONS: &str = "it has the old encoding of exceptions: compile it with \
     `-mllvm -wasm-use-legacy-eh=false`, or convert it with `wasm-opt --translate-to-exnref`";
 
-/// Says what a file is, if its first bytes show that it is no core module. Parses nothing.
+/// Says what a file is, if its first bytes show that it is not WebAssembly. Parses nothing.
 pub(super) fn sniff(bytes: &[u8]) -> Result<()> {
     let what = match bytes {
         _ if bytes.len() as u64 > MAX_MODULE_BYTES => "the module is larger than 128 MiB",
         _ if bytes.trim_ascii_start().is_empty() => "the file is empty",
-        [0, b'a', b's', b'm', _, _, 1, 0, ..] => COMPONENT,
         [0, b'a', b's', b'm', ..] => return Ok(()),
         _ if matches!(bytes.trim_ascii_start(), [b'(' | b';', ..]) => return Ok(()),
         [0x7F, b'E', b'L', b'F', ..] | [b'M', b'Z', ..] | [0xCF, 0xFA, 0xED, 0xFE, ..] => {
@@ -95,7 +93,11 @@ pub(super) fn precompile(engine: &Engine, module: &[u8]) -> Result<Vec<u8>> {
     let module = unpack(module)?;
     let binary = if module.starts_with(b"\0asm") { module } else { assemble(&module)?.into() };
     if Parser::is_component(&binary) {
-        return Err(Error::invalid(COMPONENT).with_help(HOW_TO_BUILD));
+        #[cfg(feature = "component")]
+        return super::component::precompile(engine, &binary);
+        #[cfg(not(feature = "component"))]
+        return Err(Error::invalid("this is a component, and this build runs only core modules")
+            .with_help(format!("turn on the cargo feature `component`, or {HOW_TO_BUILD}")));
     }
     let compile = || {
         wasmtime::Module::validate(engine, &binary)?;

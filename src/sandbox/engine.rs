@@ -32,9 +32,11 @@ pub(super) fn pooled(slots: u32) -> Option<Engine> {
         return None;
     }
     let mut pool = PoolingAllocationConfig::new();
-    pool.total_core_instances(slots).total_tables(slots).total_stacks(slots);
+    pool.total_tables(slots).total_stacks(slots);
     // A guest that throws exceptions keeps them in a heap, which takes the place of a memory.
     pool.total_gc_heaps(slots).total_memories(slots.saturating_mul(2));
+    // Instances are only counted, and a component makes many.
+    pool.total_core_instances(u32::MAX).total_component_instances(u32::MAX);
     pool.table_elements(MAX_TABLE_ELEMENTS);
     // Resetting the few pages that a run dirtied is far cheaper than faulting them in again, but
     // only if the kernel can say which they are.

@@ -5,8 +5,9 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use tokio::sync::OwnedSemaphorePermit;
-use wasmtime::{InstancePre, Memory, Store};
+use wasmtime::{Memory, Store};
 
+use super::code::Linked;
 use super::meter::{MemoryBudget, Meter};
 use super::trap;
 use crate::base::outcome::Stop;
@@ -20,12 +21,24 @@ const FUEL_PER_TURN: u64 = 1_000_000;
 pub(super) struct Guest {
     pub host: Host,
     pub memory: Option<Memory>,
+    #[cfg(feature = "component")]
+    pub component: Option<Box<super::component::ComponentState>>,
     meter: Meter,
+}
+
+impl Guest {
+    /// A virtual clock runs on the fuel that the guest has used.
+    pub fn advance_virtual_clock(&self, fuel_left: impl FnOnce() -> wasmtime::Result<u64>) {
+        if self.host.tape.clock.is_virtual() {
+            let given = self.host.limits().fuel.ceiling().unwrap_or(u64::MAX);
+            self.host.tape.clock.set_fuel(given.saturating_sub(fuel_left().unwrap_or_default()));
+        }
+    }
 }
 
 /// A place to run one guest.
 pub(crate) struct InstanceSlot {
-    pub(super) linked: Arc<InstancePre<Guest>>,
+    pub(super) linked: Arc<Linked>,
     pub(super) memory: Option<Arc<dyn MemoryBudget>>,
     /// Whether the module imports `call_start`.
     pub starts_calls: bool,
@@ -44,15 +57,21 @@ pub(crate) struct Instance {
 impl InstanceSlot {
     /// Refuses a module that could not start under the memory limit.
     pub(crate) fn admit(&self, limit: Limit<u64>) -> Result<(), Stop> {
-        Meter::admit(self.linked.module(), limit)
+        Meter::admit(&self.linked.needs(), limit)
     }
 }
 
 impl Instance {
     pub fn new(slot: InstanceSlot, host: Host) -> Self {
         let meter = Meter::new(host.limits().memory, slot.memory.clone());
-        let mut store =
-            Store::new(slot.linked.module().engine(), Guest { host, memory: None, meter });
+        let guest = Guest {
+            host,
+            memory: None,
+            #[cfg(feature = "component")]
+            component: None,
+            meter,
+        };
+        let mut store = Store::new(slot.linked.engine(), guest);
         store.limiter(|guest| &mut guest.meter);
         store.fuel_async_yield_interval(Some(FUEL_PER_TURN)).expect("the engine meters fuel");
         let mut instance = Self { store, fuel: 0, returned: None, slot };
@@ -76,7 +95,7 @@ impl Instance {
         &mut self.store.data_mut().host
     }
 
-    /// Runs the export `entry`. Dropping the future stops the guest where it is.
+    /// Runs a module's export `entry`, or a component's `run`. Dropping the future stops the guest where it is.
     pub async fn run(&mut self, entry: &str) -> Stop {
         // On a virtual clock, calls move only when the guest waits, or runs would not repeat.
         let polls_calls = self.slot.starts_calls && !self.host().tape.clock.is_virtual();
@@ -117,9 +136,14 @@ impl Instance {
         self.host().tape.settle()?;
         let limits = *self.host().limits();
         limits.check_message("the input", self.host().start.input.get().len())?;
-        let instance = match earlier {
-            Some(instance) => instance,
-            None => self.slot.linked.instantiate_async(&mut self.store).await?,
+        let instance = match (earlier, &*self.slot.linked) {
+            (Some(instance), _) => instance,
+            (None, Linked::Module(module)) => module.instantiate_async(&mut self.store).await?,
+            // Boxed, so that the future of a module's run is no larger for it.
+            #[cfg(feature = "component")]
+            (None, Linked::Component(component)) => {
+                return Box::pin(component.run(&mut self.store)).await;
+            }
         };
         let entry = instance.get_typed_func::<(), ()>(&mut self.store, entry)?;
         entry.call_async(&mut self.store, ()).await?;

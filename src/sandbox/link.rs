@@ -3,6 +3,7 @@
 use wasmtime::{Engine, ExternType, InstancePre, Linker, Module, UnknownImportError};
 
 use super::cache::CacheFile;
+use super::code::{Compiled, Linked};
 use super::compile::HOW_TO_BUILD;
 use super::{Guest, abi, wasi};
 use crate::base::text::clip;
@@ -12,6 +13,9 @@ use crate::{Error, Result};
 pub(super) struct LinkedEngine {
     pub engine: Engine,
     linker: Linker<Guest>,
+    /// Made for the first component, so that no other guest waits for it.
+    #[cfg(feature = "component")]
+    components: super::component::LazyLinker,
 }
 
 impl LinkedEngine {
@@ -19,15 +23,29 @@ impl LinkedEngine {
         let mut linker = Linker::new(&engine);
         abi::link(&mut linker)?;
         wasi::link(&mut linker)?;
-        Ok(Self { engine, linker })
+        Ok(Self {
+            engine,
+            linker,
+            #[cfg(feature = "component")]
+            components: Default::default(),
+        })
     }
 
     /// Loads native code that our own compiler made. It fails if the code is for another engine.
     #[allow(unsafe_code)]
-    pub fn load(&self, code: &[u8]) -> wasmtime::Result<Module> {
+    pub fn load(&self, code: &[u8]) -> wasmtime::Result<Compiled> {
         // SAFETY: `code` comes from our compiler, by way of a pipe or of the checksummed cache in a
         // folder that only this user or root can write. A guest's bytes never get here.
-        unsafe { Module::deserialize(&self.engine, code) }
+        unsafe {
+            match Engine::detect_precompiled(code) {
+                #[cfg(feature = "component")]
+                Some(wasmtime::Precompiled::Component) => {
+                    let loaded = wasmtime::component::Component::deserialize(&self.engine, code);
+                    loaded.map(Compiled::Component)
+                }
+                _ => Module::deserialize(&self.engine, code).map(Compiled::Module),
+            }
+        }
     }
 
     /// As [`load`](Self::load), but maps the cache's file, which is much quicker than copying it.
@@ -37,7 +55,17 @@ impl LinkedEngine {
         unsafe { Module::deserialize_open_file(&self.engine, entry.file.try_clone()?) }
     }
 
-    pub fn link(&self, module: &Module) -> Result<InstancePre<Guest>> {
+    pub fn link(&self, compiled: &Compiled) -> Result<Linked> {
+        match compiled {
+            Compiled::Module(module) => self.link_module(module).map(Linked::Module),
+            #[cfg(feature = "component")]
+            Compiled::Component(component) => {
+                self.components.link(component).map(Linked::Component)
+            }
+        }
+    }
+
+    fn link_module(&self, module: &Module) -> Result<InstancePre<Guest>> {
         let bindgen =
             |name: &str| name.contains("wbindgen") || name == "wbg" || name.ends_with("_bg.js");
         if module.imports().any(|import| bindgen(import.module()) || bindgen(import.name())) {

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
-use wasmtime::{Module, ResourceLimiter};
+use wasmtime::{ResourceLimiter, ResourcesRequired};
 
 use crate::base::outcome::Stop;
 use crate::base::remedy::Remedy;
@@ -46,8 +46,7 @@ impl Meter {
     }
 
     /// Refuses a module that could not even start under `limit`, and names what it needs.
-    pub fn admit(module: &Module, limit: Limit<u64>) -> Result<(), Stop> {
-        let needs = module.resources_required();
+    pub fn admit(needs: &ResourcesRequired, limit: Limit<u64>) -> Result<(), Stop> {
         let least = needs.max_initial_memory_size.unwrap_or(0) * PAGE_BYTES
             + needs.max_initial_table_size.unwrap_or(0) * ELEMENT_BYTES;
         let Some(ceiling) = limit.exceeded_by(least) else { return Ok(()) };

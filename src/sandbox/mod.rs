@@ -1,9 +1,12 @@
-//! The only code that names wasmtime: compiling, caching, limits, the ABI and WASI.
+//! The only code that names wasmtime: compiling, caching, limits, the ABI, WASI and components.
 
 mod abi;
 mod cache;
 mod call;
+mod code;
 mod compile;
+#[cfg(feature = "component")]
+mod component;
 mod engine;
 mod helper;
 mod instance;
@@ -19,9 +22,9 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use tokio::sync::{OnceCell, Semaphore};
 use tracing::Instrument;
-use wasmtime::InstancePre;
 
 pub(crate) use self::cache::Cache;
+use self::code::{Compiled, Linked};
 use self::instance::Guest;
 pub(crate) use self::instance::{Instance, InstanceSlot};
 use self::link::LinkedEngine;
@@ -53,17 +56,17 @@ struct Loaded {
     uses: u64,
 }
 
-/// A compiled module that meets the ABI.
+/// A compiled module or component that meets the ABI.
 struct Code {
     /// `None` without a pool, or if the module does not fit its slots.
-    pooled: Option<Arc<InstancePre<Guest>>>,
+    pooled: Option<Arc<Linked>>,
     /// Linked only when it is needed, if there is a pool.
-    plain: OnceLock<Result<Arc<InstancePre<Guest>>>>,
+    plain: OnceLock<Result<Arc<Linked>>>,
     starts_calls: OnceLock<bool>,
 }
 
 impl Code {
-    fn plain(linked: Arc<InstancePre<Guest>>) -> Self {
+    fn plain(linked: Arc<Linked>) -> Self {
         Self { pooled: None, plain: OnceLock::from(Ok(linked)), starts_calls: OnceLock::new() }
     }
 }
@@ -101,16 +104,18 @@ impl Sandbox {
         let cell = self.cell(&executable.module.hash);
         let code = cell.get_or_try_init(|| Box::pin(self.prepare(executable, watcher))).await?;
         let permit =
-            self.pool.as_ref().and_then(|(_, slots)| slots.clone().try_acquire_owned().ok());
+            self.pool.as_ref().zip(code.pooled.as_ref()).and_then(|((_, slots), pooled)| {
+                slots.clone().try_acquire_many_owned(pooled.slots()).ok()
+            });
         let (linked, permit) = match (&code.pooled, permit) {
             (Some(pooled), permit @ Some(_)) => (Arc::clone(pooled), permit),
             _ => (code.plain.get_or_init(|| self.unpool(code)).clone()?, None),
         };
-        let starts_calls = *code.starts_calls.get_or_init(|| abi::starts_calls(linked.module()));
+        let starts_calls = *code.starts_calls.get_or_init(|| linked.starts_calls());
         let slot =
             InstanceSlot { linked, starts_calls, memory: self.memory.clone(), _permit: permit };
         if executable.interprets.is_none() {
-            link::refuse_private_imports(slot.linked.module())?;
+            slot.linked.refuse_private_imports()?;
         }
         Ok(slot)
     }
@@ -160,11 +165,13 @@ impl Sandbox {
         self.load(&native)
     }
 
-    /// A host without a pool is short-lived, and maps the entry if its disk allows. One with a pool
+    /// A host without a pool is short-lived, and maps a module if its disk allows. One with a pool
     /// takes a copy, which nothing that befalls the cache can harm.
     fn load_entry(&self, entry: &cache::CacheFile) -> Option<Result<Code>> {
         match self.pool.is_none().then(|| self.plain.map(entry)) {
-            Some(Ok(module)) => Some(self.plain.link(&module).map(Arc::new).map(Code::plain)),
+            Some(Ok(module)) => {
+                Some(self.plain.link(&Compiled::Module(module)).map(Arc::new).map(Code::plain))
+            }
             _ => entry.read().ok().map(|native| self.load(&native)),
         }
     }
@@ -172,10 +179,10 @@ impl Sandbox {
     /// Loads and links code: for the pool, if it fits there.
     fn load(&self, native: &[u8]) -> Result<Code> {
         if let Some((pool, _)) = &self.pool
-            && let Ok(module) = pool.load(native)
+            && let Ok(compiled) = pool.load(native)
         {
             return Ok(Code {
-                pooled: Some(Arc::new(pool.link(&module)?)),
+                pooled: Some(Arc::new(pool.link(&compiled)?)),
                 plain: OnceLock::new(),
                 starts_calls: OnceLock::new(),
             });
@@ -183,14 +190,14 @@ impl Sandbox {
         self.load_plain(native).map(Code::plain)
     }
 
-    fn load_plain(&self, native: &[u8]) -> Result<Arc<InstancePre<Guest>>> {
+    fn load_plain(&self, native: &[u8]) -> Result<Arc<Linked>> {
         self.plain.link(&self.plain.load(native).map_err(broken)?).map(Arc::new)
     }
 
     /// The same code again, for a run that finds the pool full.
-    fn unpool(&self, code: &Code) -> Result<Arc<InstancePre<Guest>>> {
+    fn unpool(&self, code: &Code) -> Result<Arc<Linked>> {
         let pooled = code.pooled.as_ref().expect("code is linked for one engine from the start");
-        self.load_plain(&pooled.module().serialize().map_err(broken)?)
+        self.load_plain(&pooled.serialize().map_err(broken)?)
     }
 }
 

@@ -14,18 +14,18 @@ use wasmtime::Linker;
 use super::Guest;
 use super::call::Returned;
 use crate::base::outcome::Stop;
-use crate::files::{Action, Errno, FileReply, Stat};
+use crate::files::{Action, Errno, FileReply, MAX_PATH, Stat};
 use crate::host::Host;
 
 pub(super) const MODULE: &str = "wasi_snapshot_preview1";
 
 /// Why a WASI call did not succeed: an error for the guest, or the end of it.
-enum WasiError {
+pub(super) enum WasiError {
     Errno(Errno),
     Stop(Stop),
 }
 
-type Wasi<T = ()> = Result<T, WasiError>;
+pub(super) type Wasi<T = ()> = Result<T, WasiError>;
 
 impl From<Errno> for WasiError {
     fn from(errno: Errno) -> Self {
@@ -60,8 +60,17 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     time::link(linker)
 }
 
+/// A path that a guest gave, if it could name a file.
+pub(super) fn checked_path(bytes: &[u8]) -> Wasi<String> {
+    match bytes {
+        _ if bytes.len() > MAX_PATH => Err(Errno::Nametoolong.into()),
+        _ if bytes.contains(&0) => Err(Errno::Inval.into()),
+        _ => Ok(str::from_utf8(bytes).map_err(|_| Errno::Ilseq)?.to_owned()),
+    }
+}
+
 /// Has the host do something to descriptor `fd`, or to `name` beneath it.
-async fn perform(
+pub(super) async fn perform(
     host: &mut Host,
     fd: u32,
     name: Option<String>,
@@ -73,13 +82,18 @@ async fn perform(
     reply.errno().map_or(Ok(reply), |errno| Err(errno.into()))
 }
 
-async fn stat(host: &mut Host, fd: u32, name: Option<String>, follow: bool) -> Wasi<Stat> {
+pub(super) async fn stat(
+    host: &mut Host,
+    fd: u32,
+    name: Option<String>,
+    follow: bool,
+) -> Wasi<Stat> {
     match perform(host, fd, name, Action::Stat { follow }).await? {
         FileReply::Stat(stat) => Ok(stat),
         _ => Err(unexpected()),
     }
 }
 
-fn unexpected() -> WasiError {
+pub(super) fn unexpected() -> WasiError {
     Stop::host_error("a file operation got the reply to another").into()
 }

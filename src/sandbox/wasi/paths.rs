@@ -5,8 +5,8 @@
 use wasmtime::Linker;
 
 use super::layout::{self, ANY_SYNC, APPEND, NONBLOCK, RIGHT_TO_READ, RIGHT_TO_WRITE};
-use super::{MODULE, Wasi, perform, stat, unexpected};
-use crate::files::{Action, Errno, FileReply, MAX_PATH, OpenFlags};
+use super::{MODULE, Wasi, checked_path, perform, stat, unexpected};
+use crate::files::{Action, Errno, FileReply, OpenFlags};
 use crate::host::Host;
 use crate::sandbox::Guest;
 use crate::sandbox::call::{Memory, link_functions};
@@ -41,11 +41,7 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
 }
 
 fn path(memory: &Memory<'_>, at: u32, length: u32) -> Wasi<String> {
-    match memory.slice(at, length as usize)? {
-        bytes if bytes.len() > MAX_PATH => Err(Errno::Nametoolong.into()),
-        bytes if bytes.contains(&0) => Err(Errno::Inval.into()),
-        bytes => Ok(str::from_utf8(bytes).map_err(|_| Errno::Ilseq)?.to_owned()),
-    }
+    checked_path(memory.slice(at, length as usize)?)
 }
 
 async fn change(host: &mut Host, fd: u32, name: String, action: Action) -> Wasi {

@@ -11,8 +11,6 @@ use crate::host::Host;
 use crate::sandbox::Guest;
 use crate::sandbox::call::{Memory, link_functions};
 
-/// How much randomness is made between two looks at the deadline.
-const RANDOM_CHUNK: usize = 1 << 20;
 
 pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     link_functions! { linker, MODULE,
@@ -74,11 +72,7 @@ fn write_strings(memory: &mut Memory<'_>, strings: &[String], table_at: u32, tex
 }
 
 async fn random_get(memory: &mut Memory<'_>, host: &mut Host, buffer: u32, length: u32) -> Wasi {
-    for chunk in memory.slice_mut(buffer, length as usize)?.chunks_mut(RANDOM_CHUNK) {
-        host.fill_random(chunk);
-        host.after_call().await?;
-    }
-    Ok(())
+    Ok(host.fill_random_in_turns(memory.slice_mut(buffer, length as usize)?).await?)
 }
 
 async fn proc_exit(_: &mut Memory<'_>, _: &mut Host, status: u32) -> Result<(), Stop> {

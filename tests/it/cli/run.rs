@@ -155,12 +155,10 @@ fn bad_usage_exits_2_with_the_cause_as_text_or_json() {
 fn a_file_that_is_no_command_exits_2_saying_what_it_is() {
     let home = Home::new();
     let bindgen = r#"(module (import "__wbindgen_placeholder__" "f" (func)))"#;
-    let files: [(&str, &[u8], &str); 7] = [
-        ("component.wat", b"(component)", "a component"),
+    let files: [(&str, &[u8], &str); 5] = [
         ("threads.wat", b"(module (memory $component 1 1 shared))", "cannot run here"),
         ("empty.wasm", b"", "empty"),
         ("cut.wasm", b"\0asm\x01\0\0\0\x01\x7f\x01", "truncated"),
-        ("component.wasm", b"\0asm\x0d\0\x01\0", "component"),
         ("bindgen.wat", bindgen.as_bytes(), "wasm-bindgen"),
         ("library.wat", b"(module)", "`_start`"),
     ];
