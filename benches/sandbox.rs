@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use strategy_runtime::{Effect, Outcome, Policy, RuntimeBuilder, Store, Strategy, Tool, Tools};
-use support::{builder, in_turns, scratch, status_kib, succeed, tokio, unlimited, wanted};
+use support::{builder, compare, scratch, status_kib, succeed, tokio, unlimited, wanted};
 use wasmtime::{Caller, Config, Engine, InstancePre, Linker, Module};
 
 const CALLS: u32 = 2000;
@@ -119,23 +119,6 @@ impl Bare {
             .call(&mut store, ())
             .unwrap();
         store.data().calls
-    }
-}
-
-/// Prints what one of `units` takes on each side, and its ratio to the first side's.
-fn compare<const N: usize>(
-    work: &str,
-    units: u32,
-    rounds: usize,
-    sides: [(&str, &mut dyn FnMut()); N],
-) {
-    if !wanted(work) {
-        return;
-    }
-    let names = sides.each_ref().map(|side| side.0);
-    let times = in_turns(rounds, sides.map(|side| side.1)).map(|time| time / units);
-    for (name, time) in names.iter().zip(times) {
-        println!("{work}, {name}: {time:.1?}, {:.2}x", time.div_duration_f64(times[0]));
     }
 }
 

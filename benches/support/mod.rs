@@ -53,6 +53,23 @@ pub fn in_turns<const N: usize>(rounds: usize, sides: [&mut dyn FnMut(); N]) -> 
     sides.map(|(_, mut times)| *times[rounds / 4..].select_nth_unstable(rounds / 2).1)
 }
 
+/// Prints what one of `units` takes on each side, and its ratio to the first side's.
+pub fn compare<const N: usize>(
+    work: &str,
+    units: u32,
+    rounds: usize,
+    sides: [(&str, &mut dyn FnMut()); N],
+) {
+    if !wanted(work) {
+        return;
+    }
+    let names = sides.each_ref().map(|side| side.0);
+    let times = in_turns(rounds, sides.map(|side| side.1)).map(|time| time / units);
+    for (name, time) in names.iter().zip(times) {
+        println!("{work}, {name}: {time:.1?}, {:.2}x", time.div_duration_f64(times[0]));
+    }
+}
+
 /// Whether a figure that is not a timing is wanted: always, unless a filter names others.
 pub fn wanted(name: &str) -> bool {
     std::env::args()

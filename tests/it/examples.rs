@@ -41,8 +41,10 @@ fn every_example_is_tested_here_and_listed_in_the_readme() {
         let name = entry.unwrap().file_name().into_string().unwrap();
         if name != "README.md" && !name.starts_with('.') {
             let used = format!("example({name:?})");
-            // The guides' test runs the tour.
-            let tested = name == "tour" || include_str!("examples.rs").contains(&used);
+            // The guides' test runs the tour, and Go's toolchain is fetched only for a release.
+            let tested = name == "tour"
+                || include_str!("examples.rs").contains(&used)
+                || include_str!("../outside/go").contains(&format!("strategies/{name}"));
             assert!(tested, "no test uses {name}");
             assert!(readme.contains(&format!("[{name}")), "the README does not list {name}");
         }

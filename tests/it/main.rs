@@ -6,6 +6,8 @@ mod chaos;
 mod check;
 mod cli;
 mod compare;
+#[cfg(feature = "component")]
+mod components;
 mod concurrent;
 mod conformance;
 mod crash;

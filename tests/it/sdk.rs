@@ -8,7 +8,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use strategy_runtime::{Outcome, Policy, Report, Strategy, Tool, ToolError, ToolErrorKind, Tools};
 
-use crate::support::guests::{build, cargo, run_building_in, target_folder, try_build};
+use crate::support::guests::{
+    build, build_component, cargo, run_building_in, target_folder, try_build,
+};
 use crate::support::{Home, Ran, runtime};
 
 /// Each test names its crate differently, since they share a target folder.
@@ -23,19 +25,30 @@ fn assert_refused(ran: &Ran, saying: &str) {
     assert!(ran.stderr.contains(saying), "{}", ran.stderr);
 }
 
+/// Runs the probe as a module, and holds a component of the same source to the same report.
 async fn probe(input: Value) -> Report {
-    static PROBE: LazyLock<Strategy> = LazyLock::new(|| {
+    static PROBES: LazyLock<[Strategy; 2]> = LazyLock::new(|| {
         let home = Home::new();
         new_crate(&home, "probe");
         home.write("probe/src/main.rs", include_str!("../guests/sdk_probe.rs"));
-        Strategy::from_file(build(&home, "probe")).unwrap()
+        let component = build_component(&home.path("probe")).join("probe.wasm");
+        [build(&home, "probe"), component].map(|path| Strategy::from_file(path).unwrap())
     });
+    let report = run_probe(&PROBES[0], input.clone()).await;
+    if cfg!(feature = "component") {
+        let gist = |it: &Report| json!([it.outcome, it.output, it.error, it.stdout, it.events]);
+        assert_eq!(gist(&run_probe(&PROBES[1], input).await), gist(&report));
+    }
+    report
+}
+
+async fn run_probe(probe: &Strategy, input: Value) -> Report {
     let busy = Tool::new("api.busy", |_: Value| async {
         let error = ToolError::new(ToolErrorKind::RateLimited, "slow down").maybe_applied();
         Err::<(), _>(error.retry_after(Duration::from_millis(250)).data(json!({ "quota": 0 })))
     });
     let hang = Tool::with_call("api.hang", |_| std::future::pending());
-    let run = runtime().run(&PROBE).input(input).tools(Tools::new().with(busy).with(hang));
+    let run = runtime().run(probe).input(input).tools(Tools::new().with(busy).with(hang));
     run.policy(Policy::new().allow("api.*")).await.unwrap()
 }
 

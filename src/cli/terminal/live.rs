@@ -125,7 +125,8 @@ fn is_one_terminal() -> bool {
 
 /// Whether the module seems to import nothing of ours. A wrong guess only moves or repeats a log.
 fn is_plain_wasi(strategy: &Strategy) -> bool {
-    const IMPORTS: &[u8] = b"strategy_v1";
-    let mut start = strategy.module.bytes.windows(IMPORTS.len()).take(64 << 10);
-    strategy.script().is_none() && !start.any(|bytes| bytes == IMPORTS)
+    let imports = |name: &[u8]| {
+        strategy.module.bytes.windows(name.len()).take(64 << 10).any(|bytes| bytes == name)
+    };
+    strategy.script().is_none() && !imports(b"strategy_v1") && !imports(b"strategy:host/")
 }

@@ -8,7 +8,7 @@ mod probe;
 mod quota;
 mod record;
 mod rules;
-mod std_guest;
+pub mod std_guest;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -50,7 +50,7 @@ fn warnings(report: &Report) -> String {
 }
 
 /// A home whose folder `g` holds `file` and `sub/inner`, beside a `secret` that is never granted.
-fn home() -> Home {
+pub fn home() -> Home {
     let home = Home::new();
     home.write("g/file", "content");
     home.write("g/sub/inner", "inner");
@@ -67,7 +67,7 @@ fn writable(home: &Home) -> Policy {
 }
 
 /// Every path beneath `root`, with its content or its target.
-fn tree(root: &Path) -> BTreeMap<String, String> {
+pub fn tree(root: &Path) -> BTreeMap<String, String> {
     let mut found = BTreeMap::new();
     for entry in fs::read_dir(root).unwrap().map(Result::unwrap) {
         let (name, path) = (entry.file_name().into_string().unwrap(), entry.path());

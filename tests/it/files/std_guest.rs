@@ -34,11 +34,15 @@ fn main() -> std::io::Result<()> {
 
 #[tokio::test]
 async fn a_plain_rust_program_runs_unchanged_and_replays() {
+    assert_runs_and_replays("wasm32-wasip1").await;
+}
+
+pub async fn assert_runs_and_replays(target: &str) {
     let home = home();
     home.write("out/kept", "kept");
     let (source, module) = (home.write("guest.rs", PROGRAM), home.path("guest.wasm"));
     let mut rustc = Command::new("rustc");
-    rustc.args(["--edition=2024", "--target=wasm32-wasip1", "-Cstrip=symbols", "-o"]);
+    rustc.args(["--edition=2024", "--target", target, "-Cstrip=symbols", "-o"]);
     assert!(rustc.arg(&module).arg(source).status().unwrap().success());
 
     let policy = Policy::new().dir(home.path("g"), ".").dir_rw(home.path("out"), "/out");

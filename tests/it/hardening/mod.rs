@@ -2,6 +2,8 @@
 
 mod bounds;
 pub mod cases;
+#[cfg(feature = "component")]
+mod components;
 mod properties;
 mod python_tasks;
 mod replies;

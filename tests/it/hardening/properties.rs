@@ -4,8 +4,9 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 
 use proptest::collection::vec;
 use proptest::num::u8::ANY;
@@ -134,20 +135,41 @@ fn asyncio_tasks_replay_exactly_and_resume_with_no_write_repeated() {
     hold(40, 300, &shares, rolled(super::python_tasks::check));
 }
 
+/// The module that wasm-smith makes of these bytes.
+fn smith(bytes: &[u8]) -> Vec<u8> {
+    static SMITH: LazyLock<PathBuf> = LazyLock::new(|| {
+        let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+        // Optimising the parser takes far longer than it saves on these few modules.
+        let plain = "--config=profile.dev.package.wasmparser.opt-level=0";
+        guests::cargo(&root.join("fuzz/smith"), &["build", "--locked", plain]);
+        guests::target_folder().join("debug/smith")
+    });
+    let mut command = Command::new(&*SMITH);
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(bytes).unwrap();
+    let made = child.wait_with_output().unwrap();
+    assert!(made.status.success());
+    made.stdout
+}
+
 #[test]
 fn a_generated_module_ends_within_its_limits_and_replays() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    // Optimising the parser takes far longer than it saves on these few modules.
-    let plain = "--config=profile.dev.package.wasmparser.opt-level=0";
-    guests::cargo(&root.join("fuzz/smith"), &["build", "--locked", plain]);
-    let smith = guests::target_folder().join("debug/smith");
     let shares = [("finished", 20), ("stopped", 15), ("failed", 3)];
-    hold(100, 4000, &shares, |bytes| {
-        let mut command = Command::new(&smith);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        child.stdin.take().unwrap().write_all(bytes).unwrap();
-        let made = child.wait_with_output().unwrap();
-        assert!(made.status.success());
-        cases::modules::check(made.stdout, &mut Dice::new(bytes))
+    hold(100, 4000, &shares, |bytes| cases::modules::check(smith(bytes), &mut Dice::new(bytes)));
+}
+
+#[test]
+#[cfg(feature = "component")]
+fn a_generated_component_ends_within_its_limits_and_replays() {
+    use super::components::{around, check_calls};
+    hold(80, 300, &[("finished", 20), ("stopped", 5), ("failed", 5)], rolled(check_calls));
+    hold(30, 4000, &[("finished", 20), ("stopped", 10)], |bytes| {
+        cases::modules::check(around(&smith(bytes)), &mut Dice::new(bytes))
     });
+}
+
+#[test]
+#[cfg(feature = "component")]
+fn no_file_call_of_a_component_reaches_outside_its_grants() {
+    hold(100, 400, &[("finished", 40), ("stopped", 3)], rolled(super::components::check_files));
 }

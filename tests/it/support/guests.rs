@@ -27,6 +27,12 @@ pub fn build(home: &Home, dir: &str) -> PathBuf {
     ran.stdout.lines().last().unwrap().into()
 }
 
+/// Builds the crate in `dir` as a component, and returns the folder that holds it.
+pub fn build_component(dir: &Path) -> PathBuf {
+    cargo(dir, &["build", "--release", "--target", "wasm32-wasip2"]);
+    target_folder().join("wasm32-wasip2/release")
+}
+
 /// Runs cargo in `dir`, and returns its stdout. It must succeed.
 pub fn cargo(dir: &Path, args: &[&str]) -> String {
     let ran = run_building_in(target_folder(), Command::new("cargo").args(args).current_dir(dir));

@@ -8,7 +8,7 @@ pub mod abi_calls;
 pub mod abi_requests;
 mod dice;
 pub mod faults;
-mod imports;
+pub mod imports;
 pub mod journals;
 pub mod modules;
 pub mod patterns;
@@ -17,7 +17,7 @@ mod relay;
 pub mod scripts;
 pub mod tasks;
 pub mod units;
-mod world;
+pub mod world;
 
 pub use dice::Dice;
 pub use world::wait;
