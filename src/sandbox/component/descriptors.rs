@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use wasmtime::component::{Linker, Resource, ResourceType};
 use wasmtime_wasi::p2::bindings::filesystem::types::{
-    Advice, DescriptorFlags, DescriptorStat, DescriptorType, DirectoryEntry, ErrorCode,
-    MetadataHashValue, NewTimestamp,
+    Advice, DescriptorFlags, DescriptorStat, DescriptorType, ErrorCode, MetadataHashValue,
+    NewTimestamp,
 };
 use wasmtime_wasi::p2::{DynInputStream, DynOutputStream, IoError};
 
@@ -13,7 +13,7 @@ use super::call::{ComponentState, link_functions};
 use super::file_types;
 use super::relay::{Relay, Request};
 use super::streams::{FileInput, FileOutput};
-use crate::files::{Action, Data, DirEntry, Errno, FileReply, MAX_TRANSFER};
+use crate::files::{Action, Data, Errno, FileReply, MAX_TRANSFER};
 use crate::host::Host;
 use crate::sandbox::Guest;
 use crate::sandbox::wasi::{self, Wasi, WasiError, perform, unexpected};
@@ -38,16 +38,8 @@ impl Drop for OpenFile {
     }
 }
 
-struct Listing {
-    dir: Arc<OpenFile>,
-    page: std::vec::IntoIter<DirEntry>,
-    /// The last name of the page, if another page follows.
-    next_after: Option<String>,
-}
-
 pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     link_resource::<Arc<OpenFile>>(linker, "descriptor")?;
-    link_resource::<Listing>(linker, "directory-entry-stream")?;
     link_functions! { linker, TYPES,
         "[method]descriptor.read-via-stream" => read_via_stream(file, offset);
         "[method]descriptor.write-via-stream" => write_via_stream(file, offset);
@@ -64,15 +56,16 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
         "[method]descriptor.stat" => stat(file);
         "[method]descriptor.metadata-hash" => metadata_hash(file);
         "[method]descriptor.is-same-object" => is_same_object(file, other);
-        "[method]descriptor.read-directory" => read_directory(dir);
-        "[method]directory-entry-stream.read-directory-entry" => read_directory_entry(listing);
         "filesystem-error-code" => filesystem_error_code(error);
     }
     link_functions! { linker, "wasi:filesystem/preopens@0.2.12", "get-directories" => grants(); }
     Ok(())
 }
 
-fn link_resource<T: 'static>(linker: &mut Linker<Guest>, name: &str) -> wasmtime::Result<()> {
+pub(super) fn link_resource<T: 'static>(
+    linker: &mut Linker<Guest>,
+    name: &str,
+) -> wasmtime::Result<()> {
     linker.instance(TYPES)?.resource(name, ResourceType::host::<T>(), |mut store, index| {
         store.data_mut().parts().1.table.delete(Resource::<T>::new_own(index))?;
         Ok(())
@@ -288,46 +281,6 @@ async fn is_same_object(
         }
     }
     Ok((identities[0] == identities[1],))
-}
-
-impl Listing {
-    async fn fetch(&mut self, host: &mut Host, after: Option<String>) -> Wasi {
-        let action = Action::List { after };
-        let FileReply::Listed(page) = perform(host, self.dir.fd, None, action).await? else {
-            return Err(unexpected());
-        };
-        self.next_after = page.entries.last().filter(|_| page.more).map(|entry| entry.0.clone());
-        self.page = page.entries.into_iter();
-        Ok(())
-    }
-}
-
-async fn read_directory(
-    host: &mut Host,
-    state: &mut ComponentState,
-    dir: Descriptor,
-) -> Wasi<Resource<Listing>> {
-    dir_fd(host, state, &dir)?;
-    let dir = Arc::clone(state.get(&dir)?);
-    let mut listing = Listing { dir, page: Default::default(), next_after: None };
-    listing.fetch(host, None).await?;
-    Ok(state.push(listing)?)
-}
-
-async fn read_directory_entry(
-    host: &mut Host,
-    state: &mut ComponentState,
-    listing: Resource<Listing>,
-) -> Wasi<Option<DirectoryEntry>> {
-    let listing = state.get(&listing)?;
-    loop {
-        let next = listing.page.find(|entry| entry.0 != "." && entry.0 != "..");
-        if let Some(DirEntry(name, kind, _)) = next {
-            return Ok(Some(DirectoryEntry { type_: file_types::descriptor_type(kind), name }));
-        }
-        let Some(after) = listing.next_after.clone() else { return Ok(None) };
-        listing.fetch(host, Some(after)).await?;
-    }
 }
 
 async fn filesystem_error_code(

@@ -7,7 +7,7 @@ use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{Component, ComponentExportIndex, Linker, Type};
 
 use super::{HOW_TO_BUILD, LinkedComponent};
-use super::{abi, cli, clocks, descriptors, network, paths, random, streams};
+use super::{abi, cli, clocks, descriptors, listings, network, paths, random, streams};
 use crate::base::text::clip;
 use crate::sandbox::{Guest, broken};
 use crate::{Error, Result};
@@ -34,6 +34,7 @@ fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {
         cli::link,
         clocks::link,
         descriptors::link,
+        listings::link,
         paths::link,
         random::link,
         streams::link,

@@ -11,6 +11,7 @@ mod compile;
 mod descriptors;
 mod file_types;
 mod link;
+mod listings;
 mod network;
 mod paths;
 mod random;

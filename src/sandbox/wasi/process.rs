@@ -11,7 +11,6 @@ use crate::host::Host;
 use crate::sandbox::Guest;
 use crate::sandbox::call::{Memory, link_functions};
 
-
 pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     link_functions! { linker, MODULE,
         args_sizes_get(count: u32, size: u32);

@@ -141,8 +141,8 @@ async fn a_read_only_grant_refuses_what_it_does_there_and_says_why() {
 #[tokio::test]
 async fn a_listing_goes_on_past_its_first_page_and_dropped_files_are_closed() {
     let home = home();
-    for number in 0..2500 {
-        home.write(&format!("g/{number:04}"), "");
+    for number in 0..700 {
+        home.write(&format!("g/{number:0200}"), "");
     }
     let mut calls = ["open 0 1 file 0 1", "close 0"].repeat(300);
     calls.push("list 0");
