@@ -80,7 +80,6 @@ fn home() -> Home {
 #[tokio::test]
 async fn random_file_calls_give_what_they_give_on_wasmtime_wasi() {
     let (reference, mut succeeded) = (Reference::new(), BTreeSet::new());
-    let mut differences = Vec::new();
     for seed in 0..150 {
         let mut bytes = [0; 400];
         ChaCha20Rng::seed_from_u64(seed).fill_bytes(&mut bytes);
@@ -91,20 +90,14 @@ async fn random_file_calls_give_what_they_give_on_wasmtime_wasi() {
         ended_as(Outcome::Ok, &report);
         assert_replays(&report).await;
         let theirs = reference.run(&there, FsPerms::ReadWrite, &calls).await;
-        if let Some(at) = report.stdout.lines().zip(theirs.lines()).position(|(a, b)| a != b) {
-            differences.push(format!(
-                "{seed}: {}\n   vs {}",
-                report.stdout.lines().nth(at).unwrap(),
-                theirs.lines().nth(at).unwrap()
-            ));
-            continue;
+        for (here, there) in report.stdout.lines().zip(theirs.lines()) {
+            assert_eq!(here, there, "seed {seed}: {calls:?}");
         }
         assert_eq!(report.stdout, theirs, "seed {seed}");
         assert_eq!(tree(&here.path("")), tree(&there.path("")), "seed {seed}");
         let successes = theirs.lines().filter(|line| line.contains(": Ok("));
         succeeded.extend(successes.map(|line| line.split(' ').next().unwrap().to_owned()));
     }
-    assert!(differences.is_empty(), "{}", differences.join("\n"));
     assert_eq!(
         succeeded.len(),
         28,

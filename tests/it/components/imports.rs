@@ -85,7 +85,7 @@ async fn a_poll_finds_streams_ready_and_waits_only_for_the_first_timer() {
     for (body, ready) in [
         (polling(&[NEVER, STREAM, AT_ONCE]), "12"),
         (polling(&[NEVER, SOON, NEVER]), "1"),
-        (passed + &polling(&[STREAM, NEVER, "(local.get $n)"]), "02"),
+        ([passed, polling(&[STREAM, NEVER, "(local.get $n)"])].concat(), "02"),
     ] {
         let report = runtime().run(&component("", &body)).await.unwrap();
         assert_eq!(report.output, ready, "{:?}", report.error);

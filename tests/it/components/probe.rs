@@ -48,7 +48,7 @@ const CALLS: [&str; 34] = [
     "rmdir D P",
     "unlink D P",
     "readlink D P",
-    "symlink D P P",
+    "symlink D TARGET P",
     "rename D P D P",
     "link D L P D P",
 ];
@@ -59,6 +59,7 @@ pub fn calls(dice: &mut Dice<'_>, count: usize, paths: &[&str]) -> Vec<String> {
             "D" if !dice.one_in(5) => "0".into(),
             "D" | "F" => dice.up_to(5).to_string(),
             "P" => dice.pick(paths).into(),
+            "TARGET" => dice.pick(paths).rsplit("../").next().unwrap().into(),
             "L" => dice.up_to(1).to_string(),
             "N" => dice.up_to(12).to_string(),
             "HOW" => dice.up_to(15).to_string(),

@@ -12,14 +12,18 @@ use super::differential::{Stock, stock_linker};
 use super::{assert_replays, ended_as};
 use crate::support::{Home, Shop, guests, limited, runtime};
 
-static PATH: LazyLock<PathBuf> = LazyLock::new(|| {
+/// The same source as a component and as a module.
+static PATHS: LazyLock<[PathBuf; 2]> = LazyLock::new(|| {
     let home = Home::new();
     assert_eq!(home.strategy(&["new", "ledger"]).code, Some(0));
     home.write("ledger/src/main.rs", include_str!("../../guests/ledger.rs"));
-    guests::build_component(&home.path("ledger")).join("ledger.wasm")
+    [
+        guests::build_component(&home.path("ledger")).join("ledger.wasm"),
+        guests::build(&home, "ledger"),
+    ]
 });
 
-static LEDGER: LazyLock<Strategy> = LazyLock::new(|| Strategy::from_file(&*PATH).unwrap());
+static LEDGER: LazyLock<Strategy> = LazyLock::new(|| Strategy::from_file(&PATHS[0]).unwrap());
 
 fn home() -> Home {
     let home = Home::new();
@@ -59,12 +63,11 @@ async fn it_resumes_from_every_line_of_its_journal_and_pays_and_writes_once() {
     let run = home.runtime().run(&LEDGER).tools(Shop::new().tools());
     let whole = run.policy(granted(&home, Policy::new())).await.unwrap();
     let text = std::fs::read_to_string(whole.journal.as_ref().unwrap()).unwrap();
-    let runtime = home.runtime();
     for (end, _) in text.trim_end().match_indices('\n') {
         let (kept, shop) = (&text[..=end], Shop::new());
         home.write("out/paid", &"paid 1\npaid 2\n"[..7 * kept.matches(r#""wrote""#).count()]);
         let journal = Journal::open(home.write("cut.jsonl", kept)).unwrap();
-        let resume = runtime.resume(&journal).tools(shop.tools()).on_unknown(OnUnknown::Retry);
+        let resume = runtime().resume(&journal).tools(shop.tools()).on_unknown(OnUnknown::Retry);
         let report = resume.policy(granted(&home, Policy::new())).await.unwrap();
         assert_eq!(report.output, whole.output, "{:?} after {kept}", report.error);
         assert_eq!(written(&home), "paid 1\npaid 2\n", "{kept}");
@@ -90,14 +93,19 @@ async fn a_write_through_a_stream_waits_for_approval_and_counts_against_the_quot
 }
 
 #[tokio::test]
-async fn chaos_finds_its_repeated_write_and_touches_no_file() {
-    let home = home();
-    let campaign = Campaign::new(runtime(), &LEDGER).seed(1).trials(6).tools(Shop::new().tools());
-    let campaign = campaign.policy(granted(&home, Policy::new()));
-    let results = campaign.faults(["duplicate".parse().unwrap()]).await.unwrap();
-    let verdicts = &serde_json::to_value(results).unwrap()["verdicts"];
-    assert_eq!(verdicts["duplicated_effect"], 6, "{verdicts}");
-    assert_eq!(written(&home), "paid 1\npaid 2\n");
+async fn chaos_finds_what_it_finds_in_a_module_and_its_trials_touch_no_file() {
+    let verdicts = async |strategy: &Strategy| {
+        let home = home();
+        let campaign =
+            Campaign::new(runtime(), strategy).seed(1).trials(12).tools(Shop::new().tools());
+        let campaign = campaign.policy(granted(&home, Policy::new()));
+        let results = campaign.faults(["duplicate".parse().unwrap()]).await.unwrap();
+        assert_eq!(written(&home), "paid 1\npaid 2\n");
+        serde_json::to_value(results).unwrap()["verdicts"].take()
+    };
+    let found = verdicts(&LEDGER).await;
+    assert_ne!(found["duplicated_effect"], 0);
+    assert_eq!(found, verdicts(&Strategy::from_file(&PATHS[1]).unwrap()).await);
 }
 
 #[tokio::test]
@@ -122,28 +130,29 @@ async fn a_plain_rust_program_runs_unchanged() {
 
 wasmtime::component::bindgen!({ path: "guest-sdk/wit", world: "strategy:host/imports" });
 
+impl strategy::host::tools::Host for Stock {
+    fn dispatch(&mut self, request: String) -> String {
+        request
+    }
+    fn call_start(&mut self, _: String) -> u64 {
+        1
+    }
+    fn call_wait(&mut self, _: Option<u64>) -> Option<(u64, String)> {
+        None
+    }
+    fn call_cancel(&mut self, _: u64) {}
+}
+
+impl strategy::host::outcome::Host for Stock {
+    fn output(&mut self, _: String) {}
+    fn fail(&mut self, _: String) {}
+}
+
 /// The SDK and the sandbox each write the imports out by hand, and the tests above hold them together.
 #[test]
 fn the_sdk_imports_what_the_wit_package_declares() {
-    use strategy::host::{outcome, tools};
-    impl tools::Host for Stock {
-        fn dispatch(&mut self, request: String) -> String {
-            request
-        }
-        fn call_start(&mut self, _: String) -> u64 {
-            1
-        }
-        fn call_wait(&mut self, _: Option<u64>) -> Option<(u64, String)> {
-            None
-        }
-        fn call_cancel(&mut self, _: u64) {}
-    }
-    impl outcome::Host for Stock {
-        fn output(&mut self, _: String) {}
-        fn fail(&mut self, _: String) {}
-    }
     let mut linker = stock_linker();
-    let component = Component::from_file(linker.engine(), &*PATH).unwrap();
+    let component = Component::from_file(linker.engine(), &PATHS[0]).unwrap();
     assert!(linker.instantiate_pre(&component).is_err());
     Imports::add_to_linker::<_, HasSelf<_>>(&mut linker, |stock| stock).unwrap();
     linker.instantiate_pre(&component).unwrap();

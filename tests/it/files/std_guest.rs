@@ -23,6 +23,9 @@ fn main() -> std::io::Result<()> {
     let mut copy = File::options().read(true).append(true).open("/out/copy")?;
     copy.write_all(b" and more")?;
     copy.sync_all()?;
+    // The C library of this target takes a file that appends back to its end before it reads.
+    #[cfg(target_env = "p2")]
+    let mut copy = File::open("/out/copy")?;
     copy.seek(SeekFrom::End(-4))?;
     let mut end = String::new();
     copy.read_to_string(&mut end)?;

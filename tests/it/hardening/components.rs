@@ -27,7 +27,7 @@ const STEPS: [&str; 14] = [
      (call $print_digit (i32.load (i32.const 76)))",
     "(i64.store AT (call $now)) (call $print (i32.const 96) (i32.const 40))",
     "(call $random (i64.extend_i32_u SIZE) AT) (call $print (i32.const 32768) (i32.const 4))",
-    "(drop (memory.grow SIZE))",
+    "(drop (memory.grow (i32.mul SIZE SIZE)))",
     "(call $print AT SIZE)",
     "(call $output (i32.const 26) (i32.const 1))",
 ];
@@ -53,10 +53,10 @@ fn step(dice: &mut Dice<'_>) -> String {
 fn parts(dice: &mut Dice<'_>, depth: usize) -> String {
     let module =
         format!("(core module $m (memory {}) (table {} funcref))", dice.up_to(3), dice.up_to(9));
-    let mut text = module + &"(core instance (instantiate $m))".repeat(dice.up_to(2));
+    let mut text = [module, "(core instance (instantiate $m))".repeat(dice.up_to(2))].concat();
     if depth > 0 {
         let instances = "(instance (instantiate $c))".repeat(dice.up_to(2));
-        text += &format!("(component $c {}) {instances}", parts(dice, depth - 1));
+        text.push_str(&format!("(component $c {}) {instances}", parts(dice, depth - 1)));
     }
     text
 }
@@ -120,7 +120,7 @@ pub fn check_files(dice: &mut Dice<'_>) -> &'static str {
         &long,
     ];
     let (disk, calls) = (Disk::new(), probe::calls(dice, 30, &paths));
-    let policy = disk.grant(policy(&[("max_disk", dice.pick(&["1MiB", "20"]))]));
+    let policy = disk.grant(policy(&[("max_disk", dice.pick(&["1MiB", "4"]))]));
     let report = wait(runtime().run(&PROBE).args(calls).policy(policy)).unwrap();
     assert_sound(runtime(), &report);
     disk.assert_not_leaked(&report);

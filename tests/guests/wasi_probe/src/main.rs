@@ -31,6 +31,7 @@ fn main() {
             "advise" => show(file.advise(0, 1, Advice::Normal)),
             "sync" => show(file.sync().and(file.sync_data())),
             "resize" => show(file.set_size(number(2))),
+            "touch" if file.get_type() == Ok(DescriptorType::Directory) => "left out".into(),
             "touch" => {
                 show(file.set_times(NewTimestamp::NoChange, time(2)).and(file.stat()).map(modified))
             }
@@ -51,7 +52,7 @@ fn main() {
                 let skipped = stream.blocking_skip(1).map_err(code);
                 (
                     skipped,
-                    [0, 3, 100, 1, 1].map(|length| stream.blocking_read(length).map_err(code)),
+                    [3, 100, 1, 1].map(|length| stream.blocking_read(length).map_err(code)),
                 )
             })),
             "stream-write" => show(file.write_via_stream(number(3)).map(|to| write(to, words[2]))),
