@@ -161,6 +161,18 @@ async fn a_nan_is_canonical_in_a_module_of_a_nested_component() {
 }
 
 #[tokio::test]
+async fn a_module_in_it_can_throw_and_catch() {
+    let run = async |code: &str| {
+        let items = format!(
+            "(core module $m (tag $e) (func $start {code}) (start $start)) (core instance (instantiate $m))"
+        );
+        runtime().run(&Strategy::wasm(wat("", &items, ""))).await.unwrap()
+    };
+    ended_as(Outcome::Ok, &run("(block (try_table (catch $e 0) (throw $e)))").await);
+    assert!(ended_as(Outcome::Failed, &run("(throw $e)").await).contains("nothing caught"));
+}
+
+#[tokio::test]
 async fn the_component_in_the_manual_runs() {
     let manual = include_str!("../../../docs/reference/components.md");
     let (text, _) = manual.split_once("```wat").unwrap().1.split_once("```").unwrap();
