@@ -44,11 +44,15 @@ async fn the_interpreter_burns_the_fuel_that_it_is_known_to() {
     for (name, source, input) in small.into_iter().chain(scripts::all(1)) {
         measured.push((name, fuel(source, input).await));
     }
-    let holds = |(&(name, fuel), (known_name, known)): (&(&str, u64), (&str, u64))| {
+    expect_figures(&measured, &EXPECTED);
+}
+
+pub fn expect_figures(measured: &[(&str, u64)], expected: &[(&str, u64)]) {
+    let holds = |(&(name, fuel), &(known_name, known)): (&(&str, u64), &(&str, u64))| {
         name == known_name && fuel.abs_diff(known) as f64 <= known as f64 * TOLERANCE
     };
-    assert_eq!(measured.len(), EXPECTED.len());
-    assert!(measured.iter().zip(EXPECTED).all(holds), "the figures are now {measured:?}");
+    assert_eq!(measured.len(), expected.len());
+    assert!(measured.iter().zip(expected).all(holds), "the figures are now {measured:?}");
 }
 
 /// Each is run after `ROWS`, with the number of rows as its input.

@@ -1,6 +1,6 @@
 // `console`, which writes the run's log.
 
-import { Site } from "./errors.js";
+import { framesOf } from "./errors.js";
 import { inspect } from "./inspect.js";
 import { native, wellFormed } from "./native.js";
 
@@ -75,7 +75,7 @@ export const console = {
   groupCollapsed: group,
   timeLog,
   dir: (value) => log(inspect(value)),
-  trace: (...values) => error(`Trace: ${format(values)}${new Site().frames}`),
+  trace: (...values) => error(`Trace: ${format(values)}${framesOf(native.currentSite())}`),
   assert(holds, ...values) {
     if (!holds) error(values.length > 0 ? `Assertion failed: ${format(values)}` : "Assertion failed");
   },

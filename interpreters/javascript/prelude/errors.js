@@ -3,35 +3,29 @@
 import { inspect } from "./inspect.js";
 import { define, native, wellFormed } from "./native.js";
 
-const { captureStackTrace } = Error;
+/** The lines of a stack for a site, as quickjs/sites.c makes them. */
+export const framesOf = (site) => native.siteFrames(site).map((frame) => describeFrame(...frame)).join("");
 
-/** Where the script is now. It is put into words only if it is needed. */
-export class Site {
-  constructor() {
-    captureStackTrace(this);
-  }
-
-  get frames() {
-    return Array.isArray(this.stack) ? describeFrames(this.stack) : "";
-  }
-
-  /** Makes an error seem to have been thrown from here. */
-  blame(error) {
-    define(error, { stack: heading(error) + this.frames });
-    return error;
-  }
+/** Makes an error seem to have been thrown from a site. */
+export function blame(site, error) {
+  define(error, { stack: heading(error) + framesOf(site) });
+  return error;
 }
 
-function describeFrames(sites) {
-  let text = "";
-  for (const site of sites) {
-    const [file, line, column] = [site.getFileName(), site.getLineNumber(), site.getColumnNumber()];
-    const place = file && line > 0 && native.locate(file, line, Math.max(column, 1));
-    if (!place) continue;
-    const name = site.getFunctionName();
-    text += name && name !== "default" ? `\n    at ${name} (${place})` : `\n    at ${place}`;
+/** Adds a site to a thrown value that has no frame yet, or only those of the libraries' paths. */
+export function addSite(site, thrown) {
+  if (!(thrown instanceof Error)) {
+    if (!wasNoted(thrown)) lastThrow = { value: thrown, site };
+  } else if (!/^    at (.* \()?[\w-]+:\d+:\d+\)?$/m.test(thrown.stack)) {
+    Reflect.set(thrown, "stack", thrown.stack + framesOf(site));
   }
-  return text;
+  return thrown;
+}
+
+function describeFrame(name, file, line, column) {
+  const place = file && line > 0 && native.locate(file, line, Math.max(column, 1));
+  if (!place) return "";
+  return name && name !== "default" ? `\n    at ${name} (${place})` : `\n    at ${place}`;
 }
 
 function heading(error) {
@@ -44,27 +38,35 @@ function heading(error) {
 
 Error.stackTraceLimit = 16;
 Error.prepareStackTrace = (error, sites) => {
-  if (error instanceof Site) return sites;
   // An error comes from where it is made, and not from the constructor of its class.
   const isOutside = (site) => !(site.getFunction()?.prototype instanceof Error);
-  return heading(error) + describeFrames(sites.filter(isOutside));
+  const describe = (site) =>
+    describeFrame(site.getFunctionName(), site.getFileName(), site.getLineNumber(), site.getColumnNumber());
+  return heading(error) + sites.filter(isOutside).map(describe).join("");
 };
 
 let lastThrow;
 
+const wasNoted = (value) => lastThrow !== undefined && Object.is(lastThrow.value, value);
+
 /** Remembers where a value that has no stack was first thrown. */
 export function noteThrow(value) {
-  if (!(value instanceof Error) && !(lastThrow && Object.is(lastThrow.value, value))) {
-    lastThrow = { value, site: new Site() };
-  }
+  if (!(value instanceof Error) && !wasNoted(value)) lastThrow = { value, site: native.currentSite() };
   return value;
+}
+
+/** Gives the promise of an `import()` again, with this place in the error that it may end in. */
+export function noteImport(promise) {
+  const site = native.currentSite();
+  return promise.catch((thrown) => {
+    throw addSite(site, thrown);
+  });
 }
 
 /** Ends the run with a thrown value. `context` says how it came to be uncaught. */
 export function fail(thrown, context) {
   const isError = thrown instanceof Error;
-  const site = lastThrow && Object.is(lastThrow.value, thrown) ? lastThrow.site : undefined;
-  const stack = `${(isError ? thrown.stack : site?.frames) ?? ""}`;
+  const stack = isError ? `${thrown.stack}` : wasNoted(thrown) ? framesOf(lastThrow.site) : "";
   const frames = stack.split("\n").filter((line) => line.startsWith("    at "));
   const lines = [isError ? describe(thrown) : typeof thrown === "string" ? thrown : inspect(thrown)];
   if (frames.length > 1 || frames[0]?.includes("/")) lines.push(...frames);

@@ -1,11 +1,11 @@
 // The event loop: timers, the calls that are out, and the end of the script.
 
-import { fail } from "./errors.js";
+import { addSite, fail, framesOf } from "./errors.js";
 import { native } from "./native.js";
 
 /** For each call that is out, by its number, what takes its reply. */
 export const calls = new Map();
-/** Rejected promises that have no handler yet, with their reasons. */
+/** Rejected promises that have no handler yet, with their reasons and where they were rejected. */
 const unhandled = new Map();
 /** The timers by their ids, and the same in the order that they are due, the next one last. */
 const timersById = new Map();
@@ -13,34 +13,37 @@ const queue = [];
 let lastId = 0;
 /** How many of the timers keep the run going once the script has returned. */
 let holding = 0;
+/** The promise of the script's output. */
+let running;
 let returned = false;
 let timerRanLast = false;
 let cellsEnded = 0;
 
 export function trackRejection(promise, reason, handled) {
   if (handled) unhandled.delete(promise);
-  else unhandled.set(promise, reason);
+  else unhandled.set(promise, { reason, site: native.currentSite() });
 }
 
 export async function start(imported, script) {
   // A later cell may wake one that failed while it waited, whose end is then of no account.
   const own = cellsEnded;
   try {
-    await imported;
-    const output = await (0, script.default)();
+    native.watch(script.default);
+    if (imported) await imported;
+    const output = await (running = (0, script.default)());
     if (own !== cellsEnded) return;
     native.output(output);
   } catch (error) {
-    if (own === cellsEnded) fail(error);
+    if (own === cellsEnded) fail(addSite(native.lastStop(), error));
     return;
   }
   returned = true;
-  const [call] = calls.values();
-  if (call) {
+  if (calls.size > 0) {
+    const [call] = calls.values();
     native.warn(
       `the script returned before \`${call.tool}\` had answered, so its output does not depend on it`,
       "`await` the call, or cancel it with an `AbortSignal`. `forEach` awaits nothing: use `for…of`",
-      call.site.frames,
+      framesOf(call.site),
     );
   }
 }
@@ -48,15 +51,17 @@ export async function start(imported, script) {
 /** Runs one timer or takes one reply, once no promise can go on. It gives false at the end. */
 export function step() {
   if (unhandled.size > 0) {
-    const [reason] = unhandled.values();
-    fail(reason, "a promise was rejected while nothing awaited it: use `Promise.all` or `.catch`");
+    const [{ reason, site }] = unhandled.values();
+    const help = "a promise was rejected while nothing awaited it: use `Promise.all` or `.catch`";
+    fail(addSite(site, reason), help);
     return false;
   }
-  const next = queue.at(-1);
+  const next = queue.length > 0 ? queue[queue.length - 1] : undefined;
   if (calls.size === 0 && (returned ? holding === 0 : !next)) {
     if (returned) return false;
     const help = "no call is out and no timer is set: look for a promise that is never resolved";
-    native.fail("the script awaits a promise that can never settle", help, "");
+    const frames = framesOf(native.waitingSite(running)) + framesOf(native.lastStop());
+    native.fail("the script awaits a promise that can never settle", help, frames);
     return false;
   }
 
@@ -67,7 +72,7 @@ export function step() {
   if (answer) {
     const call = calls.get(answer[0]);
     calls.delete(answer[0]);
-    call.settle(answer[1]);
+    call.settle(call, answer[1]);
   } else {
     if (next.repeats) {
       queue.pop();
@@ -83,6 +88,7 @@ export function step() {
 /** Ends a REPL's cell. What a failed one has left waiting must not run as part of the next. */
 export function resetLoop(hasFailed) {
   cellsEnded++;
+  running = undefined;
   returned = timerRanLast = false;
   if (!hasFailed) return;
   calls.clear();

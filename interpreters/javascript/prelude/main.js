@@ -7,7 +7,7 @@ import { structuredClone } from "./clone.js";
 import { console } from "./console.js";
 import { crypto } from "./crypto.js";
 import { TextDecoder, TextEncoder } from "./encoding.js";
-import { noteThrow } from "./errors.js";
+import { noteImport, noteThrow } from "./errors.js";
 import { installIntl } from "./intl/index.js";
 import { parseExactly } from "./json.js";
 import { timers } from "./loop.js";
@@ -25,7 +25,7 @@ define(globalThis, { tool, tools, ToolError, metric, event, ...files, ...timers 
 define(globalThis, { console, crypto, performance, process, structuredClone });
 define(globalThis, { AbortController, AbortSignal, TextDecoder, TextEncoder, URL, URLSearchParams });
 // src/source and src/modules.rs write calls to these.
-define(globalThis, { __here: Object.freeze([]), __thrown: noteThrow, __json: parseExactly });
+define(globalThis, { __imported: noteImport, __thrown: noteThrow, __json: parseExactly });
 define(globalThis, { __declare: declare });
 define(Math, { random: native.random });
 Object.defineProperty(globalThis, "input", inputProperty);

@@ -1,7 +1,7 @@
 // Calls through the gate: `tool`, `tools`, `metric` and `event`.
 
 import { AbortSignal } from "./abort.js";
-import { Site } from "./errors.js";
+import { blame } from "./errors.js";
 import { calls } from "./loop.js";
 import { define, native } from "./native.js";
 
@@ -19,46 +19,61 @@ define(ToolError.prototype, { name: "ToolError" });
 
 const toolError = (tool, error) => new ToolError(error.message, { ...error, tool });
 
+function forgotAwait(key) {
+  throw new TypeError(`\`${key}\` was read from a tool call and not its value: add \`await\``);
+}
+
 // A call's promise inherits from this, so that a forgotten `await` is an error and not `undefined`.
-const UNAWAITED = Object.create(
-  new Proxy(Object.create(Promise.prototype), {
-    get(promise, key, receiver) {
-      if (typeof key === "symbol") return Reflect.get(promise, key, receiver);
-      throw new TypeError(`\`${key}\` was read from a tool call and not its value: add \`await\``);
-    },
-  }),
-  Object.getOwnPropertyDescriptors(Promise.prototype),
+native.setCallPrototype(
+  Object.create(
+    new Proxy(Object.create(Promise.prototype), {
+      get: (promise, key, receiver) =>
+        typeof key === "symbol" ? Reflect.get(promise, key, receiver) : forgotAwait(key),
+      has: (promise, key) => key in promise || (typeof key === "string" && forgotAwait(key)),
+    }),
+    Object.getOwnPropertyDescriptors(Promise.prototype),
+  ),
 );
 
 function call(name, args, options, findTool) {
-  const site = new Site();
-  const promise = new Promise((resolve, reject) => {
+  const promise = native.callPromise();
+  try {
     if (typeof name !== "string") throw new TypeError("a tool's name must be a string");
-    const { signal, raw } = checked(options);
+    const { signal, raw } = options === undefined ? NO_OPTIONS : checked(options);
     signal?.throwIfAborted();
     const tool = findTool ? findTool(name) : name;
     const seq = native.callStart(tool, args === undefined ? {} : args, raw === true);
-    const cancel = () => {
-      // In a later cell of a REPL, the number is another call's.
-      if (calls.get(seq)?.settle === settle && calls.delete(seq)) native.callCancel(seq);
-      const { reason } = signal;
-      reject(reason instanceof DOMException ? site.blame(reason) : reason);
-    };
-    const settle = (reply) => {
-      signal?.removeEventListener("abort", cancel);
-      if (reply.error) reject(site.blame(toolError(tool, reply.error)));
-      else resolve(reply.ok);
-    };
-    calls.set(seq, { tool, site, settle });
-    signal?.addEventListener("abort", cancel);
-  });
-  return Object.setPrototypeOf(promise, UNAWAITED);
+    const call = { tool, site: native.currentSite(), promise, settle };
+    calls.set(seq, call);
+    if (signal) cancelOn(signal, seq, call);
+  } catch (error) {
+    native.reject(promise, error);
+  }
+  return promise;
 }
 
-const NO_OPTIONS = {};
+function settle(call, reply) {
+  if (reply.error) native.reject(call.promise, blame(call.site, toolError(call.tool, reply.error)));
+  else native.fulfil(call.promise, reply.ok);
+}
+
+function cancelOn(signal, seq, call) {
+  const cancel = () => {
+    // In a later cell of a REPL, the number is another call's.
+    if (calls.get(seq) === call && calls.delete(seq)) native.callCancel(seq);
+    const { reason } = signal;
+    native.reject(call.promise, reason instanceof DOMException ? blame(call.site, reason) : reason);
+  };
+  call.settle = (call, reply) => {
+    signal.removeEventListener("abort", cancel);
+    settle(call, reply);
+  };
+  signal.addEventListener("abort", cancel);
+}
+
+const NO_OPTIONS = { signal: undefined, raw: false };
 
 function checked(options) {
-  if (options === undefined) return NO_OPTIONS;
   const isKnown = (key) => key === "signal" || key === "raw";
   if (Object.getPrototypeOf(options ?? 0) !== Object.prototype || !Object.keys(options).every(isKnown)) {
     throw new TypeError("a call takes one object of arguments, and then only `{ signal, raw }`");
@@ -75,9 +90,9 @@ export const exactNames = new Map();
 
 /** The tool that `tools.SERVER.NAME` means, where `_` stands for what no identifier can hold. */
 function exactName(name) {
+  let exact = exactNames.get(name);
   // The host has no answer while the server is down, so it is asked again at the next call.
-  const exact = exactNames.get(name) ?? valueOf(name, native.resolveTool(name));
-  exactNames.set(name, exact);
+  if (!exact) exactNames.set(name, (exact = valueOf(name, native.resolveTool(name))));
   return exact ?? name;
 }
 
@@ -86,14 +101,17 @@ function namespace(path, isExact) {
     if (path) return call(path, args, options, isExact ? undefined : exactName);
     throw new TypeError("`tools` is not a function: make calls at once with `Promise.all`");
   };
-  return new Proxy(invoke, {
-    get(_, key) {
-      if (key === Symbol.toPrimitive) return () => `tools.${path}`;
-      // `await` and JSON look for these on any value, which must not call a tool.
-      if (typeof key === "symbol" || key === "then" || key === "toJSON") return undefined;
-      return path ? namespace(`${path}.${key}`, false) : namespace(key, /[^\w$]/.test(key));
-    },
-  });
+  const members = new Map();
+  return new Proxy(invoke, { get: (_, key) => members.get(key) ?? member(members, path, key) });
+}
+
+function member(members, path, key) {
+  if (key === Symbol.toPrimitive) return () => `tools.${path}`;
+  // `await` and JSON look for these on any value, which must not call a tool.
+  if (typeof key === "symbol" || key === "then" || key === "toJSON") return undefined;
+  const found = path ? namespace(`${path}.${key}`, false) : namespace(key, /[^\w$]/.test(key));
+  members.set(key, found);
+  return found;
 }
 
 export const tools = namespace("", false);

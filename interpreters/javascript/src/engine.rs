@@ -7,16 +7,16 @@ use std::cell::OnceCell;
 
 use rquickjs::loader::{ImportAttributes, Loader, Resolver};
 use rquickjs::{
-    CatchResultExt, Context, Ctx, Function, Module, Object, Persistent, Result, Runtime, qjs,
+    CatchResultExt, Context, Ctx, Function, Module, Object, Persistent, Result, Runtime,
 };
 
 use crate::diagnostic::Diagnostic;
 use crate::hooks::INITIALIZING;
-use crate::{modules, native};
+use crate::{modules, native, quickjs};
 
 /// Leaves a part of the real stack (see build.rs) to the code that QuickJS does not watch.
 const MAX_STACK: usize = 2 << 20;
-/// A search for cycles writes to every object, so a run that allocates less than this makes none.
+/// A run that allocates less than this makes no search for cycles.
 const FIRST_COLLECTION: usize = 2 << 20;
 
 macro_rules! prelude {
@@ -74,11 +74,9 @@ pub fn initialize() {
             crate::script::fail(&ctx, error);
         }
     })));
-    runtime.run_gc();
-    context.with(|ctx| fill_holes(&ctx));
-    runtime.set_gc_threshold(runtime.memory_usage().malloc_size as usize + FIRST_COLLECTION);
     let engine = Box::leak(Box::new(Engine { context, exports }));
     ENGINE.with(|cell| cell.set(engine).ok());
+    with(|ctx| quickjs::freeze_heap(ctx, FIRST_COLLECTION));
     INITIALIZING.set(false);
 }
 
@@ -86,21 +84,6 @@ fn load_prelude<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
     // prelude/native.js takes it away again.
     ctx.globals().set("native", native::functions(ctx)?)?;
     Module::import(ctx, "main.js")?.finish()
-}
-
-/// Uses up the free blocks that setting up left all over the heap. A run would otherwise get them
-/// first, and copy a page of the snapshot for each.
-#[allow(unsafe_code, reason = "calls QuickJS's allocator")]
-fn fill_holes(ctx: &Ctx<'_>) {
-    // No hole is this large, so it lies at the end of the heap.
-    let large = std::hint::black_box(Vec::<u8>::with_capacity(1 << 20));
-    let end = large.as_ptr().addr();
-    drop(large);
-    for size in (8..=1024).rev().step_by(8) {
-        // SAFETY: the blocks are never used.
-        while unsafe { qjs::js_malloc(ctx.as_raw().as_ptr(), size) }.addr() < end {}
-    }
-    while std::hint::black_box(Box::into_raw(Box::new(0u8))).addr() < end {}
 }
 
 struct Prelude;

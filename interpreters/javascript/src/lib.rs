@@ -14,6 +14,7 @@ mod hooks;
 mod host;
 mod modules;
 mod native;
+mod quickjs;
 mod script;
 mod source;
 

@@ -1,18 +1,24 @@
 //! Finds and loads the ES modules of the library folders.
 
+use std::cell::RefCell;
 use std::fs;
 
 use rquickjs::loader::{ImportAttributes, Loader, Resolver};
 use rquickjs::{Ctx, Error, Exception, Module, Result};
 use serde_json::Value;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Position};
 use crate::source::{self, Source};
 use crate::{advice, host, native};
 
 /// The host grants the library folders as `/.lib/0`, `/.lib/1` and so on.
 pub const ROOT: &str = "/.lib/";
 const ENDINGS: [&str; 7] = ["", ".js", ".mjs", ".ts", "/index.js", "/index.mjs", "/index.ts"];
+
+thread_local! {
+    /// The path and the place of each of the script's `import` statements.
+    pub static IMPORTS: RefCell<Vec<(String, Position)>> = const { RefCell::new(Vec::new()) };
+}
 
 pub struct Libraries;
 
@@ -53,6 +59,11 @@ impl Loader for Libraries {
         })?;
         Module::declare(ctx.clone(), path, source::keep(path, source))
     }
+}
+
+/// Where the script imports a module that this message names.
+pub fn import_named_in(message: &str) -> Option<Position> {
+    IMPORTS.with_borrow(|all| all.iter().find(|(path, _)| message.contains(path)).map(|it| it.1))
 }
 
 pub fn missing(name: &str) -> Diagnostic {

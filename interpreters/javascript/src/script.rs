@@ -1,6 +1,7 @@
 //! Running one script, and ending the run when it fails.
 
-use rquickjs::{Ctx, Error, Exception, Function, Module, Result, Value};
+use rquickjs::context::EvalOptions;
+use rquickjs::{Ctx, Error, Exception, Function, Module, Object, Promise, Result, Value};
 
 use crate::diagnostic::Diagnostic;
 use crate::engine::prelude;
@@ -22,9 +23,7 @@ pub fn run(ctx: &Ctx<'_>) {
 }
 
 pub fn evaluate(ctx: &Ctx<'_>, name: &str, source: Source) -> Result<()> {
-    let code = source::keep(name, source);
-    let (module, imported) = Module::declare(ctx.clone(), name, code)?.eval()?;
-    prelude(ctx, "start")?.call::<_, ()>((imported, module.namespace()?))?;
+    prelude(ctx, "start")?.call::<_, ()>(load(ctx, name, source::keep(name, source))?)?;
     let step: Function = prelude(ctx, "step")?;
     loop {
         if let Err(error) = ctx.drain_jobs() {
@@ -34,6 +33,23 @@ pub fn evaluate(ctx: &Ctx<'_>, name: &str, source: Source) -> Result<()> {
             return Ok(());
         }
     }
+}
+
+/// Gives the promise of the script's imports, if it may have any, and its exports.
+fn load<'js>(
+    ctx: &Ctx<'js>,
+    name: &str,
+    code: &str,
+) -> Result<(Option<Promise<'js>>, Object<'js>)> {
+    if source::is_module(code) {
+        let (module, imported) = Module::declare(ctx.clone(), name, code)?.eval()?;
+        return Ok((Some(imported), module.namespace()?));
+    }
+    let mut options = EvalOptions::default();
+    options.filename = Some(name.into());
+    let exports = Object::new(ctx.clone())?;
+    exports.set("default", ctx.eval_with_options::<Value, _>(code, options)?)?;
+    Ok((None, exports))
 }
 
 /// Returns only in a REPL's cell.

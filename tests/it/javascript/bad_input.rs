@@ -43,6 +43,18 @@ async fn a_script_that_nests_without_end_is_a_stack_overflow() {
 }
 
 #[tokio::test]
+async fn garbage_does_not_count_towards_the_limit_on_memory() {
+    for garbage in [
+        "const bytes = new Uint8Array(1 << 20); new (class { size() { return bytes.length } })().key = 1",
+        "(async (bytes) => { await new Promise(() => {}); return bytes })(new Uint8Array(1 << 20))",
+    ] {
+        let source = format!("for (let turn = 0; turn < 200; turn++) {{ {garbage} }}");
+        let report = js(&source).policy(policy(&[("memory", "32MiB")])).await.unwrap();
+        assert_eq!(report.outcome, Outcome::Ok, "{garbage}: {:?}", report.error);
+    }
+}
+
+#[tokio::test]
 async fn ordinary_recursion_has_room() {
     let report = js("const sum = (n) => (n ? n + sum(n - 1) : 0); sum(5000)").await.unwrap();
     assert_eq!(report.output, 12_502_500, "{:?}", report.error);

@@ -89,6 +89,12 @@ async fn a_misused_call_is_an_error() {
     for (source, words) in [
         ("const user = tool('echo', { name: 'a' }); user.name", "`name` was read from a tool call"),
         ("`${tool('echo', 1)}`", "add `await`"),
+        ("({ ...tool('echo', { a: 1 }) })", "add `await`"),
+        ("Object.keys(tools.shop.pay(1))", "add `await`"),
+        ("Object.entries(tool('echo', { a: 1 }))", "add `await`"),
+        ("Object.assign({}, tool('echo', { a: 1 }))", "add `await`"),
+        ("for (const key in tool('echo', { a: 1 })) {}", "add `await`"),
+        ("'error' in tool('echo', {})", "add `await`"),
         ("await tool('echo', 1, 2)", "one object of arguments"),
         ("await tool('echo', 1, { timeout: 5 })", "only `{ signal, raw }`"),
         ("await tool({ name: 'echo' })", "must be a string"),
@@ -96,6 +102,17 @@ async fn a_misused_call_is_an_error() {
     ] {
         failure(js(source), words).await;
     }
+}
+
+#[tokio::test]
+async fn a_call_serves_wherever_a_promise_does() {
+    let source = "
+        const call = tool('echo', 1);
+        console.log(call, { call });
+        const tagged = Object.assign(tool('echo', 2), { tag: 'b' });
+        const all = await Promise.all([...[call], Object.values({ call })[0], call.finally(() => {}), tagged]);
+        [all, call instanceof Promise, 'then' in call, Object.keys(tagged)]";
+    assert_eq!(output(js(source)).await, json!([[1, 1, 1, 2], true, true, ["tag"]]));
 }
 
 #[tokio::test]

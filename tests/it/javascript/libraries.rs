@@ -60,6 +60,9 @@ async fn an_import_that_fails_says_where_and_why() {
         ("import { absent } from 'late'", "absent"),
         ("import '../outside.js'", "cannot find the module"),
     ] {
-        failure(importing(&home, source), words).await;
+        let source = format!("import 'shapes';\n{source}");
+        assert_eq!(place(&failure(importing(&home, &source), words).await).0, 2, "{source}");
     }
+    let late = failure(importing(&home, "1;\nawait import('broken')"), "broken.ts:2:7").await;
+    assert_eq!(place(&late), (2, 7));
 }

@@ -4,6 +4,7 @@ mod bad_input;
 mod calls;
 mod check;
 mod docs;
+mod fuel;
 mod libraries;
 mod node;
 mod scripts;

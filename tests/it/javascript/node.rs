@@ -18,13 +18,22 @@ async fn expect_answers(script: &str, input: Value, expected: &str) {
     assert!(differences.is_empty(), "{}", differences.join("\n"));
 }
 
+async fn expect_live_answers(file: &str) {
+    let mut node = Command::new("node");
+    let ran = node.current_dir(FOLDER).args(["answers.mjs", file]).output().unwrap();
+    assert!(ran.status.success(), "{ran:?}");
+    let script = std::fs::read_to_string(format!("{FOLDER}/{file}")).unwrap();
+    expect_answers(&script, Value::Null, str::from_utf8(&ran.stdout).unwrap()).await;
+}
+
 #[tokio::test]
 async fn the_web_globals_give_nodes_answers() {
-    let mut node = Command::new("node");
-    let ran = node.current_dir(FOLDER).args(["answers.mjs", "web.js"]).output().unwrap();
-    assert!(ran.status.success(), "{ran:?}");
-    expect_answers(include_str!("node/web.js"), Value::Null, str::from_utf8(&ran.stdout).unwrap())
-        .await;
+    expect_live_answers("web.js").await;
+}
+
+#[tokio::test]
+async fn the_engines_short_cuts_give_nodes_answers() {
+    expect_live_answers("engine.js").await;
 }
 
 /// These answers depend on Node's version of CLDR, so they are recorded, by

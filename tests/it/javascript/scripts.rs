@@ -46,12 +46,31 @@ async fn typescript_is_chosen_by_the_language_and_not_by_the_name() {
 async fn an_error_has_the_place_that_the_author_wrote() {
     let types = "interface Unused {\n  field: string\n}\n";
     for (source, words, (line, column)) in [
-        ("const é = null;   é.x", "cannot read property 'x'", (1, 19)),
+        ("const é = null;   é.x", "cannot read property 'x'", (1, 21)),
         ("const id = 8;\n  await tool('crm.get-user', {\n id,\n})", "no such user", (2, 9)),
-        ("const id = 8;\nawait tools.crm.get_user({\n id })", "`crm.get-user`", (2, 7)),
+        ("const id = 8;\nawait tools.crm.get_user({\n id })", "`crm.get-user`", (2, 17)),
         ("class Own extends Error {}\nconst m = 'own';\nthrow new Own(\nm)", "own", (3, 7)),
         ("try {\n  throw { code: 5 }\n} catch (e) { throw e }", "{ code: 5 }", (2, 3)),
         ("setTimeout(() => {\n  missing\n})", "missing is not defined", (2, 3)),
+        ("const one = 1;\nconst { a } = undefined", "undefined", (2, 7)),
+        ("const row = {};\nconst [a] =\n  row.list", "undefined", (2, 7)),
+        ("String(1);\nfor (const { a } of [null]) {\n}", "null", (2, 12)),
+        ("function f(\n{ a }) {}\nf()", "undefined", (2, 1)),
+        ("String(1);\nfor (const a of 5) {}", "not iterable", (2, 1)),
+        ("[1].map(String)\n  .absent(\n  String)", "not a function", (2, 4)),
+        ("const row = {};\nrow.a.b =\n  String(1)", "cannot set property", (2, 1)),
+        ("const f = () => 1;\nif (f) return {\n  f };\n2", "cannot be JSON", (2, 8)),
+        ("const f = () => 1;\n[f]", "cannot be JSON", (2, 1)),
+        ("await 1;\nawait new Promise(\n() => {})", "never settle", (2, 1)),
+        ("1;\nnew Promise(() => {})", "never settle", (2, 1)),
+        (
+            "async function f() {\n  await new Promise(() => {})\n}\nconst g = async () => f();\nawait g()",
+            "never settle",
+            (2, 3),
+        ),
+        ("1;\nconst found = await import('absent')", "cannot find the module", (2, 21)),
+        ("1;\nawait Promise.reject('refused')", "refused", (2, 1)),
+        ("1;\nPromise.reject('lost');\n2", "lost", (2, 9)),
         ("1;\nconst = 2", "SyntaxError", (2, 7)),
         ("1;\nimport fs from 'node:fs'; fs", "use `read_file", (2, 16)),
     ] {
@@ -59,6 +78,8 @@ async fn an_error_has_the_place_that_the_author_wrote() {
         let typed = failure(ts(&format!("{types}{source}")), words).await;
         assert_eq!(place(&typed), (line + 3, column), "{source}");
     }
+    let bracketed = failure(ts("const f = () => 1;\n({ f })"), "cannot be JSON").await;
+    assert_eq!(place(&bracketed).0, 2);
 }
 
 #[tokio::test]
@@ -66,7 +87,7 @@ async fn a_stack_has_only_the_scripts_own_frames() {
     let source =
         "type T = 1;\nfunction parse(): URL {\n  return new URL('x');\n}\n[0].map(() => parse())";
     let error = failure(ts(source), "Invalid URL").await;
-    let expected = "TypeError: Invalid URL\n    at parse (script:3:14)\n    at script:5:15";
+    let expected = "TypeError: Invalid URL\n    at parse (script:3:10)\n    at script:5:15";
     assert!(error.message.starts_with(expected), "{}", error.message);
     assert!(error.message.lines().skip(1).all(|frame| frame.contains("script:")), "{error:?}");
 }

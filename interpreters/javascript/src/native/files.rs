@@ -94,7 +94,10 @@ fn explain(error: &io::Error, granted: String) -> (String, Option<String>) {
             "its directory is granted read-only",
             Some("grant the directory for writing; a dry run and a plan refuse all writes".into()),
         ),
-        Some(PERM | NOTCAPABLE) => ("the path leads outside its granted directory", Some(granted)),
+        Some(PERM | NOTCAPABLE) => (
+            "the path or a symlink on it is absolute, or leads outside its granted directory",
+            Some(granted),
+        ),
         Some(NOTSUP) => ("it is not a regular file or a directory", None),
         Some(BADF) => ("it is a directory", None),
         _ => {

@@ -6,6 +6,7 @@ use rquickjs::convert::List;
 use rquickjs::{Coerced, Ctx, Exception, Object, Result, Type, Value};
 
 use crate::engine::prelude;
+use crate::quickjs;
 
 /// The host's own limit. It also ends the walk of a value that contains itself.
 const MAX_DEPTH: usize = 100;
@@ -31,6 +32,10 @@ fn may_have_large_integer(json: &[u8]) -> bool {
 
 /// Appends a value, which errors call `name`.
 pub fn write(out: &mut String, value: Value<'_>, name: &str) -> Result<()> {
+    if let Some(json) = quickjs::plain_json(&value)? {
+        out.push_str(&json.to_string()?);
+        return Ok(());
+    }
     let ctx = value.ctx().clone();
     let plain = Object::new(ctx.clone())?.get_prototype();
     match (Writer { out, plain, open: Vec::new() }).value(value) {

@@ -15,7 +15,7 @@ use rquickjs::convert::List;
 use rquickjs::{Ctx, Error, Exception, Function, Object, Result, Value};
 
 use crate::diagnostic::Diagnostic;
-use crate::{advice, host, source};
+use crate::{advice, host, modules, quickjs, source};
 
 pub fn functions<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
     let object = Object::new(ctx.clone())?;
@@ -60,6 +60,7 @@ pub fn functions<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
         "collator": intl::collator,
         "graphemes": intl::graphemes,
     }
+    quickjs::add_functions(&object)?;
     Ok(object)
 }
 
@@ -116,7 +117,9 @@ fn call_wait(ctx: Ctx<'_>, milliseconds: f64) -> Result<Option<List<(f64, Value<
 }
 
 fn diagnostic(message: String, help: Option<String>, stack: String) -> Diagnostic {
-    Diagnostic { message, help, position: source::first_position(&stack) }
+    // While its imports load, the script is not on the stack.
+    let position = source::first_position(&stack).or_else(|| modules::import_named_in(&message));
+    Diagnostic { message, help, position }
 }
 
 fn locate(module: String, line: usize, column: usize) -> Option<String> {

@@ -16,6 +16,7 @@ use oxc::span::SourceType;
 
 pub use self::positions::Source;
 use self::positions::{Edit, Splice};
+pub use self::wrap::is_module;
 use crate::diagnostic::{Diagnostic, Position};
 
 thread_local!(static LOADED: RefCell<Vec<(String, &'static Source)>> = RefCell::default());
@@ -28,7 +29,7 @@ pub enum Form {
 }
 
 impl Source {
-    /// A module whose default export is the script, as an async function that gives its output.
+    /// The script as an async function that gives its output: an expression, or a default export.
     pub fn script(text: String, is_typescript: bool, form: Form) -> Result<Self, Diagnostic> {
         let mut source = Self::new(text);
         if source.code.starts_with("#!") {

@@ -115,7 +115,11 @@ impl Source {
                     let (line, start) = line_and_start(text, offset);
                     let point = (line as u32, start.encode_utf16().count() as u32);
                     let passed = tokens.partition_point(|(now, _)| *now <= point);
-                    tokens[..passed].last().map_or(0, |&(_, was)| offset_of(before, was))
+                    // A bracket that opens a line is no token, and belongs with what follows it.
+                    let last = tokens[..passed].last();
+                    let on_line = last.filter(|(now, _)| now.0 == point.0);
+                    let token = on_line.or(tokens.get(passed)).or(last);
+                    token.map_or(0, |&(_, was)| offset_of(before, was))
                 }
             };
             text = before;

@@ -10,18 +10,27 @@ use super::{Form, Source, globals, marks};
 use crate::diagnostic::Diagnostic;
 use crate::{modules, script};
 
+const AS_MODULE: &str = "export default async function () {\n";
+/// With a bracket in place of the comma, QuickJS would read the script twice, in search of an arrow.
+const AS_EXPRESSION: &str = "null, async function () {\n";
+
+/// Whether [`script`] made a module of this code, and not an expression.
+pub fn is_module(code: &str) -> bool {
+    !code.starts_with(AS_EXPRESSION)
+}
+
 pub fn script(source: &Source, program: &Program<'_>, form: Form) -> Result<Spliced, Diagnostic> {
     let (mut splice, mut edits) = (Splice::of(&source.code), Vec::new());
+    let mut imports = Vec::new();
     for statement in &program.body {
         let whole = range(statement.span());
         match statement {
             Statement::ImportDeclaration(import) => {
                 // QuickJS would find this too, but could not say where.
                 let name = import.source.value.as_str();
-                if modules::find(script::NAME, name).is_none() {
-                    let at = source.position(range(import.source.span).start);
-                    return Err(modules::missing(name).at(at));
-                }
+                let at = source.position(range(import.source.span).start);
+                let path = modules::find(script::NAME, name);
+                imports.push((path.ok_or_else(|| modules::missing(name).at(at))?, at));
                 splice.copy(whole.clone());
                 splice.add(";\n", whole.end);
                 edits.push(Edit::replace(whole, ";"));
@@ -41,6 +50,7 @@ pub fn script(source: &Source, program: &Program<'_>, form: Form) -> Result<Spli
             _ => {}
         }
     }
+    modules::IMPORTS.set(imports);
 
     let declarations = (form == Form::Cell).then(|| globals::declare(program, &mut edits));
     if let Some(last) = last_statement(&program.body) {
@@ -51,7 +61,8 @@ pub fn script(source: &Source, program: &Program<'_>, form: Form) -> Result<Spli
     }
     marks::add(program, &mut edits);
 
-    splice.add("export default async function () {\n", 0);
+    // A module costs a fresh sandbox much of its time, and only `import` needs one.
+    splice.add(if source.code.contains("import") { AS_MODULE } else { AS_EXPRESSION }, 0);
     if let Some(declarations) = declarations {
         splice.add(&declarations, 0);
     }
