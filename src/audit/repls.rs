@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::SpareReason;
-use crate::journal::{Cell, Cells, ReplLock, check_repl_name};
+use crate::journal::{Cell, Cells, MAX_REPL_NAME_BYTES, ReplLock, check_repl_name};
 use crate::{Journal, Result, Store};
 
 /// What a prune has learnt of the REPLs, from the runs that are newer than the one in hand.
@@ -37,7 +37,11 @@ impl KnownRepls {
     }
 
     pub fn standing(&self, store: &Store, journal: &Journal) -> Result<Standing> {
-        let cell = journal.start.cell.as_ref().filter(|it| check_repl_name(&it.repl).is_ok());
+        let cell = journal
+            .start
+            .cell
+            .as_ref()
+            .filter(|it| check_repl_name(&it.repl, MAX_REPL_NAME_BYTES).is_ok());
         let Some(cell) = cell else { return Ok(Standing::NoCell) };
         if self.needed.contains(journal.run_id()) {
             return Ok(Standing::Spared(SpareReason::Repl));

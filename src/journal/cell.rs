@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::text::clip;
 use crate::{Error, Result};
 
-const MAX_NAME_BYTES: usize = 64;
+pub(crate) const MAX_REPL_NAME_BYTES: usize = 64;
 
 /// What a cell's first line says of its REPL.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,13 +34,13 @@ pub(crate) struct CellLink {
 }
 
 /// Refuses a name that could not be a file's.
-pub(crate) fn check_repl_name(name: &str) -> Result<()> {
+pub(crate) fn check_repl_name(name: &str, max_bytes: usize) -> Result<()> {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte);
     let starts_well = name.starts_with(|first| !matches!(first, '.' | '-'));
-    if starts_well && name.len() <= MAX_NAME_BYTES && name.bytes().all(is_plain) {
+    if starts_well && name.len() <= max_bytes && name.bytes().all(is_plain) {
         return Ok(());
     }
     Err(Error::invalid(format!("{:?} cannot name a REPL", clip(name, 80))).with_help(format!(
-        "use 1 to {MAX_NAME_BYTES} of the letters a to z, digits, `_`, and after the first `-` and `.`"
+        "use 1 to {max_bytes} of the letters a to z, digits, `_`, and after the first `-` and `.`"
     )))
 }

@@ -9,7 +9,7 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use super::{Cell, CellLink, Journal, Store, check_repl_name};
+use super::{Cell, CellLink, Journal, MAX_REPL_NAME_BYTES, Store, check_repl_name};
 use crate::base::folders::open_private;
 use crate::base::sync::lock;
 use crate::base::text::clip;
@@ -96,7 +96,7 @@ impl Cells {
 
     /// Takes the REPL of this name, unless someone has it.
     pub fn try_lock(&self, name: &str) -> Result<Option<ReplLock>> {
-        check_repl_name(name)?;
+        check_repl_name(name, MAX_REPL_NAME_BYTES)?;
         let store = match self {
             Self::Store(store) => store,
             Self::Memory(repl) => {

@@ -22,7 +22,7 @@ mod tally;
 mod tape;
 
 pub(crate) use call_table::{CallTable, JoinedCall};
-pub(crate) use cell::{Cell, CellLink, check_repl_name};
+pub(crate) use cell::{Cell, CellLink, MAX_REPL_NAME_BYTES, check_repl_name};
 pub(crate) use cells::{Cells, MemoryRepl, ReplLock, changed as changed_cell};
 pub(crate) use clock::Clock;
 pub(crate) use cursor::JournaledCall;

@@ -8,7 +8,9 @@ use super::setup::Setup;
 use crate::base::outcome::Stop;
 use crate::base::text::{clip, counted};
 use crate::host::Host;
-use crate::journal::{Cell, Cells, Clock, Ending, ReplLock, Start, changed_cell, check_repl_name};
+use crate::journal::{
+    Cell, Cells, Clock, Ending, MAX_REPL_NAME_BYTES, ReplLock, Start, changed_cell, check_repl_name,
+};
 use crate::language::Language;
 use crate::{
     CallStatus, Diagnostic, Error, ErrorKind, Journal, Outcome, Result, Run, Runtime, Strategy,
@@ -47,7 +49,8 @@ pub struct Repl {
 
 impl Repl {
     pub(super) fn new(runtime: &Runtime, name: &str) -> Result<Self> {
-        check_repl_name(name).map(|()| Self { runtime: runtime.clone(), name: name.into() })
+        check_repl_name(name, MAX_REPL_NAME_BYTES)
+            .map(|()| Self { runtime: runtime.clone(), name: name.into() })
     }
 
     /// Its name.

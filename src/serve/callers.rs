@@ -13,6 +13,7 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use tokio::sync::Semaphore;
 
 use super::lock;
+use super::repls::Repls;
 use super::scenarios::OpenEpisode;
 use crate::base::random;
 use crate::base::text::clip;
@@ -30,6 +31,7 @@ pub(super) struct Caller {
     pub session: Option<String>,
     pub turns: Arc<Semaphore>,
     pub open_episode: Mutex<Option<OpenEpisode>>,
+    pub repls: Repls,
     /// Fires when its connection ends, or when it is forgotten.
     pub gone: Cancel,
     /// The newest last.
@@ -47,6 +49,8 @@ pub(super) struct Kept {
     /// How it stood when the server last worked on it.
     pub outcome: &'static str,
     pub suspension: Option<Box<Suspension>>,
+    /// If it is a REPL's first cell, the name by which the server's next process finds that.
+    pub repl: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, serde::Serialize)]
@@ -98,7 +102,7 @@ impl Caller {
 
     pub fn entry(&self, kind: Kind, id: String, name: Option<String>) -> Result<Kept> {
         let handle = format!("{}.{}", self.id, secret()?);
-        Ok(Kept { handle, name, kind, id, outcome: "running", suspension: None })
+        Ok(Kept { handle, name, kind, id, outcome: "running", suspension: None, repl: None })
     }
 
     fn own(&self, matches: impl Fn(&Kept) -> bool) -> Option<Kept> {
@@ -184,6 +188,7 @@ impl Callers {
             session,
             turns,
             open_episode: Mutex::default(),
+            repls: Repls::default(),
             gone: Cancel::new(),
             history: Mutex::default(),
         })

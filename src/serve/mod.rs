@@ -14,6 +14,7 @@ mod lines;
 mod narrowing;
 mod prompts;
 mod questions;
+mod repls;
 mod request;
 mod resources;
 mod results;

@@ -33,6 +33,8 @@ pub(super) struct RunRequest {
     pub name: Option<String>,
     /// The client's own policy.
     pub narrowing: Option<Value>,
+    /// The REPL of which it is the next cell.
+    pub repl: Option<String>,
 }
 
 impl RunRequest {
@@ -44,6 +46,7 @@ impl RunRequest {
             args: Vec::new(),
             name: None,
             narrowing: None,
+            repl: None,
         }
     }
 }
@@ -59,6 +62,13 @@ pub(super) struct Stopped {
 
 pub(super) async fn start(request: &Request, order: RunRequest) -> Result<Reply> {
     let policy = narrowed(&request.server.options.policy, order.narrowing.as_ref())?;
+    let repl = order.repl.as_ref().map(|name| request.caller.repls.open(request, name));
+    let repl = repl.transpose()?;
+    let in_order = match &repl {
+        Some(repl) => Some(repl.wait(request).await?),
+        None => None,
+    };
+    let repl = repl.clone();
     let stopped = request.job(Need::AnyTurn, |request| async move {
         let server = &request.server;
         server.store_quota.make_room().await?;
@@ -69,15 +79,21 @@ pub(super) async fn start(request: &Request, order: RunRequest) -> Result<Reply>
             }
         };
         let pauser = Pauser::new(&request);
-        let run = server.runtime.run(&order.strategy).with_setup(setup(&request, policy, &pauser));
+        let run = match &repl {
+            Some(served) => served.repl.run(&order.strategy),
+            None => server.runtime.run(&order.strategy),
+        };
+        let run = run.with_setup(setup(&request, policy, &pauser));
         let run = run.input(input).args(order.args).watch(watcher(&request));
-        let (report, is_paused) = pauser.run(&request, run).await?;
+        let (mut report, is_paused) = pauser.run(&request, run).await?;
         let mut kept = request.caller.entry(Kind::Run, report.run_id.clone(), order.name)?;
+        kept.repl = repl.and_then(|served| served.note_cell(&request, &mut report));
         note(&mut kept, &report, order.narrowing.as_ref().map(Value::to_string), is_paused);
         request.keep(kept.clone());
         Ok(stopped(&request, Arc::clone(&request.caller), kept, report))
     });
     let stopped = finish_if_paused(request, stopped.await?, Answers::default()).await?;
+    drop(in_order);
     approval::settle(request, stopped).await
 }
 
@@ -119,6 +135,7 @@ async fn resume_in_one_turn(request: &Request, run: &str, answers: Answers) -> R
         let server = &request.server;
         server.store_quota.make_room().await?;
         let journal = server.store_quota.journal(&kept.id)?;
+        owner.repls.adopt(&request, &journal)?;
         let before = journal.ending()?.filter(|ending| match ending.outcome {
             Outcome::Cancelled => suspension.paused_after.is_some(),
             outcome => outcome == Outcome::Suspended,
@@ -213,7 +230,9 @@ fn stopped(request: &Request, owner: Arc<Caller>, kept: Kept, mut report: Report
     let reply = match request.server.options.lean {
         Some(lean) => {
             let session = session(request, &kept).map(|session| ("session", session));
-            let keys: Vec<_> = [("handle", &*kept.handle)].into_iter().chain(session).collect();
+            let repl = kept.repl.as_deref().map(|name| ("repl", name));
+            let keys: Vec<_> =
+                [("handle", &*kept.handle)].into_iter().chain(session).chain(repl).collect();
             Reply::Lean(lean.result(report, &keys))
         }
         None => Reply::Done { value: present(request, &kept, without_journal(report)), failed },

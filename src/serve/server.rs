@@ -115,6 +115,8 @@ impl Server {
             runtime.store(store_quota.store().clone()).pool(plan.running.min(MAX_POOL));
         if let Some(total) = caps.total_memory.ceiling() {
             runtime.memory = Some(Arc::new(SharedMemory::new(total, plan.running.into())));
+            // They count against it, and must leave room for the guests that are running.
+            runtime.warm.bytes = total / 4;
         }
         let capacity = Capacity::new(plan.running, caps.queued);
         Ok(Self {

@@ -96,7 +96,8 @@ impl SuspendedRuns {
         }
     }
 
-    fn name_of(&self, handle: &str) -> String {
+    /// A name that only the same command finds, and only with this secret.
+    pub fn name_of(&self, handle: &str) -> String {
         hex::encode(self.identity.clone().chain_update(handle).finalize())
     }
 

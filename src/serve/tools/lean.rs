@@ -30,7 +30,10 @@ fn own_arguments(options: &Options) -> Vec<(&'static str, Value)> {
     let text = |description: &str| json!({ "type": "string", "description": description });
     let results = "{key: handle} puts an earlier output in `input`";
     let mut arguments = vec![
-        ("repl", text("Scripts given the same name share variables")),
+        (
+            "repl",
+            text("Scripts given the same name share variables. If a result gives `repl`, use that"),
+        ),
         ("results", json!({ "type": "object", "description": results })),
         ("resume", text("A suspended run's handle")),
     ];

@@ -31,6 +31,8 @@ struct Arguments {
     #[serde(default)]
     #[schemars(schema_with = "shapes::language", skip_serializing_if = "Option::is_none")]
     language: Option<String>,
+    /// Python or JavaScript scripts that are given the same name here share their variables.
+    repl: Option<String>,
     /// The handle of a suspended run to go on with, once the operator has decided.
     resume: Option<String>,
     #[serde(flatten)]
@@ -65,12 +67,13 @@ pub(super) fn tool() -> ServedTool {
 }
 
 async fn run(request: Request, args: Arguments) -> Result<Reply<RunReport>> {
-    let Arguments { script, language, resume, common } = args;
+    let Arguments { script, language, repl, resume, common } = args;
     match (script.filter(|script| !script.trim().is_empty()), resume) {
         (Some(script), None) => {
             let language = request.server.options.language(language.as_deref())?;
             let script = Strategy::in_language(language, &script);
-            runs::start(&request, common.order(script)).await?.typed()
+            let repl = repl.filter(|name| !name.is_empty());
+            runs::start(&request, RunRequest { repl, ..common.order(script) }).await?.typed()
         }
         (None, Some(run)) if common.is_empty() => {
             let run = runs::resume(&request, &run, Answers::default()).await?;

@@ -2,9 +2,12 @@
 
 use std::fs::{self, File};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::Value;
 use strategy_runtime::{Journal, Policy, Report, Retention, RunFilter, Strategy};
 
 use super::{Work, ok};
+use crate::support::servers::repository;
 use crate::support::{Home, builder};
 
 async fn three_cells(work: &Work) -> Vec<Report> {
@@ -99,4 +102,30 @@ async fn a_bad_name_and_another_language_are_refused_and_leave_no_cell() {
         assert!(error.to_string().contains(said), "{error}");
     }
     assert_eq!(work.cell("1").await.unwrap().cell, Some(2));
+}
+
+#[tokio::test]
+async fn the_sample_replays_and_its_repl_goes_on_with_the_interpreter_that_it_began_on() {
+    let path = repository().join("tests/fixtures/format-2/repl-cell.jsonl");
+    let (home, sample) = (Home::new(), Journal::open(&path).unwrap());
+    let replayed = home.runtime().replay(&sample).await.unwrap();
+    assert_eq!((replayed.divergence, replayed.output, replayed.cell), (None, 3.into(), Some(4)));
+
+    // Lays out the store that it was exported from.
+    let text = fs::read_to_string(path).unwrap();
+    let mut lines: Vec<_> = text.split_inclusive('\n').collect();
+    let carried: Value = lines.remove(1).parse().unwrap();
+    let keep = |name: &str, content: &[u8]| home.write(&format!("../store/{name}"), content);
+    let earlier = carried["cells"].as_array().unwrap().iter().map(|cell| cell.as_str().unwrap());
+    for journal in earlier.chain([&*lines.concat()]) {
+        let start: Value = journal.lines().next().unwrap().parse().unwrap();
+        let [id, hash] =
+            [&start["run_id"], &start["program"]["module"]].map(|it| it.as_str().unwrap());
+        let module = BASE64_STANDARD.decode(carried["base64"].as_str().unwrap()).unwrap();
+        keep(&format!("modules/{hash}.wasm"), &module);
+        keep(&format!("runs/{id}.jsonl"), journal.as_bytes());
+        keep("repls/sample", id.as_bytes());
+    }
+    let next = home.runtime().repl("sample").unwrap().run(&Strategy::javascript("'new'"));
+    assert_eq!(ok(next.await.unwrap()).output, 4);
 }

@@ -11,6 +11,7 @@ mod lean;
 mod missions;
 mod questions;
 mod reference;
+mod repls;
 mod restart;
 mod scenarios;
 mod signatures;
