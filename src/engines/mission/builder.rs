@@ -180,7 +180,7 @@ impl Mission {
         let dir = find(store, mission)?;
         dir.refuse_child("resume")?;
         let record = OpenRecord::open(dir).await?;
-        refuse_finished(&record.history.status(false))?;
+        refuse_finished(&record.status())?;
         let start = &record.history.start;
         if self.dry_run && !start.dry_run {
             return Err(Error::invalid(

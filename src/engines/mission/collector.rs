@@ -1,6 +1,7 @@
 //! Following a run's journal for its evidence, its writes and its tokens.
 
-use std::collections::BTreeMap;
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -8,6 +9,9 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::evidence::{AttemptEvidence, Evidence, EvidenceKind, MAX_FILES, STRATEGY, weight};
+use super::reply_fields::{self, NamedField, WantedFields};
+use super::spec::Criterion;
+use crate::base::json::check_fits_memory;
 use crate::engines::model_calls::{MODEL_TOOL, estimate_tokens, tokens_of_failure};
 use crate::hooks::{Action, EVENT, Entry, FileIntent, METRIC, is_built_in};
 use crate::{CallStatus, Effect, Journal, Result, ToolError};
@@ -15,6 +19,7 @@ use crate::{CallStatus, Effect, Journal, Result, ToolError};
 /// The metric by which a tool says how many tokens a call took.
 const TOKENS: &str = "tokens";
 const MAX_EVIDENCE_BYTES: usize = 16 << 20;
+const MAX_NAMED_FIELDS: usize = 32;
 
 /// Follows one run's journal, line by line.
 #[derive(Default)]
@@ -22,6 +27,7 @@ pub(super) struct Collector {
     pub attempt: u64,
     pub calls: u64,
     pub tokens: u64,
+    wanted: WantedFields,
     shown: AttemptEvidence,
     bytes: usize,
     /// The reports that have been sent and not yet answered.
@@ -43,8 +49,8 @@ struct SentCall {
 }
 
 impl Collector {
-    pub fn new(attempt: u64) -> Self {
-        Self { attempt, ..Self::default() }
+    pub fn new(attempt: u64, criteria: &[Criterion]) -> Self {
+        Self { attempt, wanted: WantedFields::of(criteria), ..Self::default() }
     }
 
     /// Follows a run that is over.
@@ -128,7 +134,11 @@ impl Collector {
         }
         match self.reports.remove(&call.seq) {
             Some(args) => self.report(call, tool, &args),
-            None => self.result(call, tool, reply),
+            None => {
+                self.result(call, tool, reply);
+                self.pointed_metrics(call, tool, reply);
+                self.named_fields(tool, reply);
+            }
         }
     }
 
@@ -171,7 +181,7 @@ impl Collector {
         if !reply.get().starts_with(r#"{"ok":{"#) {
             return;
         }
-        if crate::base::json::check_fits_memory(reply.get().as_bytes()).is_err() {
+        if check_fits_memory(reply.get().as_bytes()).is_err() {
             self.shown.overflowed = true;
             return;
         }
@@ -196,6 +206,39 @@ impl Collector {
         }
     }
 
+    fn pointed_metrics(&mut self, call: SentCall, tool: &Arc<str>, reply: &RawValue) {
+        let wanted = self.wanted.metrics.iter().filter(|metric| metric.tools.matches(tool));
+        // Two criteria on one metric must not measure it twice.
+        let wanted: BTreeSet<_> = wanted.map(|it| (it.name.clone(), it.pointer.clone())).collect();
+        if wanted.is_empty() {
+            return;
+        }
+        let Some(value) = value_of(reply) else {
+            self.shown.overflowed = true;
+            return;
+        };
+        for (name, pointer) in wanted {
+            let Some(found) = value.pointer(&pointer) else { continue };
+            let found = if found.is_number() { found.clone() } else { Value::Null };
+            if let Some(piece) = self.add(call, &source(tool), EvidenceKind::Metric, name, found) {
+                piece.pointer = Some(pointer);
+            }
+        }
+    }
+
+    fn named_fields(&mut self, tool: &str, reply: &RawValue) {
+        let (known, value) = (&mut self.shown.named_fields, LazyCell::new(|| value_of(reply)));
+        for key in self.wanted.keys.iter().filter(|_| !is_built_in(tool)) {
+            if known.len() < MAX_NAMED_FIELDS
+                && !known.iter().any(|field| field.key == *key && field.tool == tool)
+                && reply.get().contains(key.as_str())
+                && let Some(pointer) = value.as_ref().and_then(|it| reply_fields::find(it, key))
+            {
+                known.push(NamedField { key: key.clone(), tool: tool.into(), pointer });
+            }
+        }
+    }
+
     /// An event is a name, or a map with a `name` and perhaps `data`.
     fn event(&mut self, call: SentCall, source: &Arc<str>, event: Value) {
         let (name, data) = match event {
@@ -214,11 +257,11 @@ impl Collector {
         kind: EvidenceKind,
         name: String,
         value: Value,
-    ) {
+    ) -> Option<&mut Evidence> {
         self.bytes = self.bytes.saturating_add(100 + source.len() + name.len() + weight(&value));
         if self.bytes > MAX_EVIDENCE_BYTES {
             (self.shown.evidence, self.shown.overflowed) = (Vec::new(), true);
-            return;
+            return None;
         }
         let (attempt, source) = (self.attempt, Arc::clone(source));
         let SentCall { seq, writes_before, .. } = call;
@@ -228,9 +271,11 @@ impl Collector {
             source,
             kind,
             name,
+            pointer: None,
             value,
             writes_before,
         });
+        self.shown.evidence.last_mut()
     }
 
     fn change(&mut self, FileIntent { op, .. }: &FileIntent) {
@@ -251,6 +296,12 @@ impl Collector {
         }
         files.extend(written.into_iter().take(MAX_FILES.saturating_sub(files.len())));
     }
+}
+
+/// The value in a reply, unless that is too large to parse.
+fn value_of(reply: &RawValue) -> Option<Value> {
+    check_fits_memory(reply.get().as_bytes()).ok()?;
+    serde_json::from_str::<Value>(reply.get()).ok()?.get_mut("ok").map(Value::take)
 }
 
 fn source(tool: &Arc<str>) -> Arc<str> {

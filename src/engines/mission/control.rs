@@ -80,7 +80,7 @@ async fn act(record: Mutex<OpenRecord>, request: Request) -> Result<Status> {
             lock(&record).append(Line::Stop(Stopped::from(Reason::PauseRequested)))?
         }
     }
-    Ok(lock(&record).history.status(false))
+    Ok(lock(&record).status())
 }
 
 pub(super) fn find(store: &Store, mission: &str) -> Result<MissionDir> {
@@ -122,7 +122,7 @@ impl MissionDir {
     pub fn status(&self) -> Result<Status> {
         // Asked first, so that a mission which ends while we read is not taken for one that crashed.
         let held = self.is_held();
-        Ok(self.history()?.status(held))
+        Ok(self.history()?.status(held, &self.store))
     }
 
     /// A child runs only inside its parent's attempt, and under its parent's policy.

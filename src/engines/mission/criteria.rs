@@ -8,6 +8,7 @@ use serde_json::{Number, Value};
 
 use super::age::{Age, Moment};
 use super::evidence::{AttemptEvidence, Evidence, EvidenceKind, STRATEGY};
+use super::reply_fields::{NamedField, key_of};
 use super::spec::{Criterion, Direction, Op, Test};
 use crate::hooks::Pattern;
 
@@ -57,6 +58,9 @@ pub struct Finding {
     pub verdict: Verdict,
     /// Why, in words. It may hold a strategy's or a tool's text.
     pub detail: String,
+    /// What to change in the mission file, so that its metric is measured.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) hint: Option<String>,
     /// What the verdict rests on.
     pub(crate) evidence: Vec<Evidence>,
     /// The age of the latest of that.
@@ -78,6 +82,7 @@ impl Finding {
             required: criterion.required,
             verdict,
             detail: detail.into(),
+            hint: None,
             evidence: Vec::new(),
             age: None,
             score: None,
@@ -103,6 +108,8 @@ pub(super) struct CriterionState {
     successes: u64,
     /// The source of the latest piece that would have counted, had it been trusted.
     distrusted: Option<std::sync::Arc<str>>,
+    /// Where a reply had a number with the name of its metric.
+    named_field: Option<NamedField>,
     /// For a predicate or a validator: each trusted metric's latest value.
     metrics: BTreeMap<String, (Value, Moment)>,
     /// When the latest of `kept` was taken.
@@ -119,6 +126,7 @@ impl CriterionState {
             kept: VecDeque::new(),
             successes: 0,
             distrusted: None,
+            named_field: None,
             metrics: BTreeMap::new(),
             latest: Moment::default(),
             now: Moment::default(),
@@ -137,8 +145,9 @@ impl CriterionState {
         self.metrics.iter().map(|(name, (value, taken))| (name, value, taken.age_at(self.now)))
     }
 
-    pub fn observe(&mut self, test: &Test, attempt: u64, shown: &AttemptEvidence) {
-        let before = self.now;
+    pub fn observe(&mut self, criterion: &Criterion, attempt: u64, shown: &AttemptEvidence) {
+        let (test, before) = (&criterion.test, self.now);
+        self.note_named_field(criterion, &shown.named_fields);
         self.now = Moment { attempt, writes: before.writes.saturating_add(shown.writes) };
         // A flood must not leave a good value standing as the latest.
         if shown.overflowed {
@@ -148,7 +157,7 @@ impl CriterionState {
         if self.metrics.len() > MAX_REMEMBERED {
             self.metrics.clear();
         }
-        for piece in shown.evidence.iter().filter(|piece| concerns(test, piece)) {
+        for piece in shown.evidence.iter().filter(|piece| concerns(criterion, piece)) {
             if !self.trusts(piece) {
                 self.distrusted = Some(piece.source.clone());
                 continue;
@@ -181,6 +190,16 @@ impl CriterionState {
         }
     }
 
+    /// A field of a tool that the criterion trusts is the likelier to be the one that was meant.
+    fn note_named_field(&mut self, criterion: &Criterion, fields: &[NamedField]) {
+        let key = key_of(criterion);
+        let named = fields.iter().filter(|field| Some(&field.key) == key.as_ref());
+        let is_trusted = |field: &&NamedField| {
+            self.tools.as_ref().is_none_or(|pattern| pattern.matches(&field.tool))
+        };
+        self.named_field = self.named_field.iter().chain(named).max_by_key(is_trusted).cloned();
+    }
+
     /// The finding, unless the criterion is a program that must be run to know it.
     pub fn finding(&self, criterion: &Criterion) -> Option<Finding> {
         let (verdict, mut detail, score) = match &criterion.test {
@@ -208,9 +227,18 @@ impl CriterionState {
             Some(tool) => detail += &format!("; {tool} does not match this criterion's `tool`"),
             None => {}
         }
+        let field = (self.named_field.as_ref())
+            .filter(|_| self.kept.is_empty() && self.distrusted.is_none());
+        if let Some(NamedField { tool, pointer, .. }) = field {
+            detail += &format!(", though a reply of {tool} has a number at {pointer}");
+        } else if let Some(pointer) = criterion.pointer.as_ref().filter(|_| self.kept.is_empty()) {
+            detail += &format!("; no reply of its `tool` has had anything at \"{pointer}\"");
+        }
+        let hint = field.map(|field| field.hint(&criterion.id));
         let evidence = self.kept.iter().cloned().collect();
         let score = score.filter(|score| score.is_finite());
-        let mut finding = Finding { evidence, score, ..Finding::new(criterion, verdict, detail) };
+        let mut finding =
+            Finding { hint, evidence, score, ..Finding::new(criterion, verdict, detail) };
         if !self.kept.is_empty() {
             let age = self.latest.age_at(self.now);
             finding.note_age("the evidence", age);
@@ -258,22 +286,12 @@ impl CriterionState {
     }
 }
 
-impl Evidence {
-    /// Without data too large to repeat in every attempt's findings.
-    fn abridged(mut self) -> Self {
-        if super::evidence::weight(&self.value) > 500 {
-            self.value = Value::Null;
-        }
-        self
-    }
-}
-
-fn concerns(test: &Test, piece: &Evidence) -> bool {
-    match (test, piece.kind) {
+pub(super) fn concerns(criterion: &Criterion, piece: &Evidence) -> bool {
+    match (&criterion.test, piece.kind) {
         (
             Test::MetricThreshold { metric, .. } | Test::MetricTrend { metric, .. },
             EvidenceKind::Metric,
-        ) => piece.name == *metric,
+        ) => piece.name == *metric && piece.pointer == criterion.pointer,
         (Test::Event { event_name }, EvidenceKind::Event) => piece.name == *event_name,
         (Test::ToolCallSucceeded { tool_name, .. }, EvidenceKind::Calls) => {
             Pattern::new(tool_name.as_str()).matches(&piece.name)

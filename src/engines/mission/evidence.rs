@@ -6,6 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::reply_fields::NamedField;
+
 /// The source of what a strategy reports, and of whatever the built-ins hand back to it.
 pub(super) const STRATEGY: &str = "strategy";
 
@@ -24,6 +26,9 @@ pub(crate) struct Evidence {
     pub kind: EvidenceKind,
     /// The name of the metric, the event or the tool.
     pub name: String,
+    /// Where in the result a criterion's `pointer` found it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pointer: Option<String>,
     /// The metric's value (null if it was no number), the event's data, or how many calls succeeded.
     pub value: Value,
     /// How many of its attempt's writes had ended before its call was sent, that call included.
@@ -55,6 +60,23 @@ pub(super) struct AttemptEvidence {
     /// Its calls that may have changed something, and its changes to files.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub writes: u64,
+    /// Where replies had a number with the name of a metric.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub named_fields: Vec<NamedField>,
+}
+
+impl Evidence {
+    pub(super) fn is_same_metric(&self, other: &Self) -> bool {
+        (&self.name, &self.source, &self.pointer) == (&other.name, &other.source, &other.pointer)
+    }
+
+    /// Without data too large to repeat in every attempt's findings.
+    pub(super) fn abridged(mut self) -> Self {
+        if weight(&self.value) > 500 {
+            self.value = Value::Null;
+        }
+        self
+    }
 }
 
 fn is_zero(count: &u64) -> bool {

@@ -135,7 +135,7 @@ impl History {
     pub fn observe(&mut self, attempt: u64, shown: &AttemptEvidence) {
         if std::mem::replace(&mut self.observed, attempt) < attempt {
             for (tracker, criterion) in self.trackers.iter_mut().zip(&self.start.spec.criteria) {
-                tracker.observe(&criterion.test, attempt, shown);
+                tracker.observe(criterion, attempt, shown);
             }
         }
     }
@@ -157,8 +157,7 @@ impl History {
         let mut metrics = Vec::<super::Evidence>::new();
         let latest_first = tried.shown.evidence.into_iter().rev();
         for piece in latest_first.filter(|piece| piece.kind == EvidenceKind::Metric) {
-            let is_new =
-                || !metrics.iter().any(|m| m.name == piece.name && m.source == piece.source);
+            let is_new = || !metrics.iter().any(|known| known.is_same_metric(&piece));
             if metrics.len() < MAX_LISTED_METRICS && is_new() {
                 metrics.push(piece);
             }

@@ -111,7 +111,12 @@ pub(super) fn follow_ups(status: &Status) -> Vec<String> {
             WaitReason::Grant => format!("Resume with the {} that grant {tool}.", Term::Settings),
         });
     }
-    next.extend(step(status));
+    let hints: Vec<_> = status.criteria.iter().filter(|finding| finding.hint.is_some()).collect();
+    next.extend(hints.iter().filter_map(|finding| finding.hint.clone()));
+    // No other strategy or budget would help a mission that cannot see its metric.
+    if status.state != State::Terminated || !hints.iter().any(|finding| finding.required) {
+        next.extend(step(status));
+    }
     if status.state.is_finished() && !status.attempts.is_empty() {
         for finding in status.criteria.iter().filter(|finding| finding.verdict != Verdict::Met) {
             let (id, verdict) = (&finding.id, finding.verdict.as_str());

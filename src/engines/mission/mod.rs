@@ -53,6 +53,7 @@ mod lessons;
 mod memory;
 mod progress;
 mod record;
+mod reply_fields;
 mod retention;
 mod revision;
 mod spec;

@@ -9,7 +9,7 @@ use super::age::stale_warning;
 use super::history::History;
 use super::record::Start;
 use super::{Budget, Evidence, Finding, lessons};
-use crate::{Diagnostic, Outcome, Waiting};
+use crate::{Diagnostic, Outcome, Store, Waiting};
 
 const DRY_RUN: &str =
     "DRY RUN: the attempts called no real tool, so this does not show that the objective is met";
@@ -65,6 +65,9 @@ pub struct Status {
     pub(crate) warning: Option<String>,
     #[serde(skip)]
     pub(super) start: Arc<Start>,
+    /// Where its attempts' journals are.
+    #[serde(skip)]
+    pub(super) store: Store,
 }
 
 /// Where a mission stands.
@@ -292,7 +295,7 @@ pub(crate) struct WrittenFile {
 
 impl History {
     /// `held` says whether a process is working on the mission.
-    pub fn status(&self, held: bool) -> Status {
+    pub fn status(&self, held: bool, store: &Store) -> Status {
         let (start, terms) = (&self.start, &self.start.spec);
         let stop = self.stop.as_ref().filter(|stop| !held || stop.reason.state().is_finished());
         let unstopped = if held { State::Running } else { State::Interrupted };
@@ -324,6 +327,7 @@ impl History {
                 stale_warning(self.findings())
             },
             start: Arc::clone(start),
+            store: store.clone(),
         };
         (status.lessons, status.follow_ups) = (lessons::of(&status), lessons::follow_ups(&status));
         status

@@ -6,6 +6,8 @@ mod children;
 mod command;
 mod criteria;
 mod files;
+mod page;
+mod pointers;
 mod restrictions;
 mod resume;
 mod revision;

@@ -31,7 +31,7 @@ impl Driver {
         let mut policy = self.policy.clone().sharing_quotas();
         self.children.pass_on(&policy);
         policy.limits = within(policy.limits, &left);
-        *lock(&self.live) = Collector::new(number);
+        *lock(&self.live) = Collector::new(number, &self.start.spec.criteria);
         let report = match (begun, &self.strategy) {
             (Some(journal), _) => Box::pin(self.go_on(&journal, policy)).await?,
             (None, Some(strategy)) => self.begin(number, strategy, policy).await?,

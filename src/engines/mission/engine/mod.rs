@@ -120,7 +120,7 @@ impl Driver {
     ) -> BoxFuture<'static, Result<Status>> {
         async move {
             if record.history.ending().is_some() {
-                return Ok(record.history.status(false));
+                return Ok(record.status());
             }
             let mut driver = Self::new(config, record, signals.clone())?;
             let dir = driver.dir.clone();
@@ -236,7 +236,7 @@ impl Driver {
         } else {
             lock(&self.record).append(Line::Stop(stopped))?;
         }
-        Ok(lock(&self.record).history.status(false))
+        Ok(lock(&self.record).status())
     }
 
     /// Sets up the rest of one of the mission's runs.

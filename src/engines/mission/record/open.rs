@@ -10,7 +10,7 @@ use super::file;
 use super::{AttemptLine, Line, MissionDir, Start, Stopped};
 use crate::engines::mission::collector::Collector;
 use crate::engines::mission::history::History;
-use crate::engines::mission::{Budget, Reason, Used, lock};
+use crate::engines::mission::{Budget, Reason, Status, Used, lock};
 use crate::hooks::LogWriter;
 use crate::{Error, Result};
 
@@ -55,6 +55,10 @@ impl OpenRecord {
         (self.before_ms * 1e3 + micros as f64).round() / 1e3
     }
 
+    pub fn status(&self) -> Status {
+        self.history.status(false, &self.dir.store)
+    }
+
     pub fn left(&self) -> Budget {
         self.history.left(self.elapsed_ms())
     }
@@ -95,7 +99,7 @@ impl OpenRecord {
             }
         }
         for (attempt, journal) in self.dir.runs_from(self.history.next_attempt())? {
-            let mut collector = Collector::new(attempt);
+            let mut collector = Collector::new(attempt, &self.history.start.spec.criteria);
             collector.read(&journal)?;
             self.append(Line::Attempt(Box::new(AttemptLine::new(journal.report()?, collector))))?;
         }

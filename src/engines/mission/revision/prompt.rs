@@ -121,7 +121,10 @@ fn describe(criterion: &Criterion) -> String {
             format!(", where `input.output` is your output: {script}")
         }
         (_, true, _) => ", which the script may report itself".into(),
-        (_, false, Some(tool)) => format!(", as {tool} reports it"),
+        (_, false, Some(tool)) => match &criterion.pointer {
+            Some(pointer) => format!(", as {tool} reports it at the JSON Pointer \"{pointer}\""),
+            None => format!(", as {tool} reports it"),
+        },
         (_, false, None) => ", as a tool reports it".into(),
     };
     let fresh =

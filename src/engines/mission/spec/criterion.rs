@@ -9,6 +9,7 @@ use serde_json::Number;
 use super::fields::{count, need, optional, words};
 use super::{Origin, PolicyTable, Program};
 use crate::base::document::{Node, SettingError};
+use crate::base::text::clip;
 
 const MAX_WINDOW: u64 = 100;
 
@@ -20,6 +21,9 @@ pub(in crate::engines::mission) struct Criterion {
     pub trusts_strategy: bool,
     /// The tools whose results count, if not all.
     pub tool: Option<String>,
+    /// Where in those results its metric is, if not under `metrics`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pointer: Option<String>,
     /// Whether evidence counts only if it is of the latest attempt, and no write came after it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub fresh: bool,
@@ -76,8 +80,8 @@ type ReadTest = fn(&Node<'_>, Origin<'_>) -> Result<Test, SettingError>;
 
 /// Each kind, with its own keys and their reader.
 const KINDS: [(&str, (&[&str], ReadTest)); 6] = [
-    ("metric_threshold", (&["metric", "op", "target"], threshold)),
-    ("metric_trend", (&["metric", "direction", "window", "min_points"], trend)),
+    ("metric_threshold", (&["metric", "pointer", "op", "target"], threshold)),
+    ("metric_trend", (&["metric", "pointer", "direction", "window", "min_points"], trend)),
     ("event", (&["event_name"], event)),
     ("tool_call_succeeded", (&["tool_name", "min_count"], calls)),
     ("predicate", (&["script", "language", "strategy"], predicate)),
@@ -100,6 +104,7 @@ impl Criterion {
             required: optional(table, "required", Node::switch)?.unwrap_or(true),
             trusts_strategy: source?.unwrap_or(false),
             tool: optional(table, "tool", pattern)?,
+            pointer: pointer(table)?,
             fresh: optional(table, "fresh", Node::switch)?.unwrap_or(false),
             test: read_test(table, origin)?,
         })
@@ -113,13 +118,40 @@ impl Criterion {
     }
 }
 
+/// A metric with no name of its own is called after its place.
+fn metric(table: &Node<'_>) -> Result<String, SettingError> {
+    match (table.get("metric"), pointer(table)?) {
+        (None, Some(pointer)) if pointer.len() > 1 => Ok(pointer[1..].into()),
+        (None, Some(_)) => words(&need(table, "id")?),
+        _ => words(&need(table, "metric")?),
+    }
+}
+
+fn pointer(table: &Node<'_>) -> Result<Option<String>, SettingError> {
+    let Some(node) = table.get("pointer") else { return Ok(None) };
+    let text = node.text()?;
+    if !text.is_empty() && !text.starts_with('/') {
+        let meant = text.trim_start_matches(['$', '#', '.', '/']).replace(['.', '['], "/");
+        let help = format!("write pointer = \"/{}\"", clip(&meant.replace(']', ""), 200));
+        return Err(node.fault("a JSON Pointer has a `/` before each key").with_help(help));
+    }
+    if !text.split('~').skip(1).all(|rest| rest.starts_with(['0', '1'])) {
+        return Err(node.fault("in a JSON Pointer, a key's `~` is written `~0`, and its `/` `~1`"));
+    }
+    if table.get("tool").is_none() {
+        let help = "add tool = \"SERVER.TOOL\", for the tool whose replies it points into";
+        return Err(node.fault("it needs a `tool`").with_help(help));
+    }
+    Ok(Some(text.into()))
+}
+
 fn threshold(table: &Node<'_>, _: Origin<'_>) -> Result<Test, SettingError> {
     let (op, target) = (need(table, "op")?, need(table, "target")?);
     // One operator is always a slip away from another, and seldom the one that was meant.
     let choices = || format!("the choices are {}", OPS.map(|(symbol, _)| symbol).join(" "));
     let number = target.value().as_number().cloned();
     Ok(Test::MetricThreshold {
-        metric: words(&need(table, "metric")?)?,
+        metric: metric(table)?,
         op: op.one_of(OPS).map_err(|fault| fault.with_help(choices()))?,
         target: number
             .ok_or_else(|| target.fault("it must be a number, with no quotes or unit"))?,
@@ -132,7 +164,7 @@ fn trend(table: &Node<'_>, _: Origin<'_>) -> Result<Test, SettingError> {
     let min_points = optional(table, "min_points", |node| count(node, 2..=most))?;
     let min_points = min_points.unwrap_or(most.min(3));
     Ok(Test::MetricTrend {
-        metric: words(&need(table, "metric")?)?,
+        metric: metric(table)?,
         direction: need(table, "direction")?.one_of(DIRECTIONS)?,
         window: window.unwrap_or(min_points.max(5)),
         min_points,
@@ -174,6 +206,13 @@ fn pattern(node: &Node<'_>) -> Result<String, SettingError> {
 }
 
 impl Test {
+    pub fn metric(&self) -> Option<&str> {
+        match self {
+            Self::MetricThreshold { metric, .. } | Self::MetricTrend { metric, .. } => Some(metric),
+            _ => None,
+        }
+    }
+
     pub fn kind(&self) -> &'static str {
         match self {
             Self::MetricThreshold { .. } => "metric_threshold",

@@ -9,10 +9,15 @@ use crate::base::text::clip;
 use crate::engines::mission::{
     Attempt, Child, Finding, Reason, Revision, RevisionOutcome, State, Status, Verdict,
 };
-use crate::view::{Page, show_ms};
+use crate::view::{Page, Waterfall, show_ms};
+
+/// The steps of an attempt that are shown, and the size after which no more timelines are.
+const STEPS: u64 = 100;
+const TIMELINE_BYTES: usize = 8 << 20;
 
 impl Status {
-    /// The report as one offline HTML file, with a plot of each metric by attempt.
+    /// The report as one offline HTML file, with a plot of each metric and score by attempt. It has
+    /// the timeline of each attempt whose journal is still in the store.
     pub fn to_html(&self) -> String {
         let tone = match self.state {
             _ if self.dry_run => "warn",
@@ -23,7 +28,6 @@ impl Status {
             State::Paused | State::Suspended | State::Interrupted => "warn",
         };
         let title = clip(&self.objective, 300);
-        let (attempts, left_out) = self.listed();
         let files = self.files.iter().map(|file| {
             html! { td { code { (file.path) } } td { (file.bytes) } td { code { (file.sha256) } } }
         });
@@ -38,8 +42,7 @@ impl Status {
             (self.charts())
             h2 { "Budget" }
             .cards { @for gauge in self.gauges() { (gauge.card()) } }
-            (table("Attempts", &ATTEMPT, attempts.map(attempt)))
-            @if let Some(note) = left_out { p.muted { (note) } }
+            @if !self.attempts.is_empty() { (self.attempt_rows()) }
             (table("Children", &CHILD, self.children.iter().map(child)))
             (table("Revisions", &REVISION, self.revisions.iter().map(revision)))
             (table("Files", &["File", "Bytes", "SHA-256"], files))
@@ -51,6 +54,40 @@ impl Status {
             (list("Follow-ups", &self.follow_ups))
         };
         Page { title: &title, css: include_str!("page.css") }.around(body)
+    }
+
+    fn attempt_rows(&self) -> Markup {
+        let (listed, left_out) = self.listed();
+        let (mut rows, mut room) = (Vec::new(), TIMELINE_BYTES);
+        // The latest attempts have the first claim on the room.
+        for listed in listed.rev() {
+            let timeline = self.timeline(listed, room);
+            room = room.saturating_sub(timeline.0.len());
+            rows.push(attempt(listed, &timeline));
+        }
+        html! {
+            h2 { "Attempts" }
+            .card.attempts {
+                .titles.muted {
+                    @for title in ["#", "Outcome", "Met", "Remark", "Time"] { b { (title) } }
+                }
+                @for row in rows.iter().rev() { (row) }
+            }
+            @if let Some(note) = left_out { p.muted { (note) } }
+        }
+    }
+
+    fn timeline(&self, attempt: &Attempt, room: usize) -> Markup {
+        let absent = |why: &str| html! { p.muted { "No timeline: " (why) "." } };
+        if room == 0 {
+            return absent("this page has no room for more, but the run's own page has it");
+        }
+        if !self.store.has(&attempt.run_id) {
+            return absent("the run is no longer in the store");
+        }
+        let journal = self.store.find(&attempt.run_id);
+        let timeline = journal.and_then(|journal| Waterfall::head(&journal, STEPS));
+        timeline.unwrap_or_else(|_| absent("the run's journal cannot be read"))
     }
 
     fn charts(&self) -> Markup {
@@ -93,21 +130,25 @@ fn criterion(finding: &Finding) -> Markup {
     }
 }
 
-const ATTEMPT: [&str; 6] = ["#", "Outcome", "Met", "Remark", "Time", "Run"];
-
-fn attempt(attempt: &Attempt) -> Markup {
+/// A row that opens to the attempt's timeline.
+fn attempt(attempt: &Attempt, timeline: &Markup) -> Markup {
     let tone = match attempt.outcome {
         Outcome::Ok => "good",
         Outcome::Failed => "bad",
         _ => "warn",
     };
     html! {
-        td { (attempt.attempt) }
-        td { (badge(tone, attempt.outcome.as_str())) }
-        td { (attempt.met()) }
-        td { (attempt.remark()) }
-        td { (show_ms(attempt.used.time_ms)) }
-        td { code { (attempt.run_id) } }
+        details.attempt {
+            summary {
+                span { (attempt.attempt) }
+                span { (badge(tone, attempt.outcome.as_str())) }
+                span { (attempt.met()) }
+                span { (attempt.remark()) }
+                span { (show_ms(attempt.used.time_ms)) }
+            }
+            p.muted { "Run " code { (attempt.run_id) } }
+            (timeline)
+        }
     }
 }
 

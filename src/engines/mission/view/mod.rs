@@ -47,7 +47,7 @@ impl Status {
     }
 
     /// The attempts to list, and a note if that is not all of them.
-    fn listed(&self) -> (impl Iterator<Item = &Attempt>, Option<String>) {
+    fn listed(&self) -> (impl DoubleEndedIterator<Item = &Attempt>, Option<String>) {
         let hidden = self.attempts.len().saturating_sub(LISTED);
         let (first, rest) = self.attempts.split_at(if hidden > 0 { 10 } else { 0 });
         let note = (hidden > 0).then(|| {

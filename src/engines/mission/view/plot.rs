@@ -3,47 +3,70 @@
 use maud::{Markup, html};
 
 use crate::engines::mission::Status;
-use crate::engines::mission::criteria::CriterionState;
+use crate::engines::mission::criteria::{CriterionState, concerns};
 use crate::engines::mission::spec::Test;
 
 const MAX_SERIES: usize = 24;
 
-/// One metric from one source.
+/// One metric from one source, or the scores of one predicate or validator.
 pub(super) struct Series<'a> {
     pub name: &'a str,
     pub source: &'a str,
+    pointer: Option<&'a str>,
     /// An attempt and its latest value. There is at least one.
     pub points: Vec<(u64, f64)>,
     /// The threshold of a criterion that trusts this source, and how it is written.
     pub target: Option<(f64, String)>,
 }
 
-/// The metrics that a criterion is about come first.
+/// What a criterion is about comes first.
 pub(super) fn series(status: &Status) -> Vec<Series<'_>> {
     let mut all = Vec::<Series<'_>>::new();
     for piece in status.attempts.iter().flat_map(|attempt| &attempt.metrics) {
         let Some(value) = piece.value.as_f64() else { continue };
         let point = (piece.attempt, value);
         let (name, source) = (piece.name.as_str(), &*piece.source);
-        if let Some(known) = all.iter_mut().find(|s| s.name == name && s.source == source) {
+        let pointer = piece.pointer.as_deref();
+        let is_it =
+            |it: &&mut Series<'_>| (it.name, it.source, it.pointer) == (name, source, pointer);
+        if let Some(known) = all.iter_mut().find(is_it) {
             known.points.push(point);
             continue;
         }
         let target =
             status.start.spec.criteria.iter().find_map(|criterion| match &criterion.test {
-                Test::MetricThreshold { metric, op, target }
-                    if metric == name && CriterionState::new(criterion).trusts(piece) =>
+                Test::MetricThreshold { op, target, .. }
+                    if concerns(criterion, piece)
+                        && CriterionState::new(criterion).trusts(piece) =>
                 {
                     Some((target.as_f64()?, format!("{op} {target}")))
                 }
                 _ => None,
             });
         if all.len() < MAX_SERIES || target.is_some() {
-            all.push(Series { name, source, points: vec![point], target });
+            all.push(Series { name, source, pointer, points: vec![point], target });
         }
     }
     all.sort_by_key(|series| series.target.is_none());
+    let targeted = all.partition_point(|series| series.target.is_some());
+    all.splice(targeted..targeted, scores(status));
     all
+}
+
+fn scores(status: &Status) -> impl Iterator<Item = Series<'_>> {
+    let criteria = status.start.spec.criteria.iter().enumerate();
+    criteria.filter_map(|(index, criterion)| {
+        let source = match criterion.test {
+            Test::Predicate { .. } => "its predicate's score",
+            Test::Validator { .. } => "its validator's score",
+            _ => return None,
+        };
+        let points: Vec<_> = (status.attempts.iter())
+            .filter_map(|attempt| Some((attempt.attempt, attempt.criteria.get(index)?.score?)))
+            .collect();
+        let series = Series { name: &criterion.id, source, pointer: None, points, target: None };
+        (!series.points.is_empty()).then_some(series)
+    })
 }
 
 /// Places values between the least and the greatest of some.
