@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
@@ -16,7 +17,7 @@ use crate::tools::decode_reply;
 use crate::{CallStatus, Effect, ToolError, WaitReason};
 
 /// Something that a run did, or that was done to it. Its texts are untrusted.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub(crate) struct Step {
     #[serde(rename = "type")]
     pub kind: StepKind,
@@ -48,6 +49,11 @@ pub(crate) struct Step {
     pub policy: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replaced_by: Option<Decider>,
+    /// A fault's name, and a resume's date. `text` has both in words.
+    #[serde(skip)]
+    pub fault: Option<String>,
+    #[serde(skip)]
+    pub resumed: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -82,6 +88,8 @@ impl Step {
             by: None,
             policy: None,
             replaced_by: None,
+            fault: None,
+            resumed: None,
         }
     }
 
@@ -181,12 +189,14 @@ impl Step {
             Entry::Fault(line) => {
                 let text = format!("{} on {}: {}", line.fault, line.tool, line.detail);
                 let (seq, args, reply) = (Some(line.seq), line.args, line.original);
-                Self { seq, args, reply, ..Self::new(StepKind::Fault, at_us, text) }
+                let fault = Some(line.fault.to_string());
+                Self { seq, args, reply, fault, ..Self::new(StepKind::Fault, at_us, text) }
             }
             Entry::Resume(resumed) => {
                 let (policy, replaced_by) = (resumed.policy, resumed.replaced_by);
                 let text = format!("at {:.0}", resumed.resumed);
-                Self { policy, replaced_by, ..Self::new(StepKind::Resume, at_us, text) }
+                let resumed = Some(resumed.resumed);
+                Self { policy, replaced_by, resumed, ..Self::new(StepKind::Resume, at_us, text) }
             }
             Entry::End(ending) => Self::new(StepKind::End, at_us, ending.outcome.to_string()),
             other => {

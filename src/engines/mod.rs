@@ -5,5 +5,5 @@ pub mod compare;
 pub mod mission;
 #[cfg(feature = "model")]
 pub mod model;
-mod model_calls;
+pub(crate) mod model_calls;
 pub mod scenario;

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{CallStatus, Report, Result, ToolError, ToolErrorKind};
 
-pub(super) const MODEL_TOOL: &str = "model.complete";
+pub(crate) const MODEL_TOOL: &str = "model.complete";
 /// About what English text averages.
 const BYTES_PER_TOKEN: usize = 4;
 

@@ -1,5 +1,6 @@
 //! The record through the command: replay, resume, approvals, and reading what runs did.
 
+mod aios;
 mod approvals;
 mod hostile;
 mod page;

@@ -1,7 +1,7 @@
 //! The commands that read the record: `runs`, `show`, `verify`, `export` and `prune`.
 
+mod aios;
 mod export;
-
 mod html;
 mod json;
 mod markdown;
