@@ -51,3 +51,9 @@ pub(crate) use crate::tools::{
     http::{cause_of, client_for, is_certificate_refusal, is_refusal, read_body, retry_after},
     secrets::Secrets,
 };
+
+// Using a HUD environment.
+//
+// Methods: `prompts`, `step_tool`, `reserved_tools`.
+#[cfg(feature = "mcp")]
+pub(crate) use crate::tools::{HudServer, HudStep};

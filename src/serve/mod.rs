@@ -9,6 +9,7 @@ mod callers;
 mod capacity;
 mod handler;
 pub(crate) mod http;
+pub(crate) mod hud;
 mod inputs;
 mod lines;
 mod narrowing;

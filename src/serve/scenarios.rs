@@ -1,27 +1,27 @@
 //! An environment as HUD 0.5 clients expect it: a prompt sets up, a tool takes the answer, and a
 //! resource grades. The client is the solver, so the scenario's own run is never among its results.
 
-use std::sync::Arc;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::capacity::Need;
-use super::lock;
 use super::request::Request;
 use super::tools::{Reach, Reply, ServedTool};
+use super::{Server, lock};
 use crate::base::text::clip;
-use crate::engines::scenario::{Environment, Episode, Exam, Scenario};
-use crate::{Error, Outcome, Policy, Result, Tools};
+use crate::engines::scenario::{Case, Environment, Episode, Exam, Scenario};
+use crate::{Cancel, Error, Outcome, Policy, Result, Tools};
 
 const MAX_ANSWER_BYTES: usize = 256 << 10;
 
 /// An environment, and what its scenarios may do.
 pub(crate) struct Scenarios {
-    environment: Environment,
+    pub(super) environment: Environment,
     pub(super) policy: Policy,
     tools: Tools,
+    /// If not, [`hud`](super::hud) runs the episodes, and MCP has only the solver's tools.
+    is_over_mcp: bool,
 }
 
 /// A caller's episode.
@@ -59,10 +59,13 @@ impl Scenarios {
         environment: Environment,
         (mut policy, tools): (Policy, Tools),
         (mut solver, solver_tools): (Policy, &Tools),
+        is_over_mcp: bool,
     ) -> Result<(Self, Policy)> {
         let name = environment.name();
         let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
-        if !name.starts_with(|c: char| c.is_ascii_lowercase()) || !name.chars().all(is_plain) {
+        let is_scheme =
+            name.starts_with(|c: char| c.is_ascii_lowercase()) && name.chars().all(is_plain);
+        if is_over_mcp && !is_scheme {
             return Err(Error::invalid(format!(
                 "`{name}` cannot be served: its name is a URI scheme"
             ))
@@ -74,11 +77,15 @@ impl Scenarios {
         if let Some(scenario) = environment.scenarios().first() {
             (policy, solver) = scenario.kept_apart((&policy, &tools), (&solver, solver_tools))?;
         }
-        Ok((Self { environment, policy, tools }, solver))
+        Ok((Self { environment, policy, tools, is_over_mcp }, solver))
+    }
+
+    fn over_mcp(&self) -> impl Iterator<Item = &Scenario> {
+        self.environment.scenarios().iter().filter(|_| self.is_over_mcp)
     }
 
     pub(super) fn prompts(&self) -> impl Iterator<Item = Value> {
-        self.environment.scenarios().iter().map(|scenario| {
+        self.over_mcp().map(|scenario| {
             let schema = scenario.schema();
             let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
             let argument = |(name, declared): (&String, &Value)| {
@@ -91,7 +98,7 @@ impl Scenarios {
             };
             let arguments = schema["properties"].as_object().into_iter().flatten().map(argument);
             json!({
-                "name": self.full_name(scenario),
+                "name": scenario.full_name(),
                 "description": scenario.description(),
                 "arguments": arguments.collect::<Vec<_>>(),
             })
@@ -99,15 +106,15 @@ impl Scenarios {
     }
 
     pub(super) fn resources(&self) -> impl Iterator<Item = Value> {
-        self.environment.scenarios().iter().map(|scenario| {
-            let (name, description) = (self.full_name(scenario), scenario.description());
+        self.over_mcp().map(|scenario| {
+            let (name, description) = (scenario.full_name(), scenario.description());
             json!({ "uri": name, "name": name, "description": description, "mimeType": "application/json" })
         })
     }
 
     /// The scenario that has this `ENV:SCENARIO`.
     pub(super) fn named(&self, full_name: &str) -> Option<&Scenario> {
-        self.environment.scenarios().iter().find(|scenario| self.full_name(scenario) == full_name)
+        self.over_mcp().find(|scenario| scenario.full_name() == full_name)
     }
 
     /// Starts an episode in place of the caller's last one, and gives its prompt.
@@ -121,30 +128,22 @@ impl Scenarios {
             return Err(Error::invalid("an episode needs a connection that lasts")
                 .with_help("use stdio, or a protocol version up to 2025-11-25"));
         }
-        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
-        let texts: Vec<_> = args.iter().map(|(name, value)| (name, text(value))).collect();
-        let args = scenario.decode(texts.iter().map(|(name, text)| (name.as_str(), text.as_str())));
-        let (case, exam) = (scenario.case(args)?, self.exam(request, scenario));
+        let case = case(scenario, &args)?;
+        let exam = self.exam(&request.server, scenario, &request.cancel);
         *lock(&request.caller.open_episode) = None;
-        let episode = request.job(Need::AnyTurn, |request| async move {
-            request.server.store_quota.make_room().await?;
-            exam.run(&case).await
+        let begun = request.job(Need::AnyTurn, |request| async move {
+            begin(&request.server, &exam, &case).await
         });
-        let episode = episode.await?;
-        match (episode.outcome, &episode.prompt, episode.report()) {
-            (Outcome::Suspended, Some(prompt), Some(report)) => {
-                let (scenario, run_id) = (scenario.clone(), report.run_id.clone());
-                let stage = Stage::Open(Value::Null);
-                *lock(&request.caller.open_episode) = Some(OpenEpisode { scenario, run_id, stage });
-                Ok(prompt.clone())
-            }
-            _ => Err(unfinished("asked nothing", &episode)),
-        }
+        let (run_id, prompt) = begun.await?;
+        let (scenario, stage) = (scenario.clone(), Stage::Open(Value::Null));
+        *lock(&request.caller.open_episode) = Some(OpenEpisode { scenario, run_id, stage });
+        Ok(prompt)
     }
 
     /// Grades the caller's episode. Asking again gives the same grade.
     pub(super) async fn grade(&self, request: &Request, scenario: &Scenario) -> Result<f64> {
-        let (exam, name) = (self.exam(request, scenario), scenario.name().to_owned());
+        let (exam, name) =
+            (self.exam(&request.server, scenario, &request.cancel), scenario.name().to_owned());
         let grade = request.job(Need::AnyTurn, |request| async move {
             let (run_id, stage) = with_open_episode(&request, &name, |open_episode| {
                 let stage = open_episode.stage.clone();
@@ -154,7 +153,7 @@ impl Scenarios {
                 Ok((open_episode.run_id.clone(), stage))
             })?;
             let grade = match stage {
-                Stage::Open(answer) => finish(&request, &exam, &run_id, answer).await,
+                Stage::Open(answer) => finish(&request.server, &exam, &run_id, answer).await,
                 Stage::Grading => return Err(Error::invalid("the episode is being graded")),
                 Stage::Graded(grade) => return grade,
             };
@@ -169,26 +168,20 @@ impl Scenarios {
         grade.await
     }
 
-    fn exam(&self, request: &Request, scenario: &Scenario) -> Exam {
-        let exam = Exam::new(&request.server.runtime, scenario).cancel_on(&request.cancel);
+    pub(super) fn exam(&self, server: &Server, scenario: &Scenario, cancel: &Cancel) -> Exam {
+        let exam = Exam::new(&server.runtime, scenario).cancel_on(cancel);
         exam.policy(self.policy.clone()).tools(self.tools.clone())
-    }
-
-    fn full_name(&self, scenario: &Scenario) -> String {
-        format!("{}:{}", self.environment.name(), scenario.name())
     }
 }
 
-pub(super) fn submit_tool() -> ServedTool {
+pub(super) fn submit_tool(scenarios: &Scenarios) -> Option<ServedTool> {
     let description =
         "Give the answer to the scenario that was set up. Reading its resource grades it.";
-    ServedTool::new("_hud_submit", description, Reach::Notes, submit)
+    scenarios.is_over_mcp.then(|| ServedTool::new("_hud_submit", description, Reach::Notes, submit))
 }
 
 async fn submit(request: Request, args: Submit) -> Result<Reply<Submitted>> {
-    if args.answer.len() > MAX_ANSWER_BYTES {
-        return Err(Error::invalid("the answer is larger than 256 KiB"));
-    }
+    check_answer_size(args.answer.len())?;
     with_open_episode(&request, &args.scenario, |open_episode| match &mut open_episode.stage {
         Stage::Open(answer) => {
             *answer = args.answer.into();
@@ -210,8 +203,37 @@ fn with_open_episode<T>(
     }
 }
 
-async fn finish(request: &Request, exam: &Exam, run_id: &str, answer: Value) -> Result<f64> {
-    let store_quota = Arc::clone(&request.server.store_quota);
+pub(super) fn check_answer_size(bytes: usize) -> Result<()> {
+    if bytes > MAX_ANSWER_BYTES {
+        return Err(Error::invalid("the answer is larger than 256 KiB"));
+    }
+    Ok(())
+}
+
+/// A case of arguments that a client may have sent as text.
+pub(super) fn case(scenario: &Scenario, args: &Map<String, Value>) -> Result<Case> {
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+    let texts: Vec<_> = args.iter().map(|(name, value)| (name, text(value))).collect();
+    scenario.case(scenario.decode(texts.iter().map(|(name, text)| (name.as_str(), text.as_str()))))
+}
+
+/// Runs a scenario up to its question, and gives its run's id and its prompt.
+pub(super) async fn begin(server: &Server, exam: &Exam, case: &Case) -> Result<(String, String)> {
+    server.store_quota.make_room().await?;
+    let episode = exam.run(case).await?;
+    match (episode.outcome, &episode.run_id, &episode.prompt) {
+        (Outcome::Suspended, Some(run_id), Some(prompt)) => Ok((run_id.clone(), prompt.clone())),
+        _ => Err(unfinished("asked nothing", &episode)),
+    }
+}
+
+pub(super) async fn finish(
+    server: &Server,
+    exam: &Exam,
+    run_id: &str,
+    answer: Value,
+) -> Result<f64> {
+    let store_quota = &server.store_quota;
     let episode = exam.resume(&store_quota.journal(run_id)?, Some(answer)).await?;
     store_quota.add(episode.report().map_or(0, |report| report.usage.journal_bytes));
     episode.reward.ok_or_else(|| unfinished("gave no reward", &episode))

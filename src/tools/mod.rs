@@ -34,7 +34,7 @@ pub use error::{ToolError, ToolErrorKind};
 pub use faults::Fault;
 pub use gate::OnUnknown;
 #[cfg(feature = "mcp")]
-pub(crate) use mcp::{Login, PendingLogin};
+pub(crate) use mcp::{HudServer, HudStep, Login, PendingLogin};
 pub use recorded::RecordedCall;
 pub use registry::Tools;
 #[cfg(feature = "mcp")]

@@ -1,5 +1,6 @@
 //! The tools that a host offers, wherever each comes from.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
@@ -18,7 +19,7 @@ use crate::{Diagnostic, Error, Policy, Result};
 pub(crate) type ToolMap = BTreeMap<Arc<str>, Tool>;
 
 /// A server whose tools are named `SERVER.TOOL`, and are known only once it is asked.
-pub(crate) trait Source: Send + Sync {
+pub(crate) trait Source: Any + Send + Sync {
     /// Its tools. The gate asks before every call, so a source that is up answers from memory.
     fn tools(&self) -> BoxFuture<'_, Result<Arc<ToolMap>, ToolError>>;
 

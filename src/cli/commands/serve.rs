@@ -15,7 +15,7 @@ use crate::cli::terminal::console;
 use crate::cli::{Context, Exit, signals};
 use crate::engines::scenario::Environment;
 use crate::front::lean::Lean;
-use crate::serve::{Caps, Options, Scenarios, Server, Toolset, Workspace, http, stdio};
+use crate::serve::{Caps, Options, Scenarios, Server, Toolset, Workspace, http, hud, stdio};
 use crate::{Error, Limit, Result, Store};
 
 #[derive(Args)]
@@ -35,9 +35,13 @@ pub(crate) struct ServeArgs {
     /// Let clients answer approvals even on an --http address that is not loopback
     #[arg(long, conflicts_with = "no_elicitation")]
     elicitation: bool,
-    /// Serve an environment to HUD 0.5 clients; the grants below are then its scenarios'
+    /// Serve an environment to HUD clients; the grants below are then its scenarios'
     #[arg(long, value_name = "ENV_FILE", conflicts_with = "skills")]
     scenarios: Option<PathBuf>,
+    /// With --scenarios: speak HUD 0.6 on this loopback port, in place of HUD 0.5 over MCP
+    #[arg(long, value_name = "ADDR", requires = "scenarios", conflicts_with = "http")]
+    #[arg(value_parser = address)]
+    hud: Option<SocketAddr>,
     /// With --scenarios: the client's policy, as TOML
     #[arg(long, value_name = "FILE", requires = "scenarios")]
     solver_policy: Vec<PathBuf>,
@@ -104,18 +108,25 @@ struct CapFlags {
 
 impl ServeArgs {
     pub fn execute(self, context: &Context) -> Result<Exit> {
-        let http = self.http.settings()?;
+        let http = self.http.settings(self.hud)?;
         let options = self.options()?;
         let stop = signals::cancel()?;
         let announce = |address| {
+            let (protocol, url) = match self.hud {
+                Some(_) => ("HUD", format!("tcp://{address}")),
+                None => ("MCP", format!("http://{address}/mcp")),
+            };
             if context.json {
-                console::json(&json!({ "url": format!("http://{address}/mcp") }))
+                console::json(&json!({ "url": url }))
             } else {
-                console::err(format!("serving MCP at http://{address}/mcp\n"));
+                console::err(format!("serving {protocol} at {url}\n"));
                 Ok(())
             }
         };
         Server::scope(options, context.builder(), Store::from_env()?, |server| match http {
+            Some(http) if self.hud.is_some() => {
+                context.block_on_all_cores(hud::serve(server, http, stop, announce))
+            }
             Some(http) => context.block_on_all_cores(http::serve(server, http, stop, announce)),
             None => context.block_on(stdio::serve(server, stop)),
         })?;
@@ -141,6 +152,7 @@ impl ServeArgs {
                 Environment::from_file(file)?,
                 (policy, tools),
                 (solver, &all_tools),
+                self.hud.is_none(),
             )?;
             (scenarios, policy, tools) = (Some(served), solver, all_tools);
         }
@@ -152,7 +164,7 @@ impl ServeArgs {
             toolsets: self.toolsets()?,
             workspace: workspace.transpose()?,
             elicitation: self.may_elicit(),
-            is_stdio: self.http.http.is_none(),
+            is_stdio: self.http.http.or(self.hud).is_none(),
             lean,
             skills,
             scenarios,
@@ -183,8 +195,9 @@ impl ServeArgs {
 }
 
 impl HttpFlags {
-    fn settings(&self) -> Result<Option<http::Settings>> {
-        let Some(address) = self.http else { return Ok(None) };
+    /// HUD makes its own token, and has its own rule for addresses.
+    fn settings(&self, hud: Option<SocketAddr>) -> Result<Option<http::Settings>> {
+        let Some(address) = self.http.or(hud) else { return Ok(None) };
         let token = match &self.token_file {
             Some(file) => Some(read_text(file)?),
             None => std::env::var_os("STRATEGY_TOKEN").map(|token| token.to_string_lossy().into()),
@@ -196,7 +209,10 @@ impl HttpFlags {
             origins: self.allow_origin.clone(),
             sessions: self.max_sessions,
         };
-        settings.check().map(|()| Some(settings))
+        if hud.is_none() {
+            settings.check()?;
+        }
+        Ok(Some(settings))
     }
 }
 

@@ -56,12 +56,18 @@ impl Arguments {
         }
     }
 
+    /// Arguments that are only checked, since a server fills in its own defaults.
+    #[cfg(feature = "mcp")]
+    pub fn without_defaults(schema: Value) -> Self {
+        Self { each: BTreeMap::new(), whole: Schema::new(schema) }
+    }
+
     pub fn schema(&self) -> &Value {
         self.whole.source()
     }
 
     pub fn declares(&self, name: &str) -> bool {
-        self.each.contains_key(name)
+        self.schema()["properties"].get(name).is_some()
     }
 
     /// `args`, checked and with their defaults. The error says what to change.

@@ -12,7 +12,7 @@ use crate::base::remedy::Term;
 use crate::base::text::{clip, nearest};
 use crate::hooks::check_variable;
 use crate::language::{self, Language};
-use crate::{Error, Policy, Result, Strategy};
+use crate::{Error, Policy, Result, Strategy, Tool};
 
 const KEYS: [&str; 3] = ["name", "description", "scenarios"];
 const SCENARIO_KEYS: [&str; 6] =
@@ -36,15 +36,25 @@ pub struct Scenario(pub(super) Arc<ScenarioDefinition>);
 #[derive(Debug)]
 pub(super) struct ScenarioDefinition {
     pub environment: Arc<str>,
-    name: String,
-    description: String,
-    required_env: Vec<String>,
+    pub name: String,
+    pub description: String,
+    pub required_env: Vec<String>,
     pub arguments: Arguments,
     pub strategy: Strategy,
     /// The environment's folder, absolute and free of symlinks.
     pub folder: PathBuf,
     /// The environment file and the strategies of all its scenarios.
     pub files: Arc<[PathBuf]>,
+    pub remote: Option<RemoteSteps>,
+}
+
+/// How a scenario reaches the server that sets it up and grades it.
+#[derive(Debug)]
+pub(super) struct RemoteSteps {
+    /// The tools that only the scenario has, by name.
+    pub tools: Vec<(&'static str, Tool)>,
+    /// The patterns of the server's tools that no solver may call.
+    pub reserved: Vec<String>,
 }
 
 impl Environment {
@@ -122,6 +132,7 @@ impl Environment {
                 strategy,
                 folder: folder.into(),
                 files: Arc::clone(&files),
+                remote: None,
             })));
         }
         scenarios.sort_by(|a, b| a.name().cmp(b.name()));
@@ -133,6 +144,15 @@ impl Scenario {
     /// Its name within its environment.
     pub fn name(&self) -> &str {
         &self.0.name
+    }
+
+    pub(crate) fn environment_name(&self) -> &str {
+        &self.0.environment
+    }
+
+    /// `ENVIRONMENT:SCENARIO`.
+    pub(crate) fn full_name(&self) -> String {
+        format!("{}:{}", self.0.environment, self.name())
     }
 
     /// What its author says of it, which may be nothing.

@@ -168,7 +168,7 @@ impl EpisodeRuns {
             run_id: Some(self.report.run_id.clone()),
             journal: self.report.journal.clone(),
             solver_runs: self.solver_reports.iter().map(|run| run.run_id.clone()).collect(),
-            ..Episode::bare(case, last.outcome, last.error.clone())
+            ..Episode::bare(case, last.outcome, error_of(last))
         };
         let episode = match truncated_reply(last)? {
             Some(error) => {
@@ -226,6 +226,18 @@ pub(super) fn truncated_reply(report: &Report) -> Result<Option<Diagnostic>> {
     }
     let cause = ModelCalls::of(report)?.truncated.map(truncation);
     Ok(cause.map(|(message, help)| Diagnostic::new(message).with_help(help)))
+}
+
+/// A limit's own error does not say which step of a remote scenario it cut short.
+fn error_of(report: &Report) -> Option<Diagnostic> {
+    let mut error = report.error.clone()?;
+    let open = report.calls.last().filter(|call| call.status == CallStatus::Unknown);
+    if let Some(call) =
+        open.filter(|it| report.outcome.is_limit() && it.tool.starts_with("scenario."))
+    {
+        error.message += &format!(", while it waited for `{}`", call.tool);
+    }
+    Some(error)
 }
 
 /// The questions that got through the gate, up to the first that has no answer.

@@ -91,7 +91,7 @@ impl Exam {
         self.scenario.check_env(&self.setup.policy)?;
         self.check_solver()?;
         let run = self.runtime.run(&self.scenario.0.strategy).input(args).seed(case.seed);
-        let run = run.args([MARK, &self.full_name()]);
+        let run = run.args([MARK, &self.scenario.full_name()]);
         let report = run.with_setup(self.grader_setup(None)).await?;
         self.converse(case, report, false).await
     }
@@ -101,7 +101,7 @@ impl Exam {
     /// keeps the restrictions that the last one had.
     pub async fn resume(&self, journal: &Journal, answer: Option<Value>) -> Result<Episode> {
         if !is_run_of(journal, &self.scenario.0.strategy)
-            || recorded_name(journal) != Some(&self.full_name())
+            || recorded_name(journal) != Some(&self.scenario.full_name())
         {
             let (run, name) = (journal.run_id(), self.scenario.name());
             return Err(Error::invalid(format!("run {run} is not of `{name}` as that is now"))
@@ -126,6 +126,8 @@ impl Exam {
         jobs: usize,
         mut on_done: impl FnMut(&Episode),
     ) -> Result<Vec<Episode>> {
+        // A remote environment keeps one episode at a time.
+        let jobs = if self.scenario.0.remote.is_some() { 1 } else { jobs };
         let (mut queue, mut running) = (cases.into_iter(), JoinSet::new());
         let (mut episodes, mut failures) = (Vec::with_capacity(queue.len()), Vec::new());
         loop {
@@ -247,12 +249,12 @@ impl Exam {
         if let Some(solver) = &self.solver {
             grader.policy = grader.policy_apart_from(solver);
         }
+        for (name, step) in self.scenario.0.remote.iter().flat_map(|remote| &remote.tools) {
+            grader.policy = grader.policy.allow_throughout(name);
+            grader.tools = grader.tools.with(step.clone());
+        }
         let (policy, tools) = with_ask(grader.policy, grader.tools, answer);
         self.setup.for_run(policy, tools, &self.setup.cancel)
-    }
-
-    fn full_name(&self) -> String {
-        format!("{}:{}", self.scenario.0.environment, self.scenario.name())
     }
 }
 

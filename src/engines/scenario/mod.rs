@@ -27,6 +27,8 @@ mod case;
 mod environment;
 mod episode;
 mod exam;
+#[cfg(feature = "mcp")]
+mod remote;
 mod results;
 mod runs;
 mod solver;
@@ -38,4 +40,6 @@ pub use environment::{Environment, Scenario};
 pub use episode::Episode;
 pub(crate) use episode::Role;
 pub use exam::Exam;
+#[cfg(feature = "mcp")]
+pub(crate) use remote::RemoteEnvironment;
 pub use results::Results;

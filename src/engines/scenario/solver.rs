@@ -43,11 +43,13 @@ impl Participant {
         settings.cloned().fold(self.policy.clone(), Policy::with_source)
     }
 
-    /// Its policy as a solver's, which also hides the scenario's files and the case's.
+    /// Its policy as a solver's, which also hides the scenario's files and the case's, and the
+    /// tools that submit to a remote scenario and grade it.
     pub fn solver_policy(&self, grader: &Self, scenario: &Scenario, case: &Case) -> Policy {
         let cases = case.file.as_deref().map(PathBuf::from);
         let files = scenario.0.files.iter().cloned().chain(cases);
-        files.fold(self.policy_apart_from(grader), Policy::with_source)
+        let policy = files.fold(self.policy_apart_from(grader), Policy::with_source);
+        scenario.0.remote.iter().flat_map(|remote| &remote.reserved).fold(policy, Policy::deny)
     }
 
     /// Refuses a solver's directory that would show it more of the scenario than can be hidden

@@ -248,7 +248,7 @@ impl Registry {
                 entries.extend(toolset.tools());
             }
         }
-        entries.extend(options.scenarios.as_ref().map(|_| scenarios::submit_tool()));
+        entries.extend(options.scenarios.as_ref().and_then(scenarios::submit_tool));
         entries.extend((!options.skills.is_empty()).then(|| skills::tool(&options.skills)));
         if let Some(views) = options.lean {
             lean::shorten(&mut entries, views, options);

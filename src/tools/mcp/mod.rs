@@ -8,6 +8,7 @@ mod events;
 mod failure;
 mod greeting;
 mod handshake;
+mod hud;
 mod inbox;
 mod listing;
 mod log;
@@ -31,6 +32,7 @@ use std::path::Path;
 use futures_util::FutureExt;
 
 use self::config::Config;
+pub(crate) use self::hud::{HudServer, HudStep};
 pub(crate) use self::oauth::{Login, PendingLogin};
 use self::server::Server;
 use super::{Elicitation, ElicitationAnswer, Respondent, Tools};

@@ -40,7 +40,7 @@ pub(super) struct Server {
     pub(super) tokens: Option<Arc<Tokens>>,
     may_ask: AtomicBool,
     /// For its tools to call back with, since it owns them.
-    this: Weak<Self>,
+    pub(super) this: Weak<Self>,
     state: Mutex<Attempts>,
     problems: Mutex<SourceProblems>,
 }

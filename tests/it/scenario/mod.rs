@@ -3,6 +3,7 @@
 mod cases;
 mod environment;
 mod episodes;
+mod remote;
 mod solver;
 
 use strategy_runtime::scenario::{Environment, Scenario};

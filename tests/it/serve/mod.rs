@@ -6,6 +6,7 @@ mod clients;
 mod code_mode;
 mod connections;
 mod http;
+mod hud;
 mod languages;
 mod lean;
 mod missions;

@@ -18,7 +18,7 @@ pub const NEWEST: &str = "2026-07-28";
 pub const WITH_SESSIONS: &str = "2025-11-25";
 
 /// A server's process, which ends with the test.
-pub struct Process(Child);
+pub struct Process(pub Child);
 
 impl Process {
     pub fn terminate(&self) {

@@ -15,19 +15,27 @@ use crate::cli::flags::{PolicyFlags, Settings, pattern, solver_terms};
 use crate::cli::terminal::prompt;
 use crate::cli::terminal::waiting::progress_bar;
 use crate::cli::{Context, Exit, input, signals};
-use crate::engines::scenario::{Case, Environment, Exam, Results, Scenario, parse_args};
-use crate::{Error, Result, Store};
+use crate::engines::scenario::{
+    Case, Environment, Exam, RemoteEnvironment, Results, Scenario, parse_args,
+};
+use crate::{Error, Result, Store, Tools};
 
 /// Cases mostly wait for tools and models, so a small machine still runs this many at once.
 const FEWEST_JOBS: usize = 8;
 const MAX_POOL: usize = 256;
 
 #[derive(Args)]
+#[command(override_usage = "strategy scenario run [OPTIONS] <ENV_FILE> <NAME>
+       strategy scenario run [OPTIONS] --remote <SERVER> <ENV:NAME>")]
 pub(super) struct RunArgs {
-    /// The TOML file that declares the scenarios
+    /// The TOML file that declares the scenarios; with --remote, the scenario as ENV:NAME
     env_file: PathBuf,
     /// The scenario
-    name: String,
+    #[arg(required_unless_present = "remote", conflicts_with = "remote")]
+    name: Option<String>,
+    /// Use a HUD 0.5 environment: this server of --mcp. It runs one case at a time
+    #[arg(long, value_name = "SERVER", conflicts_with_all = ["resume", "jobs", "replace_policy"])]
+    remote: Option<String>,
     /// Its arguments, as a JSON object
     #[arg(long, value_name = "JSON", conflicts_with_all = ["cases", "resume"])]
     args: Option<String>,
@@ -73,8 +81,6 @@ struct AnswerFlags {
 
 impl RunArgs {
     pub fn execute(self, context: &Context) -> Result<Exit> {
-        let environment = Environment::from_file(&self.env_file)?;
-        let scenario = environment.scenario(&self.name)?;
         let Settings { policy, tools, launch } = self.policy.settings()?;
         launch.refuse_dry_run()?;
         let seed = self.seed.or(launch.seed).map_or_else(random::seed, Ok)?;
@@ -92,40 +98,58 @@ impl RunArgs {
             &policy,
             tools.clone(),
         )?;
-        let mut exam = Exam::new(&runtime, scenario).policy(policy).tools(tools);
-        if let Some(file) = &self.answers.solver {
-            exam = exam.solver(
-                &self.answers.language.strategy(file)?,
-                solver_policy,
-                all_tools.clone(),
-            );
-        }
+        let solver = self.answers.solver.as_ref().map(|file| self.answers.language.strategy(file));
+        let solver = solver.transpose()?;
+        // A remote scenario is found and run on one connection, and so within one runtime.
+        let prepare = async || {
+            let scenario = self.scenario(&tools).await?;
+            let mut exam = Exam::new(&runtime, &scenario).policy(policy).tools(tools.clone());
+            if let Some(solver) = &solver {
+                exam = exam.solver(solver, solver_policy, all_tools.clone());
+            }
+            Ok::<_, Error>((scenario, exam))
+        };
 
         if let Some(file) = &self.cases {
-            let mut cases = scenario.read_cases(file, seed)?;
-            for case in cases.iter_mut().filter(|case| case.answer.is_none()) {
-                case.answer.clone_from(&answer);
-            }
-            let episodes = context.block_on_all_cores(closing(&all_tools, async {
+            let results = context.block_on_all_cores(closing(&all_tools, async {
+                let (scenario, exam) = prepare().await?;
+                let mut cases = scenario.read_cases(file, seed)?;
+                for case in cases.iter_mut().filter(|case| case.answer.is_none()) {
+                    case.answer.clone_from(&answer);
+                }
                 let bar = progress_bar(cases.len() as u64, "cases");
                 let exam = checked(exam).await?;
                 let episodes = exam.run_all(cases, jobs, |_| bar.inc(1)).await;
                 bar.finish_and_clear();
-                episodes
+                Ok(Results::new(&scenario, seed, episodes?))
             }))?;
-            return view::results(context, &Results::new(scenario, seed, episodes), &self.rerun());
+            return view::results(context, &results, &self.rerun());
         }
-        let episode = context.block_on(closing(&all_tools, async {
+        let (scenario, episode) = context.block_on(closing(&all_tools, async {
+            let (scenario, exam) = prepare().await?;
             let exam = exam.approver(prompt::ask).replace_policy(self.replace_policy);
-            match &self.resume {
+            let episode = match &self.resume {
                 Some(run) => checked(exam).await?.resume(&store.find(run)?, answer).await,
                 None => {
-                    let case = self.case(scenario, seed, answer)?;
+                    let case = self.case(&scenario, seed, answer)?;
                     checked(exam).await?.run(&case).await
                 }
-            }
+            };
+            Ok((scenario, episode?))
         }))?;
-        view::episode(context, (environment.name(), scenario.name()), &episode, &self.rerun())
+        let names = (scenario.environment_name(), scenario.name());
+        view::episode(context, names, &episode, &self.rerun())
+    }
+
+    async fn scenario(&self, tools: &Tools) -> Result<Scenario> {
+        let name = self.name.as_deref().unwrap_or_default();
+        match &self.remote {
+            Some(server) => {
+                let remote = RemoteEnvironment::of_server(tools, server).await?;
+                remote.scenario(&self.env_file.to_string_lossy()).cloned()
+            }
+            None => Environment::from_file(&self.env_file)?.scenario(name).cloned(),
+        }
     }
 
     fn case(&self, scenario: &Scenario, seed: u64, answer: Option<Value>) -> Result<Case> {
@@ -142,8 +166,11 @@ impl RunArgs {
 
     fn rerun(&self) -> RerunCommand {
         let path = |path: &PathBuf| quoted(&path.display().to_string());
-        let (file, name, flags) =
-            (path(&self.env_file), quoted(&self.name), self.policy.to_command_line());
+        let (file, name, flags) = (
+            path(&self.env_file),
+            quoted(self.name.as_deref().unwrap_or_default()),
+            self.policy.to_command_line(),
+        );
         let AnswerFlags { solver, solver_policy, solver_allow, .. } = &self.answers;
         let solver = (solver.iter().map(|file| format!(" --solver {}", path(file))))
             .chain(solver_policy.iter().map(|file| format!(" --solver-policy {}", path(file))))
@@ -151,6 +178,7 @@ impl RunArgs {
         RerunCommand {
             command: format!("strategy scenario run {file} {name}{flags}"),
             solver: solver.collect(),
+            is_remote: self.remote.is_some(),
         }
     }
 }

@@ -17,12 +17,16 @@ const LISTED: usize = 20;
 const SOLVER_GRANTS: &str =
     "  note: --allow and --policy grant the scenario; use --solver-allow or --solver-policy\n";
 
+const NO_RESUME: &str = "  note: a remote episode ends with this command: run it again with --answer or \
+    --solver, and decide approvals at the prompt\n";
+
 /// The command as it would be typed again.
 pub(super) struct RerunCommand {
     /// Up to and with the scenario's grants.
     pub command: String,
     /// The solver's flags, each after a space.
     pub solver: String,
+    pub is_remote: bool,
 }
 
 /// Prints the reward, or the prompt that waits, on stdout, and the story on stderr.
@@ -56,7 +60,7 @@ pub(super) fn episode(
         }
         _ => Ok(()),
     };
-    console::err(episode_text(&format!("{environment}:{scenario}"), episode, rerun));
+    console::err(episode_text(&inert(&format!("{environment}:{scenario}")), episode, rerun));
     printed.map(|()| episode.outcome.into())
 }
 
@@ -112,10 +116,12 @@ fn cause(episode: &Episode) -> String {
 fn next_steps(
     run: &str,
     episode: &Episode,
-    RerunCommand { command, solver }: &RerunCommand,
+    RerunCommand { command, solver, is_remote }: &RerunCommand,
 ) -> String {
     let resume = format!("{command} --resume {run}");
     match (episode.outcome, episode.stopped_in) {
+        (Outcome::Suspended, _) if *is_remote => NO_RESUME.into(),
+        _ if *is_remote => String::new(),
         _ if waits_for_answer(episode) => {
             format!("  next: {resume} --answer TEXT\n    or: {resume} --solver FILE\n")
         }
@@ -189,8 +195,8 @@ fn summary(results: &Results, rerun: &RerunCommand) -> String {
     let Results { environment, scenario, seed, graded, cases, .. } = results;
     let mean = results.mean_reward.map(|mean| format!("  mean reward {}", rounded(mean)));
     let (all, mean) = (counted(cases.len(), "case"), mean.unwrap_or_default());
-    let mut text =
-        format!("graded {graded} of {all}  {environment}:{scenario}{mean}  (seed {seed})\n\n");
+    let title = inert(&format!("{environment}:{scenario}")).into_owned();
+    let mut text = format!("graded {graded} of {all}  {title}{mean}  (seed {seed})\n\n");
 
     let mut worst: Vec<&Episode> = cases.iter().collect();
     let rank = |episode: &Episode| episode.reward.unwrap_or(f64::NEG_INFINITY);
@@ -220,7 +226,11 @@ fn summary(results: &Results, rerun: &RerunCommand) -> String {
         text += &format!("\n{SOLVER_GRANTS}");
     }
     if cases.iter().any(|episode| episode.outcome == Outcome::Suspended) {
-        text += &format!("\n  next: {} --resume RUN --answer TEXT\n", rerun.command);
+        text += &if rerun.is_remote {
+            format!("\n{NO_RESUME}")
+        } else {
+            format!("\n  next: {} --resume RUN --answer TEXT\n", rerun.command)
+        };
     }
     text
 }
