@@ -12,6 +12,8 @@ use crate::base::text::clip;
 use crate::sandbox::Guest;
 use crate::{Diagnostic, Outcome};
 
+/// The guest names these calls, and must not crowd other warnings out of the report with them.
+const MAX_WARNINGS: usize = 32;
 const DENIED: &str = "access-denied";
 const HELP: &str = "call a tool instead: an MCP server or a REST API that the run is given";
 
@@ -72,7 +74,10 @@ async fn refuse(
         }
         (Some(kind), [result]) if can_be_denied(&kind) => {
             *result = Val::Result(Err(Some(Box::new(Val::Enum(DENIED.into())))));
-            store.data_mut().host.notes.warn(refusal);
+            let notes = &mut store.data_mut().host.notes;
+            if notes.warnings.len() < MAX_WARNINGS {
+                notes.warn(refusal);
+            }
         }
         _ => return Err(Stop::halt(Outcome::Failed, refusal).into()),
     }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde_json::json;
 use strategy_runtime::chaos::Campaign;
-use strategy_runtime::{Decision, Mode, Outcome, Policy, Strategy};
+use strategy_runtime::{Decision, Journal, Mode, OnUnknown, Outcome, Policy, Strategy};
 use wasmtime::component::{Component, HasSelf};
 
 use super::differential::{Stock, stock_linker};
@@ -55,6 +55,28 @@ async fn it_calls_tools_uses_its_grants_and_replays() {
     assert_eq!(report.stderr, "done\n");
     drop(home);
     assert_replays(&report).await;
+}
+
+#[tokio::test]
+async fn it_resumes_from_every_line_of_its_journal_and_pays_and_writes_once() {
+    let home = home();
+    let run = home.runtime().run(&LEDGER).tools(Shop::new().tools());
+    let whole = run.policy(granted(&home, Policy::new())).await.unwrap();
+    let (path, runtime) = (whole.journal.as_ref().unwrap(), home.runtime());
+    let text = std::fs::read_to_string(path).unwrap();
+    for (end, _) in text.trim_end().match_indices('\n') {
+        let (kept, shop) = (&text[..=end], Shop::new());
+        home.write("out/paid", &"paid 1\npaid 2\n"[..7 * kept.matches(r#""wrote""#).count()]);
+        std::fs::write(path, kept).unwrap();
+        let journal = Journal::open(path).unwrap();
+        let resume = runtime.resume(&journal).tools(shop.tools()).on_unknown(OnUnknown::Retry);
+        let report = resume.policy(granted(&home, Policy::new())).await.unwrap();
+        assert_eq!(report.output, whole.output, "{:?} after {kept}", report.error);
+        assert_eq!(written(&home), "paid 1\npaid 2\n", "{kept}");
+        let unanswered =
+            |n: &u64| !kept.contains(&format!(r#""shop.pay","status":"ok","reply":{{"ok":{n}}}"#));
+        assert_eq!(shop.paid(), (1..=2).filter(unanswered).collect::<Vec<_>>(), "{kept}");
+    }
 }
 
 #[tokio::test]
