@@ -28,5 +28,5 @@ class Run(exports.Run):
         assert call == started
         tools.call_cancel(call)
         time.sleep(0.01)
-        print(time.time(), random.SystemRandom().random(), flush=True)
+        print(time.time(), random.SystemRandom().random())
         outcome.output(json.dumps({"text": text, "started": json.loads(reply)["ok"]}))
