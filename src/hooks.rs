@@ -42,13 +42,16 @@ pub(crate) use crate::policy::{
 // Looking at tools, and offering some of one's own.
 //
 // Methods: `has_own`, `has_fallback`, `source_of`, `files`, `catalogue_within`, `known_writes`;
-// `add_setting`, `add_url`, `redactor`, `text`, `note_markers`, `warnings`; `from_handler`, `wrong_arguments`.
+// `add_setting`, `add_if_announced`, `add_url`, `redactor`, `text`, `note_markers`, `warnings`; `from_handler`, `wrong_arguments`.
 pub(crate) use crate::tools::Answer;
 pub(crate) use crate::tools::builtins::{ECHO, is_built_in};
 #[cfg(feature = "model")]
 pub(crate) use crate::tools::{
     Response,
-    http::{cause_of, client_for, is_certificate_refusal, is_refusal, read_body, retry_after},
+    http::{
+        add_trace_context, cause_of, client_for, is_certificate_refusal, is_refusal, read_body,
+        retry_after,
+    },
     secrets::Secrets,
 };
 

@@ -32,6 +32,7 @@ struct Declared {
     elicits: bool,
     mcp: Vec<Mcp>,
     model: Option<Value>,
+    secrets: Vec<(String, String)>,
 }
 
 #[derive(Deserialize)]
@@ -61,17 +62,22 @@ impl Function {
 impl Tools {
     #[new]
     fn new(declared: &Bound<'_, PyAny>) -> PyResult<Self> {
-        let Declared { functions, dispatches, elicits, mcp, model } = parse(declared, "tools")?;
+        let Declared { functions, dispatches, elicits, mcp, model, secrets } =
+            parse(declared, "tools")?;
         let servers = mcp.into_iter().try_fold(lib::Tools::new(), |tools, mcp| match mcp {
             Mcp::File(path) => tools.mcp_file(path),
             Mcp::Inline(config) => tools.mcp_json(&config.to_string()),
         });
+        let mut servers = servers.map_err(raise)?;
+        for (name, value) in secrets {
+            servers = servers.secret(&name, &value).map_err(raise)?;
+        }
         let model = model.as_ref().map(lib::model::tool).transpose().map_err(raise)?;
         Ok(Self {
             functions: functions.into_iter().map(Function::unbound).collect(),
             dispatches,
             elicits,
-            servers: model.into_iter().fold(servers.map_err(raise)?, lib::Tools::with),
+            servers: model.into_iter().fold(servers, lib::Tools::with),
         })
     }
 

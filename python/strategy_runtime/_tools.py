@@ -80,7 +80,8 @@ def _read(function: Function) -> Parameters:
 class Tools:
     """Tools for many runs: schemas are compiled once, and MCP servers stay up until `close`.
 
-    Its functions are allowed. Whatever else it offers needs `allow`.
+    Its functions are allowed. Whatever else it offers needs `allow`. Each value of `secrets` is
+    replaced with `[redacted:NAME]` in whatever a tool answers.
     """
 
     def __init__(
@@ -91,7 +92,9 @@ class Tools:
         mcp: McpConfig | Iterable[McpConfig] = (),
         model: Mapping[str, Any] | None = None,
         on_elicitation: Respondent | None = None,
+        secrets: Mapping[str, str] | None = None,
     ) -> None:
+        self._secrets = _named_secrets(secrets or {})
         configs = [mcp] if isinstance(mcp, str | os.PathLike | Mapping) else list(mcp)
         self._mcp = [it if isinstance(it, Mapping) else os.fspath(it) for it in configs]
         self._functions, self._dispatch, self._model = _by_name(functions), dispatch, model
@@ -104,7 +107,9 @@ class Tools:
             for name, tool in self._functions.items()
         ]
         dispatches, elicits = self._dispatch is not None, self._on_elicitation is not None
-        self._native = _native.Tools((functions, dispatches, elicits, self._mcp, self._model))
+        self._native = _native.Tools(
+            (functions, dispatches, elicits, self._mcp, self._model, self._secrets)
+        )
 
     def _call(self, name: str, args: Any) -> Any:
         tool = self._functions.get(name)
@@ -140,6 +145,13 @@ class Tools:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._connect()
+
+
+def _named_secrets(secrets: Mapping[str, str]) -> list[tuple[str, str]]:
+    # The parser's own message would quote the value.
+    if isinstance(secrets, Mapping) and all(isinstance(it, str) for it in secrets.values()):
+        return list(secrets.items())
+    raise TypeError('`secrets` is a dict of names and strings, as in {"DB_PASSWORD": password}')
 
 
 def _by_name(functions: Functions) -> dict[str, Tool]:

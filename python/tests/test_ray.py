@@ -8,12 +8,13 @@ import os
 import signal
 import threading
 import time
+from unittest import mock
 
 import psutil
 import pytest
 
 import strategy_runtime as sr
-from loopback_cluster import two_nodes
+from loopback_cluster import NODE, two_nodes
 from strategy_runtime import chaos, scenario
 from support import HELLO_WAT, LANGUAGES, SHOP, conformance
 
@@ -98,6 +99,31 @@ def test_a_write_is_retried_only_on_the_callers_word(spread, tmp_path):
             spread.map(SCRIPT, [1], remote={"max_retries": 2}, **grant)
     reports = spread.map(SCRIPT, range(3), tools=tools, idempotent=True)
     assert [report.output[0] for report in reports] == [0, 1, 4]
+
+
+def test_work_is_retried_as_often_as_asked_and_no_more(spread, tmp_path):
+    def square(n):
+        with open(tmp_path / "calls", "a") as calls:
+            print(n, file=calls)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    tools = [sr.Tool(square, effect="read")]
+    (report,) = spread.map(SCRIPT, [7], tools=tools, remote={"max_retries": 1})
+    assert (type(report), calls_in(tmp_path)) == (spread.Lost, [7, 7])
+
+
+def test_work_that_ray_keeps_killing_for_memory_is_lost_in_the_end(spread, cluster):
+    # This node's monitor finds the memory full, whatever its tasks use.
+    starved = {"RAY_memory_usage_threshold": "0.0001", "RAY_min_memory_free_bytes": "-1"}
+    with mock.patch.dict(os.environ, starved):
+        node = cluster.add_node(**NODE | {"resources": NODE["resources"] | {"starved": 1}})
+    try:
+        tools = {"wait": sr.Tool(lambda: time.sleep(600), effect="read")}
+        remote = {"resources": {"starved": 1}, "max_retries": 1}
+        (report,) = spread.map('tool("wait")', [1], tools=tools, remote=remote, timeout=600)
+    finally:
+        cluster.remove_node(node)
+    assert "OutOfMemoryError" in report.error.message
 
 
 def test_modules_travel_and_mistakes_come_back_as_themselves(spread, tmp_path):

@@ -7,6 +7,7 @@ import datetime
 import enum
 import functools
 import gc
+import http.server
 import json
 import math
 import os
@@ -291,3 +292,30 @@ def test_a_dispatcher_that_is_false_is_still_used():
             return name
 
     assert sr.run('tool("a.b")', dispatch=Registry(), allow="a.*").output == "a.b"
+
+
+def test_a_secret_is_taken_out_of_results_and_exceptions():
+    def connect():
+        raise OSError("no route to db://me:hunter2-9@db")
+
+    tools = sr.Tools(
+        {"show": lambda: ["hunter2-9"], "connect": connect}, secrets={"DB": "hunter2-9"}
+    )
+    report = sr.run('[tool("show"), try_tool("connect").error.message]', tools=tools)
+    assert report.output == [["[redacted:DB]"], "OSError: no route to db://me:[redacted:DB]@db"]
+    assert b"hunter2" not in report.record.export()
+    with pytest.raises(sr.Error, match="under 4 bytes"):
+        sr.Tools(secrets={"DB": ""})
+    with pytest.raises(TypeError, match="dict of names"):
+        sr.Tools(secrets=["hunter2-9"])
+
+
+def test_a_rest_entry_is_given_as_a_server_is(tmp_path):
+    (tmp_path / "order.json").write_text('{"id": 7}')
+    files = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.HTTPServer(("127.0.0.1", 0), files) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        shop = {"type": "rest", "url": f"http://127.0.0.1:{server.server_port}"}
+        script = 'tool("shop.get", #{path: "/order.json"}).body'
+        report = sr.run(script, mcp={"mcpServers": {"shop": shop}}, allow="shop.get")
+    assert report.output == {"id": 7}

@@ -64,7 +64,16 @@ fn unknown_write(call: JoinedCall) -> Option<Entry> {
         args = raw(&json!({ "shortened": clip(text, ARGUMENT_CHARACTERS), "sha256": digest }));
     }
     let effect = Effect::Write;
-    Some(Entry::Call(CallIntent { at_us, seq, tool, args, effect, raw: is_raw, schema: None }))
+    Some(Entry::Call(CallIntent {
+        at_us,
+        seq,
+        tool,
+        args,
+        effect,
+        raw: is_raw,
+        schema: None,
+        server_starts: Vec::new(),
+    }))
 }
 
 /// Replaces the journal at `path` with one that has only its unknown writes.

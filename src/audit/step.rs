@@ -12,7 +12,7 @@ use crate::base::json;
 use crate::base::text::clip;
 use crate::base::units::{show_duration, show_size};
 use crate::files::{Action, FileOp, FileReply};
-use crate::journal::{CallWait, Decided, Decider, Entry, JoinedCall};
+use crate::journal::{CallWait, Decided, Decider, Entry, JoinedCall, ServerStart};
 use crate::tools::decode_reply;
 use crate::{CallStatus, Effect, ToolError, WaitReason};
 
@@ -62,6 +62,8 @@ pub(crate) enum StepKind {
     Call,
     File,
     Sleep,
+    /// The run waited for a server to start.
+    Server,
     Ask,
     Decision,
     Fault,
@@ -143,6 +145,14 @@ impl Step {
         Self { duration_ms: duration_ns as f64 / 1e6, ..Self::new(StepKind::Sleep, start_us, text) }
     }
 
+    /// `line_us` is the time of the line that has it.
+    pub(super) fn of_server_start(start: &ServerStart, line_us: u64) -> Self {
+        let waited_us = start.until_us.unwrap_or(line_us).saturating_sub(start.from_us);
+        let text = format!("waits for `{}` to start", start.server);
+        let step = Self::new(StepKind::Server, start.from_us, text);
+        Self { duration_ms: waited_us as f64 / 1e3, ..step }
+    }
+
     /// The step that a line is by itself. The lines of calls and readings of the clock are none.
     pub(super) fn of_line(entry: Entry) -> Option<Self> {
         let at_us = entry.at_us();
@@ -212,6 +222,7 @@ impl Step {
             StepKind::Call => "call",
             StepKind::File => "file",
             StepKind::Sleep => "sleep",
+            StepKind::Server => "server",
             StepKind::Ask => "ask",
             StepKind::Decision => "decision",
             StepKind::Fault => "fault",
@@ -224,7 +235,7 @@ impl Step {
 
     /// Whether it lasts, and is not just a moment.
     pub fn is_timed(&self) -> bool {
-        matches!(self.kind, StepKind::Call | StepKind::File | StepKind::Sleep)
+        matches!(self.kind, StepKind::Call | StepKind::File | StepKind::Sleep | StepKind::Server)
     }
 
     /// The error that a call got.

@@ -77,6 +77,8 @@ impl Timeline {
 impl Steps {
     /// Takes the next line. Call [`pop`](Self::pop) until it gives nothing before the one after.
     pub fn push(&mut self, entry: Entry) {
+        let starts = entry.server_starts().iter();
+        self.ready.extend(starts.map(|start| Step::of_server_start(start, entry.at_us())));
         self.note_call(&entry);
         if matches!(entry, Entry::Resume(_) | Entry::End(_)) {
             self.stop();

@@ -21,7 +21,12 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Value, String> {
 
 /// Finds what a parser would accept and then mangle: deep nesting, and integers that it rounds.
 pub(crate) fn check(bytes: &[u8]) -> Result<(), String> {
-    let (mut depth, mut at) = (0_usize, 0);
+    check_within(bytes, 0)
+}
+
+/// As [`check`], for a value that will stand `depth` levels down in another.
+pub(crate) fn check_within(bytes: &[u8], mut depth: usize) -> Result<(), String> {
+    let mut at = 0;
     while let Some(&byte) = bytes.get(at) {
         let rest = &bytes[at..];
         at += match byte {

@@ -12,4 +12,5 @@ pub(crate) mod random;
 pub(crate) mod remedy;
 pub(crate) mod sync;
 pub(crate) mod text;
+pub(crate) mod trace_context;
 pub(crate) mod units;

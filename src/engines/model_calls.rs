@@ -36,9 +36,8 @@ impl ModelCalls {
                 None => estimate,
             };
             tokens = Some(used.saturating_add(tokens.unwrap_or_default()));
-            let (Some(Ok(reply)), prompt) = (&call.reply, call.args["prompt"].to_string()) else {
-                continue;
-            };
+            let Some(Ok(reply)) = &call.reply else { continue };
+            let prompt = format!("{}{}", call.args["messages"], call.args["prompt"]);
             if reply["truncated"] != true {
                 truncated.remove(&prompt);
             } else if call.args["allow_truncated"] != true {

@@ -145,6 +145,7 @@ impl Host {
                 journal_bytes: self.tape.bytes(),
                 ..usage
             },
+            server_starts: self.tape.server_starts.take(),
             ..Ending::bare(Outcome::Interrupted)
         };
         let stop = match (stop, self.raised.take()) {

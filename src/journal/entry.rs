@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::{Ending, Start};
+use super::{Ending, ServerStart, Start};
 use crate::files::{self, FileOp, FileReply};
 use crate::{Diagnostic, Effect, Limits, WaitReason};
 
@@ -83,6 +83,8 @@ pub(crate) struct NameLookup {
     pub at_us: u64,
     pub written: String,
     pub reply: Box<RawValue>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub server_starts: Vec<ServerStart>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -97,6 +99,8 @@ pub(crate) struct CallIntent {
     /// The schema of a tool that writes, at its first call and whenever it has changed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schema: Option<Box<RawValue>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub server_starts: Vec<ServerStart>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -137,6 +141,8 @@ pub(crate) struct Refusal {
     pub reply: Box<RawValue>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Diagnostic>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub server_starts: Vec<ServerStart>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -147,6 +153,8 @@ pub(crate) struct Ask {
     pub tool: Arc<str>,
     pub args: Box<RawValue>,
     pub reason: WaitReason,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub server_starts: Vec<ServerStart>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -308,6 +316,18 @@ impl Entry {
             | Self::FileResult(FileResult { at_us, .. })
             | Self::Resume(Resumed { at_us, .. }) => *at_us,
             Self::End(ending) => ending.at_us,
+        }
+    }
+
+    /// The servers that the run waited for since the line before.
+    pub fn server_starts(&self) -> &[ServerStart] {
+        match self {
+            Self::Call(CallIntent { server_starts, .. })
+            | Self::Refusal(Refusal { server_starts, .. })
+            | Self::Ask(Ask { server_starts, .. })
+            | Self::Name(NameLookup { server_starts, .. }) => server_starts,
+            Self::End(ending) => &ending.server_starts,
+            _ => &[],
         }
     }
 

@@ -24,6 +24,8 @@ pub(crate) struct Ending {
     /// Whether the run is a cell whose state its REPL goes on from.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub kept: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub server_starts: Vec<super::ServerStart>,
 }
 
 impl Ending {
@@ -42,6 +44,7 @@ impl Ending {
             warnings: Vec::new(),
             waiting: Vec::new(),
             kept: false,
+            server_starts: Vec::new(),
         }
     }
 }

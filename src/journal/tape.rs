@@ -34,6 +34,7 @@ pub(crate) struct Tape {
     pub tally: Tally,
     /// What a resume's line will say of its policy, and of who replaced the earlier ones with it.
     pub resumed_policy: Option<Box<(Box<RawValue>, Option<super::Decider>)>>,
+    pub server_starts: super::ServerStarts,
     limits: Limits,
     cursor: Option<(Box<JournalCursor>, AtEnd)>,
     writer: Option<LogWriter>,
@@ -84,6 +85,7 @@ impl Tape {
             clock,
             tally: Tally::default(),
             resumed_policy: None,
+            server_starts: Default::default(),
             limits,
             cursor: None,
             writer: None,

@@ -14,6 +14,7 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
+use tracing::Instrument;
 
 use super::callers::Caller;
 use super::http::SESSION_HEADER;
@@ -144,7 +145,8 @@ impl ServerHandler for Handler {
         context: Context,
     ) -> Answer<CallToolResponse> {
         let name = clip(&call.name, 80).into_owned();
-        match self.reply(call, context).await.transpose() {
+        let span = super::trace::span_of(&name, &context);
+        match self.reply(call, context).instrument(span).await.transpose() {
             Some(reply) => Ok(Reply::into_response(reply)),
             None => {
                 let help = "those that search_tools finds are called from run_script";

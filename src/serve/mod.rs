@@ -28,6 +28,7 @@ pub(crate) mod stdio;
 mod store_quota;
 mod suspended;
 mod tools;
+mod trace;
 mod upstream;
 mod workspace;
 

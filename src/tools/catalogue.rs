@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::permit::Permit;
 use super::registry::ToolMap;
+use super::secrets::Redactor;
 use super::{Tool, ToolError, ToolErrorKind, Tools};
 use crate::policy::Access;
 use crate::{Effect, Policy};
@@ -93,7 +94,21 @@ impl Tools {
                 None => catalogue.tools.push(info),
             }
         }
+        if let Some(secrets) = self.secrets() {
+            catalogue.redact(&mut secrets.redactor());
+        }
         catalogue
+    }
+}
+
+impl Catalogue {
+    fn redact(&mut self, redactor: &mut Redactor<'_>) {
+        self.unavailable.values_mut().for_each(|cause| redactor.text(cause));
+        for tool in &mut self.tools {
+            redactor.text(&mut tool.description);
+            let schemas = tool.input_schema.iter_mut().chain(&mut tool.output_schema);
+            schemas.for_each(|schema| redactor.listing(schema));
+        }
     }
 }
 

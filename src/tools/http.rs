@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
-use reqwest::header::{HeaderMap, RETRY_AFTER};
+use reqwest::header::{HeaderMap, HeaderName, RETRY_AFTER};
 use reqwest::{Client, ClientBuilder, Response, Url, redirect, retry};
 use rustls::CertificateError::{
     BadSignature, NotValidForName, NotValidForNameContext, UnknownIssuer,
@@ -15,6 +15,7 @@ use rustls::CertificateError::{
 use rustls::Error::InvalidCertificate;
 
 use crate::base::remedy::Remedy;
+use crate::base::trace_context;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const TRUST_ITS_AUTHORITY: &str = "add the certificate of the authority that signed the server's to \
@@ -94,6 +95,19 @@ fn causes(error: &reqwest::Error) -> impl Iterator<Item = &(dyn Error + 'static)
             None => cause.source(),
         }
     })
+}
+
+/// Names the current span in a request's headers, unless they name a trace already.
+pub(crate) fn add_trace_context(headers: &mut HeaderMap) {
+    let fields = trace_context::current();
+    if headers.contains_key("traceparent") {
+        return;
+    }
+    for (name, value) in fields {
+        if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), value.try_into()) {
+            headers.entry(name).or_insert(value);
+        }
+    }
 }
 
 /// The wait that a response asks for: in milliseconds, in seconds, or until a date.

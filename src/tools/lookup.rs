@@ -46,6 +46,14 @@ impl Tools {
         ))
     }
 
+    /// The server that [`find`](Self::find) would have to wait for.
+    pub(super) fn unstarted_server<'a>(&self, name: &'a str, policy: &Policy) -> Option<&'a str> {
+        let is_unstarted = self.source_of(name)?.known_tools().is_none()
+            && self.local_named(name).is_none()
+            && policy.lists(name).is_ok();
+        name.split('.').next().filter(|_| is_unstarted)
+    }
+
     /// The error for a tool that the policy refuses, with a hint if the name looks misspelt.
     pub(crate) fn denied(&self, name: &str, why: &Denial, policy: &Policy) -> ToolError {
         let hint = matches!(why, Denial::NotAllowed { .. }).then(|| self.hint(name, policy));

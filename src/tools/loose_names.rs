@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use super::registry::Source;
 use super::{ToolError, ToolErrorKind, Tools};
 use crate::Policy;
 
@@ -17,20 +18,16 @@ impl Tools {
     ) -> Result<Option<String>, ToolError> {
         let mut names: BTreeSet<String> = self.local().map(|tool| tool.name.to_string()).collect();
         let mut is_complete = true;
-        for (server, source) in self.sources() {
-            let prefix = format!("{server}.");
-            let head: String = written.chars().take(prefix.chars().count()).collect();
-            if fits(&head, &prefix) && policy.reaches(&prefix) {
-                let listed = match source.tools().await {
-                    Ok(tools) if !tools.keys().any(|name| fits(written, name)) => {
-                        source.fresh_tools().await
-                    }
-                    listed => listed,
-                };
-                match listed {
-                    Ok(tools) => names.extend(tools.keys().map(ToString::to_string)),
-                    Err(_) => is_complete = false,
+        for (_, source) in self.servers_for(written, policy) {
+            let listed = match source.tools().await {
+                Ok(tools) if !tools.keys().any(|name| fits(written, name)) => {
+                    source.fresh_tools().await
                 }
+                listed => listed,
+            };
+            match listed {
+                Ok(tools) => names.extend(tools.keys().map(ToString::to_string)),
+                Err(_) => is_complete = false,
             }
         }
         names.retain(|name| fits(written, name) && policy.lists(name).is_ok());
@@ -49,6 +46,19 @@ impl Tools {
             return Err(ToolError::new(ToolErrorKind::UnknownTool, message));
         }
         Ok(names.pop_first())
+    }
+
+    /// The servers that may have the tool that `written` means, and that `policy` reaches.
+    pub(super) fn servers_for<'a>(
+        &'a self,
+        written: &'a str,
+        policy: &'a Policy,
+    ) -> impl Iterator<Item = (&'a str, &'a dyn Source)> {
+        self.sources().filter(|(server, _)| {
+            let prefix = format!("{server}.");
+            let head: String = written.chars().take(prefix.chars().count()).collect();
+            fits(&head, &prefix) && policy.reaches(&prefix)
+        })
     }
 }
 

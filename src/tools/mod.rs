@@ -19,7 +19,8 @@ pub(crate) mod recorded;
 mod registry;
 mod reply;
 mod response;
-#[cfg(any(feature = "mcp", feature = "model"))]
+#[cfg(feature = "mcp")]
+mod rest;
 pub(crate) mod secrets;
 #[cfg(feature = "mcp")]
 mod server_schemas;

@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::builtins::{self, is_built_in};
 use super::config_warning::ConfigWarning;
 use super::recorded::Recorded;
+use super::secrets::Secrets;
 use super::{Call, Respondent, Tool, ToolError};
 use crate::{Diagnostic, Error, Policy, Result};
 
@@ -81,6 +82,8 @@ struct Registry {
     /// The servers that a file calls by a name with a dot: that name, and the one in use.
     renamed: Vec<(String, Arc<str>)>,
     recorded: Option<Recorded>,
+    /// Those that the embedder named.
+    secrets: Option<Arc<Secrets>>,
     respondent: Option<Arc<Respondent>>,
 }
 
@@ -130,7 +133,20 @@ impl Tools {
         ours.fallback = theirs.fallback.or(ours.fallback.take());
         ours.respondent = theirs.respondent.or(ours.respondent.take());
         ours.offer_questions();
+        match &theirs.secrets {
+            Some(secrets) => self.with_secrets(secrets),
+            None => self,
+        }
+    }
+
+    pub(super) fn with_secrets(mut self, more: &Secrets) -> Self {
+        let secrets = &mut Arc::make_mut(&mut self.0).secrets;
+        *secrets = Some(Arc::new(secrets.take().unwrap_or_default().and(more)));
         self
+    }
+
+    pub(super) fn secrets(&self) -> Option<&Arc<Secrets>> {
+        self.0.secrets.as_ref()
     }
 
     #[cfg(feature = "mcp")]

@@ -3,12 +3,14 @@
 use serde_json::value::RawValue;
 
 use super::reply::{Reply, encode};
+use super::secrets::Secrets;
 use super::{Answer, ToolError, ToolErrorKind};
 use crate::base::json;
 use crate::{CallStatus, Diagnostic, Effect};
 
 /// The most that a reply may take once it is parsed for faults.
 const MAX_FAULTED_BYTES: u64 = 256 << 20;
+const OK: &str = r#"{"ok":"#;
 
 /// A tool's answer, and what the report should say about it.
 pub(crate) struct Response {
@@ -45,8 +47,8 @@ impl Response {
         length: usize,
         write: impl FnOnce(&mut Vec<u8>) -> serde_json::Result<()>,
     ) -> serde_json::Result<Self> {
-        let mut reply = Vec::with_capacity(length + r#"{"ok":}"#.len());
-        reply.extend_from_slice(br#"{"ok":"#);
+        let mut reply = Vec::with_capacity(length + OK.len() + 1);
+        reply.extend_from_slice(OK.as_bytes());
         write(&mut reply)?;
         reply.push(b'}');
         let reply = String::from_utf8(reply).map_err(serde::de::Error::custom)?;
@@ -75,6 +77,37 @@ impl Response {
             }
             _ => None,
         }
+    }
+
+    /// Takes an embedder's secrets out of what `tool` answered.
+    pub(super) fn redact(&mut self, secrets: &Secrets, tool: &str) {
+        let mut redactor = secrets.redactor();
+        match &mut self.body {
+            Body::Parsed(Ok(value)) if !json::is_too_deep(value) => redactor.value(value),
+            // It is refused when it is encoded.
+            Body::Parsed(Ok(_)) => {}
+            Body::Parsed(Err(error)) => {
+                redactor.text(&mut error.message);
+                if let ToolErrorKind::Other(kind) = &mut error.kind {
+                    redactor.text(kind);
+                }
+                if let Some(data) = error.data.as_mut().filter(|data| !json::is_too_deep(data)) {
+                    redactor.value(data);
+                }
+            }
+            Body::Unparsed(reply) => {
+                let text = reply.get();
+                self.body = match Self::unparsed(text.len(), |out| {
+                    redactor.copy_json(&text[OK.len()..text.len() - 1], out)
+                }) {
+                    Ok(clean) => clean.body,
+                    Err(error) => Body::Parsed(Err(error.into())),
+                };
+            }
+        }
+        self.warnings.iter_mut().for_each(|warning| redactor.text(&mut warning.message));
+        let remedy = |_: &str| "have the tool leave it out".into();
+        self.warnings.extend(redactor.warnings(&format_args!("a reply of `{tool}`"), remedy));
     }
 
     /// The answer as a value, for faults to change.

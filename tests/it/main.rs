@@ -2,6 +2,7 @@
 
 mod abi;
 mod audit;
+mod certificates;
 mod chaos;
 mod check;
 mod cli;
@@ -36,11 +37,13 @@ mod python;
 mod remedies;
 #[cfg(all(feature = "python", feature = "javascript"))]
 mod repl;
+mod rest;
 mod restrictions;
 mod resume;
 mod rhai;
 mod scenario;
 mod sdk;
+mod secrets;
 mod serve;
 mod support;
 mod telemetry;

@@ -309,3 +309,103 @@ async fn only_a_request_that_was_refused_is_known_not_to_have_been_worked_on() {
         assert!(error["message"].as_str().unwrap().contains(cause), "{error}");
     }
 }
+
+#[tokio::test]
+async fn a_conversation_reaches_each_api_in_its_own_form() {
+    let message = |role, content| json!({ "role": role, "content": content });
+    let (rule, said) =
+        (message("system", "in French"), [message("user", "a"), message("assistant", "b")]);
+    let args = json!({ "system": "be brief", "messages": [rule, said[0], said[1]], "prompt": "c" });
+    let last = message("user", "c");
+    for (api, messages, system) in [
+        (
+            "openai",
+            json!([message("system", "be brief"), rule, said[0], said[1], last]),
+            json!(null),
+        ),
+        ("anthropic", json!([said[0], said[1], last]), json!("be brief\n\nin French")),
+    ] {
+        let server = ModelServer::scripted([Reply::text("d")]);
+        let model = connect(&server, json!({ "api": api }));
+        assert_eq!(ask_model(&model, args.clone()).await["ok"]["text"], "d");
+        let sent = &server.requests()[0].body;
+        assert_eq!((&sent["messages"], &sent["system"]), (&messages, &system));
+        assert_eq!(ask_model(&model, json!({ "messages": [said[0]] })).await["ok"]["text"], "d");
+        for nothing in [json!({}), json!({ "messages": [] }), json!({ "messages": [rule] })] {
+            assert_eq!(ask_model(&model, nothing).await["error"]["kind"], "invalid_args");
+        }
+    }
+}
+
+#[test]
+fn extra_headers_and_fields_are_sent_and_a_variable_among_them_is_a_secret() {
+    let (home, server) =
+        (Home::new(), ModelServer::scripted([Reply::text(format!("Our title {KEY}"))]));
+    let with =
+        |extras: &str| run_with(&home, &(server.table("openai") + extras), &["--allow", "model.*"]);
+    let ran = with(
+        "headers = { api-key = 'k ${MY_KEY}', X-Title = 'Our title' }\nbody.reasoning.effort = 'low'",
+    );
+    assert_eq!(ran.json()["output"]["ok"]["text"], "Our title [redacted:MY_KEY]");
+    let sent = &server.requests()[0];
+    assert_eq!(
+        [&sent.headers["api-key"], &sent.headers["x-title"]],
+        [&format!("k {KEY}"), "Our title"]
+    );
+    assert_eq!(sent.body["reasoning"], json!({ "effort": "low" }));
+    for (extras, words) in [
+        ("body.max_tokens = 99999", "set `max_tokens` under [model]"),
+        ("body.stream = true", "read whole"),
+        ("headers.a = '${NOT_SET_ANYWHERE}'", "needs NOT_SET_ANYWHERE"),
+        ("headers.a = '${MY_KEY'", "`${NAME}`"),
+        ("headers.a = \"b\\nc\"", "control character"),
+    ] {
+        let ran = with(extras);
+        assert!(ran.code == Some(2) && format!("{ran:?}").contains(words), "{ran:?}");
+    }
+}
+
+#[test]
+fn a_mission_file_alone_sends_no_variable_in_a_header() {
+    let (home, server) = (Home::new(), ModelServer::scripted([Reply::text("1")]));
+    let mission = "objective = 'Pay'\n[[criteria]]\nid = 'a'\nkind = 'tool_call_succeeded'\ntool_name = 'pay'\n";
+    home.write(
+        "mission.toml",
+        format!("{mission}{}headers.a = '${{PATH}}'", server.table("openai")),
+    );
+    let ran = home.strategy(&["mission", "run", "mission.toml"]);
+    assert!(ran.stderr.contains("--trust-model") && server.requests().is_empty(), "{ran:?}");
+}
+
+#[tokio::test]
+async fn an_account_with_no_credit_is_asked_once() {
+    let error = json!({ "error": { "message": "Check your plan.", "code": "insufficient_quota" } });
+    let server = ModelServer::scripted([Reply::http(429, error)]);
+    crate::mcp::assert_error(&ask(&server, json!({})).await, "failed", false, "no credit left");
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+fn the_providers_own_variables_give_the_address_unless_the_table_does() {
+    for (api, variable) in [("openai", "OPENAI"), ("anthropic", "ANTHROPIC")] {
+        let [usual, named] = ["usual", "named"].map(|it| ModelServer::scripted([Reply::text(it)]));
+        let home = Home::new();
+        home.write("ask.rhai", ASK);
+        let run = |table: &str, base: &str| {
+            home.write("policy.toml", table);
+            let mut command =
+                home.command(["run", "ask.rhai", "--policy", "policy.toml", "--allow", "model.*"]);
+            command
+                .env(format!("{variable}_BASE_URL"), base)
+                .env(format!("{variable}_API_KEY"), KEY);
+            // Should the variable be ignored, the request still stays on this machine.
+            command.env("HTTPS_PROXY", &named.url).env_remove("NO_PROXY").env_remove("no_proxy");
+            Ran::from(command.output().unwrap())
+        };
+        let bare = format!("[model]\napi = '{api}'\nname = 'scripted'");
+        assert_eq!(run(&bare, &usual.url).json()["ok"]["text"], "usual");
+        assert!(usual.requests()[0].headers.values().any(|value| value.contains(KEY)));
+        assert_eq!(run(&named.table(api), &usual.url).json()["ok"]["text"], "named");
+        assert!(run(&bare, "no address").stderr.contains(&format!("{variable}_BASE_URL")));
+    }
+}

@@ -5,9 +5,11 @@ use std::sync::{Arc, Mutex};
 
 use axum::body::Bytes;
 use axum::http::HeaderMap;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::support::{Home, Ran};
+use crate::serve::wire::{self, Client, Piped};
+use crate::support::model::{ModelServer, Reply};
+use crate::support::{Home, Ran, servers};
 
 const SCRIPT: &str = r#"tool("echo", #{ word: "private" }); try_tool("crm.delete"); 1"#;
 const ENDPOINT: &str = "OTEL_EXPORTER_OTLP_ENDPOINT";
@@ -154,4 +156,73 @@ fn logs_go_to_stderr_with_a_guests_text_inert() {
         run(r#"try_tool("a\x1b[2J\nb"); tool("echo")"#, &[("STRATEGY_LOG", "info")]).stderr;
     assert!(stderr.contains("execute_tool echo") && !stderr.contains('\x1b'), "{stderr}");
     assert_eq!(stderr.lines().filter(|line| !line.contains("strategy_runtime")).count(), 0);
+}
+
+#[test]
+fn the_service_keeps_its_name_unless_it_is_given_another() {
+    for (attributes, name) in
+        [("service.namespace=x", "strategy"), ("a=b, service.name=mine", "mine")]
+    {
+        let collector = Collector::start();
+        run(SCRIPT, &[(ENDPOINT, &collector.url), JSON, ("OTEL_RESOURCE_ATTRIBUTES", attributes)]);
+        let batch: Value = serde_json::from_slice(&collector.posts.lock().unwrap()[0].1).unwrap();
+        assert_eq!(attribute(&batch["resourceSpans"][0]["resource"], "service.name"), Some(name));
+    }
+}
+
+const TRACE: &str = "0af7651916cd43dd8448eb211c80319c";
+const PARENT: &str = "b7ad6b7169203331";
+
+#[test]
+fn a_trace_goes_on_to_every_kind_of_server_and_a_models_span_has_its_usage() {
+    let (collector, home) = (Collector::start(), Home::new());
+    let server = ModelServer::scripted([Reply::text("hello")]);
+    let log = home.path("log");
+    let mcp = servers::mock(&["--log", log.to_str().unwrap()]);
+    let entries = json!({ "m": mcp, "api": { "type": "rest", "url": server.url } });
+    home.write("servers.json", json!({ "mcpServers": entries }).to_string());
+    home.write("policy.toml", format!("mcp = 'servers.json'\n{}", server.table("openai")));
+    home.write("main.rhai", r#"tool("model.complete", #{ prompt: "hi" }); tool("api.get", #{ path: "" }); tool("m.echo")"#);
+    let mut command = home.command(["run", "main.rhai", "--policy", "policy.toml", "--allow", "*"]);
+    command.envs([(ENDPOINT, &*collector.url), JSON, ("TRACESTATE", "a=b")]);
+    let ran =
+        Ran::from(command.env("TRACEPARENT", format!("00-{TRACE}-{PARENT}-01")).output().unwrap());
+    assert_eq!(ran.code, Some(0), "{ran:?}");
+
+    assert_eq!(collector.span("run main.rhai")["parentSpanId"], PARENT);
+    let parent = |tool: &str| {
+        let span = collector.span(&format!("execute_tool {tool}"));
+        format!("00-{TRACE}-{}-01", span["spanId"].as_str().unwrap())
+    };
+    for (request, tool) in server.requests().iter().zip(["model.complete", "api.get"]) {
+        assert_eq!(
+            [&request.headers["traceparent"], &request.headers["tracestate"]],
+            [&parent(tool), "a=b"]
+        );
+    }
+    assert!(std::fs::read_to_string(log).unwrap().contains(&parent("m.echo")));
+
+    let span = collector.span("execute_tool model.complete");
+    assert_eq!(attribute(&span, "gen_ai.request.model"), Some("scripted"));
+    for (key, count) in [("gen_ai.usage.input_tokens", "10"), ("gen_ai.usage.output_tokens", "5")] {
+        let expected = json!({ "key": key, "value": { "intValue": count } });
+        assert!(span["attributes"].as_array().unwrap().contains(&expected), "{span}");
+    }
+}
+
+#[test]
+fn a_served_run_is_part_of_its_clients_trace() {
+    let (collector, home) = (Collector::start(), Home::new());
+    let mut command = wire::serve(&home, &[]);
+    command.envs([(ENDPOINT, &*collector.url), JSON]);
+    let mut client = Piped::of(command, wire::WITH_SESSIONS, json!({}));
+    let meta = json!({ "traceparent": format!("00-{TRACE}-{PARENT}-01") });
+    client.result(
+        "tools/call",
+        json!({ "name": "run_script", "arguments": { "script": SCRIPT }, "_meta": meta }),
+    );
+    client.hang_up();
+    assert_eq!(client.process.exit_code(), Some(0));
+    assert_eq!(collector.span("tools/call run_script")["parentSpanId"], PARENT);
+    assert_eq!(collector.span("execute_tool echo")["traceId"], TRACE);
 }

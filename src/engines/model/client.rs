@@ -6,14 +6,15 @@ use std::time::Instant;
 use reqwest::header::{HeaderMap, HeaderValue};
 use reqwest::{Response, StatusCode, Url};
 use serde_json::{Value, json};
+use tracing::Span;
 
 use super::reply::{Completion, Ending, Reply, Tokens};
-use super::wire::{CompletionRequest, complaint};
+use super::wire::{CompletionRequest, complaint, is_out_of_credit};
 use super::{Api, ModelSettings, retry};
 use crate::base::json;
 use crate::base::text::clip;
 use crate::base::units::{show_duration, show_size};
-use crate::hooks::{self, Secrets, cause_of, client_for, is_refusal, read_body};
+use crate::hooks::{self, Secrets, add_trace_context, cause_of, client_for, is_refusal, read_body};
 use crate::{Error, Result, ToolError, ToolErrorKind};
 
 const MAX_REPLY_BYTES: usize = 8 << 20;
@@ -58,6 +59,7 @@ impl Client {
         if settings.api == Api::Anthropic {
             headers.insert("anthropic-version", HeaderValue::from_static(ANTHROPIC_VERSION));
         }
+        headers.extend(settings.extras.filled_headers(&mut secrets)?);
         let http = client_for(&endpoint).default_headers(headers).build().map_err(|error| {
             Error::host(format!("cannot set up the model's client: {}", cause_of(&error)))
         })?;
@@ -70,7 +72,10 @@ impl Client {
         redactor
             .note_markers(completion.as_ref().map_or_else(|error| &error.message, |it| &it.text));
         let mut response = hooks::Response::from(completion.map(|it| json!(it)));
-        let remedy = |_: &str| "if the server needs no key, leave `key_env` out of [model]".into();
+        let remedy = |name: &str| match name {
+            "key" => "if the server needs no key, leave `key_env` out of [model]".into(),
+            _ => "if that is no credential, write it out in `headers` under [model]".into(),
+        };
         response.warnings = redactor.warnings(&"a reply of the model", remedy);
         response
     }
@@ -78,6 +83,9 @@ impl Client {
     /// An error's `data` has `metrics` too, if any tokens were spent.
     async fn complete(&self, question: &CompletionRequest) -> Result<Completion, ToolError> {
         let (limit, mut spent) = (self.settings.timeout, Spent::default());
+        let span = Span::current();
+        span.record("gen_ai.provider.name", self.settings.api.name());
+        span.record("gen_ai.request.model", &self.settings.name);
         let answer = tokio::time::timeout(limit, self.persist(question, &mut spent)).await;
         let answer = answer.unwrap_or_else(|_| {
             let limit = show_duration(limit);
@@ -86,6 +94,10 @@ impl Client {
         });
         let mut metrics = spent.counted;
         metrics.add(spent.unanswered);
+        // An unsigned number would be exported as text.
+        let signed = |count: u64| i64::try_from(count).unwrap_or(i64::MAX);
+        span.record("gen_ai.usage.input_tokens", signed(metrics.input_tokens));
+        span.record("gen_ai.usage.output_tokens", signed(metrics.output_tokens));
         match answer {
             Ok(completion) => Ok(Completion { metrics, ..completion }),
             Err(mut error) => {
@@ -156,7 +168,9 @@ impl Client {
         let (request, asked) =
             (question.body(&self.settings, length_key), question.estimated_tokens());
         spent.counted.add(std::mem::replace(&mut spent.unanswered, Tokens::new(asked, 0)));
-        let sent = self.http.post(self.endpoint.clone()).json(&request).send().await;
+        let mut trace = HeaderMap::new();
+        add_trace_context(&mut trace);
+        let sent = self.http.post(self.endpoint.clone()).headers(trace).json(&request).send().await;
         if sent.as_ref().is_err_and(reqwest::Error::is_connect) {
             spent.unanswered = Tokens::default();
         }
@@ -170,10 +184,17 @@ impl Client {
             // A request that was turned away costs only what the server says that it did.
             spent.counted.add(Tokens::read(&body, Tokens::default()));
             let mut error = self.refusal(status, &bytes);
-            if let Some(wait) = wait {
+            if is_out_of_credit(&body) {
+                error.kind = ToolErrorKind::Failed;
+                error.message += "; the account has no credit left, so waiting will not help";
+            } else if let Some(wait) = wait {
                 error = error.retry_after(wait);
             }
             return Err(error);
+        }
+        if let Some(mut model) = body["model"].as_str().map(String::from) {
+            self.secrets.redactor().text(&mut model);
+            Span::current().record("gen_ai.response.model", &*clip(&model, 200));
         }
         let reply = Reply::read(self.settings.api, &body);
         let answered = reply.as_ref().map_or(0, Reply::estimated_tokens);

@@ -11,6 +11,7 @@
 //! ```
 
 mod client;
+mod extras;
 mod reply;
 mod retry;
 mod settings;
@@ -28,7 +29,7 @@ use crate::base::document::Node;
 use crate::engines::model_calls::MODEL_TOOL;
 use crate::{Call, Effect, Result, Tool, ToolError};
 
-/// `model.complete {prompt, system?, max_tokens?, allow_truncated?}`, which gives
+/// `model.complete {prompt?, messages?, system?, max_tokens?, allow_truncated?}`, which gives
 /// `{text, truncated, metrics}`. A reply that was refused or filtered is an error. The tool
 /// counts as a read, and like any tool it needs the policy's leave.
 ///
@@ -46,7 +47,7 @@ impl ModelSettings {
         let complete = move |call: Call| {
             let client = Arc::clone(&client);
             let response = async move {
-                match serde_json::from_value(call.args) {
+                match wire::CompletionRequest::read(call.args) {
                     Ok(question) => client.respond(&question).await,
                     Err(fault) => Err(ToolError::wrong_arguments(&call.tool, fault)).into(),
                 }
@@ -54,12 +55,26 @@ impl ModelSettings {
             response.boxed()
         };
         let mut tool = Tool::from_handler(MODEL_TOOL, complete)
-            .description("Asks a language model. Its reply is in `text`.")
+            .description(
+                "Asks a language model, given `prompt` or `messages`. Its reply is in `text`.",
+            )
             .effect(Effect::Read)
             .schema(json!({
                 "type": "object",
                 "properties": {
                     "prompt": { "type": "string", "minLength": 1 },
+                    "messages": {
+                        "type": "array",
+                        "description": "A conversation, in place of `prompt` or before it",
+                        "items": {
+                            "type": "object",
+                            "properties": {
+                                "role": { "enum": ["system", "user", "assistant"] },
+                                "content": { "type": "string" },
+                            },
+                            "required": ["role", "content"],
+                        },
+                    },
                     "system": { "type": "string" },
                     "max_tokens": { "type": "integer", "minimum": 1, "description": most },
                     "allow_truncated": {
@@ -67,7 +82,6 @@ impl ModelSettings {
                         "description": "Lets the run be graded even if this reply is cut short",
                     },
                 },
-                "required": ["prompt"],
             }));
         tool.output_schema =
             Some(Arc::new(crate::schema::Schema::new(reply::Completion::schema())));

@@ -25,8 +25,8 @@ pub(super) struct Completion {
 #[derive(Clone, Copy, Default, Serialize)]
 pub(super) struct Tokens {
     pub tokens: u64,
-    input_tokens: u64,
-    output_tokens: u64,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
 }
 
 pub(super) struct Reply {

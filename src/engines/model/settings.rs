@@ -4,12 +4,23 @@ use std::time::Duration;
 
 use reqwest::Url;
 
+use super::extras::{Extras, is_variable};
 use crate::base::document::{Node, SettingError};
 use crate::base::units::{parse_count, parse_duration};
 use crate::{Error, Result};
 
-const KEYS: [&str; 8] =
-    ["api", "name", "url", "key_env", "max_tokens", "temperature", "timeout", "retries"];
+const KEYS: [&str; 10] = [
+    "api",
+    "name",
+    "url",
+    "key_env",
+    "max_tokens",
+    "temperature",
+    "timeout",
+    "retries",
+    "headers",
+    "body",
+];
 const MAX_RETRIES: u64 = 10;
 
 /// The protocol that a model's server speaks.
@@ -28,7 +39,7 @@ pub(crate) struct ModelSettings {
     pub api: Api,
     /// The model, as its server names it.
     pub name: String,
-    /// The server's base URL, if it is not the provider's own.
+    /// The server's base URL, if it is neither the provider's own nor that of the environment.
     pub url: Option<String>,
     /// The variable that holds the key. Without it, the provider's usual variable is read only if
     /// there is no `url`: another server is sent no key.
@@ -41,6 +52,8 @@ pub(crate) struct ModelSettings {
     pub timeout: Duration,
     /// How often to try again when the server is busy or cannot be reached.
     pub retries: u64,
+    /// More headers, and more fields for the body.
+    pub extras: Extras,
 }
 
 impl ModelSettings {
@@ -55,6 +68,7 @@ impl ModelSettings {
             temperature: None,
             timeout: Duration::from_secs(300),
             retries: 3,
+            extras: Extras::default(),
         }
     }
 
@@ -73,7 +87,7 @@ impl ModelSettings {
         let count = |key, usual| table.get(key).map_or(Ok(usual), |node| node.amount(parse_count));
         let number = |text: &str| text.parse().map_err(|_| "it must be a number".to_owned());
 
-        let apis = [("openai", Api::OpenAi), ("anthropic", Api::Anthropic)];
+        let apis = [Api::OpenAi, Api::Anthropic].map(|api| (api.name(), api));
         let api = required("api", "openai")?.one_of(apis)?;
         let usual = Self::new(api, required("name", "the-model")?.text()?);
         let timeout = table.get("timeout").map(|node| node.amount(parse_duration)).transpose()?;
@@ -84,6 +98,7 @@ impl ModelSettings {
             temperature: table.get("temperature").map(|node| node.amount(number)).transpose()?,
             timeout: timeout.unwrap_or(usual.timeout),
             retries: count("retries", usual.retries)?,
+            extras: Extras::read(table)?,
             ..usual
         };
         match settings.endpoint() {
@@ -93,10 +108,7 @@ impl ModelSettings {
     }
 
     /// Where requests go, or the first key at fault. No cause quotes a value: it may be a secret.
-    pub(crate) fn endpoint(&self) -> Result<Url, (&'static str, &'static str)> {
-        let is_variable = |name: &str| {
-            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        };
+    pub(crate) fn endpoint(&self) -> Result<Url, (&'static str, String)> {
         let checks = [
             ("name", !self.name.trim().is_empty(), "it cannot be empty"),
             (
@@ -113,17 +125,33 @@ impl ModelSettings {
             ("timeout", !self.timeout.is_zero(), "it must be more than 0"),
             ("retries", self.retries <= MAX_RETRIES, "it must be at most 10"),
         ];
-        match checks.into_iter().find(|&(_, holds, _)| !holds) {
-            Some((key, _, cause)) => Err((key, cause)),
-            None => self.api.endpoint(self.url.as_deref()).map_err(|cause| ("url", cause)),
+        if let Some((key, _, cause)) = checks.into_iter().find(|&(_, holds, _)| !holds) {
+            return Err((key, cause.into()));
         }
+        if self.url.is_some() {
+            return self.api.endpoint(self.url.as_deref()).map_err(|cause| ("url", cause.into()));
+        }
+        // As the providers' own libraries have it.
+        let variable = match self.api {
+            Api::OpenAi => "OPENAI_BASE_URL",
+            Api::Anthropic => "ANTHROPIC_BASE_URL",
+        };
+        let base = std::env::var(variable).unwrap_or_default();
+        let endpoint = self.api.endpoint(Some(base.trim()).filter(|base| !base.is_empty()));
+        endpoint.map_err(|cause| ("url", format!("{variable} gives its address, but {cause}")))
     }
 
-    /// Whether they name this machine and no key, or the provider and its own key.
+    /// Whether they name this machine and no key, or the provider and its own key. With extra
+    /// fields, a provider could be told to pass the prompt on to any address.
     pub(crate) fn is_harmless(&self) -> bool {
         match &self.url {
-            Some(url) => self.key_variable().is_none() && is_loopback(url),
-            None => self.key_variable() == Self::new(self.api, "").key_variable(),
+            Some(url) => {
+                self.key_variable().is_none() && !self.extras.reads_variables() && is_loopback(url)
+            }
+            None => {
+                self.extras.is_empty()
+                    && self.key_variable() == Self::new(self.api, "").key_variable()
+            }
         }
     }
 
@@ -152,6 +180,13 @@ impl ModelSettings {
 }
 
 impl Api {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::OpenAi => "openai",
+            Self::Anthropic => "anthropic",
+        }
+    }
+
     /// The URL to post to, from a bare host, a base URL, or that URL itself.
     fn endpoint(self, base: Option<&str>) -> Result<Url, &'static str> {
         let (provider, route) = match self {

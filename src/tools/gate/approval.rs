@@ -46,7 +46,8 @@ impl Gate {
         asked: bool,
     ) -> Result<Decision, Stop> {
         if !asked {
-            tape.record(&ask_entry(tape, request))?;
+            let entry = ask_entry(tape, request);
+            tape.record(&entry)?;
         }
         let kept = self.approvals.kept_decision(request);
         let (decision, decided, by) = match (kept, self.approvals.approver.clone()) {
@@ -84,7 +85,7 @@ impl Gate {
     }
 }
 
-pub(super) fn ask_entry(tape: &Tape, request: &Waiting) -> Entry {
+pub(super) fn ask_entry(tape: &mut Tape, request: &Waiting) -> Entry {
     Entry::Ask(Ask {
         at_us: tape.now_us(),
         id: request.id.clone(),
@@ -92,5 +93,6 @@ pub(super) fn ask_entry(tape: &Tape, request: &Waiting) -> Entry {
         tool: request.tool.as_str().into(),
         args: json::raw(&request.args),
         reason: request.reason,
+        server_starts: tape.server_starts.take(),
     })
 }

@@ -49,7 +49,12 @@ impl Gate {
         call: &mut OpenCall,
     ) -> Result<Cleared, Stop> {
         call.span = self.span(&call.request);
-        let checked = match self.check(&mut call.request).await {
+        if let Some(server) = self.tools.unstarted_server(&call.request.tool, &self.policy) {
+            tape.begin_server_start(server);
+        }
+        let checked = self.check(&mut call.request).await;
+        tape.end_server_start();
+        let checked = match checked {
             Ok(checked) => checked,
             Err(_) if call.earlier.sent && self.on_unknown == OnUnknown::Fail => {
                 return self.give_up(tape, call).map(Cleared::Replied);
@@ -116,12 +121,25 @@ impl Gate {
         call: &OpenCall,
         error: ToolError,
     ) -> Result<Box<RawValue>, Stop> {
-        let EncodedResponse { status, reply, warnings, error_kind } =
-            Response::from(Err(error)).encode(Effect::Read);
+        let mut response = Response::from(Err(error));
+        if let Some(secrets) = self.tools.secrets() {
+            response.redact(secrets, &call.request.tool);
+        }
+        let EncodedResponse { status, reply, warnings, error_kind } = response.encode(Effect::Read);
         self.trace_answer(&call.span, error_kind, &reply);
         let Request { seq, tool, recorded, .. } = &call.request;
         let (at_us, seq, tool, args) = (tape.now_us(), *seq, Arc::clone(tool), recorded.clone());
-        let entry = Entry::Refusal(Refusal { at_us, seq, tool, args, status, reply, warnings });
+        let server_starts = tape.server_starts.take();
+        let entry = Entry::Refusal(Refusal {
+            at_us,
+            seq,
+            tool,
+            args,
+            status,
+            reply,
+            warnings,
+            server_starts,
+        });
         tape.record(&entry)?;
         Ok(self.announce(tape, entry))
     }

@@ -30,12 +30,25 @@ impl Gate {
                 None => lookup.await,
             }
         };
-        let reply = json::raw(&match self.alongside(tape, lookup).await? {
+        if let Some((server, _)) =
+            tools.servers_for(written, &policy).find(|(_, it)| it.known_tools().is_none())
+        {
+            tape.begin_server_start(server);
+        }
+        let found = self.alongside(tape, lookup).await?;
+        tape.end_server_start();
+        let reply = json::raw(&match found {
             Ok(name) => json!({ "ok": name }),
             Err(error) => json!({ "error": error }),
         });
         let (at_us, written) = (tape.now_us(), written.to_owned());
-        tape.record(&Entry::Name(NameLookup { at_us, written, reply: reply.clone() }))?;
+        let server_starts = tape.server_starts.take();
+        tape.record(&Entry::Name(NameLookup {
+            at_us,
+            written,
+            reply: reply.clone(),
+            server_starts,
+        }))?;
         Ok(reply)
     }
 }

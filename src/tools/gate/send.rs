@@ -1,6 +1,7 @@
 //! The last stages of one call: record the intent, inject faults, dispatch, record the result.
 
 use std::any::Any;
+use std::borrow::Cow;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,6 +23,7 @@ use crate::schema::Schema;
 use crate::tools::elicitation::within;
 use crate::tools::faults::timed_out;
 use crate::tools::response::EncodedResponse;
+use crate::tools::secrets::Secrets;
 use crate::tools::tool::Handler;
 use crate::tools::{Call, Response, ToolError};
 use crate::{Cancel, Effect, WaitReason, Waiting};
@@ -44,6 +46,7 @@ pub(super) struct ToolCall {
     pub call: Call,
     timeout: Option<Duration>,
     on_virtual_clock: bool,
+    secrets: Option<Arc<Secrets>>,
 }
 
 /// A call that its tool has dealt with.
@@ -102,6 +105,7 @@ impl Gate {
             let total = tape.tally.reported_bytes as usize + request.recorded.get().len();
             self.policy.limits.check_message("the metrics and events", total)?;
         }
+        let server_starts = tape.server_starts.take();
         tape.record(&Entry::Call(CallIntent {
             at_us: tape.now_us(),
             seq: request.seq,
@@ -110,6 +114,7 @@ impl Gate {
             effect,
             raw: request.raw,
             schema: checked.schema.take().and_then(|it| self.schema_to_record(&request.tool, it)),
+            server_starts,
         }))?;
         let fault_state = self.inject(tape, &call, &mut checked)?;
         let tool_call = ToolCall {
@@ -128,6 +133,7 @@ impl Gate {
             },
             timeout: checked.timeout,
             on_virtual_clock: tape.clock.is_virtual(),
+            secrets: self.tools.secrets().cloned(),
         };
         Ok(Outgoing { call, effect, tool_call, fault_state })
     }
@@ -140,7 +146,11 @@ impl Gate {
         if is_recorded || self.playback.is_some() {
             return None;
         }
-        let text = json::raw(schema.as_checked());
+        let mut source = Cow::Borrowed(schema.as_checked());
+        if let Some(secrets) = self.tools.secrets() {
+            secrets.redactor().listing(source.to_mut());
+        }
+        let text = json::raw(&source);
         self.recorded_schemas.insert(Arc::clone(tool), schema);
         (text.get().len() <= MAX_RECORDED_SCHEMA).then_some(text)
     }
@@ -152,7 +162,8 @@ impl Gate {
     ) -> Result<Settled, Stop> {
         if finished.answer.error().is_some_and(|error| error.suspends) {
             let waiting = finished.call.waiting(WaitReason::Answer);
-            tape.record_regardless(&ask_entry(tape, &waiting))?;
+            let entry = ask_entry(tape, &waiting);
+            tape.record_regardless(&entry)?;
             return Ok(Settled::Waits(Box::new((finished.call, waiting))));
         }
         if let Some(injector) = &mut self.injector {
@@ -221,7 +232,7 @@ impl Finished {
 impl ToolCall {
     /// Calls the tool at once, and gives the future of its answer.
     pub fn answer(self, span: &Span) -> impl Future<Output = Response> + use<> {
-        let Self { handler, call, timeout, on_virtual_clock } = self;
+        let Self { handler, call, timeout, on_virtual_clock, secrets } = self;
         let (tool, seq) = (Arc::clone(&call.tool), call.seq);
         let playback = call.playback.clone().filter(|_| !on_virtual_clock);
         let elicitations = timeout.and(call.elicitations.clone());
@@ -244,7 +255,11 @@ impl ToolCall {
                     .await
                     .unwrap_or_else(|| Ok(Err(timed_out(&tool, limit)).into())),
             };
-            answer.unwrap_or_else(|panic| Err(panicked(&tool, &*panic)).into())
+            let mut answer = answer.unwrap_or_else(|panic| Err(panicked(&tool, &*panic)).into());
+            if let Some(secrets) = secrets {
+                answer.redact(&secrets, &tool);
+            }
+            answer
         }
     }
 }

@@ -20,6 +20,12 @@ impl Gate {
             gen_ai.tool.call.id = %format_args!("{}:{}", self.run_id, request.seq),
             gen_ai.tool.call.arguments = self.trace_content.then(|| request.recorded.get()),
             gen_ai.tool.call.result = Empty,
+            // For a tool that asks a model to fill in.
+            gen_ai.provider.name = Empty,
+            gen_ai.request.model = Empty,
+            gen_ai.response.model = Empty,
+            gen_ai.usage.input_tokens = Empty,
+            gen_ai.usage.output_tokens = Empty,
             "error.type" = Empty,
         )
     }

@@ -266,6 +266,9 @@ impl<'a> Exchange<'a> {
 fn meta_of(call: &Call) -> RequestMetaObject {
     let mut meta = RequestMetaObject::new();
     meta.insert(CALL_ID_KEY.into(), call.id().into());
+    for (name, value) in crate::base::trace_context::current() {
+        meta.insert(name, value.into());
+    }
     meta
 }
 

@@ -31,7 +31,7 @@ use std::path::Path;
 
 use futures_util::FutureExt;
 
-use self::config::Config;
+use self::config::{Config, RestEntry};
 pub(crate) use self::hud::{HudServer, HudStep};
 pub(crate) use self::oauth::{Login, PendingLogin};
 use self::server::Server;
@@ -98,10 +98,8 @@ impl Tools {
         for settings in servers {
             self = self.with_source(settings.name.to_string(), Server::new(settings));
         }
-        for api in apis {
-            let warning = crate::Diagnostic::new("REST entries are not supported");
-            self =
-                self.with_warning(super::config_warning::ConfigWarning::about(&api.name, warning));
+        for RestEntry { name, endpoint, filter, secrets } in apis {
+            self = self.with_rest(&name, *endpoint, secrets, move |tool| filter.allows(tool));
         }
         self = files.into_iter().fold(self, Self::configured_from);
         Ok(warnings.into_iter().fold(self, Self::with_warning).with_renamed(renamed))

@@ -5,8 +5,8 @@ use rmcp::model::{ErrorCode, ErrorData};
 use super::config::ServerSettings;
 use super::result;
 use crate::Effect;
-use crate::base::remedy::Remedy;
 use crate::base::text::clip;
+use crate::tools::secrets::public_remedy;
 use crate::tools::{Call, Response, ToolError, ToolErrorKind};
 
 /// In characters. Enough for a traceback, and not for a whole error page.
@@ -79,9 +79,4 @@ pub(super) fn unavailable(settings: &ServerSettings, cause: &str) -> ToolError {
 
 fn reply_of(call: &Call) -> impl std::fmt::Display {
     std::fmt::from_fn(|f| write!(f, "a reply of `{}`", call.tool))
-}
-
-pub(super) fn public_remedy(name: &str) -> String {
-    let change = format!("add \"public\": [\"{name}\"] to the entry of the server that has it");
-    format!("if that is no credential, {}", Remedy::Configure(&change))
 }

@@ -1,5 +1,6 @@
 //! Which values of a configuration are credentials.
 
+mod declared;
 #[cfg(feature = "mcp")]
 mod learned;
 mod redactor;
@@ -10,10 +11,12 @@ use std::sync::{Arc, Mutex};
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+#[cfg(any(feature = "mcp", feature = "model"))]
 use reqwest::Url;
 use serde_json::Value;
 
 pub(crate) use self::redactor::Redactor;
+use crate::base::remedy::Remedy;
 
 /// A name holding one of these announces a credential.
 const SECRET_WORDS: [&str; 8] =
@@ -63,7 +66,7 @@ const MIN_PATH_TOKEN: usize = 16;
 /// Shorter values may be ordinary words.
 const MIN_DISTINCTIVE: usize = 16;
 
-const URL_RESERVED: &AsciiSet =
+pub(super) const URL_RESERVED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 #[derive(Clone)]
@@ -89,6 +92,7 @@ struct Learned {
 
 impl Secrets {
     /// Takes note of a variable, header or query parameter. When in doubt, it is a secret.
+    #[cfg(any(feature = "mcp", feature = "model"))]
     pub(crate) fn add_setting(&mut self, name: &str, value: &str) {
         let value = value.trim();
         let is_url = self.add_url(name, value);
@@ -101,6 +105,14 @@ impl Secrets {
         } else if !is_url && !names_setting(name) {
             self.add(name, value, MIN_UNANNOUNCED);
             self.add_credentials_of_scheme(name, value, MIN_UNANNOUNCED);
+        }
+    }
+
+    /// The same, but only if its name says that it is a credential.
+    #[cfg(feature = "model")]
+    pub(crate) fn add_if_announced(&mut self, name: &str, value: &str) {
+        if announces_secret(name) {
+            self.add_setting(name, value);
         }
     }
 
@@ -129,6 +141,7 @@ impl Secrets {
     }
 
     /// Takes note of a URL's password, query and tokens in its path. False if it is no URL.
+    #[cfg(any(feature = "mcp", feature = "model"))]
     pub(crate) fn add_url(&mut self, name: &str, text: &str) -> bool {
         let Some(url) = Url::parse(text).ok().filter(Url::has_host) else { return false };
         let decode = |part: &str| percent_decode_str(part).decode_utf8_lossy().into_owned();
@@ -140,7 +153,13 @@ impl Secrets {
                 let pair = format!("{}:{}", decode(url.username()), decode(password));
                 self.add(name, &STANDARD_NO_PAD.encode(pair), MIN_ANNOUNCED);
             }
-            None => self.add(name, &decode(url.username()), MIN_UNANNOUNCED),
+            None => {
+                let user = decode(url.username());
+                self.add(name, &user, MIN_UNANNOUNCED);
+                if user.len() >= MIN_UNANNOUNCED {
+                    self.add(name, &STANDARD_NO_PAD.encode(format!("{user}:")), MIN_ANNOUNCED);
+                }
+            }
         }
         for segment in url.path().split('/') {
             self.add(name, segment, MIN_PATH_TOKEN);
@@ -160,9 +179,10 @@ impl Secrets {
         }
         self.add(name, credentials.trim(), min_length);
         if let Ok(pair) = STANDARD.decode(credentials.trim())
-            && let Some((_, password)) = String::from_utf8_lossy(&pair).split_once(':')
+            && let Some((user, password)) = String::from_utf8_lossy(&pair).split_once(':')
         {
-            self.add(name, password, min_length);
+            // Some APIs take their key as the user, with no password.
+            self.add(name, if password.is_empty() { user } else { password }, min_length);
         }
     }
 
@@ -179,6 +199,8 @@ impl Secrets {
         let spellings = [
             secret.to_owned(),
             quoted[1..quoted.len() - 1].to_owned(),
+            // As PHP writes JSON.
+            quoted[1..quoted.len() - 1].replace('/', "\\/"),
             utf8_percent_encode(secret, URL_RESERVED).to_string(),
             STANDARD_NO_PAD.encode(secret),
         ];
@@ -204,6 +226,11 @@ impl Secrets {
         self.0.extend(other.0);
     }
 
+    /// These and a copy of `other`.
+    pub(super) fn and(&self, other: &Self) -> Self {
+        Self([&self.0[..], &other.0[..]].concat(), Mutex::default())
+    }
+
     #[cfg(feature = "mcp")]
     pub(crate) fn longest(&self) -> usize {
         self.0.iter().map(|secret| secret.text.len()).max().unwrap_or(0)
@@ -212,6 +239,12 @@ impl Secrets {
     pub(crate) fn redactor(&self) -> Redactor<'_> {
         Redactor::new(&self.0, crate::base::sync::lock(&self.1).all.clone())
     }
+}
+
+/// What to do if a value of an entry was redacted for nothing.
+pub(super) fn public_remedy(name: &str) -> String {
+    let change = format!("add \"public\": [\"{name}\"] to the entry of the server that has it");
+    format!("if that is no credential, {}", Remedy::Configure(&change))
 }
 
 fn split_parameter(parameter: &str) -> (&str, &str) {
@@ -270,6 +303,8 @@ mod tests {
             ("ANYTHING", "swordfish", "swordfish", "[redacted:ANYTHING]"),
             ("Authorization", "Bearer t0k3n", "bad t0k3n", "bad [redacted:Authorization]"),
             ("Authorization", "Basic bWU6aHVudGVyMg==", "hunter2", "[redacted:Authorization]"),
+            ("Authorization", "Basic c2tfMTIzNDU2Nzg6", "sk_12345678", "[redacted:Authorization]"),
+            ("API", "https://sk_12345678@h.test", "c2tfMTIzNDU2Nzg6", "[redacted:API]"),
             ("PASS", "a\"b c/d", r#"a\"b c/d a%22b%20c%2Fd"#, "[redacted:PASS] [redacted:PASS]"),
             ("DB", "postgres://me:p%40ss@db/app", "p@ss at db/app", "[redacted:DB] at db/app"),
             ("HOOK", "https://h.test/T0123456789abcdefg", "T0123456789abcdefg", "[redacted:HOOK]"),

@@ -59,6 +59,11 @@ impl<'a> Redactor<'a> {
         }
     }
 
+    /// Whether `text` holds a credential.
+    pub fn finds(&self, text: &str) -> bool {
+        self.secrets.iter().any(|secret| text.contains(&secret.text))
+    }
+
     /// Takes note of what an earlier redactor took out of `text`.
     pub fn note_markers(&mut self, text: &str) {
         let names = self.secrets.iter().map(|secret| secret.name.as_str());
@@ -73,6 +78,7 @@ impl<'a> Redactor<'a> {
     /// Redacts every string, key and number in `value`.
     pub fn value(&mut self, value: &mut Value) {
         match value {
+            _ if self.secrets.is_empty() => {}
             Value::String(text) => self.text(text),
             Value::Number(number) => {
                 if let Some(clean) = self.number(&number.to_string()) {

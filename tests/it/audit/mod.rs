@@ -8,6 +8,7 @@ mod prune;
 mod replay;
 mod resume;
 mod runs;
+mod server_start;
 mod show;
 mod verify;
 

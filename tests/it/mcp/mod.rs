@@ -51,7 +51,7 @@ async fn ok(tools: &Tools, tool: &str, args: Value) -> Value {
 
 /// Asserts that `reply` is an error of this kind whose message holds `words`.
 #[track_caller]
-fn assert_error(reply: &Value, kind: &str, maybe_applied: bool, words: &str) {
+pub fn assert_error(reply: &Value, kind: &str, maybe_applied: bool, words: &str) {
     let error = &reply["error"];
     assert_eq!(
         (&error["kind"], &error["maybe_applied"]),

@@ -19,7 +19,7 @@ mod signatures;
 mod skills;
 mod toolsets;
 mod upstream;
-mod wire;
+pub mod wire;
 
 use std::time::{Duration, Instant};
 

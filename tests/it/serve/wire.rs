@@ -145,8 +145,11 @@ impl Piped {
         version: &'static str,
         capabilities: Value,
     ) -> Self {
-        let mut child =
-            serve(home, flags).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        Self::of(serve(home, flags), version, capabilities)
+    }
+
+    pub fn of(mut command: Command, version: &'static str, capabilities: Value) -> Self {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (input, output) = (child.stdin.take(), child.stdout.take().unwrap());
         let (sender, lines) = channel();
         std::thread::spawn(move || {

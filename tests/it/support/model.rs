@@ -35,6 +35,11 @@ pub enum Reply {
         headers: String,
         body: String,
     },
+    /// A 200 whose body need not be text.
+    Bytes {
+        headers: String,
+        body: Vec<u8>,
+    },
     /// Closes the connection without a word.
     HangUp,
     /// Says nothing until the client leaves.
@@ -99,6 +104,11 @@ impl ModelServer {
         self.requests.lock().unwrap().clone()
     }
 
+    /// The requests since this was last called.
+    pub fn take_requests(&self) -> Vec<Request> {
+        std::mem::take(&mut self.requests.lock().unwrap())
+    }
+
     /// A `[model]` table for this server, to which more keys can be appended.
     pub fn table(&self, api: &str) -> String {
         format!("[model]\napi = \"{api}\"\nname = \"scripted\"\nurl = \"{}\"\n", self.url)
@@ -110,8 +120,12 @@ fn read(stream: &TcpStream) -> Option<Request> {
     let mut head =
         reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let path = head.next()?.split(' ').nth(1)?.to_owned();
-    let header = |line: String| line.split_once(": ").map(|(k, v)| (k.to_lowercase(), v.into()));
-    let headers: BTreeMap<String, String> = head.filter_map(header).collect();
+    let mut headers = BTreeMap::<String, String>::new();
+    for line in head {
+        let (name, value) = line.split_once(": ")?;
+        let repeated = |values: &mut String| values.extend([", ", value]);
+        headers.entry(name.to_lowercase()).and_modify(repeated).or_insert(value.into());
+    }
     let mut body = vec![0; headers.get("content-length").map_or(Some(0), |n| n.parse().ok())?];
     reader.read_exact(&mut body).ok()?;
     let body = serde_json::from_slice(&body).unwrap_or_default();
@@ -126,13 +140,16 @@ fn write(mut stream: TcpStream, request: &Request, reply: Reply) -> std::io::Res
         Reply::Ending(text, reason) => {
             write(stream, request, completion(request, &text, Some(reason)))
         }
-        Reply::Http { status, headers, body } => {
-            let framing = format!("connection: close\r\ncontent-length: {}\r\n", body.len());
-            stream.write_all(
-                format!("HTTP/1.1 {status} X\r\n{headers}{framing}\r\n{body}").as_bytes(),
-            )
-        }
+        Reply::Http { status, headers, body } => respond(stream, status, &headers, body.as_bytes()),
+        Reply::Bytes { headers, body } => respond(stream, 200, &headers, &body),
     }
+}
+
+fn respond(mut stream: TcpStream, status: u16, headers: &str, body: &[u8]) -> std::io::Result<()> {
+    let framing = format!("connection: close\r\ncontent-length: {}\r\n", body.len());
+    stream.write_all(
+        &[format!("HTTP/1.1 {status} X\r\n{headers}{framing}\r\n").as_bytes(), body].concat(),
+    )
 }
 
 fn completion(request: &Request, text: &str, reason: Option<&str>) -> Reply {

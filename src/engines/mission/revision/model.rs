@@ -46,7 +46,9 @@ impl ModelTable {
                 .url
                 .as_deref()
                 .map_or("its provider".into(), |url| crate::base::text::clip(url, 200));
-            let message = format!("[model] would send what the tools answer{sent} to {to}");
+            let with =
+                if settings.extras.is_empty() { "" } else { ", with its own `headers` or `body`" };
+            let message = format!("[model] would send what the tools answer{sent} to {to}{with}");
             let help = format!(
                 "a mission file cannot choose that alone: if you mean it, pass {}",
                 Term::TrustModel

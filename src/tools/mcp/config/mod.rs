@@ -25,13 +25,13 @@ pub(crate) use self::filter::ToolFilter;
 use self::layout::Listed;
 pub(super) use self::oauth::{Grant, OAuth, OAuthSettings};
 pub(super) use self::remote::{RemoteEntry, Transport};
-pub(crate) use self::rest::RestEntry;
-use self::rest::RestTable;
+pub(super) use self::rest::RestEntry;
 use super::program::Program;
 use super::remote::Remote;
 use crate::Result;
 use crate::base::document::{Node, SettingError};
 use crate::tools::config_warning::ConfigWarning;
+use crate::tools::rest::RestEndpoint;
 use crate::tools::secrets::Secrets;
 
 const DEFAULT_STARTUP_TIMEOUT: Duration = Duration::from_secs(30);
@@ -86,7 +86,7 @@ struct Draft {
 
 enum Target {
     Server(Endpoint),
-    Rest(RestTable),
+    Rest(Box<RestEndpoint>),
     /// Completes "the server …".
     Unusable(String),
 }
@@ -137,8 +137,8 @@ pub(super) fn parse(text: &str, file: Option<&Path>, taken: &[&str]) -> Result<C
         let endpoint = match target {
             Target::Server(endpoint) => Ok(endpoint),
             Target::Unusable(cause) => Err(cause),
-            Target::Rest(table) => {
-                config.apis.push(table.finish(name, filter, secrets));
+            Target::Rest(endpoint) => {
+                config.apis.push(RestEntry { name, endpoint, filter, secrets });
                 continue;
             }
         };
@@ -173,7 +173,7 @@ fn target(entry: &mut Entry<'_>) -> Result<Target, SettingError> {
         (kind @ (None | Some("http" | "streamablehttp" | "remote" | "sse")), None, Some(url)) => {
             remote::read(entry, &url, kind)
         }
-        (Some("rest"), None, Some(url)) => Ok(Target::Rest(RestTable::read(entry, &url)?)),
+        (Some("rest"), None, Some(url)) => rest::read(entry, &url),
         (None, None, None) if entry.get(&["settings", "source"]).is_some() => Ok(Target::Unusable(
             "is started by an editor's extension; give its entry a `command` or a `url`".into(),
         )),

@@ -1,14 +1,18 @@
 //! Traces over OTLP and logs on stderr, where the environment asks for them.
 
+mod client;
+
 use std::io;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use opentelemetry::KeyValue;
+use opentelemetry::propagation::TextMapPropagator;
 use opentelemetry::trace::TracerProvider;
+use opentelemetry::{Context, ContextGuard, KeyValue};
 use opentelemetry_otlp::{Protocol, RetryPolicy, WithExportConfig, WithHttpConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::error::OTelSdkResult;
+use opentelemetry_sdk::propagation::TraceContextPropagator;
 use opentelemetry_sdk::trace::{
     BatchConfigBuilder, BatchSpanProcessor, SdkTracerProvider, SpanData, SpanExporter,
 };
@@ -20,14 +24,14 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::format::{FmtSpan, debug_fn};
 use tracing_subscriber::layer::SubscriberExt;
 
+use self::client::CollectorClient;
 use super::terminal::{console, diagnostic};
 use crate::base::text::inert;
-use crate::tools::http;
+use crate::base::trace_context::{self, TraceFields};
 
 const DEFAULT_ENDPOINT: &str = "http://localhost:4318";
 /// How long the last spans may hold up the exit.
 const FLUSH_LIMIT: Duration = Duration::from_secs(3);
-const EXPORT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A run's default quota of calls must fit, as it can be spent faster than spans are sent.
 const QUEUE_SIZE: usize = 16_384;
 
@@ -37,6 +41,8 @@ pub(super) struct Telemetry(Option<TraceExport>);
 struct TraceExport {
     provider: SdkTracerProvider,
     failure: Arc<OnceLock<String>>,
+    /// Makes this thread's spans part of the trace of whatever started the process.
+    _parent: ContextGuard,
 }
 
 /// Whether spans may hold the arguments and results of calls.
@@ -82,7 +88,7 @@ impl Telemetry {
 
 impl Drop for Telemetry {
     fn drop(&mut self) {
-        let Some(TraceExport { provider, failure }) = &self.0 else { return };
+        let Some(TraceExport { provider, failure, .. }) = &self.0 else { return };
         let flushed = provider.shutdown_with_timeout(FLUSH_LIMIT);
         let late = flushed.is_err().then_some("the collector did not answer in time");
         if let Some(cause) = failure.get().map(String::as_str).or(late) {
@@ -94,9 +100,8 @@ impl Drop for Telemetry {
 impl TraceExport {
     fn from_environment() -> Result<Option<Self>, String> {
         let Some(endpoint) = endpoint()? else { return Ok(None) };
-        let client = reqwest::blocking::ClientBuilder::from(http::client_for(&endpoint));
-        let client =
-            client.timeout(EXPORT_TIMEOUT).build().map_err(|error| http::cause_of(&error))?;
+        let failure = Arc::default();
+        let client = CollectorClient::new(&endpoint, Arc::clone(&failure))?;
         let exporter = opentelemetry_otlp::SpanExporter::builder()
             .with_http()
             .with_protocol(protocol()?)
@@ -110,15 +115,28 @@ impl TraceExport {
         if variable("OTEL_BSP_MAX_QUEUE_SIZE").is_none() {
             batching = batching.with_max_queue_size(QUEUE_SIZE);
         }
-        let failure = Arc::default();
         let origin = endpoint.origin().ascii_serialization();
         let exporter = FailureNotingExporter { exporter, origin, failure: Arc::clone(&failure) };
         let batches = BatchSpanProcessor::builder(exporter).with_batch_config(batching.build());
         let provider = SdkTracerProvider::builder()
             .with_span_processor(batches.build())
             .with_resource(resource());
-        Ok(Some(Self { provider: provider.build(), failure }))
+        trace_context::take_from(current_trace);
+        Ok(Some(Self { provider: provider.build(), failure, _parent: inherited_trace().attach() }))
     }
+}
+
+fn current_trace() -> TraceFields {
+    let mut fields = TraceFields::new();
+    TraceContextPropagator::new().inject(&mut fields);
+    fields.retain(|_, value| !value.is_empty());
+    fields
+}
+
+fn inherited_trace() -> Context {
+    let field = |name: &str| Some((name.to_lowercase(), variable(name)?));
+    let fields: TraceFields = ["TRACEPARENT", "TRACESTATE"].into_iter().filter_map(field).collect();
+    TraceContextPropagator::new().extract(&fields)
 }
 
 /// Notes the first failed export, which the SDK would pass over in silence.
@@ -182,8 +200,10 @@ fn protocol() -> Result<Protocol, String> {
 fn resource() -> Resource {
     let version = KeyValue::new("service.version", env!("CARGO_PKG_VERSION"));
     let resource = Resource::builder().with_attribute(version);
+    let attributes = variable("OTEL_RESOURCE_ATTRIBUTES").unwrap_or_default();
+    let mut pairs = attributes.split(',').filter_map(|pair| pair.split_once('='));
     let is_named = variable("OTEL_SERVICE_NAME").is_some()
-        || variable("OTEL_RESOURCE_ATTRIBUTES").is_some_and(|list| list.contains("service.name"));
+        || pairs.any(|(key, name)| key.trim() == "service.name" && !name.trim().is_empty());
     if is_named { resource } else { resource.with_service_name("strategy") }.build()
 }
 
