@@ -170,6 +170,8 @@ pub(crate) struct Decided {
     /// If it is the answer to a server's question, and not to the gate's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub elicitation: Option<Box<Elicited>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub server_starts: Vec<ServerStart>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -325,6 +327,7 @@ impl Entry {
             Self::Call(CallIntent { server_starts, .. })
             | Self::Refusal(Refusal { server_starts, .. })
             | Self::Ask(Ask { server_starts, .. })
+            | Self::Decision(Decided { server_starts, .. })
             | Self::Name(NameLookup { server_starts, .. }) => server_starts,
             Self::End(ending) => &ending.server_starts,
             _ => &[],

@@ -72,6 +72,7 @@ impl Gate {
             Decision::Defer => return Ok(decision),
         };
         let (at_us, id) = (tape.now_us(), request.id.clone());
+        let server_starts = tape.server_starts.take();
         tape.record(&Entry::Decision(Decided {
             at_us,
             id,
@@ -80,6 +81,7 @@ impl Gate {
             decided,
             by,
             elicitation: None,
+            server_starts,
         }))?;
         Ok(decision)
     }

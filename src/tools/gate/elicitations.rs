@@ -32,6 +32,7 @@ impl Gate {
                 decided: at,
                 by: Some(by),
                 elicitation: Some(Box::new(elicited)),
+                server_starts: Vec::new(),
             }))?;
         }
         Ok(())

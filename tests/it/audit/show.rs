@@ -40,8 +40,10 @@ fn the_timeline_has_calls_files_sleeps_approvals_and_resumes() {
     }
     let mut kinds = each(&shown["timeline"], "type").as_array().unwrap().clone();
     kinds.dedup();
-    let story =
-        ["file", "call", "sleep", "ask", "end", "resume", "decision", "call", "file", "end"];
+    let story = [
+        "file", "server", "call", "sleep", "ask", "end", "resume", "server", "decision", "call",
+        "file", "end",
+    ];
     assert_eq!(kinds, story);
 
     let filters = vec![
