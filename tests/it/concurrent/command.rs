@@ -26,6 +26,7 @@ fn a_cancelled_call_is_cancelled_at_its_server_and_shown_as_unknown() {
     let steps: Vec<_> =
         steps.map(|step| json!([step["type"], step["seq"], step["status"]])).collect();
     let expected = json!([
+        ["server", null, null],
         ["call", 2, "ok"],
         ["sleep", null, null],
         ["call", 1, "unknown"],
