@@ -129,8 +129,7 @@ def _describe(name: str | None, error: BaseException) -> dict[str, Any] | None:
     if name is None:
         if not isinstance(error, asyncio.CancelledError):
             _log.error(
-                "the approver raised, so nothing was approved, or on_elicitation did",
-                exc_info=error,
+                "the approver or on_elicitation raised, so it gave no answer", exc_info=error
             )
         return None
     if isinstance(error, Suspend):
