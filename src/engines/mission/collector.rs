@@ -219,7 +219,7 @@ impl Collector {
         };
         for (name, pointer) in wanted {
             let Some(found) = value.pointer(&pointer) else { continue };
-            let found = if found.is_number() { found.clone() } else { Value::Null };
+            let found = reply_fields::number_in(found).map_or(Value::Null, Value::Number);
             if let Some(piece) = self.add(call, &source(tool), EvidenceKind::Metric, name, found) {
                 piece.pointer = Some(pointer);
             }

@@ -1,7 +1,7 @@
 //! Finding metrics in the replies of tools that know nothing of missions.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 use super::spec::Criterion;
 use crate::hooks::Pattern;
@@ -65,11 +65,19 @@ pub(super) fn key_of(criterion: &Criterion) -> Option<String> {
     }
 }
 
+/// A number, also in quotes, which is how Prometheus and many database drivers write one.
+pub(super) fn number_in(value: &Value) -> Option<Number> {
+    match value {
+        Value::String(text) => text.parse().ok(),
+        other => other.as_number().cloned(),
+    }
+}
+
 /// The pointer to the first number under `key`, at any depth.
 pub(super) fn find(value: &Value, key: &str) -> Option<String> {
     let step = |name: &str| format!("/{}", name.replace('~', "~0").replace('/', "~1"));
     let found = match value {
-        Value::Object(fields) if fields.get(key).is_some_and(Value::is_number) => Some(step(key)),
+        Value::Object(fields) if fields.get(key).and_then(number_in).is_some() => Some(step(key)),
         Value::Object(fields) => {
             fields.iter().find_map(|(name, inner)| find(inner, key).map(|rest| step(name) + &rest))
         }

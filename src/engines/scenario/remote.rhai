@@ -14,7 +14,10 @@ let answer = tool("scenario.ask", #{ prompt: prompt });
 step("submission", "scenario.submit", #{ answer: answer });
 
 let graded = step("grading", "scenario.grade", #{});
-let reward = ();
-try { reward = parse_json(graded.contents[0].text).reward; } catch { }
-if type_of(reward) !in ["i64", "f64"] { throw "grading failed: the server gave no number as `reward`"; }
-reward
+let grade = ();
+try { grade = parse_json(graded.contents[0].text); } catch { }
+if type_of(grade) != "map" || type_of(grade.reward) !in ["i64", "f64"] {
+    throw "grading failed: the server gave no number as `reward`";
+}
+if grade.isError == true { throw "grading failed: the server marked its grade with `isError`"; }
+grade.reward

@@ -14,6 +14,7 @@ use tokio::sync::Semaphore;
 use super::Listener;
 use super::wire::{
     self, Answer, INVALID_PARAMS, INVALID_REQUEST, LineReader, METHOD_NOT_FOUND, Message, Refusal,
+    SERVER_ERROR,
 };
 use crate::engines::scenario::Scenario;
 use crate::serve::callers::secret;
@@ -80,14 +81,14 @@ impl Session<'_> {
             let cancel = self.listener.server.halt.child();
             let answer = tokio::select! {
                 biased;
-                answer = self.answer(&message, &cancel) => Some(answer),
-                true = next_cancels(&mut messages) => None,
+                answer = self.answer(&message, &cancel) => answer,
+                // HUD's client takes the next reply for that of the call that it waits for.
+                true = next_cancels(&mut messages) => {
+                    cancel.cancel();
+                    Err(Refusal(SERVER_ERROR, "the client cancelled it".into()))
+                }
             };
-            // As in HUD's own server, a call that is cancelled gets no reply.
-            match answer {
-                Some(answer) => wire::reply(output, &message, answer).await?,
-                None => cancel.cancel(),
-            }
+            wire::reply(output, &message, answer).await?;
             if message.method == "bye" {
                 return Some(());
             }

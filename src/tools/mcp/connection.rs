@@ -217,6 +217,10 @@ impl Connection {
         self.is_usable() && self.shared.stalled.load(Ordering::Relaxed)
     }
 
+    pub(super) fn offers_prompts(&self) -> bool {
+        self.peer.peer_info().is_some_and(|info| info.capabilities.prompts.is_some())
+    }
+
     pub(super) fn is_modern(&self) -> bool {
         self.is_modern
     }

@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 use futures_util::FutureExt;
+use futures_util::future::join_all;
 use rmcp::model::{
     CallToolRequest, CallToolRequestParams, ClientRequest, GetPromptRequest,
     GetPromptRequestParams, JsonObject, ListPromptsRequest, PaginatedRequestParams,
@@ -22,7 +23,7 @@ use crate::base::remedy::Term;
 use crate::base::sync::lock;
 use crate::base::text::clip;
 use crate::tools::{Call, Response, Tool, ToolError, Tools};
-use crate::{Effect, Error, Result};
+use crate::{Effect, Error, Policy, Result};
 
 const SUBMIT: &str = "_hud_submit";
 const MAX_PAGES: usize = 100;
@@ -43,14 +44,11 @@ pub(crate) enum HudStep {
 
 impl HudServer {
     pub fn named(tools: &Tools, name: &str) -> Result<Arc<Self>> {
-        let servers = || {
-            let sources = tools.sources().map(|(name, source)| (name, source as &dyn Any));
-            sources.filter_map(|(name, source)| Some((name, source.downcast_ref::<Server>()?)))
-        };
-        match servers().find(|(known, _)| *known == name).and_then(|(_, it)| it.this.upgrade()) {
-            Some(server) => Ok(Arc::new(Self { server, episode: Mutex::default() })),
+        match Self::all(tools).find(|(known, _)| *known == name) {
+            Some((_, server)) => Ok(Arc::new(server)),
             None => {
-                let help = match servers().map(|(name, _)| name).collect::<Vec<_>>().join(", ") {
+                let names: Vec<_> = Self::all(tools).map(|(name, _)| name).collect();
+                let help = match names.join(", ") {
                     none if none.is_empty() => {
                         format!("name one in the file given to {}", Term::Mcp)
                     }
@@ -62,10 +60,35 @@ impl HudServer {
         }
     }
 
+    fn all(tools: &Tools) -> impl Iterator<Item = (&str, Self)> {
+        tools.sources().filter_map(|(name, source)| {
+            let server = (source as &dyn Any).downcast_ref::<Server>()?.this.upgrade()?;
+            Some((name, Self { server, episode: Mutex::default() }))
+        })
+    }
+
     /// The patterns of the tools through which a solver could answer or grade by itself.
     pub fn reserved_tools(&self) -> Vec<String> {
         let name = &self.server.settings.name;
         vec![format!("{name}.{SUBMIT}"), format!("{name}.resources.*")]
+    }
+
+    /// A solver's policy, without the reserved tools of any server that has the scenario `ENV:NAME`.
+    /// The servers are asked, since one environment can have many names, addresses and processes.
+    pub async fn keep_from_grader(solver: Policy, tools: &Tools, scenario: &str) -> Policy {
+        let reached = Self::all(tools).filter(|(name, _)| solver.reaches(&format!("{name}.")));
+        let reserved = join_all(reached.map(|(_, server)| async move {
+            // One that cannot say may still be it.
+            let is_it = server.has_scenario(scenario).await.unwrap_or(true);
+            if is_it { server.reserved_tools() } else { Vec::new() }
+        }));
+        let reserved = reserved.await.concat();
+        reserved.into_iter().fold(solver, Policy::deny)
+    }
+
+    async fn has_scenario(&self, scenario: &str) -> Result<bool, ToolError> {
+        let offers_prompts = self.server.connection().await?.offers_prompts();
+        Ok(offers_prompts && self.prompts().await?.iter().any(|it| it["name"] == scenario))
     }
 
     /// The server's own files, which may hold the grader's code.

@@ -40,7 +40,11 @@ async fn only_a_number_at_the_pointer_in_a_reply_of_that_tool_counts() {
         (r#"tool("lab.say", #{ p95: 1 }); tool("lab.say", #{ other: 900 })"#, Verdict::Met),
         (r#"tool("lab.say", #{ p95: 900, metrics: #{ p95: 1 } })"#, Verdict::Unmet),
         (r#"tool("lab.say", #{ metrics: #{ p95: 1 } })"#, Verdict::Inconclusive),
-        (r#"tool("lab.say", #{ p95: 1 }); tool("lab.say", #{ p95: "1" })"#, Verdict::Inconclusive),
+        (r#"tool("lab.say", #{ p95: 1 }); tool("lab.say", #{ p95: "?" })"#, Verdict::Inconclusive),
+        (r#"tool("lab.say", #{ p95: "225.5" })"#, Verdict::Met),
+        (r#"tool("lab.say", #{ p95: "1000" })"#, Verdict::Unmet),
+        (r#"tool("lab.say", #{ p95: "1 s" })"#, Verdict::Inconclusive),
+        (r#"tool("lab.say", #{ p95: "-Inf" })"#, Verdict::Inconclusive),
         (r#"tool("lab.write", #{ p95: 1 }); tool("echo", #{ p95: 1 })"#, Verdict::Inconclusive),
     ] {
         assert_eq!(verdicts(&Lab::new().run(script, &rest).await), [verdict], "{script}");
@@ -62,6 +66,8 @@ async fn a_metric_that_was_never_measured_gets_a_hint_that_works() {
         let shown = lab.home.strategy(&["mission", "status", "--json"]).json();
         assert_eq!(shown["criteria"][0]["hint"], hint);
     }
+    let quoted = Lab::new().run(r#"tool("lab.say", #{ p95: "225" })"#, FAST).await;
+    assert!(quoted.follow_ups[0].ends_with("pointer = \"/p95\"."), "{quoted:?}");
     let measured = Lab::new().measure(&[1], FAST).await;
     assert_eq!(json!(measured)["criteria"][0].get("hint"), None);
 }

@@ -13,11 +13,20 @@ fn with_server(home: Home, server: Value) -> Home {
 }
 
 fn real() -> Home {
+    with_server(Home::new(), real_server())
+}
+
+fn real_server() -> Value {
     let env = json!({ "HUD_TELEMETRY_ENABLED": "false", "FASTMCP_CHECK_FOR_UPDATES": "off" });
     let args = [repository().join("tests/servers/hud_environment.py")];
     let python = installed("hud/bin/python");
-    let server = json!({ "command": python, "args": args, "env": env, "startupTimeout": 300 });
-    with_server(Home::new(), server)
+    json!({ "command": python, "args": args, "env": env, "startupTimeout": 300 })
+}
+
+fn own_server(quiz: &Home) -> Value {
+    let env = json!({ "STRATEGY_HOME": quiz.path("served"), "STRATEGY_CACHE": cache() });
+    let args = json!(["serve", "--scenarios", quiz.path("quiz/env.toml")]);
+    json!({ "command": STRATEGY, "args": args, "env": env })
 }
 
 fn broken() -> Home {
@@ -84,6 +93,22 @@ fn a_solver_has_its_tools_and_never_the_submission_or_the_grader() {
 }
 
 #[test]
+fn a_second_name_for_the_environment_does_not_reach_its_grader_either() {
+    let home = quiz(DOUBLE);
+    let other = own_server(&home);
+    let servers = json!({ "env": real_server(), "twin": real_server(), "other": other });
+    home.write("servers.json", json!({ "mcpServers": servers }).to_string());
+    let solver = r#"
+        for name in ["twin._hud_submit", "twin.resources.read", "twin.resources.list"] {
+            if try_tool(name, #{}).error.kind != "denied" { throw name; }
+        }
+        tool("twin.add", #{ amount: 1 }); tool("other.resources.list", #{}); "done""#;
+    home.write("solver.rhai", solver);
+    let line = "count --solver solver.rhai --solver-allow * --timeout 5m";
+    assert_eq!(grades(&home, line, &[json!({ "to": 0 })]).1, ["0.75"]);
+}
+
+#[test]
 fn a_real_environments_nan_is_no_reward() {
     let ran = scenario(&real(), "run unsure --answer x --timeout 5m");
     assert_eq!((ran.code, &*ran.stdout), (Some(1), ""), "{ran:?}");
@@ -93,9 +118,8 @@ fn a_real_environments_nan_is_no_reward() {
 #[test]
 fn our_own_server_is_such_an_environment() {
     let home = quiz(DOUBLE);
-    let env = json!({ "STRATEGY_HOME": home.path("served"), "STRATEGY_CACHE": cache() });
-    let args = json!(["serve", "--scenarios", home.path("quiz/env.toml")]);
-    let home = with_server(home, json!({ "command": STRATEGY, "args": args, "env": env }));
+    let server = own_server(&home);
+    let home = with_server(home, server);
     let unknown = scenario(&home, "run quiz:triple");
     assert_refused(&home, &unknown, "it has quiz:double");
     assert_refused(&home, &scenario(&home, r#"run double --args {"m":1}"#), "wrong arguments");
@@ -121,6 +145,7 @@ fn a_server_that_breaks_or_dies_gives_an_error_that_names_the_step_and_the_next_
     {
         faults.push(("resources/read", grade(text)));
     }
+    faults.push(("resources/read", grade(r#"{"reward":0,"isError":true}"#)));
     for method in ["prompts/get", "tools/call", "resources/read"] {
         let error = json!({ "error": { "code": 1, "message": "no" } });
         faults.extend(

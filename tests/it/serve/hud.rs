@@ -144,7 +144,8 @@ fn a_cancel_stops_a_grading_that_is_under_way_and_frees_its_turn() {
     client.result("tasks.start", json!({ "id": "mute" }));
     client.send("tasks.grade", json!({ "answer": { "ms": 600_000 } }));
     eventually("the grader's write", || effects(&served.home) == 1);
-    assert_eq!(client.result("tasks.cancel", json!({})), json!({ "cancelled": true }));
+    assert_eq!(client.error("tasks.cancel", json!({})), "tasks.grade: the client cancelled it");
+    assert_eq!(client.reply()["result"], json!({ "cancelled": true }));
     assert_eq!(client.error("tasks.grade", json!({})), "no task in progress");
     client.add_up(1);
 }

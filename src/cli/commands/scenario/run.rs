@@ -18,6 +18,7 @@ use crate::cli::{Context, Exit, input, signals};
 use crate::engines::scenario::{
     Case, Environment, Exam, RemoteEnvironment, Results, Scenario, parse_args,
 };
+use crate::hooks::HudServer;
 use crate::{Error, Result, Store, Tools};
 
 /// Cases mostly wait for tools and models, so a small machine still runs this many at once.
@@ -105,7 +106,12 @@ impl RunArgs {
             let scenario = self.scenario(&tools).await?;
             let mut exam = Exam::new(&runtime, &scenario).policy(policy).tools(tools.clone());
             if let Some(solver) = &solver {
-                exam = exam.solver(solver, solver_policy, all_tools.clone());
+                let mut policy = solver_policy;
+                if self.remote.is_some() {
+                    let name = scenario.full_name();
+                    policy = HudServer::keep_from_grader(policy, &all_tools, &name).await;
+                }
+                exam = exam.solver(solver, policy, all_tools.clone());
             }
             Ok::<_, Error>((scenario, exam))
         };
