@@ -3,6 +3,7 @@
 mod call_table;
 mod cell;
 mod cells;
+mod changed_files;
 mod clock;
 mod cursor;
 mod decider;
@@ -25,6 +26,7 @@ mod tape;
 pub(crate) use call_table::{CallTable, JoinedCall};
 pub(crate) use cell::{Cell, CellLink, MAX_REPL_NAME_BYTES, check_repl_name};
 pub(crate) use cells::{Cells, MemoryRepl, ReplLock, changed as changed_cell};
+pub(crate) use changed_files::ChangedFiles;
 pub(crate) use clock::Clock;
 pub(crate) use cursor::JournaledCall;
 pub(crate) use decider::Decider;

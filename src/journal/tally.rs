@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Number, Value};
 
-use super::{CallIntent, CallStatus, Entry};
+use super::{CallIntent, CallStatus, ChangedFiles, Entry};
 use crate::Limits;
 use crate::base::text::clip;
 
@@ -77,6 +77,7 @@ pub(crate) struct Tally {
     pub metrics: BTreeMap<String, Number>,
     pub events: Vec<Event>,
     pub faults: Vec<Injection>,
+    pub changed_files: ChangedFiles,
     /// What the tools' replies were warned of, each once.
     pub warnings: Vec<crate::Diagnostic>,
     /// The size of all metrics and events.
@@ -133,6 +134,7 @@ impl Tally {
                 fault: line.fault.clone(),
                 detail: line.detail.clone(),
             }),
+            Entry::FileIntent(change) => self.changed_files.note(change),
             Entry::Resume(resumed) => self.limits = Some(resumed.limits),
             _ => {}
         }

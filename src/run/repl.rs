@@ -225,5 +225,9 @@ fn given_up(latest: &Journal, number: u64) -> Result<Diagnostic> {
     if let Some(call) = report.calls.iter().find(|call| call.status == CallStatus::Unknown) {
         message += &format!(", and `{}` may or may not have acted", clip(&call.tool, 80));
     }
+    let files = report.changed_files.list();
+    if !files.is_empty() {
+        message += &format!("; it had changed {}", files.join(", "));
+    }
     Ok(Diagnostic::new(message).with_help(format!("run {} has what it did", report.run_id)))
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde_json::{Number, Value};
 
-use crate::journal::{Ending, Entry, Tally};
+use crate::journal::{ChangedFiles, Ending, Entry, Tally};
 use crate::{
     CallSummary, Diagnostic, Divergence, Event, Injection, Journal, Limits, Outcome, Result, Usage,
     Waiting,
@@ -66,6 +66,8 @@ pub struct Report {
     #[serde(serialize_with = "crate::base::json::lossy_path")]
     pub journal: Option<PathBuf>,
     #[serde(skip)]
+    pub(crate) changed_files: ChangedFiles,
+    #[serde(skip)]
     record: Journal,
 }
 
@@ -92,6 +94,7 @@ impl Report {
             metrics: tally.metrics,
             events: tally.events,
             faults: tally.faults,
+            changed_files: tally.changed_files,
             seed: start.seed,
             dry_run: start.dry_run,
             cell: start.cell.as_ref().map(|cell| cell.number),

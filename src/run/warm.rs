@@ -62,6 +62,10 @@ impl Repls {
 
     /// Adds a guest, and gives those for which there is no more room.
     fn add(&self, latest: Warm) -> VecDeque<Warm> {
+        // One that cannot stay must not push the others out.
+        if latest.bytes > self.limits.bytes {
+            return [latest].into();
+        }
         let (mut warm, mut bytes) = (lock(&self.warm), 0);
         warm.push_front(latest);
         let fitting = warm.iter().take_while(|warm| {

@@ -68,12 +68,13 @@ impl Repls {
         Ok(served)
     }
 
-    /// Gives the caller the REPL of a cell that it resumes, which an earlier process may have begun.
+    /// Gives the caller the REPL of a cell that it has resumed, which an earlier process may have
+    /// begun. The name then means that REPL, and no longer one that was started here meanwhile.
     pub fn adopt(&self, request: &Request, cell: &Journal) -> Result<()> {
         let Some(stored) = cell.start.cell.as_ref().map(|cell| &cell.repl) else { return Ok(()) };
         let Some((_, name)) = stored.split_once('.') else { return Ok(()) };
         let mut repls = lock(&self.0);
-        if !repls.contains_key(name) {
+        if repls.get(name).is_none_or(|known| known.repl.name() != stored) {
             let repl = request.server.runtime.repl(stored)?;
             repls.insert(name.into(), ServedRepl::new(repl, None, true));
         }

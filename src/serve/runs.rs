@@ -135,7 +135,6 @@ async fn resume_in_one_turn(request: &Request, run: &str, answers: Answers) -> R
         let server = &request.server;
         server.store_quota.make_room().await?;
         let journal = server.store_quota.journal(&kept.id)?;
-        owner.repls.adopt(&request, &journal)?;
         let before = journal.ending()?.filter(|ending| match ending.outcome {
             Outcome::Cancelled => suspension.paused_after.is_some(),
             outcome => outcome == Outcome::Suspended,
@@ -164,6 +163,7 @@ async fn resume_in_one_turn(request: &Request, run: &str, answers: Answers) -> R
                 "try again in a moment",
             ));
         }
+        owner.repls.adopt(&request, &journal)?;
         note(&mut kept, &report, suspension.narrowing.clone(), is_paused);
         // The operator may yet take it on to another approval.
         if is_taken_over && report.outcome != Outcome::Ok {

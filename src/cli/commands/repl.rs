@@ -11,7 +11,7 @@ use crate::cli::context::closing;
 use crate::cli::flags::{PolicyFlags, Settings};
 use crate::cli::input::{InputFlags, language_name};
 use crate::cli::terminal::live::Live;
-use crate::cli::terminal::{console, diagnostic, prompt};
+use crate::cli::terminal::{blocks, console, diagnostic, prompt};
 use crate::cli::{Context, Exit, signals};
 use crate::language::Language;
 use crate::run::language_of_cell;
@@ -88,9 +88,11 @@ impl Prompt<'_> {
             language.title
         ));
         let mut exit = Exit::Ok;
-        while let Some(source) = self.read_cell().await? {
+        while let Some(source) = self.read_cell(language).await? {
             match self.run_cell(&Strategy::in_language(language, &source).named("stdin")).await {
                 Ok(Exit::Cancelled) if !self.is_terminal => return Ok(Exit::Cancelled),
+                // The next cell would give this one up, and run without what it was to do.
+                Ok(Exit::Suspended) if !self.is_terminal => return Ok(Exit::Suspended),
                 Ok(ended) if !self.is_terminal && matches!(exit, Exit::Ok) => exit = ended,
                 Ok(_) => {}
                 Err(error) if self.is_terminal => console::err(diagnostic::error(&error)),
@@ -124,7 +126,7 @@ impl Prompt<'_> {
     }
 
     /// One line, or a block up to an empty line. It is `None` when there are no more.
-    async fn read_cell(&mut self) -> Result<Option<String>> {
+    async fn read_cell(&mut self, language: &Language) -> Result<Option<String>> {
         let mut cell = String::new();
         loop {
             self.tell(if cell.is_empty() { ">>> " } else { "... " });
@@ -146,13 +148,13 @@ impl Prompt<'_> {
                     return Ok((!cell.is_empty()).then_some(cell));
                 }
                 Some("") if cell.is_empty() => continue,
-                Some("") if !is_in_long_string(&cell) => return Ok(Some(cell)),
+                Some("") if !blocks::is_open(&cell, language) => return Ok(Some(cell)),
                 Some(word) if cell.is_empty() && QUITS.contains(&word) => return Ok(None),
                 Some(_) => {}
             }
             let is_first = cell.is_empty();
             cell += &(line.unwrap_or_default() + "\n");
-            if is_first && !opens_block(&cell) {
+            if is_first && !blocks::starts_block(&cell, language) {
                 return Ok(Some(cell));
             }
         }
@@ -163,17 +165,4 @@ impl Prompt<'_> {
             console::err(text);
         }
     }
-}
-
-/// Goes by the look of the line, since no script is parsed outside the sandbox.
-fn opens_block(line: &str) -> bool {
-    let count = |brackets: [char; 3]| line.matches(brackets).count();
-    line.trim_end().ends_with([':', ',', '\\'])
-        || line.starts_with('@')
-        || count(['(', '[', '{']) > count([')', ']', '}'])
-        || is_in_long_string(line)
-}
-
-fn is_in_long_string(text: &str) -> bool {
-    ["\"\"\"", "'''", "`"].iter().any(|quote| text.matches(quote).count() % 2 == 1)
 }

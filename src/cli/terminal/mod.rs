@@ -1,5 +1,6 @@
 //! What a person at a terminal sees, and is asked.
 
+pub(super) mod blocks;
 pub(super) mod chaos_report;
 pub(super) mod console;
 pub(super) mod diagnostic;

@@ -2,11 +2,13 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use imagesize::ImageType;
 use serde_json::{Map, Value, json};
 
 /// Models' APIs refuse a request with much more.
 const MAX_COUNT: usize = 20;
 const MAX_BYTES: usize = 8 << 20;
+const MAX_SIDE_PIXELS: usize = 8000;
 /// The images that models take, and so those that a `data:` URL is shown as.
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
@@ -82,9 +84,14 @@ impl Attachments {
     fn attach(&mut self, mime_type: &str, data: &str, uri: Option<&str>) -> String {
         let data: String = data.split_ascii_whitespace().collect();
         let bytes = data.len() + mime_type.len() + uri.map_or(0, str::len);
-        if data.is_empty() || BASE64_STANDARD.decode(&data).is_err() {
+        let Some(content) = BASE64_STANDARD.decode(&data).ok().filter(|it| !it.is_empty()) else {
             return "(not attached: it is not Base64)".into();
-        }
+        };
+        let is_image = kind_of(mime_type) == "image";
+        let mime_type = match if is_image { type_of_image(&content) } else { Ok(mime_type) } {
+            Ok(mime_type) => mime_type,
+            Err(why) => return format!("(not attached: {why})"),
+        };
         if bytes > MAX_BYTES {
             return "(not attached: its Base64 is over 8 MiB)".into();
         }
@@ -95,6 +102,22 @@ impl Attachments {
         self.media.push(Media { mime_type: mime_type.into(), data, uri: uri.map(String::from) });
         format!("(attachment {})", self.media.len())
     }
+}
+
+/// Goes by the image's header. A model's API refuses a whole conversation that holds an image which
+/// it cannot read, or which is not of the type that it claims.
+fn type_of_image(content: &[u8]) -> Result<&'static str, &'static str> {
+    let (mime_type, size) = match (imagesize::image_type(content), imagesize::blob_size(content)) {
+        (Ok(ImageType::Png), Ok(size)) => ("image/png", size),
+        (Ok(ImageType::Jpeg), Ok(size)) => ("image/jpeg", size),
+        (Ok(ImageType::Gif), Ok(size)) => ("image/gif", size),
+        (Ok(ImageType::Webp), Ok(size)) => ("image/webp", size),
+        _ => return Err("it is not a PNG, JPEG, GIF or WebP image"),
+    };
+    if size.width.max(size.height) > MAX_SIDE_PIXELS {
+        return Err("a side of it is over 8000 pixels");
+    }
+    Ok(mime_type)
 }
 
 fn kind_of(mime_type: &str) -> &str {

@@ -56,13 +56,13 @@ fn effects(report: &Report) -> Map<String, Value> {
     let failed = report.calls.iter().map(|call| call.status);
     let failed = failed.filter(|status| matches!(status, CallStatus::Failed | CallStatus::Denied));
     let failed = failed.count();
-    // A run that ended well, or that will go on, is not run again.
-    let may_be_repeated = !matches!(report.outcome, Outcome::Ok | Outcome::Suspended);
-    let disk_bytes = report.usage.disk_bytes;
+    // A suspended run counts, since a model that gets no approval may write the script anew.
+    let may_be_repeated = report.outcome != Outcome::Ok;
+    let files = report.changed_files.list();
     let facts = [
         ("writes_maybe_applied", writes(CallStatus::Unknown)),
         ("writes_applied", writes(CallStatus::Ok).filter(|_| may_be_repeated)),
-        ("bytes_written", (may_be_repeated && disk_bytes > 0).then(|| disk_bytes.into())),
+        ("files_changed", (may_be_repeated && !files.is_empty()).then(|| json!(files))),
         ("failed_calls", (report.outcome == Outcome::Ok && failed > 0).then(|| failed.into())),
     ];
     facts.into_iter().filter_map(|(key, fact)| Some((key.into(), fact?))).collect()

@@ -1,8 +1,6 @@
 //! The YAML at the top of a `SKILL.md`.
 
-use std::collections::HashMap;
-
-use yaml_rust2::parser::{Event, Parser};
+use serde::Deserialize;
 
 use crate::base::text::{clip, inert};
 use crate::{Error, Result};
@@ -10,6 +8,13 @@ use crate::{Error, Result};
 /// The format's own limits, in characters.
 const MAX_NAME: usize = 64;
 const MAX_DESCRIPTION: usize = 1024;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Fields {
+    name: Option<String>,
+    description: Option<String>,
+}
 
 pub(super) struct Header {
     pub name: String,
@@ -27,16 +32,18 @@ impl Header {
             ));
         };
         let yaml: Vec<_> = page.trim_start().lines().take(1 + length).collect();
-        let mut texts = top_level_texts(&yaml.join("\n")).map_err(|cause| {
-            Error::invalid(format!("the YAML in SKILL.md is wrong: {}", cause.info()))
-                .at(cause.marker().line(), 0)
-                .with_help("put a value in quotes if it holds a colon")
-        })?;
-        let mut take = |key: &str| {
-            let text = texts.remove(key).filter(|text| !text.trim().is_empty());
+        let options = serde_saphyr::options! { with_snippet: false };
+        let fields: Fields = serde_saphyr::from_str_with_options(&yaml.join("\n"), options)
+            .map_err(|cause| {
+                Error::invalid(format!("the YAML in SKILL.md is wrong: {cause}"))
+                    .with_help("put a value in quotes if it holds a colon")
+            })?;
+        let needed = |key: &str, text: Option<String>| {
+            let text = text.filter(|text| !text.trim().is_empty());
             text.ok_or_else(|| Error::invalid(format!("SKILL.md has no text for `{key}`")))
         };
-        let (name, description) = (take("name")?, take("description")?);
+        let name = needed("name", fields.name)?;
+        let description = needed("description", fields.description)?;
         let is_word = |word: &str| {
             !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() && !c.is_uppercase())
         };
@@ -52,25 +59,4 @@ impl Header {
         let words: Vec<_> = self.description.split_whitespace().collect();
         inert(&clip(&words.join(" "), MAX_DESCRIPTION)).into()
     }
-}
-
-/// The keys whose values are scalars. It reads events and builds no tree, which aliases could make huge.
-fn top_level_texts(yaml: &str) -> Result<HashMap<String, String>, yaml_rust2::ScanError> {
-    let (mut parser, mut depth) = (Parser::new_from_str(yaml), 0);
-    // Keys and values in turn.
-    let mut nodes = Vec::new();
-    loop {
-        match parser.next_token()?.0 {
-            Event::StreamEnd => break,
-            Event::Scalar(text, ..) if depth == 1 => nodes.push(Some(text)),
-            Event::Alias(_) if depth == 1 => nodes.push(None),
-            Event::MappingStart(..) | Event::SequenceStart(..) => {
-                nodes.extend((depth == 1).then_some(None));
-                depth += 1;
-            }
-            Event::MappingEnd | Event::SequenceEnd => depth -= 1,
-            _ => {}
-        }
-    }
-    Ok(nodes.chunks_exact_mut(2).filter_map(|pair| pair[0].take().zip(pair[1].take())).collect())
 }

@@ -14,7 +14,6 @@ use super::{Reach, Reply, ServedTool, files};
 use crate::base::random;
 use crate::engines::chaos::{Campaign, Results};
 use crate::engines::compare::{Samples, Slo, Thresholds};
-use crate::language::Language;
 use crate::serve::callers::{Kept, Kind};
 use crate::serve::capacity::Need;
 use crate::serve::request::Request;
@@ -37,7 +36,7 @@ const REPORT: &str = "Get the report of a campaign or a mission as a document, p
 struct RunChaos {
     /// The source. With `run`, it takes the place of that run's script.
     script: Option<String>,
-    /// That of `script` and `check` (default rhai).
+    /// That of `script` and `check` (default: as for run_script).
     #[serde(default)]
     #[schemars(schema_with = "shapes::language", skip_serializing_if = "Option::is_none")]
     language: Option<String>,
@@ -134,7 +133,7 @@ pub(super) fn tools() -> Vec<ServedTool> {
 async fn run_chaos(request: Request, mut args: RunChaos) -> Result<Reply<CampaignResults>> {
     let strategy = match (args.script.take(), args.file.take()) {
         (Some(_), Some(_)) => return Err(Error::invalid("give `script` or `file`, not both")),
-        (Some(script), None) => Some(args.script_of(&script)?),
+        (Some(script), None) => Some(args.script_of(&request, &script)?),
         (None, Some(file)) => Some(files::read(&request, file).await?),
         (None, None) => None,
     };
@@ -163,14 +162,15 @@ async fn run_chaos(request: Request, mut args: RunChaos) -> Result<Reply<Campaig
 }
 
 impl RunChaos {
-    fn script_of(&self, source: &str) -> Result<Strategy> {
-        Ok(Strategy::in_language(Language::chosen(self.language.as_deref())?, source))
+    fn script_of(&self, request: &Request, source: &str) -> Result<Strategy> {
+        let language = request.server.options.language(self.language.as_deref())?;
+        Ok(Strategy::in_language(language, source))
     }
 }
 
 fn campaign(request: &Request, strategy: Option<Strategy>, args: RunChaos) -> Result<Campaign> {
     let server = &request.server;
-    let check = args.check.as_deref().map(|check| args.script_of(check)).transpose()?;
+    let check = args.check.as_deref().map(|check| args.script_of(request, check)).transpose()?;
     let record = args.run.map(|run| match request.find(&run)? {
         (_, Kept { kind: Kind::Run, id, .. }) => server.store_quota.journal(&id),
         _ => Err(Error::invalid("`run` must name a run")),

@@ -54,3 +54,27 @@ fn the_prompt_takes_lines_and_blocks_and_comes_back_in_the_same_language() {
     assert_eq!(typed(&home, &["repl", "js"], "a.length").stdout, "1\n");
     assert_eq!(typed(&home, &["repl", "--language", "rhai"], "1").code, Some(2));
 }
+
+#[test]
+fn the_prompt_sees_past_comments_and_strings() {
+    let home = Home::new();
+    let keys = "def f():  # it's one\n    return 1\n\nf()\n'`(\\''\n2  # so:\n3";
+    let ran = typed(&home, &["repl"], keys);
+    assert_eq!((ran.code, &*ran.stdout), (Some(0), "1\n`('\n2\n3\n"), "{ran:?}");
+
+    let keys = "let n = 1 // (\nif (/'\\(/.test('')) { // }\n\n  n = 2\n\n}\n\nn\n`a\n\nb`";
+    let ran = typed(&home, &["repl", "--language", "javascript"], keys);
+    assert_eq!((ran.code, &*ran.stdout), (Some(0), "1\na\n\nb\n"), "{ran:?}");
+}
+
+#[test]
+fn piped_cells_stop_at_one_that_waits_for_approval() {
+    let home = Home::new();
+    let asking = ["--dir-rw", "out::/out", "--mode", "ask"];
+    let keys = "n = open('/out/x', 'w').write('hi')\n'too soon'";
+    let ran = typed(&home, &[&["repl", "work"][..], &asking].concat(), keys);
+    assert_eq!((ran.code, &*ran.stdout), (Some(4), ""), "{ran:?}");
+    assert_eq!(home.strategy(&["approve", "last"]).code, Some(0));
+    assert_eq!(home.strategy(&[&["resume", "last"][..], &asking].concat()).code, Some(0));
+    assert_eq!(typed(&home, &["repl", "work"], "n").stdout, "2\n");
+}

@@ -102,6 +102,66 @@ fn a_result_tells_of_logs_errors_writes_and_cuts() {
 }
 
 #[test]
+fn a_run_that_did_not_finish_names_the_files_and_the_writes_that_it_leaves_behind() {
+    let home = home_with_mock();
+    for name in ["gone", "same", "old", "opened"] {
+        home.write(&format!("out/{name}"), "text");
+    }
+    let flags = [&MOCK[..], &["--dir-rw", "out::/out", "--ask", "m.echo"]].concat();
+    let mut client = start(&home, "python", &flags);
+    let script = "import os\nos.remove('/out/gone')\nos.rename('/out/old', '/out/new')\n\
+        with open('/out/same', 'r+') as file: file.write('TEXT')\n\
+        open('/out/opened', 'r+').close()\n1 / 0";
+    let changed = json!(["/out/gone", "/out/new", "/out/old", "/out/same"]);
+    assert_eq!(run(&mut client, script)["files_changed"], changed);
+
+    let many = "for n in range(50): open(f'/out/{n}', 'w').close()\n";
+    assert_eq!(run(&mut client, many).get("files_changed"), None);
+    let script = format!("{many}tool('m.write'); tool('m.echo')");
+    let waiting = parsed(&mut client, "run_script", json!({ "script": script, "repl": "a" }));
+    assert_eq!(waiting["outcome"], "suspended");
+    assert_eq!(waiting["writes_applied"], json!({ "m.write": 1 }));
+    assert_eq!(waiting["files_changed"][10], "and more");
+    let next = parsed(&mut client, "run_script", json!({ "script": "1", "repl": "a" }));
+    assert_says(&next["warnings"], "it had changed /out/0, /out/1");
+}
+
+#[test]
+fn an_image_is_attached_only_as_what_it_is() {
+    let home = Home::new();
+    let mut client = start(&home, "typescript", &[]);
+    let script = r#"return [
+        "data:image/png;base64,R0lGODlhAQABAAAAADs=",
+        "data:image/png;base64," + btoa("<html>404 Not Found</html>"),
+        { type: "image", mimeType: "image/svg+xml", data: btoa("<svg width='1'></svg>") },
+        "data:image/gif;base64,R0lGODlh//8BAAAAADs=",
+    ]"#;
+    let result = call(&mut client, "run_script", json!({ "script": script }));
+    assert_eq!(result["content"].as_array().unwrap().len(), 2, "{result}");
+    assert_eq!(result["content"][1]["mimeType"], "image/gif");
+    let output = &text(&result).parse::<Value>().unwrap()["output"];
+    for (index, why) in [(1, "not a PNG"), (2, "not a PNG"), (3, "over 8000 pixels")] {
+        assert_says(&output[index], why);
+    }
+}
+
+#[test]
+fn a_campaign_and_a_scenarios_solver_have_the_servers_language() {
+    let home = home_with_mock();
+    let mut client = start(&home, "python", &["--toolsets", "chaos"]);
+    let script = "tool('echo', [n for n in range(2)])";
+    let steady = json!({ "script": script, "trials": 2, "faults": ["latency:ms=1"] });
+    let result = client.result("tools/call", json!({ "name": "run_chaos", "arguments": steady }));
+    assert_says(text(&result), "no failure in 2 trials");
+
+    super::scenarios::write_environment(&home, "shop");
+    let flags = ["--scenarios", "env.toml", "--mcp", "servers.json", "--solver-allow", "m.echo"];
+    let mut solver = start(&home, "python", &flags);
+    assert_eq!(parsed(&mut solver, "m_echo", json!({ "n": 1 }))["output"], json!({ "n": 1 }));
+    assert_eq!(run(&mut solver, "(await tools.m.echo(n=2))['n']")["output"], 2);
+}
+
+#[test]
 fn media_in_an_output_reach_the_model_as_such() {
     let home = Home::new();
     let servers = json!({ "mcpServers": { "all": { "command": real("everything") } } });
@@ -111,7 +171,7 @@ fn media_in_an_output_reach_the_model_as_such() {
         await tools.all.get_tiny_image(),
         { type: "audio", mimeType: "audio/wav", data: "AAAA".repeat(50000) },
         { type: "resource", resource: { uri: "a:b", mimeType: "application/pdf", blob: "AQID" } },
-        "data:image/gif;base64,R0lG",
+        "data:image/gif;base64,R0lGODlhAQABAAAAADs=",
         { type: "image", mimeType: "image/png", data: "not Base64!" },
     ]"#;
     let result = call(&mut client, "run_script", json!({ "script": script }));
@@ -124,7 +184,8 @@ fn media_in_an_output_reach_the_model_as_such() {
     assert!(text(&result).len() < 1000 && !text(&result).contains("cut"), "{}", text(&result));
     assert_says(text(&result), "not attached: it is not Base64");
 
-    let many = run(&mut client, "return Array(21).fill('data:image/gif;base64,R0lG')");
+    let many =
+        run(&mut client, "return Array(21).fill('data:image/gif;base64,R0lGODlhAQABAAAAADs=')");
     assert_says(&many["output"][20], "no room");
     let last = call(&mut client, "get_run", json!({ "run": many["handle"], "path": "/output/20" }));
     assert_eq!(last["content"][1]["mimeType"], "image/gif");

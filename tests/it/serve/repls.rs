@@ -68,6 +68,7 @@ fn the_next_process_finds_a_repl_by_its_lasting_name_or_by_its_suspended_cell() 
 
     assert_eq!(home.strategy(&["approve", "last"]).code, Some(0));
     let mut client = Piped::start(&home, &FLAGS);
+    assert_says(cell(&mut client, "work", "n"), "NameError");
     parsed(&mut client, "run_script", json!({ "resume": waiting["handle"] }));
     assert_eq!((&cell(&mut client, "work", "n")["output"], effects(&home)), (&json!(42), 1));
 

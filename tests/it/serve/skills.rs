@@ -62,8 +62,9 @@ fn a_broken_skill_is_reported_and_skipped() {
     let broken = [
         ("bare", "# Only a title".into(), "does not start with YAML"),
         ("open", "---\nname: open\n".into(), "does not start with YAML"),
-        ("colon", "---\nname: colon\ndescription: Use when: x\n---\n".into(), "line 3: the YAML"),
-        ("mute", "---\nname: mute\ndescription: [a]\n---\n".into(), "no text for `description`"),
+        ("colon", "---\nname: colon\ndescription: Use when: x\n---\n".into(), "line 3"),
+        ("mute", "---\nname: mute\ndescription:\n---\n".into(), "no text for `description`"),
+        ("list", "---\nname: list\ndescription: [a]\n---\n".into(), "line 3"),
         ("Loud", plain("Loud"), "is not a skill's name"),
         ("moved", plain("other"), "is not that of its folder"),
         ("linked", plain("linked"), "`scripts` is outside the skill's folder"),
