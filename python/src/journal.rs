@@ -64,6 +64,10 @@ impl Journal {
         Ok(bytes)
     }
 
+    fn html(&self, py: Python<'_>) -> PyResult<String> {
+        py.detach(|| lib::cli::run_html(&self.0)).map_err(raise)
+    }
+
     fn calls(&self, py: Python<'_>) -> PyResult<Json<Vec<Value>>> {
         let describe = |call: RecordedCall| {
             let (result, error) = match call.reply {

@@ -7,6 +7,7 @@ mod chaos;
 mod job;
 mod journal;
 mod json;
+mod lean;
 mod mission;
 mod request;
 mod runs;
@@ -45,6 +46,7 @@ mod _native {
         chaos::{Campaign, CampaignResults, Trials},
         job::{Cancel, Job},
         journal::{Journal, Store},
+        lean::{Lean, primer, read_as_meant},
         main,
         mission::Mission,
         request::Request,

@@ -41,6 +41,7 @@ struct Function {
     description: String,
     schema: Option<Value>,
     effect: Effect,
+    output_schema: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -54,6 +55,7 @@ impl Function {
     fn unbound(self) -> Tool {
         let tool = Tool::with_call(&self.name, |_| async { Err(ToolError::failed("unbound")) });
         let tool = tool.description(&self.description).effect(self.effect);
+        let tool = self.output_schema.into_iter().fold(tool, bindings::with_output_schema);
         self.schema.into_iter().fold(tool, Tool::schema)
     }
 }

@@ -24,7 +24,7 @@ from ._runtime import (
     run_async,
 )
 from ._serving import call_id
-from ._strategy import Strategy
+from ._strategy import Strategy, primer
 from ._tools import Tool, Tools
 
 __version__ = _native.VERSION
@@ -53,6 +53,7 @@ __all__ = [
     "catalogue",
     "check",
     "check_async",
+    "primer",
     "replay",
     "replay_async",
     "resume",

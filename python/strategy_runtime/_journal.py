@@ -75,6 +75,10 @@ class Report(Record):
         """Whether the outcome is `ok`."""
         return self.outcome is Outcome.OK
 
+    def to_html(self) -> str:
+        """The run as one offline page, as `strategy show --html` writes it."""
+        return self.record.to_html()
+
     def __getstate__(self) -> dict[str, Any]:
         return {"_fields": self._fields, "record": self.record}
 
@@ -119,6 +123,10 @@ class Journal:
     def export(self) -> bytes:
         """The journal with its module inside: a file that replays on any machine."""
         return self._native.export()
+
+    def to_html(self) -> str:
+        """The run as one offline page, as `strategy show --html` writes it."""
+        return self._native.html()
 
     def __getstate__(self) -> tuple[bytes, Strategy]:
         if digest := self._native.own_module_hash():

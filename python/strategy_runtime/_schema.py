@@ -1,6 +1,8 @@
-"""Python's types as JSON: a schema from a function's hints, and its arguments from JSON."""
+"""Python's types as JSON: schemas from a function's hints, and its arguments from JSON."""
 
+import contextlib
 import dataclasses
+import decimal
 import enum
 import functools
 import inspect
@@ -8,6 +10,8 @@ import types
 import typing
 from collections import abc
 from typing import Any, NamedTuple
+
+from ._text_types import format_of, from_text, to_text
 
 Schema = dict[str, Any]
 Revive = abc.Callable[[Any], Any]
@@ -25,11 +29,12 @@ class Shape(NamedTuple):
 
 
 class Parameters(NamedTuple):
-    """A function's parameters as one JSON object."""
+    """A function's parameters as one JSON object, and the schema of its result."""
 
     schema: Schema | None
     revive: Revive | None = None
     positional: tuple[inspect.Parameter, ...] = ()
+    result: Schema | None = None
 
 
 def plain(value: Any) -> Any:
@@ -38,6 +43,8 @@ def plain(value: Any) -> Any:
         return value.value
     if isinstance(value, abc.Mapping):
         return dict(value)
+    if format_of(type(value)):
+        return to_text(value)
     if not isinstance(value, type):
         if dataclasses.is_dataclass(value):
             return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
@@ -61,12 +68,12 @@ def parameters_of(function: abc.Callable[..., Any]) -> Parameters:
         parameters = inspect.signature(function).parameters.values()
     except ValueError:  # Some built-ins have no signature.
         return Parameters(None)
-    names = getattr(inspect.unwrap(getattr(function, "func", function)), "__globals__", {})
+    names, result = _globals_of(function), result_schema(function)
     named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
     named = [parameter for parameter in named if parameter.name not in fixed_names(function)]
     kinds = {parameter.kind for parameter in parameters}
     if not named and inspect.Parameter.VAR_POSITIONAL in kinds:
-        return Parameters(None)
+        return Parameters(None, result=result)
     reader = _Reader()
     hints = {p.name: _resolve(p.annotation, names) for p in named}
     schema, revive = reader.fields(hints, [p.name for p in named if p.default is p.empty])
@@ -74,7 +81,23 @@ def parameters_of(function: abc.Callable[..., Any]) -> Parameters:
         schema["additionalProperties"] = True
     if reader.definitions:
         schema["$defs"] = reader.definitions
-    return Parameters(schema, revive, tuple(p for p in named if p.kind is p.POSITIONAL_ONLY))
+    positional = tuple(p for p in named if p.kind is p.POSITIONAL_ONLY)
+    return Parameters(schema, revive, positional, result)
+
+
+def result_schema(function: abc.Callable[..., Any]) -> Schema | None:
+    """It only informs a script's author, so a hint that cannot be read is as good as none."""
+    reader = _ResultReader()
+    try:
+        hint = _resolve(inspect.signature(function).return_annotation, _globals_of(function))
+    except Exception:
+        return None
+    schema = reader.shape(hint).schema
+    return (schema | {"$defs": reader.definitions} if reader.definitions else schema) or None
+
+
+def _globals_of(function: abc.Callable[..., Any]) -> dict[str, Any]:
+    return getattr(inspect.unwrap(getattr(function, "func", function)), "__globals__", {})
 
 
 def _resolve(hint: Any, names: dict[str, Any]) -> Any:
@@ -90,6 +113,23 @@ def _resolve(hint: Any, names: dict[str, Any]) -> Any:
 
 def _same(value: Any) -> Any:
     return value
+
+
+def _first_fit(members: tuple[Any, ...]) -> Revive:
+    """For a union of scalars and text types: text becomes the first of those that it fits."""
+    *earlier, last = (from_text(member) for member in members if format_of(member))
+
+    def revive(value: Any) -> Any:
+        if not isinstance(value, str):
+            is_decimal = decimal.Decimal in members and type(value) in (int, float)
+            is_meant = is_decimal and type(value) not in members
+            return from_text(decimal.Decimal)(value) if is_meant else value
+        for read in earlier:
+            with contextlib.suppress(ValueError):
+                return read(value)
+        return last(value)
+
+    return revive
 
 
 class _Reader:
@@ -125,6 +165,8 @@ class _Reader:
         if origin in _SCALARS:
             # JSON Schema counts 2.0 as an integer, and Python does not.
             return Shape({"type": _SCALARS[origin]}, int if origin is int else None)
+        if text_format := format_of(origin):
+            return self._text(origin, text_format)
         if origin is tuple and args and args[-1] is not ...:
             return self._tuple(args)
         if origin in (*_ARRAYS, tuple, set, frozenset):
@@ -142,9 +184,16 @@ class _Reader:
                 return self.shape(getattr(hint, alias))
         return self._class(hint)
 
+    def _text(self, cls: type, text_format: str) -> Shape:
+        kind = ["string", "number"] if issubclass(cls, decimal.Decimal) else "string"
+        return Shape({"type": kind, "format": text_format}, from_text(cls))
+
     def _union(self, hint: Any, members: tuple[Any, ...]) -> Shape:
         shapes = [self.shape(member) for member in members]
         schema = {"anyOf": [shape.schema for shape in shapes]}
+        others = [member for member in members if not format_of(member)]
+        if len(others) < len(members) and all(member in _SCALARS for member in others):
+            return Shape(schema, None if str in others else _first_fit(members))
         is_open = sum(member is not type(None) for member in members) > 1
         # Where a value may be of another type too, a whole float is left as it came.
         revivers = (shape.revive for shape in shapes if not (is_open and shape.revive is int))
@@ -165,7 +214,7 @@ class _Reader:
         if isinstance(hint, enum.EnumType):
             return Shape({"enum": list(map(plain, hint))}, hint)
         if hasattr(hint, "model_json_schema"):
-            schema = hint.model_json_schema()
+            schema = self._model_schema(hint)
             self.definitions |= schema.pop("$defs", {})
             return Shape(schema, hint.model_validate)
         is_typed_dict = hasattr(hint, "__required_keys__")
@@ -178,6 +227,9 @@ class _Reader:
         shape = self._typed_dict(hint, hints) if is_typed_dict else self._dataclass(hint, hints)
         self._within.remove(hint)
         return shape
+
+    def _model_schema(self, model: Any) -> Any:
+        return model.model_json_schema()
 
     def _typed_dict(self, cls: Any, hints: dict[str, Any]) -> Shape:
         # `__required_keys__` misses these two marks where annotations are postponed.
@@ -193,3 +245,25 @@ class _Reader:
         required = [f.name for f in fields if f.default is f.default_factory is dataclasses.MISSING]
         schema, revive = self.fields({field.name: hints[field.name] for field in fields}, required)
         return Shape(schema, lambda value: cls(**(revive or _same)(value)))
+
+
+class _ResultReader(_Reader):
+    """Reads a return hint: what `plain` makes of such a value, and anything where it cannot say."""
+
+    def shape(self, hint: Any) -> Shape:
+        # Hints run other people's code, such as pydantic's, which has its own exceptions.
+        try:
+            return Shape(super().shape(hint).schema)
+        except Exception:
+            return Shape({})
+
+    def _text(self, cls: type, text_format: str) -> Shape:
+        return Shape({"type": "string", "format": text_format})
+
+    def _model_schema(self, model: Any) -> Any:
+        by_alias = model.model_config.get("serialize_by_alias", False)
+        return model.model_json_schema(mode="serialization", by_alias=by_alias)
+
+    def _dataclass(self, cls: Any, hints: dict[str, Any]) -> Shape:
+        names = [field.name for field in dataclasses.fields(cls)]
+        return self.fields({name: hints[name] for name in names}, names)

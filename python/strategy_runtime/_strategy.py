@@ -69,3 +69,8 @@ def native_strategy(source: Source, language: str | None = None) -> _native.Stra
     if isinstance(source, os.PathLike):
         return _native.Strategy.from_file(source)
     raise TypeError(f"a strategy is a str, bytes or a Path, not {type(source).__name__}")
+
+
+def primer(language: str | None = None) -> str:
+    """A language on one page, for a model's prompt. As for a `str`, the default is Rhai."""
+    return _native.primer(language)

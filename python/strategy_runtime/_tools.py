@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 from . import _native, _threads
 from ._errors import ToolError
 from ._records import Elicitation
-from ._schema import Parameters, Schema, fixed_names, parameters_of
+from ._schema import Parameters, Schema, fixed_names, parameters_of, result_schema
 
 Function = Callable[..., Any]
 _Answer = Mapping[str, Any] | bool | None
@@ -24,7 +24,8 @@ _parameters: weakref.WeakKeyDictionary[Function, Parameters] = weakref.WeakKeyDi
 class Tool:
     """A function, with what its signature cannot say.
 
-    It counts as a write unless `effect` is `"read"`. A `schema` takes the place of its type hints.
+    It counts as a write unless `effect` is `"read"`. A `schema` takes the place of its
+    parameters' hints.
     """
 
     def __init__(
@@ -41,10 +42,13 @@ class Tool:
         documented = getattr(function, "func", function)
         self._description = description or inspect.cleandoc(documented.__doc__ or "")
         self._fixed = fixed_names(function)
-        self._parameters = _read(function) if schema is None else Parameters(schema)
+        if schema is None:
+            self._parameters = _read(function)
+        else:
+            self._parameters = Parameters(schema, result=result_schema(function))
 
     def _call(self, args: Any) -> Any:
-        _, revive, positional = self._parameters
+        _, revive, positional, _ = self._parameters
         if type(args) is not dict:
             return self._function(*args) if type(args) is list else self._function(args)
         if self._fixed and (taken := self._fixed.intersection(args)):
@@ -103,7 +107,13 @@ class Tools:
 
     def _connect(self) -> None:
         functions = [
-            (name, tool._description, tool._parameters.schema, tool._effect)
+            (
+                name,
+                tool._description,
+                tool._parameters.schema,
+                tool._effect,
+                tool._parameters.result,
+            )
             for name, tool in self._functions.items()
         ]
         dispatches, elicits = self._dispatch is not None, self._on_elicitation is not None

@@ -39,7 +39,11 @@ def describe() -> str:
 
 
 def _class(name: str, cls: type, option_sets: dict[str, type]) -> Iterator[str]:
-    bases = ", ".join(base.__name__ for base in cls.__bases__ if base is not object)
+    # What a private base has is shown as the class's own.
+    private = [base for base in cls.__bases__ if base.__name__.startswith("_")]
+    shown = [base for it in (cls, *private) for base in it.__bases__ if base not in private]
+    bases = ", ".join(base.__name__ for base in shown if base is not object)
+    members = {name: it for owner in (*private, cls) for name, it in vars(owner).items()}
     yield f"class {name}({bases})" if bases else f"class {name}"
     if issubclass(cls, enum.Enum):
         yield from (f"    {member.name} = {member.value!r}" for member in cls)
@@ -49,7 +53,7 @@ def _class(name: str, cls: type, option_sets: dict[str, type]) -> Iterator[str]:
             yield f"    {field}: {_hint(hint)}"
     # Only the package makes results.
     special = _PROTOCOLS if issubclass(cls, strategy_runtime.Record) else {*_PROTOCOLS, "__init__"}
-    for member, value in sorted(vars(cls).items()):
+    for member, value in sorted(members.items()):
         if member.startswith("_") and member not in special:
             continue
         if callable(value):

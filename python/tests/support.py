@@ -1,5 +1,7 @@
 """What several test modules share."""
 
+import json
+import os
 import subprocess
 import sys
 import sysconfig
@@ -61,3 +63,22 @@ def given_time(attempt):
         if (result := attempt(seconds)) is not None:
             return result
     raise AssertionError("it never got far enough")
+
+
+def mock_server(log):
+    args = [str(ROOT / "tests/servers/mock.py"), "--log", str(log)]
+    return {"mcpServers": {"mock": {"command": sys.executable, "args": args}}}
+
+
+def servers_alive(log):
+    """For each server that has started, whether it still runs."""
+
+    def is_alive(pid):
+        try:
+            os.kill(pid, 0)
+        except ProcessLookupError:
+            return False
+        return True
+
+    lines = map(json.loads, log.read_text().splitlines())
+    return [is_alive(line["pids"][0]) for line in lines if "pids" in line]

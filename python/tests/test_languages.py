@@ -54,3 +54,11 @@ def test_a_library_is_imported_and_a_wrong_language_or_a_file_name_is_refused():
         sr.run("1", language="cobol")
     with pytest.raises(TypeError, match=r"pass Path\('job.py'\)"):
         sr.run("job.py")
+
+
+def test_each_language_has_its_primer():
+    for language in LANGUAGES:
+        assert sr.primer(language) == (ROOT / f"docs/primers/{language}.md").read_text()
+    assert sr.primer() == sr.primer("rhai")
+    with pytest.raises(sr.Error, match="not a language"):
+        sr.primer("cobol")

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import strategy_runtime as sr
-from support import HELLO_WAT, PATIENCE
+from support import COMMAND, HELLO_WAT, PATIENCE
 
 PAY = 'tool("log"); try_tool("pay", #{cents: 5})'
 
@@ -24,6 +24,13 @@ def done():
 @pytest.fixture
 def tools(done):
     return {"log": lambda: done.append("log"), "pay": lambda cents: done.append(cents)}
+
+
+def test_a_runs_page_is_the_commands(tmp_path):
+    report = sr.run('"<script>"', store=tmp_path)
+    shown = subprocess.run([COMMAND, "show", report.journal, "--html", "-"], capture_output=True)
+    assert report.to_html() == report.record.to_html() == shown.stdout.decode()
+    assert "&lt;script&gt;" in sr.run('"<script>"').to_html()
 
 
 def test_a_journal_stays_in_memory_unless_there_is_a_store(tmp_path, monkeypatch):

@@ -11,7 +11,6 @@ import http.server
 import json
 import math
 import os
-import sys
 import threading
 import weakref
 from typing import Annotated, Literal, NotRequired, TypedDict
@@ -20,7 +19,7 @@ import pydantic
 import pytest
 
 import strategy_runtime as sr
-from support import PATIENCE, ROOT, eventually
+from support import PATIENCE, eventually, mock_server, servers_alive
 
 
 def call(function, args):
@@ -113,10 +112,10 @@ def test_arguments_arrive_as_the_types_that_are_hinted():
 
 
 def test_a_hint_that_json_cannot_hold_is_refused_unless_there_is_a_schema():
-    def on(day: datetime.date):
+    def on(day: complex):
         return day
 
-    with pytest.raises(TypeError, match=r"JSON cannot hold .*date"):
+    with pytest.raises(TypeError, match=r"JSON cannot hold .*complex"):
         sr.Tool(on)
     assert call(sr.Tool(on, schema={"required": ["day"]}), {"day": "x"}) == {"ok": "x"}
 
@@ -226,25 +225,6 @@ def test_a_finished_run_lets_go_of_its_tools():
     del tool
     assert eventually(lambda: sr.run("1").ok and gc.collect() >= 0 and reference() is None)
     assert report.output == 1
-
-
-def mock_server(log):
-    args = [str(ROOT / "tests/servers/mock.py"), "--log", str(log)]
-    return {"mcpServers": {"mock": {"command": sys.executable, "args": args}}}
-
-
-def servers_alive(log):
-    """For each server that has started, whether it still runs."""
-
-    def is_alive(pid):
-        try:
-            os.kill(pid, 0)
-        except ProcessLookupError:
-            return False
-        return True
-
-    lines = map(json.loads, log.read_text().splitlines())
-    return [is_alive(line["pids"][0]) for line in lines if "pids" in line]
 
 
 def test_a_models_settings_are_checked_and_it_needs_allow():

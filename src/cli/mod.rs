@@ -20,6 +20,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
+pub use self::commands::audit::run_html;
 use self::commands::{
     audit, chaos, check, compare, decide, doctor, login, manual, mission, repl, replay, resume,
     run, scaffold, scenario, serve, tools,

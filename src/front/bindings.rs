@@ -15,6 +15,7 @@ use crate::base::remedy::FrontEnd;
 use crate::engines::chaos::{self, Campaign, Partial};
 use crate::engines::scenario::Case;
 use crate::language::Language;
+use crate::schema::Schema;
 use crate::tools::builtins::is_built_in;
 use crate::{
     Call, Effect, Journal, Mode, Policy, Result, Runtime, Store, Strategy, Tool, ToolError, Tools,
@@ -61,6 +62,11 @@ pub fn answered_by(
     Tool { handler: Arc::new(handler), ..tool.clone() }
 }
 
+/// The same tool, with the JSON Schema of its result. No result is held against it.
+pub fn with_output_schema(tool: Tool, schema: Value) -> Tool {
+    Tool { output_schema: Some(Arc::new(Schema::new(schema))), ..tool }
+}
+
 /// Whether a run could change anything. It starts no server, and so assumes the worst of each.
 pub fn may_write(policy: &Policy, tools: &Tools) -> bool {
     let writes = |tool: &Tool| {
@@ -95,6 +101,11 @@ pub fn languages() -> Vec<(&'static str, &'static [&'static str])> {
 /// A script in the language of this id, or else in the default one.
 pub fn script(language: Option<&str>, source: &str) -> Result<Strategy> {
     Ok(Strategy::in_language(Language::chosen(language)?, source))
+}
+
+/// The page that teaches the language of this id, or else the default one.
+pub fn primer(language: Option<&str>) -> Result<&'static str> {
+    Ok(Language::chosen(language)?.primer)
 }
 
 /// The language of a journal's script.

@@ -13,8 +13,22 @@ use crate::{Diagnostic, Journal, Outcome, Report, Result, WaitReason, Waiting};
 /// The most that is shown of one value, log or script.
 const SHOWN: usize = 256 << 10;
 
+/// The page that `strategy show --html` writes.
+pub fn run_html(journal: &Journal) -> Result<String> {
+    let mut page = String::new();
+    in_pieces(journal, |piece| {
+        page.push_str(&piece);
+        Ok(())
+    })?;
+    Ok(page)
+}
+
 pub(super) fn write(journal: &Journal, to: &mut Output<'_>) -> Result<()> {
-    let mut put = |piece: Markup| to.put(render(piece));
+    in_pieces(journal, |piece| to.put(piece))
+}
+
+fn in_pieces(journal: &Journal, mut take: impl FnMut(String) -> Result<()>) -> Result<()> {
+    let mut put = |piece: Markup| take(render(piece));
     let mut waterfall = Waterfall::default();
     let overview = Overview::of(journal, |step| waterfall.fit(step))?;
     let report = &overview.report;

@@ -13,6 +13,7 @@ mod text;
 mod verify;
 
 pub(crate) use export::ExportArgs;
+pub use html::run_html;
 pub(crate) use prune::PruneArgs;
 pub(crate) use runs::RunsArgs;
 pub(crate) use show::ShowArgs;
