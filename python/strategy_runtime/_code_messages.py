@@ -11,7 +11,7 @@ from . import _native
 from ._errors import Error
 from ._schema import Schema
 
-_TYPES = {"string": str, "integer": int, "array": list, "object": dict}
+_TYPES: dict[str, Any] = {"string": str, "integer": int, "array": list, "object": dict}
 _MIME_TYPE = re.compile(r"[\w.+-]{1,100}/[\w.+-]{1,100}", re.ASCII)
 
 
@@ -56,7 +56,7 @@ def read_arguments(given: str | Mapping[str, Any], schema: Schema) -> dict[str, 
             known = ", ".join(properties)
             raise Error(f"there is no argument {name!r:.80}; there are: {known}")
         kind = properties[name]["type"]
-        if type(value) is not _TYPES[kind]:
+        if isinstance(value, bool) or not isinstance(value, _TYPES[kind]):
             raise Error(f"`{name}` must be of the type {kind}")
         if kind == "integer" and not 0 <= value < 1 << 32:
             raise Error(f"`{name}` must be from 0 to {(1 << 32) - 1}")

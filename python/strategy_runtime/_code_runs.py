@@ -20,7 +20,7 @@ from ._records import Outcome
 MAX_RUNS = 1000
 MAX_BYTES = 256 << 20
 MAX_REPLS = 256
-_HANDLE = re.compile(r"([0-9A-Za-z-]{1,64})\.([0-9a-f]{20})(?:\.[0-9a-f]{16})?")
+_HANDLE = re.compile(r"([0-9A-Z]{26})\.([0-9a-f]{20})(?:\.[0-9a-f]{16})?")
 
 
 def new_secret() -> str:

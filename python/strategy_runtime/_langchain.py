@@ -88,8 +88,8 @@ def _content(reply: Reply) -> str | list[dict[str, Any]]:
 
 
 def _block(media: Media) -> dict[str, Any]:
-    kind = media.mime_type.partition("/")[0]
-    block = {"type": kind, "mime_type": media.mime_type, "base64": media.base64}
-    if kind in ("image", "audio", "video"):
+    block = {"type": "image", "mime_type": media.mime_type, "base64": media.base64}
+    if media.mime_type.startswith("image/"):
         return block
+    # A tool's result that holds an `audio` block is turned into text, Base64 and all.
     return block | {"type": "file", "extras": {"filename": media.file_name}}
