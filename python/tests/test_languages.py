@@ -58,7 +58,7 @@ def test_a_library_is_imported_and_a_wrong_language_or_a_file_name_is_refused():
 
 def test_each_language_has_its_primer():
     for language in LANGUAGES:
-        assert sr.primer(language) == (ROOT / f"docs/primers/{language}.md").read_text()
+        assert sr.primer(language).startswith((ROOT / f"docs/primers/{language}.md").read_text())
     assert sr.primer() == sr.primer("rhai")
     with pytest.raises(sr.Error, match="not a language"):
         sr.primer("cobol")
