@@ -60,7 +60,7 @@ class CodeTool:
                 raise TypeError("give the functions first or as `tools`, not both")
             given["tools"] = functions
         self._language = given.get("language") or "python"
-        self._lean = _native.Lean(self._language, given.get("max_result") or 16 << 10)
+        self._lean = _native.Lean(self._language, _max_result(given.get("max_result")))
         self._media = _MEDIA if given.get("media") is None else several(given["media"])
         self._runtime = runtime_of(given)
         # Made once, so that MCP servers last from one script to the next.
@@ -179,6 +179,15 @@ class CodeTool:
 
     def _reply(self, shown: Mapping[str, Any]) -> Reply:
         return reply_of(shown, self._media)
+
+
+def _max_result(given: object) -> int:
+    if given is None:
+        return 16 << 10
+    # A smaller page might hold nothing, and the model would ask for it for ever.
+    if not isinstance(given, int) or not 1 << 10 <= given <= 1 << 30:
+        raise ValueError(f"max_result is a number of bytes, from 1024 to 2**30, not {given!r}")
+    return given
 
 
 def _approvals(report: Report) -> list[Waiting]:

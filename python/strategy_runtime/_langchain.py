@@ -62,7 +62,11 @@ def _ask(waiting: list[Waiting]) -> Answers:
         "action_requests": [{"name": call.tool, "args": call.args} for call in waiting],
         "review_configs": [{"action_name": it, "allowed_decisions": _DECISIONS} for it in names],
     }
-    match interrupt(request):
+    try:
+        response = interrupt(request)
+    except KeyError as error:
+        raise RuntimeError("an approval is an interrupt, so it needs a LangGraph graph") from error
+    match response:
         case {"decisions": [*decisions]} if len(decisions) == len(waiting):
             return {call.id: _answer(it) for call, it in zip(waiting, decisions, strict=True)}
     raise ValueError(f'resume with {{"decisions": [...]}}, and {len(waiting)} in that list')

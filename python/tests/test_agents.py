@@ -158,6 +158,15 @@ def test_an_answer_that_is_no_decision_approves_nothing(response):
     assert paid == []
 
 
+def test_outside_a_graph_a_langchain_tool_runs_but_cannot_ask():
+    paid, functions = bank()
+    run_script = LangChain.make(functions, ask="pay")[2]
+    started = json.loads(run_script.invoke({"script": "await tools.pay(cents=1)"}))
+    with pytest.raises(RuntimeError, match="needs a LangGraph graph"):
+        run_script.invoke({"resume": started["handle"]})
+    assert paid == []
+
+
 def test_a_run_in_memory_is_resumed_only_once():
     paid, functions = bank()
     code = LangChain.make(functions, ask="pay")._code
@@ -255,6 +264,8 @@ def test_a_wrong_option_is_named_at_once(framework):
         framework.make(language="cobol")
     with pytest.raises(sr.Error, match="timeout"):
         framework.make(timeout="soon")
+    with pytest.raises(ValueError, match="max_result is a number of bytes"):
+        framework.make(max_result=1)
 
 
 def test_the_package_alone_imports_no_framework():
