@@ -210,17 +210,19 @@ def test_memory_forgets_finished_runs_before_suspended_ones(monkeypatch):
 
 
 def test_media_reach_the_model_as_such(framework):
+    png = base64.b64decode("iVBORw0KGgoAAAANSUhEUgAAAAEAAAAB")
+
     def block(mime_type):
-        return {"uri": "x:y", "mimeType": mime_type, "blob": base64.b64encode(b"bytes").decode()}
+        return {"uri": "x:y", "mimeType": mime_type, "blob": base64.b64encode(png).decode()}
 
     types = ["image/png", "application/pdf", "audio/wav"]
     functions, script = {"files": lambda: list(map(block, types))}, "await tools.files()"
     read = chat_with(framework, functions).call("run_script", script=script)
-    assert read.media == [("image/png", b"bytes"), ("application/pdf", b"bytes")]
+    assert read.media == [("image/png", png), ("application/pdf", png)]
     assert [it["blob"] for it in read.json["output"]] == [f"(attachment {n})" for n in (1, 2, 3)]
     assert "attachment 3 is left out" in read.text
     read = chat_with(framework, functions, media="audio/*").call("run_script", script=script)
-    assert read.media == [("audio/wav", b"bytes")]
+    assert read.media == [("audio/wav", png)]
 
 
 def test_a_long_output_is_cut_and_paged():
