@@ -21,7 +21,14 @@ impl Gate {
     /// the journal's limit does not hold the line back.
     pub(super) fn record_elicitations(&self, tape: &mut Tape) -> Result<(), Stop> {
         let Some(elicitations) = &self.elicitations else { return Ok(()) };
-        for Answered { calls, elicited, at, by } in elicitations.take_unrecorded() {
+        for Answered { calls, mut elicited, at, by } in elicitations.take_unrecorded() {
+            if let Some(secrets) = self.tools.secrets() {
+                let mut redactor = secrets.redactor();
+                redactor.text(&mut elicited.message);
+                elicited.url.iter_mut().for_each(|url| redactor.text(url));
+                let values = elicited.schema.iter_mut().chain(&mut elicited.content);
+                values.for_each(|value| redactor.value(value));
+            }
             let calls: Vec<String> = calls.iter().map(u64::to_string).collect();
             let reason = format!("`{}` asked: {}", elicited.server, clip(&elicited.message, 200));
             tape.record_regardless(&Entry::Decision(Decided {

@@ -68,6 +68,18 @@ async fn a_question_reaches_the_callback_and_the_journal_and_a_replay_asks_nobod
 }
 
 #[tokio::test]
+async fn an_embedders_secret_in_an_answer_is_not_recorded() {
+    let (entry, _server) = asking("stdio", false).await;
+    let answer = |_| async { ElicitationAnswer::Accept(json!({"count": 1, "colour": "s3cr3t"})) };
+    let tools = tools_of(json!({"s": entry})).secret("PIN", "s3cr3t").unwrap();
+    let tools = tools.on_elicitation(answer);
+    let report = order(&tools).await;
+    assert_eq!(recorded(&report)[0]["elicitation"]["content"]["colour"], "[redacted:PIN]");
+    assert!(!json!(support::lines(&report)).to_string().contains("s3cr3t"));
+    tools.close().await;
+}
+
+#[tokio::test]
 async fn without_a_callback_no_server_is_told_that_it_may_ask() {
     let log = Log::new();
     let tools = tools_of(json!({"s": log.mock(&[])}));
