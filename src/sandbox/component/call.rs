@@ -1,5 +1,7 @@
 //! What a component's host functions have in common: their state, and one way in and out.
 
+use std::sync::Arc;
+
 use wasmtime::StoreContextMut;
 use wasmtime::component::{Resource, ResourceTable};
 use wasmtime_wasi::p2::StreamResult;
@@ -18,12 +20,19 @@ use crate::sandbox::wasi::{Wasi, WasiError};
 pub(in crate::sandbox) struct ComponentState {
     pub(super) table: ResourceTable,
     pub(super) relay: Relay,
+    /// Each listing that has not been read to its end has a clone, by which they are counted.
+    pub(super) listings: Arc<()>,
     context: WasiCtx,
 }
 
 impl ComponentState {
     pub(super) fn new(host: &Host) -> Self {
-        Self { table: ResourceTable::new(), relay: Relay::default(), context: cli::context(host) }
+        Self {
+            table: ResourceTable::new(),
+            relay: Relay::default(),
+            listings: Arc::default(),
+            context: cli::context(host),
+        }
     }
 
     pub(super) fn get<T: 'static>(&mut self, handle: &Resource<T>) -> Result<&mut T, Stop> {

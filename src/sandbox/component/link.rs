@@ -17,6 +17,11 @@ const RUN: &str = "wasi:cli/run@0.2.12";
 const WASI_PACKAGES: [&str; 5] =
     ["wasi:cli/", "wasi:clocks/", "wasi:filesystem/", "wasi:io/", "wasi:random/"];
 
+/// An empty memory is nothing to the memory limit, but takes 4 GiB of the address space that all
+/// runs share. This is as many as a module may have.
+const MAX_MEMORIES: u32 = 100;
+const MAX_TABLES: u32 = 1000;
+
 /// A function or a type of an imported interface.
 pub(super) struct Import {
     pub interface: String,
@@ -58,6 +63,15 @@ impl LazyLinker {
             linker.instantiate_pre(component).map_err(|cause| unmet(component, &cause))?;
         let needs = component.resources_required();
         let needs = needs.ok_or_else(|| refusal("this component imports a core module".into()))?;
+        for (what, count, most) in [
+            ("memories", needs.num_memories, MAX_MEMORIES),
+            ("tables", needs.num_tables, MAX_TABLES),
+        ] {
+            if count > most {
+                let message = format!("this component makes {count} {what}; {most} is the most");
+                return Err(Error::invalid(message).with_help("compose it of fewer instances"));
+            }
+        }
         Ok(LinkedComponent {
             instance,
             run,
@@ -119,22 +133,33 @@ fn unmet(component: &Component, cause: &wasmtime::Error) -> Error {
             || network::is_network(name)
             || name.starts_with("strategy:host/") && name.contains("@1.")
     };
-    let kind = component.component_type();
+    let (kind, cause) = (component.component_type(), format!("{cause:#}"));
     // An interface that has only types needs nothing of the host, so it is not the cause.
-    let is_named = |name: &str| cause.to_string().contains(&format!("`{name}`"));
+    let is_named = |name: &str| cause.contains(&format!("`{name}`"));
     let mut imports = kind.imports(component.engine()).map(|(name, _)| name);
-    match imports.find(|name| is_named(name) && !is_offered(name)) {
-        Some(name) => Error::invalid(format!(
-            "this component imports `{}`, which the sandbox does not have",
-            clip(name, 100)
-        ))
-        .with_help(
+    if let Some(name) = imports.find(|name| is_named(name) && !is_offered(name)) {
+        let name = clip(name, 100);
+        let message = format!("this component imports `{name}`, which the sandbox does not have");
+        return Error::invalid(message).with_help(
             "only WASI 0.2 and `strategy:host` can be imported: take it out of the component's \
              world, or compose the component with one that exports it",
-        ),
-        None => Error::invalid(clip(&format!("{cause:#}"), 500))
-            .with_help("declare the import as WASI 0.2.12 or guest-sdk/wit/strategy.wit gives it"),
+        );
     }
+    let missing =
+        imported_items(component).into_iter().find(|Import { interface, name, .. }| {
+            is_named(interface) && is_named(name) && cause.contains("implementation is missing")
+        });
+    if let Some(Import { interface, name, .. }) = missing {
+        let import = format!("{interface}#{name}");
+        let import = clip(&import, 200);
+        let message = format!("this component imports `{import}`, which the sandbox does not have");
+        return Error::invalid(message).with_help(
+            "it has what is stable in WASI 0.2.12, and guest-sdk/wit/strategy.wit: build the \
+             component against those, with no unstable features",
+        );
+    }
+    Error::invalid(clip(&cause, 500))
+        .with_help("declare the import as WASI 0.2.12 or guest-sdk/wit/strategy.wit gives it")
 }
 
 fn refusal(message: String) -> Error {

@@ -8,16 +8,23 @@ use wasmtime_wasi::p2::bindings::filesystem::types::DirectoryEntry;
 use super::call::{ComponentState, link_functions};
 use super::descriptors::{Descriptor, OpenFile, TYPES, dir_fd, link_resource};
 use super::file_types;
+use crate::Outcome;
+use crate::base::outcome::Stop;
 use crate::files::{Action, DirEntry, FileReply};
 use crate::host::Host;
 use crate::sandbox::Guest;
 use crate::sandbox::wasi::{Wasi, perform, unexpected};
+
+/// Each holds a page in the host's memory. A module can have as many: one for each open directory.
+const MAX_UNFINISHED: usize = 256;
 
 struct Listing {
     dir: Arc<OpenFile>,
     page: std::vec::IntoIter<DirEntry>,
     /// The last name of the page, if another page follows.
     next_after: Option<String>,
+    /// Counts it among [`ComponentState::listings`].
+    unfinished: Option<Arc<()>>,
 }
 
 pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
@@ -47,8 +54,13 @@ async fn read_directory(
     dir: Descriptor,
 ) -> Wasi<Resource<Listing>> {
     dir_fd(host, state, &dir)?;
-    let dir = Arc::clone(state.get(&dir)?);
-    let mut listing = Listing { dir, page: Default::default(), next_after: None };
+    if Arc::strong_count(&state.listings) > MAX_UNFINISHED {
+        let message = format!("a run may hold {MAX_UNFINISHED} listings of directories open");
+        let help = "drop each listing when done with it, or read it to its end";
+        return Err(Stop::limit(Outcome::DiskLimit, message, help).into());
+    }
+    let (dir, unfinished) = (Arc::clone(state.get(&dir)?), Some(Arc::clone(&state.listings)));
+    let mut listing = Listing { dir, page: Default::default(), next_after: None, unfinished };
     listing.fetch(host, None).await?;
     Ok(state.push(listing)?)
 }
@@ -64,7 +76,10 @@ async fn read_directory_entry(
         if let Some(DirEntry(name, kind, _)) = next {
             return Ok(Some(DirectoryEntry { type_: file_types::descriptor_type(kind), name }));
         }
-        let Some(after) = listing.next_after.clone() else { return Ok(None) };
+        let Some(after) = listing.next_after.clone() else {
+            (listing.page, listing.unfinished) = (Default::default(), None);
+            return Ok(None);
+        };
         listing.fetch(host, Some(after)).await?;
     }
 }

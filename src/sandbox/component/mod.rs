@@ -26,8 +26,12 @@ pub(super) use self::call::ComponentState;
 pub(super) use self::compile::precompile;
 pub(super) use self::link::LazyLinker;
 use super::Guest;
+use crate::Outcome;
 use crate::base::outcome::Stop;
+use crate::base::remedy::Remedy;
 use crate::base::text::clip;
+use crate::base::units::show_size;
+use crate::files::MAX_TRANSFER;
 
 const HOW_TO_BUILD: &str = "build a WASI 0.2 command, which exports `wasi:cli/run`: \
     `cargo build --target wasm32-wasip2` on a binary crate, or componentize-py or jco with the \
@@ -64,9 +68,11 @@ impl LinkedComponent {
     pub async fn run(&self, store: &mut Store<Guest>) -> wasmtime::Result<()> {
         let guest = store.data_mut();
         guest.component = Some(Box::new(ComponentState::new(&guest.host)));
-        // The arguments of a call are copied out, and may take as much as the guest itself.
-        let memory = guest.host.limits().memory.ceiling().unwrap_or(u64::MAX);
-        store.set_hostcall_fuel(memory.try_into().unwrap_or(usize::MAX));
+        // A call's arguments are copied to the host's memory before any code of ours sees them.
+        // However low the message limit, a stream must take the write that it has said it will.
+        let max_message = guest.host.limits().max_message.ceiling().unwrap_or(u64::MAX);
+        let max_copied = max_message.saturating_add(MAX_TRANSFER.into());
+        store.set_hostcall_fuel(max_copied.try_into().unwrap_or(usize::MAX));
         store.set_max_component_handles(MAX_HANDLES);
         if self.has_several_memories {
             store.fuel_async_yield_interval(Some(FUEL_PER_TURN_WITH_COPIES))?;
@@ -74,16 +80,17 @@ impl LinkedComponent {
 
         let instance = self.instance.instantiate_async(&mut *store).await.map_err(|error| {
             let guest_was_running = error.is::<WasmBacktrace>();
-            if guest_was_running { blame_guest(error) } else { error }
+            if guest_was_running { blame_guest(error, max_message) } else { error }
         })?;
         let run = instance.get_typed_func::<(), (Result<(), ()>,)>(&mut *store, self.run)?;
-        let (ended,) = run.call_async(store, ()).await.map_err(blame_guest)?;
+        let returned = run.call_async(store, ()).await;
+        let (ended,) = returned.map_err(|error| blame_guest(error, max_message))?;
         ended.map_err(|()| Stop::Exit(1).into())
     }
 }
 
 /// A bad pointer, handle or string is a plain error to wasmtime, and would pass for our own fault.
-fn blame_guest(error: wasmtime::Error) -> wasmtime::Error {
+fn blame_guest(error: wasmtime::Error, max_message: u64) -> wasmtime::Error {
     if let Some(I32Exit(status)) = error.downcast_ref() {
         return Stop::Exit(status.cast_unsigned()).into();
     }
@@ -91,7 +98,15 @@ fn blame_guest(error: wasmtime::Error) -> wasmtime::Error {
     if error.is::<Stop>() || error.is::<Trap>() || is_exception {
         return error;
     }
-    invalid_call(error.root_cause()).into()
+    let cause = error.root_cause().to_string();
+    // This error's type is private. A test in `tests/it/components/limits.rs` holds to its text.
+    if cause.contains("fuel allocated for hostcalls") {
+        let limit = show_size(max_message);
+        let message = format!("the arguments of one call are over the limit of {limit}");
+        let help = format!("pass less at once, or {}", Remedy::Raise("max_message"));
+        return Stop::limit(Outcome::MessageLimit, message, help).into();
+    }
+    invalid_call(cause).into()
 }
 
 fn invalid_call(cause: impl ToString) -> Stop {

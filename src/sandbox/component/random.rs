@@ -7,7 +7,10 @@ use wasmtime::Result;
 use wasmtime::component::Linker;
 
 use super::call::{ComponentState, link_functions};
+use crate::Outcome;
 use crate::base::outcome::Stop;
+use crate::base::remedy::Remedy;
+use crate::base::units::show_size;
 use crate::host::Host;
 use crate::sandbox::Guest;
 
@@ -31,6 +34,13 @@ async fn bytes(host: &mut Host, _: &mut ComponentState, length: u64) -> Result<(
     if length > MAX_BYTES {
         let message = format!("the strategy asked for {length} random bytes; 64 MiB is the most");
         return Err(Stop::failed(message).into());
+    }
+    // They are made in the host's memory, before the guest is asked to find room for them.
+    if let Some(ceiling) = host.limits().memory.exceeded_by(length) {
+        let limit = show_size(ceiling);
+        let message = format!("the strategy asked for {length} random bytes; the limit is {limit}");
+        let help = format!("ask for fewer at once, or {}", Remedy::Raise("memory"));
+        return Err(Stop::limit(Outcome::MemoryLimit, message, help).into());
     }
     let mut bytes = vec![0; length as usize];
     host.fill_random_in_turns(&mut bytes).await?;

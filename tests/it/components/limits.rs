@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use strategy_runtime::{Outcome, Policy, Strategy};
 
-use super::{component, dispatching, ended_as, wat};
-use crate::support::{builder, limited, runtime};
+use super::probe::PROBE;
+use super::{assert_replays, component, dispatching, ended_as, wat};
+use crate::support::{Home, builder, limited, runtime};
 
 /// A component that also makes `count` instances, each with a memory of 1 MiB.
 fn with_memories(count: usize) -> Strategy {
@@ -41,6 +42,11 @@ async fn each_limit_stops_a_component() {
         (("fuel", "10k"), "(loop (br 0))", Outcome::OutOfFuel),
         (("memory", "1MiB"), "(drop (memory.grow (i32.const 16)))", Outcome::MemoryLimit),
         (("memory", "1KiB"), "", Outcome::MemoryLimit),
+        (
+            ("memory", "1MiB"),
+            "(call $random (i64.const 2000000) (i32.const 0))",
+            Outcome::MemoryLimit,
+        ),
         (("fuel", "none"), "(call $recurse)", Outcome::StackOverflow),
         (("max_calls", "5"), flood, Outcome::CallLimit),
         (("max_message", "10"), flood, Outcome::MessageLimit),
@@ -62,6 +68,40 @@ async fn handles_that_are_never_dropped_are_bounded() {
     let tidy = "(loop (call $drop_pollable (call $timer (i64.const 0)))
         (br_if 0 (i32.lt_u (local.tee $n (i32.add (local.get $n) (i32.const 1))) (i32.const 20000))))";
     ended_as(Outcome::Ok, &run(tidy).await);
+}
+
+#[tokio::test]
+async fn the_host_copies_no_more_for_one_call_than_a_message_and_a_write() {
+    let run = async |length: u32| {
+        let body = format!(
+            "(drop (memory.grow (i32.const 64)))
+             (call $write (call $stdout) (i32.const 0) (i32.const {length}) (i32.const 0))"
+        );
+        let policy = limited(&[("max_message", "1KiB"), ("max_log", "10")]);
+        runtime().run(&component("", &body)).policy(policy).await.unwrap()
+    };
+    ended_as(Outcome::Ok, &run(1 << 20).await);
+    let stopped = run(2 << 20).await;
+    let message = ended_as(Outcome::MessageLimit, &stopped);
+    assert_eq!(message, "the arguments of one call are over the limit of 1 KiB");
+    assert_replays(&stopped).await;
+    let resume = runtime().resume(stopped.record()).policy(limited(&[("max_log", "10")]));
+    ended_as(Outcome::Ok, &resume.await.unwrap());
+}
+
+#[tokio::test]
+async fn listings_that_are_neither_finished_nor_dropped_are_bounded() {
+    let home = Home::new();
+    home.write("in/note", "");
+    let run = async |call: &str| {
+        let policy = Policy::new().dir(home.path("in"), "/in");
+        runtime().run(&PROBE).args([call]).policy(policy).await.unwrap()
+    };
+    assert_eq!(run("hoard 0 256 1").await.output, "hoard 0 256 1: Ok(())\n");
+    assert_eq!(run("hoard 0 300 2").await.output, "hoard 0 300 2: Ok(())\n");
+    let stopped = run("hoard 0 257 1").await;
+    assert!(ended_as(Outcome::DiskLimit, &stopped).contains("256 listings"));
+    assert_replays(&stopped).await;
 }
 
 #[tokio::test]

@@ -44,6 +44,9 @@ async fn an_import_that_is_not_there_is_named() {
     ] {
         assert_refused(importing(name, "f"), &format!("imports `{name}`"), "only WASI 0.2").await;
     }
+    for name in ["wasi:clocks/timezone@0.2.3", "strategy:host/tools@1.1.0"] {
+        assert_refused(importing(name, "f"), &format!("imports `{name}#f`"), "stable").await;
+    }
     let wrong_type = importing("wasi:clocks/wall-clock@0.2.0", "now");
     assert_refused(wrong_type, "`now` has the wrong type", "declare the import").await;
 }
@@ -76,4 +79,16 @@ async fn instances_and_nesting_are_bounded_before_anything_is_compiled() {
     assert_refused(deep, "over 32 deep", BUILD).await;
     let handed = r#"(component (import "m" (core module $m)) (core instance (instantiate $m)))"#;
     assert_refused(handed, "a module that it does not itself define", BUILD).await;
+}
+
+#[tokio::test]
+async fn memories_and_tables_are_bounded_though_they_are_empty() {
+    for (item, instances, what) in [
+        ("(memory 0)", 10, "101 memories; 100 is the most"),
+        ("(table 0 funcref)", 101, "1010 tables; 1000 is the most"),
+    ] {
+        let instances = "(core instance (instantiate $m))".repeat(instances);
+        let items = format!("(core module $m {}) {instances}", item.repeat(10));
+        assert_refused(wat("", &items, ""), what, "fewer instances").await;
+    }
 }

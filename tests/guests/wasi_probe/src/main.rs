@@ -77,6 +77,11 @@ fn main() {
                 }))
             }
             "list" => show(file.read_directory().and_then(list)),
+            // Opens so many listings, reads so many entries of each, and drops none.
+            "hoard" => show((0..number(2)).try_for_each(|_| {
+                let listing = std::mem::ManuallyDrop::new(file.read_directory()?);
+                (0..number(3)).try_for_each(|_| listing.read_directory_entry().map(drop))
+            })),
             "mkdir" => show(file.create_directory_at(words[2])),
             "rmdir" => show(file.remove_directory_at(words[2])),
             "unlink" => show(file.unlink_file_at(words[2])),
