@@ -99,6 +99,27 @@ async fn parameters_are_written_in_their_styles() {
 }
 
 #[tokio::test]
+async fn no_argument_spells_the_path_of_another_operation() {
+    let id = json!([{ "name": "id", "in": "path" }]);
+    let paths = json!({
+        "/jobs/{id}": { "parameters": id, "post": { "operationId": "touch" } },
+        "/jobs/{id}:cancel": { "parameters": id, "post": { "operationId": "cancel" } },
+        "/jobs/purge/": { "post": {} },
+        "/jobs/latest": { "get": {} },
+    });
+    let file = json!({ "openapi": "3.1.0", "paths": paths }).to_string();
+    let (tools, server, _home) = serving(file, json!({}));
+    for id in ["purge", "PURGE", "7:cancel"] {
+        assert_refused(&call(&tools, "touch", json!({ "id": id })).await, "another operation");
+    }
+    for (tool, id) in [("touch", "purged"), ("touch", "latest"), ("cancel", "purge")] {
+        body(&tools, tool, json!({ "id": id })).await;
+    }
+    let sent: Vec<_> = server.requests().iter().map(|it| it.path.clone()).collect();
+    assert_eq!(sent, ["/v1/jobs/purged", "/v1/jobs/latest", "/v1/jobs/purge:cancel"]);
+}
+
+#[tokio::test]
 async fn a_schema_of_version_3_0_takes_what_its_server_would() {
     let (tools, server, _home) = serving(PETS, json!({ "idempotencyKey": "X-Once" }));
     let pet =

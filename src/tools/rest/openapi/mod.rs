@@ -3,6 +3,7 @@
 mod document;
 mod encode;
 mod operation;
+mod route;
 mod schemas;
 
 use std::collections::HashMap;
@@ -14,6 +15,7 @@ use serde_json::Value;
 
 use self::document::Document;
 use self::operation::Operation;
+use self::route::Routes;
 use super::client::Client;
 use super::methods::METHODS;
 use crate::tools::{Tool, ToolErrorKind, ToolMap};
@@ -43,6 +45,7 @@ pub(super) fn tools(file: &Path, client: &Arc<Client>) -> Result<ToolMap> {
         *uses.entry(operation.name()).or_default() += 1;
     }
     let allowance = MAX_SCHEMA_BYTES.min(MAX_TOTAL_BYTES / 2 / listed.len());
+    let routes: Routes = listed.iter().map(|it| (it.method.clone(), it.path.to_owned())).collect();
     let mut tools = ToolMap::new();
     for operation in &listed {
         let mut name = operation.name();
@@ -50,7 +53,7 @@ pub(super) fn tools(file: &Path, client: &Arc<Client>) -> Result<ToolMap> {
         if uses[&name] > 1 {
             name = to_name(&format!("{name} {}", operation.route_name()));
         }
-        let mut tool = Operation::tool(&document, operation, &name, client, allowance)
+        let mut tool = Operation::tool(&document, operation, &routes, &name, client, allowance)
             .unwrap_or_else(|fault| unusable(client, &name, operation, &fault));
         if tools.contains_key(&tool.name) {
             tool = unusable(client, &name, operation, "another has the same name");

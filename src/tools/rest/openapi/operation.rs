@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use super::Listed;
 use super::document::Document;
 use super::encode::{BodyFormat, Parameter, Place};
+use super::route::{Route, Routes};
 use super::schemas::{Direction, SchemaBuilder};
 use crate::base::text::clip;
 use crate::schema::Schema;
@@ -21,8 +22,7 @@ const BODY: &str = "body";
 const MAX_DESCRIPTION: usize = 2000;
 
 pub(super) struct Operation {
-    /// With `{name}` for each of its parameters.
-    path: String,
+    route: Route,
     /// By the names of their arguments.
     parameters: Vec<(String, Parameter)>,
     body: Option<BodyFormat>,
@@ -42,6 +42,7 @@ impl Operation {
     pub fn tool(
         document: &Document,
         listed: &Listed<'_>,
+        routes: &Routes,
         name: &str,
         client: &Arc<Client>,
         allowance: usize,
@@ -95,8 +96,7 @@ impl Operation {
         }
 
         let operation = Self {
-            // Some files tell operations on one path apart by a fragment.
-            path: listed.path.split('#').next().unwrap_or_default().into(),
+            route: Route::new(&listed.method, listed.path, routes),
             parameters,
             body: content.map(|(format, _)| format),
             takes_key: key_header.is_some(),
@@ -118,6 +118,7 @@ impl Operation {
             let segment = parameter.segment(&args[argument], self.allow_slashes);
             segment.map_err(|fault| format!("`{argument}` {fault}"))
         })?;
+        self.route.check(&path)?;
         let mut request = Request { path, ..Request::default() };
         for (argument, parameter) in &self.parameters {
             if let Some(value) = args.get(argument).filter(|value| !value.is_null()) {
@@ -136,7 +137,7 @@ impl Operation {
         &self,
         fill: impl Fn(&str, &Parameter) -> Result<String, String>,
     ) -> Result<String, String> {
-        let (mut path, mut rest) = (String::new(), &*self.path);
+        let (mut path, mut rest) = (String::new(), &*self.route.template);
         while let Some((before, after)) = rest.split_once('{') {
             let (name, after) = after.split_once('}').ok_or("a `{` in its path is not closed")?;
             let mut parameters = self.parameters.iter();
