@@ -7,12 +7,18 @@ use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
 
+/// The folder for OAuth's tokens, within that for runs.
+pub(crate) const LOGINS: &str = "logins";
+
 /// The folder for runs.
 pub(crate) fn home() -> Option<PathBuf> {
-    from_env("STRATEGY_HOME").or_else(|| {
-        let base = etcetera::base_strategy::choose_native_strategy().ok()?;
-        Some(base.state_dir().unwrap_or_else(|| base.data_dir()).join("strategy"))
-    })
+    from_env("STRATEGY_HOME").or_else(default_home)
+}
+
+/// The folder for runs while no variable names another.
+pub(crate) fn default_home() -> Option<PathBuf> {
+    let base = etcetera::base_strategy::choose_native_strategy().ok()?;
+    Some(base.state_dir().unwrap_or_else(|| base.data_dir()).join("strategy"))
 }
 
 /// The folder for compiled code.

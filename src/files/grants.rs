@@ -22,8 +22,8 @@ pub(crate) enum Protected {
     Settings(PathBuf),
     /// A program that the host runs. It may be read.
     Program(PathBuf),
-    /// A directory, what it is, and the variable that moves it.
-    Dir { path: PathBuf, what: &'static str, variable: &'static str },
+    /// A directory, what it is, and the variable that moves it, if one does.
+    Dir { path: PathBuf, what: &'static str, variable: Option<&'static str> },
 }
 
 /// Open directories, each with its guest path.
@@ -166,7 +166,8 @@ impl<'a> Opened<'a> {
                 });
                 if can_replace || inside.is_some() || is_within {
                     let why = format!("the guest could reach {what}, {given:?}");
-                    let help = format!("grant a narrower directory, or set {variable} elsewhere");
+                    let or_move = variable.map(|name| format!(", or set {name} elsewhere"));
+                    let help = format!("grant a narrower directory{}", or_move.unwrap_or_default());
                     return Err(refusal(self.grant, why, help));
                 }
             }

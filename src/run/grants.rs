@@ -58,12 +58,16 @@ impl Setup {
             sandbox.cache.iter().map(|cache| cache.folder().into()).chain(folders::cache());
         let stores =
             runtime.store().map(|store| store.path().into()).into_iter().chain(folders::home());
+        // Setting STRATEGY_HOME leaves the tokens of earlier logins where they are.
+        let logins = folders::default_home().map(|home| home.join(folders::LOGINS));
+        let logins = logins.filter(|folder| folder.exists());
         let servers = self.tools.sources().flat_map(|(_, server)| server.programs());
         let settings = self.policy.sources().iter().chain(self.tools.files());
         (settings.cloned().map(Protected::Settings))
             .chain(servers.chain(sandbox.helper.clone()).map(Protected::Program))
-            .chain(caches.map(dir("the code cache", "STRATEGY_CACHE")))
-            .chain(stores.map(dir("the run store", "STRATEGY_HOME")))
+            .chain(logins.map(dir("the logins to remote servers", None)))
+            .chain(caches.map(dir("the code cache", Some("STRATEGY_CACHE"))))
+            .chain(stores.map(dir("the run store", Some("STRATEGY_HOME"))))
             .collect()
     }
 }

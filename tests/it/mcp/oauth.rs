@@ -122,6 +122,20 @@ async fn a_login_over_https_is_private_out_of_reach_and_never_recorded() {
 }
 
 #[tokio::test]
+async fn a_login_in_the_default_folder_stays_out_of_reach_when_runs_are_kept_elsewhere() {
+    let server = Guarded::start(&[]).await;
+    let as_user = |line: &str| {
+        let mut command = server.command(line);
+        command.env("HOME", server.home.path("user")).env_remove("XDG_STATE_HOME");
+        command
+    };
+    let login = Ran::from(as_user(LOGIN).env_remove("STRATEGY_HOME").output().unwrap());
+    assert_eq!(login.code, Some(0), "{login:?}");
+    let ran = Ran::from(as_user("run a.rhai --dir user::/d").output().unwrap());
+    assert!(ran.code == Some(2) && ran.stderr.contains("could reach the logins"), "{ran:?}");
+}
+
+#[tokio::test]
 async fn a_token_goes_only_to_the_address_that_it_was_given_for() {
     let server = Guarded::start(&[]).await;
     server.exits(0, LOGIN);

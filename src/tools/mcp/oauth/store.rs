@@ -35,7 +35,7 @@ impl LoginFile {
         let home =
             folders::home().ok_or("there is no home folder for logins; set STRATEGY_HOME")?;
         let key = Sha256::digest(format!("{}\n{}", account.server, account.url));
-        Ok(Self(home.join("logins").join(hex::encode(&key[..16])).with_extension("json")))
+        Ok(Self(home.join(folders::LOGINS).join(hex::encode(&key[..16])).with_extension("json")))
     }
 
     pub(super) fn read(&self) -> Result<Option<StoredLogin>, String> {
