@@ -9,6 +9,8 @@ use crate::host::LiteralCall;
 
 /// How many tokens ahead are searched, so that a long script of many calls takes linear time.
 const MAX_REACH: usize = 4000;
+/// How much of a script is read. Its tokens can take 24 times that, outside the sandbox.
+const MAX_BYTES: usize = 256 << 10;
 
 /// A chain of fields and indices that is read from a reply.
 pub(super) struct FieldRead {
@@ -32,7 +34,12 @@ type Step<'a> = Option<&'a str>;
 pub(super) struct Tokens<'a>(Vec<Token<'a>>);
 
 impl<'a> Tokens<'a> {
-    pub fn of(mut script: &'a str, has_hash_comments: bool) -> Self {
+    pub fn of(script: &'a str, has_hash_comments: bool) -> Self {
+        // Whole lines, since half a name would be a field that no schema has.
+        let mut script = match &script[..script.floor_char_boundary(MAX_BYTES)] {
+            start if start.len() < script.len() => start.rsplit_once('\n').map_or("", |it| it.0),
+            whole => whole,
+        };
         let (mut tokens, mut line, mut column) = (Vec::new(), 1, 1);
         while let Some(first) = script.chars().next() {
             let until = |end: &str| script.find(end).map_or(script.len(), |at| at + end.len());
