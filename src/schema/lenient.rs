@@ -133,7 +133,17 @@ impl<'a> Reader<'a> {
                 (keyword, value.as_array().filter(|it| !it.is_empty()).map(|_| self.copy(value))?)
             }
             "required" => (keyword, self.names(value)?),
-            "pattern" => (keyword, value.as_str().filter(|it| self.compiles(it))?.into()),
+            "pattern" => {
+                let pattern = value.as_str().filter(|it| self.compiles(it))?;
+                // To Python and Rust `ë` is a letter, and to JavaScript and Go it is not.
+                if pattern.contains(r"\w") || pattern.contains(r"\b") {
+                    self.loosened += 1;
+                    let ascii = json!({ "pattern": r"^[\x00-\x7F]*$" });
+                    require_also(read, json!({ "if": ascii, "then": { "pattern": pattern } }));
+                    return Some(());
+                }
+                (keyword, pattern.into())
+            }
             "uniqueItems" => (keyword, value.as_bool()?.into()),
             "multipleOf" => {
                 (keyword, value.as_f64().filter(|&it| it > 0.0).map(|_| value.clone())?)

@@ -173,8 +173,17 @@ impl Secrets {
 
     /// A server that is sent `Bearer X` is likely to repeat `X` alone.
     fn add_credentials_of_scheme(&mut self, name: &str, value: &str, min_length: usize) {
+        let header = name.to_ascii_lowercase();
+        let is_authorization = header.ends_with("authorization");
+        // The same goes for one of several cookies, and for the `X` of `Token token="X"`.
+        if is_authorization || header.ends_with("cookie") {
+            for (_, part) in value.split([';', ',']).filter_map(|pair| pair.split_once('=')) {
+                self.add(name, part.trim_matches([' ', '"']), MIN_DISTINCTIVE);
+            }
+        }
         let Some((scheme, credentials)) = value.split_once(' ') else { return };
-        if !["bearer", "basic", "token"].contains(&scheme.to_ascii_lowercase().as_str()) {
+        let is_usual = ["bearer", "basic", "token"].contains(&scheme.to_ascii_lowercase().as_str());
+        if !is_usual && !is_authorization {
             return;
         }
         self.add(name, credentials.trim(), min_length);

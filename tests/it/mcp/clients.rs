@@ -152,7 +152,9 @@ async fn a_key_about_authentication_that_is_not_read_gets_a_warning() {
     let tools = load(
         r#"{"s": {MOCK, "headers": {"K": "hunter2"}, "author": "me"},
             "r": {"url": "http://127.0.0.1:1", "authProviderType": "google_credentials",
-                  "oauth": {"CLIENT_ID": "a", "audiences": ["hunter2"]}, "env": {}}}"#,
+                  "oauth": {"CLIENT_ID": "a", "audiences": ["hunter2"]}, "env": {},
+                  "client_id": "a", "requestOptions": {"timeout": 5, "headers": {"K": "hunter2"}},
+                  "tools": {"get_key": {"enabled": true}}}}"#,
     );
     let warnings = async |policy| {
         let report = support::rhai("1").tools(tools.clone()).policy(policy).await.unwrap();
@@ -162,7 +164,9 @@ async fn a_key_about_authentication_that_is_not_read_gets_a_warning() {
         warnings(Policy::new().allow("r.*")).await,
         [
             "in the entry of `r`, `oauth.audiences` is ignored",
-            "in the entry of `r`, `authProviderType` is ignored"
+            "in the entry of `r`, `authProviderType` is ignored",
+            "in the entry of `r`, `client_id` is ignored",
+            "in the entry of `r`, `requestOptions.headers` is ignored"
         ]
     );
     assert_eq!(
@@ -216,8 +220,20 @@ fn a_script_among_the_arguments_keeps_its_own_variables() {
     let config = r#"{"s": {"command": "sh", "env": {"OWN": "own"},
         "args": ["-c", "V=in; A=$V B=${OWN} C=$1 exec python3 \"$0\"", SCRIPT, "$V"]}}"#;
     let script = r#"let e = tool("s.inspect").env; [e.A, e.B, e.C]"#;
-    let report = run(&Home::new(), ("mcp.json", config), script, &[("V", "out")]);
+    let report = run(&Home::new(), (".gemini/settings.json", config), script, &[("V", "out")]);
     assert_eq!(report["output"], json!(["in", "own", "out"]), "{report}");
+}
+
+#[test]
+fn an_argument_that_is_meant_for_another_program_reaches_it_as_written() {
+    let config = r#"{"s": {"command": "sh", "args": ["-c", "A=$1 B=$2 exec python3 \"$0\"", SCRIPT,
+        "$FAR_DIR/bin", "f({env:process.env},{file:'a'})"]}}"#;
+    let script = r#"let e = tool("s.inspect").env; [e.A, e.B]"#;
+    let report = run(&Home::new(), ("mcp.json", config), script, &[("FAR_DIR", "/near")]);
+    let expected = json!(["$FAR_DIR/bin", "f({env:process.env},{file:'a'})"]);
+    assert_eq!(report["output"], expected, "{report}");
+    let warning = report["warnings"][0]["message"].as_str().unwrap();
+    assert!(warning.contains("`$FAR_DIR` is sent as it is written"), "{report}");
 }
 
 #[test]

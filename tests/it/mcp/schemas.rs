@@ -56,6 +56,7 @@ async fn each_dialect_is_read_as_its_servers_read_it() {
     let cases = [
         (json!({"type": "string", "nullable": true}), json!(null), json!(1)),
         (json!({"enum": ["a"], "nullable": true}), json!(null), json!("b")),
+        (json!({"type": "string", "pattern": "^\\w+$"}), json!("Zoë"), json!("a b")),
         (json!({"$ref": "#/components/a%20b", "nullable": true}), json!(null), json!("b")),
         (json!({"$ref": "#/components/a%20b", "maximum": 1}), json!(2), json!("b")),
         (json!({"$ref": "Named"}), json!(2), json!("b")),

@@ -10,6 +10,7 @@ use strategy_runtime::Tools;
 
 use super::{TOKEN, assert_refused, body, call, config, entry, tools_of};
 use crate::mcp::assert_error;
+use crate::support::Home;
 use crate::support::model::{ModelServer, Reply};
 
 async fn reply_to(method: &str, reply: Reply) -> Value {
@@ -149,10 +150,29 @@ async fn the_credentials_in_a_url_go_with_each_request() {
     assert_refused(&call(&tools, "post", long).await, "cannot be sent");
 }
 
+#[tokio::test]
+async fn the_part_of_a_header_that_is_the_credential_is_redacted_by_itself() {
+    let (home, secret) = (Home::new(), "0123456789abcdefgh");
+    let file = home.write("shop.txt", secret);
+    for (name, value, marker) in [
+        ("Authorization", format!("ApiKey {secret}"), "Authorization"),
+        ("Authorization", format!("Token token=\"{secret}\", v=2"), "Authorization"),
+        ("Cookie", format!("theme=dark; sid={secret}"), "Cookie"),
+        ("X-Proof", format!("v1 ${{file:{}}}", file.display()), "shop.txt"),
+    ] {
+        let server = ModelServer::scripted([Reply::http(200, format!("dark {secret}"))]);
+        let headers = json!({ name: value });
+        let tools = tools_of(json!({ "type": "rest", "url": server.url, "headers": headers }));
+        let said = body(&tools, "get", json!({ "path": "" })).await;
+        assert_eq!(said, format!("dark [redacted:{marker}]"));
+    }
+}
+
 #[test]
 fn a_mistake_in_an_entry_is_named() {
     for (more, words) in [
         (json!({ "openApi": "a.json" }), "did you mean `openapi`?"),
+        (json!({ "envFile": ".env" }), "no such key"),
         (json!({ "oauth": { "clientId": "me" } }), "no such key"),
         (json!({ "openapi": "https://shop.test/openapi.json" }), "download it"),
         (json!({ "idempotencyKey": "a b" }), "a header's name"),

@@ -22,24 +22,29 @@ const COMMON: [&str; 11] = [
     "type",
 ];
 /// A key that holds one of these bears on how a server knows its client, or the other way round.
-const AUTHENTICATION_WORDS: [&str; 17] = [
+const AUTHENTICATION_WORDS: [&str; 22] = [
     "account",
     "audience",
     "auth",
     "bearer",
+    "cabundle",
     "cert",
+    "clientid",
     "cookie",
     "credential",
     "env",
     "header",
+    "jwt",
     "key",
-    "password",
+    "login",
+    "pass",
     "proxy",
     "scope",
     "secret",
     "ssl",
     "tls",
     "token",
+    "username",
 ];
 
 /// Other clients' keys are left alone, but not a slip in one that is read here.
@@ -71,12 +76,24 @@ pub(super) fn check_spelling(entry: &Entry<'_>) -> Result<(), SettingError> {
 /// Warns of each key that was not read and bears on authentication.
 pub(super) fn warn_of_unread(entry: &mut Entry<'_>) -> Result<(), SettingError> {
     for (key, node) in entry.node.entries()? {
-        let words = key.to_lowercase().replace("authoriz", "auth").replace("author", "");
-        if !entry.was_read(key) && AUTHENTICATION_WORDS.iter().any(|word| words.contains(word)) {
-            warn_ignored(entry, key, &node);
+        // The keys under `tools` are the names of tools.
+        if !entry.was_read(key) && key != "tools" {
+            warn_within(entry, key, &node);
         }
     }
     Ok(())
+}
+
+/// Some clients keep such keys further down, as in `requestOptions.headers`.
+fn warn_within(entry: &mut Entry<'_>, path: &str, node: &Node<'_>) {
+    let words = path.to_lowercase().replace(['_', '-'], "");
+    let words = words.replace("authoriz", "auth").replace("author", "");
+    if AUTHENTICATION_WORDS.iter().any(|word| words.contains(word)) {
+        return warn_ignored(entry, path, node);
+    }
+    for (key, below) in node.entries().unwrap_or_default() {
+        warn_within(entry, &format!("{path}.{key}"), &below);
+    }
 }
 
 pub(super) fn warn_ignored(entry: &mut Entry<'_>, key: &str, node: &Node<'_>) {

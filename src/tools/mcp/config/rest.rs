@@ -11,16 +11,8 @@ use crate::base::document::{Node, SettingError};
 use crate::tools::rest::RestEndpoint;
 use crate::tools::secrets::Secrets;
 
-const KEYS: [&str; 8] = [
-    "allowSlashes",
-    "description",
-    "disabled",
-    "enabled",
-    "envFile",
-    "idempotencyKey",
-    "openapi",
-    "public",
-];
+const KEYS: [&str; 7] =
+    ["allowSlashes", "description", "disabled", "enabled", "idempotencyKey", "openapi", "public"];
 
 /// An entry of `"type": "rest"`, with its variables filled in.
 pub(in crate::tools::mcp) struct RestEntry {

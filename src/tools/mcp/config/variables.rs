@@ -59,9 +59,7 @@ impl<'a> Variables<'a> {
             // `$${` stands for a literal `${`, as a shell script among the arguments may need.
             let (value, length) = if rest.starts_with("$${") {
                 ("${".into(), 3)
-            } else if ["${", "{env:", "{file:"].iter().any(|opening| rest.starts_with(opening))
-                && (rest.starts_with('$') || rest.contains('}'))
-            {
+            } else if rest.starts_with("${") || starts_with_braced(rest) {
                 let end =
                     rest.find('}').ok_or("`${` is not closed; write `$${` to mean it literally")?;
                 (self.resolve(rest[..end].trim_start_matches('$').split_at(1).1, place)?, end + 1)
@@ -109,9 +107,10 @@ impl<'a> Variables<'a> {
             return Ok(self.input(id));
         }
         if let Some(path) = reference.strip_prefix("file:") {
-            let text = self.read_file(self.folder.join(from_home(path)), "a file");
-            let value = text.unwrap_or_default().trim().to_owned();
-            self.secrets.add_setting("file", &value);
+            let file = self.folder.join(from_home(path));
+            let name = shown(file.file_name().unwrap_or_default().as_ref());
+            let value = self.read_file(file, "a file").unwrap_or_default().trim().to_owned();
+            self.secrets.add_setting(&name, &value);
             return Ok(value);
         }
         let (name, default) = match reference.split_once(":-") {
@@ -129,8 +128,7 @@ impl<'a> Variables<'a> {
             }
             name => name,
         };
-        let is_name = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
-        if !is_name || default.is_some_and(|default| default.contains("${")) {
+        if !is_name(name) || default.is_some_and(|default| default.contains("${")) {
             return Err("a variable is written `${NAME}` or `${NAME:-default}`; write `$${` to \
                         mean `${` literally"
                 .into());
@@ -189,16 +187,33 @@ impl<'a> Variables<'a> {
         if place == Place::Argument && (is_script || self.own_env.get(name).is_some()) {
             return format!("${name}");
         }
-        self.get(name).unwrap_or_else(|| {
-            // A password may start with `$`, and must not be repeated.
-            let is_usual = ["_", "TOKEN", "KEY"].iter().any(|part| name.contains(part));
-            let shown = if is_usual { clip(name, 80) } else { "…".into() };
-            let message =
-                format!("`${shown}` is sent as it is written, since no such variable is set");
-            warnings.push(Diagnostic::new(message).with_help("set it, if it is meant as one"));
-            format!("${name}")
-        })
+        // Only Gemini fills in arguments. Under other clients `ssh host $HOME/server` means that host's.
+        let is_geminis = self.folder.iter().any(|part| part == ".gemini");
+        let (cause, help) = if place == Place::Argument && !is_header && !is_geminis {
+            ("it is an argument", "write `${NAME}`, if a variable of this machine is meant")
+        } else if let Some(value) = self.get(name) {
+            return value;
+        } else {
+            ("no such variable is set", "set it, if it is meant as one")
+        };
+        // A password may start with `$`, and must not be repeated.
+        let is_usual = ["_", "TOKEN", "KEY", "HOME"].iter().any(|part| name.contains(part));
+        let shown = if is_usual { clip(name, 80) } else { "…".into() };
+        let message = format!("`${shown}` is sent as it is written, since {cause}");
+        warnings.push(Diagnostic::new(message).with_help(help));
+        format!("${name}")
     }
+}
+
+fn is_name(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || c == '_')
+}
+
+/// Whether `text` starts with `{env:NAME}` or `{file:PATH}`, and not with a script's own object.
+fn starts_with_braced(text: &str) -> bool {
+    let inside = |opening: &str| Some(text.strip_prefix(opening)?.split_once('}')?.0);
+    let is_path = |path: &str| !path.starts_with(' ') && !path.contains(['"', '\'', '`', ',']);
+    inside("{env:").is_some_and(is_name) || inside("{file:").is_some_and(is_path)
 }
 
 /// The name in a `$NAME` at the start of `rest`, if that is a word of its own and in capitals.
