@@ -1,5 +1,6 @@
 /* `Array.prototype.sort`. Nearly all of its time goes to the script's comparisons, and merging needs
- * fewer of them than QuickJS's quicksort. */
+ * fewer of them than QuickJS's quicksort. A comparison gets the later element first, as in V8, so that
+ * one that never returns 0, such as `a < b ? -1 : 1`, orders ties as it does in Node. */
 
 /* `spare` has room for half of the slots. */
 static void merge_halves(ValueSlot *slots, size_t count, ValueSlot *spare, void *order) {
@@ -10,11 +11,11 @@ static void merge_halves(ValueSlot *slots, size_t count, ValueSlot *spare, void 
     merge_halves(slots, half, spare, order);
     merge_halves(right, count - half, spare, order);
     /* This makes sorted input cheap. */
-    if (count >= 16 && js_array_cmp_generic(right - 1, right, order) <= 0)
+    if (count >= 16 && js_array_cmp_generic(right, right - 1, order) >= 0)
         return;
     memcpy(spare, slots, half * sizeof *slots);
     for (ValueSlot *left = spare; left < spare + half;) {
-        bool takes_right = right < end && js_array_cmp_generic(left, right, order) > 0;
+        bool takes_right = right < end && js_array_cmp_generic(right, left, order) < 0;
         *slots++ = takes_right ? *right++ : *left++;
     }
 }

@@ -39,6 +39,11 @@ for (let round = 0; round < 300; round++) {
   record(number, () => [`${JSON.parse(number)}`, Object.is(JSON.parse(number), -0)]);
 
   const rows = several(60, (_, index) => [Math.floor(random() * 8), index]);
+  record(`sort with no ties ${round}`, () => [
+    rows.toSorted(([a], [b]) => (a < b ? -1 : 1)),
+    rows.toSorted(([a], [b]) => (a > b ? 1 : -1)),
+    rows.toSorted(() => -1),
+  ]);
   record(`sort ${round}`, () => [rows.toSorted(([a], [b]) => a - b), rows.toSorted(), rows.toSorted(() => 0)]);
 
   const [whole, part, count] = [text(), pick(PIECES), pick([0, -(2 ** 31), 42])];
