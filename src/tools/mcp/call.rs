@@ -210,6 +210,7 @@ impl<'a> Exchange<'a> {
         Ok(request)
     }
 
+    #[expect(clippy::result_large_err, reason = "it is what the call goes on to return")]
     fn settle(
         &mut self,
         connection: &Connection,

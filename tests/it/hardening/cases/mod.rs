@@ -8,7 +8,7 @@ pub mod abi_calls;
 pub mod abi_requests;
 mod dice;
 pub mod faults;
-pub mod imports;
+pub(crate) mod imports;
 pub mod journals;
 pub mod modules;
 pub mod patterns;
@@ -17,7 +17,7 @@ mod relay;
 pub mod scripts;
 pub mod tasks;
 pub mod units;
-pub mod world;
+pub(crate) mod world;
 
 pub use dice::Dice;
 pub use world::wait;
