@@ -99,8 +99,8 @@ fn the_readmes_tour_runs_as_written() {
 #[test]
 fn every_guide_runs_as_written() {
     for page in files(&root().join("docs/guides"), "md") {
-        // It has no commands. Its Python is run by the package's tests, and its Rust is checked below.
-        if !page.ends_with("embedding.md") {
+        // These have no commands. The package's tests run their Python, and the Rust is checked below.
+        if !page.ends_with("embedding.md") && !page.ends_with("python-agents.md") {
             follow(page.strip_prefix(root()).unwrap().to_str().unwrap());
         }
     }
