@@ -34,10 +34,10 @@ fn schema(takes_key: bool) -> Value {
         "type": "object",
         "properties": {
             "path": { "type": "string", "description": "Below the API's URL, as in /orders/7" },
-            "query": { "type": "object", "additionalProperties": scalars },
+            "query": { "type": ["object", "null"], "additionalProperties": scalars },
             "json": { "description": "A body to send as JSON" },
-            "body": { "type": "string", "description": "A body to send as it is" },
-            "headers": { "type": "object", "additionalProperties": scalar },
+            "body": { "type": ["string", "null"], "description": "A body to send as it is" },
+            "headers": { "type": ["object", "null"], "additionalProperties": scalar },
         },
         "required": ["path"],
         "additionalProperties": false,
@@ -50,7 +50,8 @@ fn schema(takes_key: bool) -> Value {
 
 fn request(args: &Value) -> Result<Request, String> {
     let body = |media_type: &str, text| Some(Body { media_type: media_type.into(), text });
-    let body = match (args.get("json"), args.get("body")) {
+    let given = |key: &str| args.get(key).filter(|value| !value.is_null());
+    let body = match (given("json"), given("body")) {
         (Some(_), Some(_)) => return Err("give `json` or `body`, not both".into()),
         (Some(json), None) => body(JSON, json.to_string()),
         (None, Some(text)) => body("text/plain; charset=utf-8", text_of(text)),

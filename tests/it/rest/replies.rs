@@ -182,3 +182,11 @@ fn a_mistake_in_an_entry_is_named() {
         assert!(error.to_string().contains(words), "{error}");
     }
 }
+
+#[tokio::test]
+async fn a_null_argument_counts_as_not_given() {
+    let server = ModelServer::scripted([Reply::http(200, "done")]);
+    let args = json!({ "path": "/a", "query": null, "headers": null, "body": null, "json": [7] });
+    body(&tools_of(entry(&server.url, json!({}))), "post", args).await;
+    assert_eq!(server.requests()[0].body, json!([7]));
+}
