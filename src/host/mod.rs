@@ -174,7 +174,8 @@ impl Host {
             Stop::EndOfRecord | Stop::Diverged(_) | Stop::Refused(_) => {}
         }
         self.add_output(&mut ending, exited);
-        ending.warnings = self.tape.tally.warnings.clone();
+        ending.warnings.extend(self.start.cell.as_ref().and_then(|cell| cell.warning.clone()));
+        ending.warnings.extend_from_slice(&self.tape.tally.warnings);
         ending.warnings.append(&mut self.notes.warnings);
         ending
     }

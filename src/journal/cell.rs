@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::base::text::clip;
-use crate::{Error, Result};
+use crate::{Diagnostic, Error, Result};
 
 pub(crate) const MAX_REPL_NAME_BYTES: usize = 64;
 
@@ -23,6 +23,9 @@ pub(crate) struct Cell {
     pub after: Option<CellLink>,
     /// The guest's monotonic clock as the cell starts.
     pub clock_us: u64,
+    /// What its report must say of the cell before it, also after a resume.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warning: Option<Diagnostic>,
 }
 
 /// A cell's journal, exactly as it stood.

@@ -132,7 +132,7 @@ impl Run {
 
         let host = execution.host();
         if let Some(turn) = &mut turn {
-            turn.begin(host)?;
+            turn.begin(&host.start)?;
         }
         if host.tape.clock.is_virtual() {
             host.tape.clock.restart(backstop, Duration::ZERO);

@@ -92,13 +92,11 @@ pub(super) struct CellTurn {
     runtime: Runtime,
     name: String,
     lock: ReplLock,
-    /// What the cell's report must say of the one before it.
-    warning: Option<Diagnostic>,
 }
 
 impl CellTurn {
     async fn wait(runtime: &Runtime, cells: &Cells, name: &str, setup: &Setup) -> Result<Self> {
-        let turn = |lock| Self { runtime: runtime.clone(), name: name.into(), lock, warning: None };
+        let turn = |lock| Self { runtime: runtime.clone(), name: name.into(), lock };
         if let Some(lock) = cells.try_lock(name)? {
             return Ok(turn(lock));
         }
@@ -131,10 +129,10 @@ impl CellTurn {
     }
 
     /// Makes a new run the next cell, and gives its script on the REPL's own interpreter.
-    pub fn place(&mut self, start: &mut Start, mut script: Strategy) -> Result<Strategy> {
+    pub fn place(&self, start: &mut Start, mut script: Strategy) -> Result<Strategy> {
         let language = language_of_cell(&script)?;
         let (repl, first) = (self.name.clone(), Arc::clone(&start.run_id));
-        let mut cell = Cell { repl, number: 1, first, after: None, clock_us: 0 };
+        let mut cell = Cell { repl, number: 1, first, after: None, clock_us: 0, warning: None };
         if let Some(latest) = self.lock.latest()? {
             let before = latest.start.cell.as_ref();
             let before = before.ok_or_else(|| changed_cell(latest.run_id()))?;
@@ -149,7 +147,7 @@ impl CellTurn {
                 script = self.on_interpreter_of(&latest, script, language)?;
             }
             if ending.is_none_or(|ending| ending.outcome == Outcome::Suspended) {
-                self.warning = Some(given_up(&latest, before.number)?);
+                cell.warning = Some(given_up(&latest, before.number)?);
             }
         }
         (start.program, start.cell) = (Arc::clone(&script.program), Some(cell));
@@ -177,9 +175,8 @@ impl CellTurn {
     }
 
     /// Makes the new run the latest cell, before its guest can have any effect.
-    pub fn begin(&mut self, host: &mut Host) -> Result<()> {
-        host.notes.warnings.extend(self.warning.take());
-        self.lock.begin(&host.start.run_id)
+    pub fn begin(&mut self, start: &Start) -> Result<()> {
+        self.lock.begin(&start.run_id)
     }
 
     /// Leaves the REPL ready for its next cell.

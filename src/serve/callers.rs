@@ -71,6 +71,9 @@ pub(super) struct Suspension {
     pub question: Option<String>,
     /// If the server paused it, how much of its timeout it had used.
     pub paused_after: Option<Duration>,
+    /// What the server said of its REPL. A client never sees the result of a run that goes on at once.
+    #[serde(skip)]
+    pub repl_warnings: Vec<crate::Diagnostic>,
 }
 
 impl Caller {

@@ -102,19 +102,22 @@ impl ServedRepl {
 
     /// Warns if a cell is a first one against its caller's likely belief. For any first cell, it
     /// gives the name that outlives this process.
-    pub fn note_cell(&self, request: &Request, report: &mut Report) -> Option<String> {
+    pub fn note_cell(
+        &self,
+        request: &Request,
+        report: &Report,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Option<String> {
         let has_had_cells = self.has_had_cells.swap(true, Ordering::Relaxed);
         if report.cell != Some(1) {
             return None;
         }
         if has_had_cells {
             let message = "the REPL is no longer kept, so this cell has started it afresh";
-            report.warnings.push(Diagnostic::new(message));
+            warnings.push(Diagnostic::new(message));
         } else if request.caller.session.is_some() && request.caller.history().is_empty() {
             let new = Diagnostic::new("this cell has started a new REPL");
-            report
-                .warnings
-                .push(new.with_help("pass this result's `session` with each later cell"));
+            warnings.push(new.with_help("pass this result's `session` with each later cell"));
         }
         self.lasting_name.clone()
     }

@@ -87,8 +87,12 @@ pub(super) async fn start(request: &Request, order: RunRequest) -> Result<Reply>
         let run = run.input(input).args(order.args).watch(watcher(&request));
         let (mut report, is_paused) = pauser.run(&request, run).await?;
         let mut kept = request.caller.entry(Kind::Run, report.run_id.clone(), order.name)?;
-        kept.repl = repl.and_then(|served| served.note_cell(&request, &mut report));
-        note(&mut kept, &report, order.narrowing.as_ref().map(Value::to_string), is_paused);
+        let mut so_far = Suspension {
+            narrowing: order.narrowing.as_ref().map(Value::to_string),
+            ..Suspension::default()
+        };
+        kept.repl = repl.and_then(|it| it.note_cell(&request, &report, &mut so_far.repl_warnings));
+        note(&mut kept, &mut report, so_far, is_paused);
         request.keep(kept.clone());
         Ok(stopped(&request, Arc::clone(&request.caller), kept, report))
     });
@@ -140,7 +144,7 @@ async fn resume_in_one_turn(request: &Request, run: &str, answers: Answers) -> R
             outcome => outcome == Outcome::Suspended,
         });
         let is_taken_over = before.is_none();
-        let (report, is_paused) = match before {
+        let (mut report, is_paused) = match before {
             // The operator has taken it further.
             None => (journal.report()?, false),
             Some(before) => {
@@ -164,7 +168,7 @@ async fn resume_in_one_turn(request: &Request, run: &str, answers: Answers) -> R
             ));
         }
         owner.repls.adopt(&request, &journal)?;
-        note(&mut kept, &report, suspension.narrowing.clone(), is_paused);
+        note(&mut kept, &mut report, (*suspension).clone(), is_paused);
         // The operator may yet take it on to another approval.
         if is_taken_over && report.outcome != Outcome::Ok {
             kept.suspension = Some(Box::new(Suspension { question: None, ..*suspension }));
@@ -198,11 +202,12 @@ fn watcher(request: &Request) -> impl Fn(Progress<'_>) + Send + Sync + 'static {
     }
 }
 
-fn note(kept: &mut Kept, report: &Report, narrowing: Option<String>, is_paused: bool) {
+fn note(kept: &mut Kept, report: &mut Report, so_far: Suspension, is_paused: bool) {
+    report.warnings.extend_from_slice(&so_far.repl_warnings);
     let paused_after = is_paused.then(|| Duration::from_secs_f64(report.usage.wall_ms / 1e3));
     kept.outcome = report.outcome.as_str();
     kept.suspension = (is_paused || report.outcome == Outcome::Suspended)
-        .then(|| Box::new(Suspension { narrowing, question: None, paused_after }));
+        .then(|| Box::new(Suspension { question: None, paused_after, ..so_far }));
 }
 
 fn is_paused(kept: &Kept) -> bool {

@@ -118,6 +118,17 @@ async fn a_suspended_cell_is_given_up_when_the_next_one_comes() {
 }
 
 #[tokio::test]
+async fn a_resumed_cell_still_says_that_it_gave_another_up() {
+    let work = Work::new(Strategy::python, true);
+    let asking = Policy::new().ask("shop.pay");
+    work.cell("tool('shop.pay', 1)").policy(asking.clone()).await.unwrap();
+    let second = work.cell("tool('shop.pay', 2)").policy(asking.clone()).await.unwrap();
+    let resume = work.runtime.resume(second.record()).tools(work.shop.tools()).policy(asking);
+    let resumed = ok(resume.approver(|_| async { Decision::Approve }).await.unwrap());
+    assert!(warnings(&resumed).starts_with("cell 1 was suspended, and is given up"));
+}
+
+#[tokio::test]
 async fn a_repl_in_memory_suspends_resumes_once_replays_and_resets() {
     languages();
     let (runtime, shop) = (builder().build().unwrap(), Shop::new());

@@ -81,6 +81,17 @@ fn the_next_process_finds_a_repl_by_its_lasting_name_or_by_its_suspended_cell() 
 }
 
 #[test]
+fn a_resumed_cell_still_says_that_its_repl_was_lost() {
+    languages();
+    let home = home_with_mock();
+    let mut client = Piped::start(&home, &FLAGS);
+    let waiting = cell(&mut client, "work@AAAAAAAAAAAAAAAAAAAAAA", "tool('m.write', n=2)");
+    assert_eq!(home.strategy(&["approve", "last"]).code, Some(0));
+    let resumed = parsed(&mut client, "run_script", json!({ "resume": waiting["handle"] }));
+    assert_says(&resumed["warnings"], "no longer kept");
+}
+
+#[test]
 fn a_repl_that_outgrows_the_store_is_ended_and_its_caller_is_told() {
     languages();
     let home = Home::new();
