@@ -104,7 +104,7 @@ async def context(binary: str, _scale: float) -> bool:
 
         json.dump({"mcpServers": {"crm": {"command": sys.executable, "args": [CRM]}}}, servers)
         servers.flush()
-        flags = ("--mcp", servers.name, "--allow", "crm.*", "--compile-timeout", "none")
+        flags = ("--mcp", servers.name, "--allow", "crm.*")
         for language, forms in [("python", PYTHON), ("typescript", TYPESCRIPT)]:
             async with Client(
                 stdio(env, binary, "serve", "--language", language, *flags)

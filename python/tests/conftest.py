@@ -4,8 +4,6 @@ import os
 
 import pytest
 
-import strategy_runtime
-from support import LANGUAGES
 
 # The agent frameworks must not report to anyone, or look for updates.
 os.environ |= {
@@ -23,6 +21,3 @@ os.environ |= {
 def _private_folders(tmp_path_factory):
     os.environ["STRATEGY_HOME"] = str(tmp_path_factory.mktemp("home"))
     os.environ.setdefault("STRATEGY_CACHE", str(tmp_path_factory.mktemp("cache")))
-    # No test should have to allow for compiling an interpreter.
-    for language in LANGUAGES:
-        assert strategy_runtime.run("1", language=language, compile_timeout="10m").ok

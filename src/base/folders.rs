@@ -47,16 +47,16 @@ pub(crate) fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result
 }
 
 /// Writes a private file that others see whole or not at all.
-pub(crate) fn write_by_rename(
+pub(crate) fn write_by_rename<T>(
     path: &Path,
-    write: impl FnOnce(&mut File) -> io::Result<()>,
-) -> io::Result<()> {
+    write: impl FnOnce(&mut File) -> io::Result<T>,
+) -> io::Result<T> {
     let folder = folder_of(path);
     create_private(folder)?;
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    write(draft.as_file_mut())?;
+    let written = write(draft.as_file_mut())?;
     draft.persist(path)?;
-    Ok(())
+    Ok(written)
 }
 
 fn folder_of(file: &Path) -> &Path {

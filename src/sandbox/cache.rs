@@ -94,18 +94,21 @@ impl Cache {
         (checksum(module_hash, code).ok()? == sum).then_some(CacheFile { file, length })
     }
 
-    pub(super) fn keep(&self, module_hash: &str, code: &[u8]) {
+    /// Stores a module's code, and gives its entry if that worked.
+    pub(super) fn keep(&self, module_hash: &str, code: &[u8]) -> Option<CacheFile> {
         if !self.is_private() {
-            return;
+            return None;
         }
         let written = write_by_rename(&self.path(module_hash), |file| {
             file.write_all(code)?;
-            file.write_all(&checksum(module_hash, code)?)
+            file.write_all(&checksum(module_hash, code)?)?;
+            file.try_clone()
         });
-        match written {
-            Ok(()) => self.evict(MAX_BYTES),
-            Err(cause) => tracing::warn!(%cause, "compiled code cannot be cached"),
-        }
+        let written =
+            written.inspect_err(|cause| tracing::warn!(%cause, "compiled code cannot be cached"));
+        let file = written.ok()?;
+        self.evict(MAX_BYTES);
+        Some(CacheFile { file, length: code.len() as u64 })
     }
 
     fn path(&self, module_hash: &str) -> PathBuf {

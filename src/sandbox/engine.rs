@@ -6,6 +6,7 @@ use rustix::process::{Resource, getrlimit};
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 
 use super::meter::MAX_TABLE_ELEMENTS;
+use super::settings;
 use super::trap::KEPT_FRAMES;
 use crate::base::memory;
 
@@ -48,19 +49,9 @@ pub(super) fn pooled(slots: u32) -> Option<Engine> {
 }
 
 fn config() -> Config {
-    let mut config = Config::new();
-    config.consume_fuel(true);
+    let mut config = settings::for_code();
     config.max_wasm_stack(GUEST_STACK).async_stack_size(GUEST_STACK + HOST_STACK);
-    // A record must replay on another processor. `nans` sees to the rest.
-    config.relaxed_simd_deterministic(true);
-    // Only the hints that `nans` adds reach the compiler: it drops a module's own.
-    config.wasm_branch_hinting(true);
-    // The ABI's pointers are 32 bits wide.
-    config.wasm_memory64(false);
-    // Exceptions are on. With structs and arrays, a collection could run long and use no fuel.
-    config.wasm_gc(false);
     config.wasm_backtrace_max_frames(NonZeroUsize::new(KEPT_FRAMES));
-    config.native_unwind_info(false).generate_address_map(false);
     leave_out_avx512(&mut config);
     if address_space_is_limited() {
         // Checks in the code take the place of 4 GiB of guard pages.

@@ -34,8 +34,8 @@ impl LinkedEngine {
     /// Loads native code that our own compiler made. It fails if the code is for another engine.
     #[allow(unsafe_code)]
     pub fn load(&self, code: &[u8]) -> wasmtime::Result<Compiled> {
-        // SAFETY: `code` comes from our compiler, by way of a pipe or of the checksummed cache in a
-        // folder that only this user or root can write. A guest's bytes never get here.
+        // SAFETY: `code` comes from our compiler, by way of this build, a pipe, or the checksummed
+        // cache in a folder that only this user or root can write. A guest's bytes never get here.
         unsafe {
             match Engine::detect_precompiled(code) {
                 #[cfg(feature = "component")]

@@ -13,6 +13,8 @@ mod instance;
 mod link;
 mod meter;
 mod nans;
+mod settings;
+mod shipped;
 mod trap;
 mod wasi;
 
@@ -141,11 +143,8 @@ impl Sandbox {
         if executable.interprets.is_none() || !compile::is_packed(&module.bytes) {
             compile::sniff(&module.bytes)?;
         }
-        let cached = self.cache.as_ref().and_then(|cache| cache.open(&module.hash));
-        match cached.and_then(|entry| self.load_entry(&entry)) {
-            Some(Err(error)) if error.kind() == ErrorKind::Host => {}
-            Some(loaded) => return loaded,
-            None => {}
+        if let Some(loaded) = self.load_compiled(&module.hash) {
+            return loaded;
         }
         if let Some(watcher) = watcher {
             watcher(Progress::Compiling);
@@ -165,21 +164,47 @@ impl Sandbox {
         self.load(&native)
     }
 
+    /// The module's code from this build or from the cache, if either has code that runs here.
+    fn load_compiled(&self, hash: &str) -> Option<Result<Code>> {
+        let runs_here =
+            |loaded: &Result<Code>| !loaded.as_ref().is_err_and(|it| it.kind() == ErrorKind::Host);
+        let from_entry = |entry| self.load_entry(&entry).filter(runs_here);
+        let cached = || from_entry(self.cache.as_ref()?.open(hash)?);
+        let shipped = || Some(self.load(shipped::code(hash)?)).filter(runs_here);
+        if !self.maps_code() {
+            return shipped().or_else(cached);
+        }
+        // Only a file of its own can be mapped.
+        let unpacked = || from_entry(self.cache.as_ref()?.keep(hash, shipped::code(hash)?)?);
+        cached().or_else(unpacked).or_else(shipped)
+    }
+
     /// A host without a pool is short-lived, and maps a module if its disk allows. One with a pool
-    /// takes a copy, which nothing that befalls the cache can harm.
+    /// takes a copy, which nothing that befalls the cache can harm. But only on Linux can sandboxes
+    /// share the initial memory of a copy.
+    fn maps_code(&self) -> bool {
+        self.pool.is_none() || !cfg!(target_os = "linux")
+    }
+
     fn load_entry(&self, entry: &cache::CacheFile) -> Option<Result<Code>> {
-        match self.pool.is_none().then(|| self.plain.map(entry)) {
-            Some(Ok(module)) => {
-                Some(self.plain.link(&Compiled::Module(module)).map(Arc::new).map(Code::plain))
-            }
+        let map = |engine: &LinkedEngine| engine.map(entry).map(Compiled::Module);
+        match self.maps_code().then(|| self.load_with(map)) {
+            Some(Ok(code)) => Some(Ok(code)),
             _ => entry.read().ok().map(|native| self.load(&native)),
         }
     }
 
-    /// Loads and links code: for the pool, if it fits there.
     fn load(&self, native: &[u8]) -> Result<Code> {
+        self.load_with(|engine| engine.load(native))
+    }
+
+    /// Loads and links code: for the pool, if it fits there.
+    fn load_with(
+        &self,
+        load: impl Fn(&LinkedEngine) -> wasmtime::Result<Compiled>,
+    ) -> Result<Code> {
         if let Some((pool, _)) = &self.pool
-            && let Ok(compiled) = pool.load(native)
+            && let Ok(compiled) = load(pool)
         {
             return Ok(Code {
                 pooled: Some(Arc::new(pool.link(&compiled)?)),
@@ -187,17 +212,14 @@ impl Sandbox {
                 starts_calls: OnceLock::new(),
             });
         }
-        self.load_plain(native).map(Code::plain)
-    }
-
-    fn load_plain(&self, native: &[u8]) -> Result<Arc<Linked>> {
-        self.plain.link(&self.plain.load(native).map_err(broken)?).map(Arc::new)
+        self.plain.link(&load(&self.plain).map_err(broken)?).map(Arc::new).map(Code::plain)
     }
 
     /// The same code again, for a run that finds the pool full.
     fn unpool(&self, code: &Code) -> Result<Arc<Linked>> {
         let pooled = code.pooled.as_ref().expect("code is linked for one engine from the start");
-        self.load_plain(&pooled.serialize().map_err(broken)?)
+        let compiled = pooled.serialize().and_then(|native| self.plain.load(&native));
+        self.plain.link(&compiled.map_err(broken)?).map(Arc::new)
     }
 }
 

@@ -10,7 +10,6 @@ use serde::Deserialize;
 use serde_json::Value;
 use strategy_runtime::{Policy, Strategy, Tool, ToolError, Tools};
 
-use crate::support::languages::languages;
 use crate::support::runtime;
 
 #[derive(Deserialize)]
@@ -79,7 +78,6 @@ fn shared_tasks(scripts: &str) -> Vec<Task> {
 
 /// Each task must give its expected output, and no warning.
 async fn assert_all_right(tasks: Vec<Task>, strategy: fn(&str) -> Strategy) {
-    languages();
     assert_eq!(tasks.len(), 30);
     let mut wrong = Vec::new();
     for Task { name, input, tools, script, expected } in tasks {

@@ -9,7 +9,6 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use strategy_runtime::{Outcome, Policy, Report, Strategy, Tool, ToolError, ToolErrorKind, Tools};
 
-use crate::support::languages::languages;
 use crate::support::{Home, Ran, guests, limited, runtime, servers};
 
 fn example(name: &str) -> PathBuf {
@@ -17,7 +16,6 @@ fn example(name: &str) -> PathBuf {
 }
 
 fn load(path: PathBuf) -> Strategy {
-    languages();
     Strategy::from_file(path).unwrap()
 }
 
@@ -187,7 +185,6 @@ fn commit_history(home: &Home) {
 /// Runs the report from the folder `from` with no input, and checks it against `commit_history`.
 #[track_caller]
 fn assert_reports(home: &Home, from: &str, config: &Path) {
-    languages();
     let twins = [example("repo_report.rhai"), example("repo_report.py")];
     let [rhai, python] = twins.map(|script| report_of(&script, home, from, config));
     assert_eq!(rhai, python);
@@ -252,7 +249,6 @@ fn the_shop_scenario_catches_its_solver_out_on_the_late_return() {
 #[test]
 fn the_python_solver_remembers_the_deadline() {
     let home = Home::new();
-    languages();
     let mut command = home.command(["scenario", "run", "env.toml", "refund", "--json"]);
     command.args(["--cases", "cases.jsonl", "--solver", "solver.py"]).current_dir(example("shop"));
     assert_eq!(Ran::from(command.output().unwrap()).json()["mean_reward"], 1.0);

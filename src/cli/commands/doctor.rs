@@ -127,8 +127,9 @@ fn store() -> Diagnosis {
 
 /// Asked after the sandbox has run a script, which fills the cache if anything can.
 fn cache(runtime: &Runtime) -> Diagnosis {
-    let slow =
-        |cause: &str, remedy: &str| format!("{cause}, so every run compiles afresh; {remedy}");
+    let slow = |cause: &str, remedy: &str| {
+        format!("{cause}, so every run loads or compiles its code afresh; {remedy}")
+    };
     let cache = runtime.0.sandbox.cache.as_ref();
     let cache = cache.ok_or_else(|| slow("there is no home folder", "set STRATEGY_CACHE"))?;
     let shown = cache.folder().display();
@@ -141,12 +142,12 @@ fn cache(runtime: &Runtime) -> Diagnosis {
     let is_warm = Language::all().all(|language| cache.holds(language.interpreter.hash));
     match (is_warm, try_writing(cache.folder())) {
         (true, Ok(())) => Ok(shown.to_string()),
-        (true, Err(_)) => Ok(format!("{shown} has the interpreter, and is read-only")),
+        (true, Err(_)) => Ok(format!("{shown} has the interpreters, and is read-only")),
         (false, Ok(())) => {
-            Err(slow(&format!("the interpreter did not stay in {shown}"), "make room"))
+            Err(slow(&format!("the interpreters did not stay in {shown}"), "make room"))
         }
         (false, Err(cause)) => Err(slow(
-            &format!("{cause}, and the interpreter cannot be read from there"),
+            &format!("{cause}, and the interpreters cannot be read from there"),
             "set STRATEGY_CACHE, or warm it with this release and chmod -R a+rX it",
         )),
     }

@@ -5,8 +5,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
+use strategy_runtime::{Outcome, Runtime, bindings};
+
 use super::inspect::probe;
 use super::words;
+use crate::support::languages::languages;
 use crate::support::{Home, Ran, STRATEGY, wat};
 
 const NOBODY: u32 = 65534;
@@ -39,26 +42,50 @@ fn every_command_that_compiles_a_large_module_says_so_once_on_a_pipe() {
     }
 }
 
-/// The steps of the Dockerfile in docs/reference/cli.md. Under root, the image is then run as another user.
-/// Fills the folder `cache` from the tests' own, since a debug build is slow to compile them all.
-fn copy_interpreters_but_rhai(home: &Home) {
-    crate::support::languages::languages();
-    let interpreters = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("interpreters");
-    let files = |folder| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let hashes = files(interpreters).filter(|file| {
-        file.extension().is_some_and(|it| it == "sha256") && !file.ends_with("rhai.wasm.sha256")
-    });
-    fs::create_dir(home.path("cache")).unwrap();
-    for hash in hashes.map(|file| fs::read_to_string(file).unwrap()) {
-        for entry in files(crate::support::cache()) {
-            let name = entry.file_name().unwrap().to_str().unwrap();
-            if name.starts_with(&hash) {
-                fs::copy(&entry, home.path("cache").join(name)).unwrap();
-            }
+#[test]
+fn the_first_run_in_each_language_compiles_nothing_with_or_without_a_cache() {
+    let home = Home::new();
+    home.write("not-a-folder", "");
+    for language in languages() {
+        let file = language.file("a");
+        home.write(&file, "1");
+        for cache in [language.id, language.id, "not-a-folder/cache"] {
+            let ran = with_cache(&home, cache, &format!("run {file}"));
+            assert!(ran.code == Some(0) && !ran.stderr.contains("compiling"), "{ran:?}");
         }
+        assert_eq!(fs::read_dir(home.path(language.id)).unwrap().count(), 1);
     }
 }
 
+#[tokio::test]
+async fn a_pooled_host_starts_every_language_without_compiling() {
+    let home = Home::new();
+    let no_compiler = Runtime::builder().compile_helper(home.path("missing"));
+    let runtime = no_compiler.cache(None).pool(1).build().unwrap();
+    for language in languages() {
+        let script = bindings::script(Some(language.id), "1").unwrap();
+        assert_eq!(runtime.run(&script).await.unwrap().outcome, Outcome::Ok);
+    }
+}
+
+/// The shipped code relies on guard pages, for which `ulimit -v` leaves no room.
+#[test]
+#[cfg(target_os = "linux")]
+fn an_interpreter_is_compiled_once_where_its_shipped_code_cannot_run() {
+    let home = Home::new();
+    home.write("a.rhai", "6 * 7");
+    let run = || {
+        let line = "run a.rhai --compile-timeout none";
+        let mut command = super::process::after("ulimit -v 4000000", &home, line);
+        let ran = Ran::from(command.env("STRATEGY_CACHE", "cache").output().unwrap());
+        assert_eq!(ran.stdout, "42\n", "{ran:?}");
+        ran.stderr
+    };
+    assert!(run().starts_with("compiling the Rhai interpreter, which is not in the cache yet\n"));
+    assert!(run().starts_with("ok"));
+}
+
+/// The steps of the Dockerfile in docs/reference/cli.md. Under root, the image is then run as another user.
 #[test]
 fn doctor_warms_a_cache_that_serves_an_image_read_only() {
     let home = Home::new();
@@ -72,18 +99,16 @@ fn doctor_warms_a_cache_that_serves_an_image_read_only() {
                 .success()
         );
     };
-    copy_interpreters_but_rhai(&home);
-    let built = with_cache(&home, "cache", "doctor --compile-timeout none");
-    assert_eq!(
-        (built.code, &*built.stderr),
-        (Some(0), "compiling the Rhai interpreter, which is not in the cache yet\n")
-    );
+    home.write("a.wat", wat("", "") + " ".repeat(300 << 10).as_str());
+    for line in ["doctor", "check a.wat"] {
+        assert_eq!(with_cache(&home, "cache", line).code, Some(0));
+    }
     chmod("a=rX");
 
     // The build folder may be closed to other users.
     fs::copy(STRATEGY, home.path("strategy")).unwrap();
     home.write("a.rhai", "6 * 7");
-    for (folder, mode) in [("..", 0o755), ("", 0o777), ("a.rhai", 0o644)] {
+    for (folder, mode) in [("..", 0o755), ("", 0o777), ("a.rhai", 0o644), ("a.wat", 0o644)] {
         fs::set_permissions(home.path(folder), Permissions::from_mode(mode)).unwrap();
     }
     let in_container = |line: &str| {
@@ -100,19 +125,23 @@ fn doctor_warms_a_cache_that_serves_an_image_read_only() {
     };
     let ran = in_container("run a.rhai");
     assert!(ran.stdout == "42\n" && ran.stderr.starts_with("ok"), "{ran:?}");
+    assert!(in_container("run a.wat").stderr.starts_with("ok"));
     let found = in_container("doctor --json").json();
-    assert_eq!(probe(&found, "cache"), ("ok", "cache has the interpreter, and is read-only"));
+    assert_eq!(probe(&found, "cache"), ("ok", "cache has the interpreters, and is read-only"));
 
     chmod("a+w");
-    let ran = in_container("run a.rhai --compile-timeout 1ms");
-    assert!(ran.code == Some(3) && ran.stderr.starts_with("compiling"), "{ran:?}");
+    let ran = in_container("run a.wat");
+    assert!(ran.code == Some(0) && ran.stderr.starts_with("compiling"), "{ran:?}");
 }
 
 #[test]
 fn no_view_blames_the_runs_own_timeout_for_a_slow_compiler() {
     let home = Home::new();
-    home.write("a.rhai", "1");
-    assert_eq!(with_cache(&home, "cache", "run a.rhai --compile-timeout 1ms").code, Some(3));
+    home.write(
+        "a.wat",
+        wat("", &"(drop (call $dispatch (i32.const 0) (i32.const 0)))".repeat(20_000)),
+    );
+    assert_eq!(with_cache(&home, "cache", "run a.wat --compile-timeout 1ms").code, Some(3));
     for view in ["", "--markdown", "--html -"] {
         let shown = with_cache(&home, "cache", &format!("show last {view}")).stdout;
         assert!(shown.contains("timeout") && !shown.contains("reached"), "{shown}");

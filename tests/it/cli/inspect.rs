@@ -42,7 +42,6 @@ pub fn probe<'a>(found: &'a Value, name: &str) -> (&'a str, &'a str) {
 #[test]
 fn doctor_tells_a_broken_server_from_a_good_one() {
     let home = home_with("");
-    crate::support::languages::languages();
     exits(&home, 0, "doctor --mcp mcp.json");
     let servers = json!({ "mcpServers": { "gone": { "command": "no-such-server" } } });
     home.write("more.json", servers.to_string());
@@ -58,7 +57,6 @@ fn doctor_tells_a_broken_server_from_a_good_one() {
 #[test]
 fn doctor_names_an_unwritable_store_and_a_missing_toolchain() {
     let home = home_with("");
-    crate::support::languages::languages();
     let mut doctor = home.command(words("doctor --json"));
     doctor.env("STRATEGY_HOME", home.path("a.rhai/store")).env("PATH", "").env_remove("RUSTC");
     let ran = Ran::from(doctor.output().unwrap());

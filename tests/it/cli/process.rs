@@ -122,15 +122,6 @@ fn a_journal_or_an_output_that_cannot_grow_is_a_host_error() {
     assert!(ran.code == Some(5) && ran.stderr.contains("cannot write to stdout"), "{ran:?}");
 }
 
-#[test]
-fn it_runs_in_four_gigabytes_of_address_space() {
-    let home = home_with(r#""hello""#);
-    let ran = Ran::from(
-        after("ulimit -v 4000000", &home, "run a.rhai --compile-timeout none").output().unwrap(),
-    );
-    assert_eq!((ran.code, &*ran.stdout), (Some(0), "hello"), "{ran:?}");
-}
-
 fn run_with_cache(home: &Home, cache: &Path) -> Child {
     let mut command = home.command(["run", "a.wat"]);
     command.env("STRATEGY_CACHE", cache);

@@ -5,7 +5,6 @@ use strategy_runtime::chaos::{Campaign, Results, Verdict};
 use strategy_runtime::{CallStatus, Outcome, Strategy, Tools};
 
 use super::{Board, DRIVER, policy, statuses, steps};
-use crate::support::languages::languages;
 use crate::support::runtime;
 
 fn campaign(program: &str, faults: &[&str]) -> Campaign {
@@ -50,7 +49,6 @@ async fn a_cancelled_write_still_took_effect_in_a_trial() {
 
 #[tokio::test]
 async fn a_trial_that_fails_before_it_cancels_a_call_is_still_judged() {
-    languages();
     let script = Strategy::typescript(
         r#"const stop = new AbortController();
         const slow = tool("t.write", ["a", "never"], { signal: stop.signal }).catch(() => null);

@@ -49,8 +49,6 @@ fn checkout() -> Home {
     {
         home.write(path.strip_prefix(root()).unwrap().to_str().unwrap(), fs::read(&path).unwrap());
     }
-    // Compiles the interpreters, with no time limit.
-    crate::support::languages::languages();
     home
 }
 

@@ -38,8 +38,8 @@ pub(super) fn home() -> Home {
     let home = Home::new();
     home.write("a.rhai", "1");
     home.write("env.toml", ENVIRONMENT);
-    // This compiles the interpreter if nothing has yet, and leaves a `last`.
-    assert_eq!(home.strategy(&["run", "a.rhai", "--compile-timeout", "none"]).code, Some(0));
+    // This leaves a `last`.
+    assert_eq!(home.strategy(&["run", "a.rhai"]).code, Some(0));
     home
 }
 

@@ -14,9 +14,8 @@ use strategy_runtime::{Diagnostic, Effect, Outcome, Policy, Run, Strategy, Tool,
 
 use crate::support::{Shop, limited, runtime};
 
-/// A debug build is slow to compile the interpreter.
 fn policy(limits: &[(&str, &str)]) -> Policy {
-    let patient = [("compile_timeout", "none"), ("timeout", "3m")];
+    let patient = [("timeout", "3m")];
     limited(&[&patient, limits].concat()).allow("shop.*").allow("crm.get*")
 }
 

@@ -208,7 +208,6 @@ fn a_scenario_and_its_solver_are_scripts_in_it() {
 
 #[tokio::test]
 async fn the_library_has_a_constructor_for_python() {
-    languages();
     let script = strategy_runtime::Strategy::python("[n * input for n in range(3)]");
     assert_eq!((script.name(), script.language()), ("script.py", Some("python")));
     assert_eq!(runtime().run(&script).input(json!(2)).await.unwrap().output, json!([0, 2, 4]));
@@ -216,7 +215,6 @@ async fn the_library_has_a_constructor_for_python() {
 
 #[tokio::test]
 async fn a_python_trial_that_imports_on_its_error_path_is_not_taken_for_hung() {
-    languages();
     let source =
         "try: tool('echo', 1)\nexcept ToolError:\n import email.message, xml.dom.minidom\n1";
     let campaign = Campaign::new(runtime(), &strategy_runtime::Strategy::python(source)).trials(2);

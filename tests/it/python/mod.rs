@@ -15,11 +15,9 @@ use serde_json::Value;
 use strategy_runtime::{Diagnostic, Outcome, Report, Run, Strategy};
 
 use crate::concurrent::{assert_replays, policy};
-use crate::support::languages::languages;
 use crate::support::runtime;
 
 fn python(source: &str) -> Run {
-    languages();
     runtime().run(&Strategy::python(source)).policy(policy(&[]))
 }
 

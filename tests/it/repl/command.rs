@@ -2,18 +2,15 @@
 
 use std::fs::File;
 
-use crate::support::languages::languages;
 use crate::support::{Home, Ran};
 
 fn typed(home: &Home, args: &[&str], text: &str) -> Ran {
-    languages();
     let keys = File::open(home.write("keys", text)).unwrap();
     home.command(args).stdin(keys).output().unwrap().into()
 }
 
 #[test]
 fn files_run_as_cells_that_can_be_approved_shown_and_replayed() {
-    languages();
     let home = Home::new();
     home.write("a.py", "text = 'hello'");
     home.write("b.py", "size = open('/out/x', 'w').write(text)");

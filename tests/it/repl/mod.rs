@@ -9,7 +9,6 @@ mod stops;
 use serde_json::Value;
 use strategy_runtime::{Outcome, Policy, Repl, Report, Run, Runtime, Strategy};
 
-use crate::support::languages::languages;
 use crate::support::{Home, Shop, builder};
 
 /// One REPL, and the tools of its cells.
@@ -24,8 +23,6 @@ struct Work {
 impl Work {
     /// A REPL in a store, whose interpreter is kept between cells or else rebuilt for each.
     fn new(script: fn(&str) -> Strategy, is_warm: bool) -> Self {
-        // Compiles the interpreters, with no time limit.
-        languages();
         let home = Home::new();
         let runtime = builder().store(home.store()).warm_repls(is_warm.into()).build().unwrap();
         Self { repl: runtime.repl("work").unwrap(), runtime, shop: Shop::new(), home, script }

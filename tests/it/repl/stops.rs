@@ -7,7 +7,6 @@ use strategy_runtime::{Cancel, Decision, ErrorKind, Outcome, Policy, Strategy, T
 use tokio::sync::mpsc;
 
 use super::{Work, ok, warnings};
-use crate::support::languages::languages;
 use crate::support::{Shop, builder, limited};
 
 #[tokio::test]
@@ -130,7 +129,6 @@ async fn a_resumed_cell_still_says_that_it_gave_another_up() {
 
 #[tokio::test]
 async fn a_repl_in_memory_suspends_resumes_once_replays_and_resets() {
-    languages();
     let (runtime, shop) = (builder().build().unwrap(), Shop::new());
     let asking = Policy::new().ask("shop.pay");
     let cell = |source| runtime.repl("a").unwrap().run(&Strategy::python(source));

@@ -5,13 +5,11 @@ use serde_json::{Value, json};
 use super::wire::{Client, Listening, NEWEST, Piped};
 use super::{assert_says, home_with_mock};
 use crate::support::Home;
-use crate::support::languages::languages;
 use crate::support::servers::real;
 
 const MOCK: [&str; 4] = ["--mcp", "servers.json", "--allow", "m.*"];
 
 pub fn start(home: &Home, language: &str, flags: &[&str]) -> Piped {
-    languages();
     Piped::start(home, &[&["--language", language], flags].concat())
 }
 

@@ -6,7 +6,6 @@ use super::lean::parsed;
 use super::wire::{Client, Listening, NEWEST, Piped, WITH_SESSIONS};
 use super::{assert_says, effects, home_with_mock};
 use crate::support::Home;
-use crate::support::languages::languages;
 
 const FLAGS: [&str; 6] = ["--language", "python", "--mcp", "servers.json", "--ask", "m.write"];
 
@@ -16,7 +15,6 @@ fn cell(client: &mut impl Client, repl: &str, script: &str) -> Value {
 
 #[test]
 fn cells_run_in_the_order_sent_and_each_name_is_a_repl_of_its_own() {
-    languages();
     let home = Home::new();
     let mut client = Piped::start(&home, &[]);
     let args = |repl, script| json!({ "script": script, "repl": repl, "language": "javascript" });
@@ -33,7 +31,6 @@ fn cells_run_in_the_order_sent_and_each_name_is_a_repl_of_its_own() {
 
 #[test]
 fn a_caller_reaches_no_other_callers_repl_nor_the_operators() {
-    languages();
     let home = Home::new();
     home.write("a.py", "secret = 1");
     assert_eq!(home.strategy(&["run", "a.py", "--repl", "work"]).code, Some(0));
@@ -58,7 +55,6 @@ fn a_caller_reaches_no_other_callers_repl_nor_the_operators() {
 
 #[test]
 fn the_next_process_finds_a_repl_by_its_lasting_name_or_by_its_suspended_cell() {
-    languages();
     let home = home_with_mock();
     let mut client = Piped::start(&home, &FLAGS);
     let lasting = cell(&mut client, "work", "n = 40")["repl"].as_str().unwrap().to_owned();
@@ -82,7 +78,6 @@ fn the_next_process_finds_a_repl_by_its_lasting_name_or_by_its_suspended_cell() 
 
 #[test]
 fn a_resumed_cell_still_says_that_its_repl_was_lost() {
-    languages();
     let home = home_with_mock();
     let mut client = Piped::start(&home, &FLAGS);
     let waiting = cell(&mut client, "work@AAAAAAAAAAAAAAAAAAAAAA", "tool('m.write', n=2)");
@@ -93,7 +88,6 @@ fn a_resumed_cell_still_says_that_its_repl_was_lost() {
 
 #[test]
 fn a_repl_that_outgrows_the_store_is_ended_and_its_caller_is_told() {
-    languages();
     let home = Home::new();
     let flags = ["--language", "python", "--max-store", "512KiB", "--max-running", "1"];
     let mut client = Piped::start(&home, &flags);

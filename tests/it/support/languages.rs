@@ -3,31 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use strategy_runtime::{Strategy, Tools, bindings};
-
-use super::{limited, runtime};
+use strategy_runtime::{Strategy, bindings};
 
 pub struct Language {
     pub id: &'static str,
     extension: &'static str,
 }
 
-/// Every language, with its interpreter in the cache, since a debug build is slow to compile one.
 pub fn languages() -> &'static [Language] {
     static ALL: LazyLock<Vec<Language>> = LazyLock::new(|| {
-        let warm = || {
-            let tokio = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-            let warm_one = |(id, extensions): (&'static str, &[&'static str])| {
-                let script = bindings::script(Some(id), "1").unwrap();
-                let (policy, tools) = (limited(&[("compile_timeout", "none")]), Tools::new());
-                let findings = tokio.block_on(runtime().check(&script, &policy, &tools)).unwrap();
-                assert_eq!(findings.errors, [], "{id}");
-                Language { id, extension: extensions[0] }
-            };
-            bindings::languages().into_iter().map(warm_one).collect()
-        };
-        // The caller may be an async test, inside which no other runtime can block.
-        std::thread::spawn(warm).join().unwrap()
+        let all = bindings::languages().into_iter();
+        all.map(|(id, extensions)| Language { id, extension: extensions[0] }).collect()
     });
     &ALL
 }

@@ -12,7 +12,7 @@ mod shop;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
-use std::sync::{LazyLock, Once};
+use std::sync::LazyLock;
 
 use serde_json::Value;
 use strategy_runtime::{Policy, Report, Run, Runtime, RuntimeBuilder, Store, Strategy};
@@ -23,7 +23,7 @@ pub use self::shop::Shop;
 
 pub const STRATEGY: &str = env!("CARGO_BIN_EXE_strategy");
 
-/// One code cache for all tests, so that the interpreter is compiled once.
+/// One code cache for all tests, so that each module is compiled once.
 pub fn cache() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("code-cache")
 }
@@ -121,23 +121,6 @@ impl Home {
     }
 
     pub fn command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
-        // Otherwise whichever test came first would find the note on compiling in its stderr.
-        static WARM: Once = Once::new();
-        WARM.call_once(|| {
-            let home = Self::new();
-            home.write("a.rhai", "1");
-            assert!(
-                home.cold_command(["check", "a.rhai", "--compile-timeout", "none"])
-                    .output()
-                    .unwrap()
-                    .status
-                    .success()
-            );
-        });
-        self.cold_command(args)
-    }
-
-    fn cold_command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
         let mut command = Command::new(STRATEGY);
         command.args(args).current_dir(self.path("")).stdin(Stdio::null());
         command.env("STRATEGY_HOME", self.store().path()).env("STRATEGY_CACHE", cache());
