@@ -8,11 +8,19 @@ use rustix::process::{Resource, getrlimit};
 pub(crate) fn available() -> u64 {
     let about = read_to_string("/proc/meminfo").unwrap_or_default();
     let swap = kilobytes(&about, "SwapTotal:").unwrap_or(0);
-    let machine = kilobytes(&about, "MemTotal:").map(|total| total + swap);
+    let machine = installed().map(|total| total + swap);
     let container = read_to_string("/sys/fs/cgroup/memory.max").ok();
     let container = container.and_then(|most| most.trim().parse().ok());
     let limits = [machine, container, left_for_data(), left_of(Resource::As, "VmSize:")];
     limits.into_iter().flatten().min().unwrap_or(u64::MAX)
+}
+
+#[allow(unsafe_code)]
+fn installed() -> Option<u64> {
+    // SAFETY: `sysconf` only gives a number.
+    let [pages, size] =
+        [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|name| unsafe { libc::sysconf(name) });
+    Some(u64::try_from(pages).ok()? * u64::try_from(size).ok()?)
 }
 
 /// What `ulimit -d` leaves, if it is set. It counts every writable mapping, even one never touched.
@@ -26,7 +34,7 @@ fn left_of(resource: Resource, field: &str) -> Option<u64> {
     Some(limit.saturating_sub(kilobytes(&status, field).unwrap_or(0)))
 }
 
-/// A field of a file in `/proc` that is given in kB, as bytes.
+/// A field of a file in `/proc` that is given in kB, as bytes. Other systems than Linux have none.
 fn kilobytes(text: &str, field: &str) -> Option<u64> {
     let line = text.lines().find_map(|line| line.strip_prefix(field))?;
     Some(line.trim_end_matches("kB").trim().parse::<u64>().ok()? << 10)

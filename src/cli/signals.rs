@@ -79,12 +79,15 @@ async fn next(streams: &mut [unix::Signal]) {
     select_all(streams.iter_mut().map(|stream| Box::pin(stream.recv()))).await;
 }
 
-/// Whether we were started with SIGHUP ignored. Only Linux says so without `unsafe`.
+/// Whether we were started with SIGHUP ignored.
+#[allow(unsafe_code)]
 fn is_under_nohup() -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    let mask = ignored.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
-    mask.is_some_and(|mask| mask & 1 << (Signal::HUP.as_raw() - 1) != 0)
+    // SAFETY: zeros are a valid `sigaction`, and with no new action the call only fills in the old.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 fn signal_setup_error(cause: io::Error) -> Error {
