@@ -17,8 +17,9 @@ import time
 import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from math import isnan, nan
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -40,6 +41,10 @@ class Sandbox:
     # Its own command, which is given a file. Without one, its host is started for a single run.
     command: Command | None = None
     module: str | None = None
+    # That of its files, if it is not the name of its language.
+    extension: str | None = None
+    # Work that it cannot do as it is written, and what it is given instead, if anything.
+    instead: dict[str, str | None] = field(default_factory=dict)
 
     def source(self, work: str) -> str:
         text: str = WORK[work][self.language]
@@ -58,14 +63,15 @@ OURS: Command = [BIN / "strategy", "run"]
 SANDBOXES = [
     Sandbox("strategy, Rhai", "rhai", [*RUST, "script"], OURS),
     Sandbox("strategy, JavaScript", "js", [*RUST, "javascript"], OURS),
-    Sandbox("strategy, TypeScript", "js", [*RUST, "typescript"]),
+    Sandbox("strategy, TypeScript", "js", [*RUST, "typescript"], OURS, extension="ts"),
     Sandbox("strategy, WASM", "wat", [*RUST, "module"], OURS, "strategy.wat"),
     Sandbox("strategy, Rhai, from Python", "rhai", [*PYTHON, "strategy"]),
     Sandbox("strategy, Python, from Python", "python", [*PYTHON, "strategy-python"], OURS),
     Sandbox("bare wasmtime", "wat", [*RUST, "wasmtime"], module="strategy.wat"),
-    Sandbox("native Rhai", "rhai", [*RUST, "rhai"]),
+    Sandbox("native Rhai", "rhai", [*RUST, "rhai"], instead={"rows": None}),
     Sandbox("Extism, from Python", "wat", [*PYTHON, "extism"], module="extism.wat"),
     Sandbox("pydantic-monty, from Python", "python", [*PYTHON, "monty"], [BIN / "monty"]),
+    Sandbox("Eryx, from Python", "python", [*PYTHON, "eryx"], instead={"call": "awaited_call"}),
     Sandbox("Deno", "js", [*DENO, "--unstable-worker-options", HERE / "host.js"], DENO),
 ]
 
@@ -94,7 +100,10 @@ class Host:
         self.sandbox.check(work, reply, runs)
         return float(reply["seconds"] / runs)
 
-    def turn(self, work: str) -> Callable[[], float]:
+    def turn(self, wanted: str) -> Callable[[], float]:
+        work = self.sandbox.instead.get(wanted, wanted)
+        if not work or self.sandbox.language not in WORK[work]:
+            return lambda: nan
         self.seconds(work, 1)  # This one compiles.
         return partial(self.seconds, work, max(1, int(TURN_SECONDS / self.seconds(work, 1))))
 
@@ -140,7 +149,7 @@ def whole_process(sandbox: Sandbox, folder: Path, cold: bool) -> float:
     Some of the commands print nothing, so only the exit status is checked.
     """
     source = sandbox.source("fresh").removeprefix("return ")
-    file = folder / f"fresh.{sandbox.language.replace('python', 'py')}"
+    file = folder / f"fresh.{sandbox.extension or sandbox.language.replace('python', 'py')}"
     file.write_text(source)
     command = [*sandbox.command, file] if sandbox.command else sandbox.host
     request = json.dumps({"source": source, "repeat": 1}).encode() + b"\n"
@@ -151,15 +160,17 @@ def whole_process(sandbox: Sandbox, folder: Path, cold: bool) -> float:
 
 
 def three_digits(value: float) -> str:
+    if isnan(value):
+        return ""
     return f"{value:,.0f}" if value >= 100 else f"{value:.{1 if value >= 1 else 2}f}"
 
 
 def measure(folder: Path, rounds: int, waiting: int) -> dict[str, list[float]]:
     with ExitStack() as stack:
         hosts = [stack.enter_context(host(sandbox, folder)) for sandbox in SANDBOXES]
-        fresh, call, fan_out, compute = (
+        fresh, call, fan_out, compute, rows = (
             in_turns([it.turn(work) for it in hosts], rounds)
-            for work in ("fresh", "call", "fan_out", "compute")
+            for work in ("fresh", "call", "fan_out", "compute", "rows")
         )
 
     def beyond_fresh(times: list[float], unit: float) -> list[float]:
@@ -175,9 +186,10 @@ def measure(folder: Path, rounds: int, waiting: int) -> dict[str, list[float]]:
         "Call, µs": beyond_fresh(call, 1e6 / WORK["call"]["calls"]),
         "Fan-out, ms": [seconds * 1e3 for seconds in fan_out],
         "Compute, ms": beyond_fresh(compute, 1e3),
+        "Rows, ms": beyond_fresh(rows, 1e3),
         "Waiting, KB": [bytes_waiting(sandbox, folder, waiting) / 1e3 for sandbox in SANDBOXES],
         "Warm, ms": processes(False, 5 * rounds),
-        "Cold, ms": processes(True, min(rounds, 3)),
+        "Cold, ms": processes(True, rounds),
     }
 
 

@@ -163,6 +163,7 @@ class Eryx:
         # It calls a plain function several times faster than an async one.
         functions = {
             "add": add,
+            "slow": lambda n: on_loop(slow(n)),
             "wait": lambda ms: on_loop(wait(ms)),
             "hold": lambda: on_loop(hold()),
         }

@@ -64,6 +64,7 @@ def targets(figures: Figures) -> list[tuple[str, float, str, float]]:
     chains = figures["chains"][OURS.name] / WORK["chains"]["output"]
     return [
         ("A fresh sandbox: times as fast as Eryx", faster("fresh", ERYX), ">=", 5),
+        ("A fresh sandbox: times as fast as Monty", faster("fresh", MONTY), ">=", 1),
         ("A blocking call: times as fast as Monty", faster("call", MONTY), ">=", 3),
         ("An awaited call: times as fast as Eryx", faster("awaited_call", ERYX), ">=", 5),
         ("Compute: times as fast as Monty", faster("compute", MONTY), ">=", 1),
