@@ -33,3 +33,16 @@ jobs:
       - name: The slow checks, for a release
         if: github.ref_type == 'tag'
         run: .ci/run release
+
+  macos:
+    runs-on: macos-15
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: rustup default 1.95.0 && rustup target add wasm32-wasip1 wasm32-wasip2
+      - name: The unit tests
+        run: cargo test --locked --lib
+      - name: The core tests
+        run: grep -v '^#' tests/core.txt | xargs cargo test --locked --test it --
