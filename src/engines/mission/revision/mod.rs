@@ -121,25 +121,33 @@ impl Driver {
 /// A reply's last block in `language`, else its last block of any kind, else all of it.
 fn script_in<'a>(language: &Language, reply: &'a str) -> &'a str {
     let reply = reply.rsplit_once("</think>").map_or(reply, |(_, answer)| answer);
-    let (mut blocks, mut open, mut offset) = (Vec::new(), None, 0);
-    for line in reply.split_inclusive('\n') {
-        if let Some(label) = line.trim().strip_prefix("```") {
-            match open.take() {
-                Some((label, from)) => blocks.push((label, &reply[from..offset])),
-                None => open = Some((label.trim_start_matches('`').trim(), offset + line.len())),
-            }
-        }
-        offset += line.len();
-    }
     // A block that was never closed is cut short, and could pass `check` while doing half the work.
     // The blocks before it, like those in thinking that never ended, are only drafts.
-    if open.is_some() || reply.trim_start().starts_with("<think>") {
+    if reply.trim_start().starts_with("<think>") {
         return "";
+    }
+    let is_fence = |line: &str| line.trim_start().starts_with("```");
+    let (mut blocks, mut rest) = (Vec::new(), reply);
+    while !rest.is_empty() {
+        let line = take_line(&mut rest);
+        if is_fence(line) {
+            let label = line.trim().trim_start_matches('`').trim();
+            let Some(length) = language.block_length(label, rest, is_fence) else { return "" };
+            blocks.push((label, &rest[..length]));
+            rest = &rest[length..];
+            take_line(&mut rest);
+        }
     }
     let labelled =
         |wanted: &&str| blocks.iter().rfind(|(label, _)| label.eq_ignore_ascii_case(wanted));
     let block = language.fences.iter().find_map(labelled).or(blocks.last());
     block.map_or(reply, |(_, script)| script).trim()
+}
+
+fn take_line<'a>(text: &mut &'a str) -> &'a str {
+    let (line, rest) = text.split_once('\n').unwrap_or((text, ""));
+    *text = rest;
+    line
 }
 
 #[cfg(test)]
@@ -161,5 +169,15 @@ mod tests {
         for cut in ["```rhai\n0\n```\nNo, rather:\n```rhai\n1 +", "<think>\n```rhai\n0\n```\nNo,"] {
             assert_eq!(script_in(&RHAI, cut), "", "{cut}");
         }
+    }
+
+    #[test]
+    #[cfg(feature = "python")]
+    fn a_fence_inside_a_python_string_does_not_end_the_script() {
+        let python = &crate::language::PYTHON;
+        let script = "text = '''\n```json\n{}\n```\n'''\ntext";
+        let reply = format!("It's this:\n```python\n{script}\n```\nIt gives\n```text\n'''\n```");
+        assert_eq!(script_in(python, &reply), script);
+        assert_eq!(script_in(python, "```python\ntext = '''\n```"), "");
     }
 }
