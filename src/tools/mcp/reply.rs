@@ -6,7 +6,6 @@ use super::config::ServerSettings;
 use super::result;
 use crate::Effect;
 use crate::base::text::clip;
-use crate::tools::secrets::public_remedy;
 use crate::tools::{Call, Response, ToolError, ToolErrorKind};
 
 /// In characters. Enough for a traceback, and not for a whole error page.
@@ -17,7 +16,9 @@ pub(super) fn of_result(settings: &ServerSettings, call: &Call, result: String) 
     let mut redactor = settings.secrets.redactor();
     match result::read(result, &call.tool, call.raw, &mut redactor) {
         Ok(mut response) => {
-            response.warnings.extend(redactor.warnings(&reply_of(call), public_remedy));
+            response
+                .warnings
+                .extend(redactor.warnings(&reply_of(call), |name| settings.secrets.remedy(name)));
             response
         }
         Err(error) => of_error(settings, call, error),
@@ -52,7 +53,7 @@ pub(super) fn of_error(settings: &ServerSettings, call: &Call, mut error: ToolEr
     if let Some(data) = &mut error.data {
         redactor.value(data);
     }
-    error.warnings = redactor.warnings(&reply_of(call), public_remedy);
+    error.warnings = redactor.warnings(&reply_of(call), |name| settings.secrets.remedy(name));
     Err(error).into()
 }
 
@@ -70,10 +71,11 @@ pub(super) fn unavailable(settings: &ServerSettings, cause: &str) -> ToolError {
     let (mut cause, mut redactor) = (cause.to_owned(), settings.secrets.redactor());
     redactor.note_markers(&cause);
     redactor.text(&mut cause);
-    let server = format!("the MCP server `{}`", settings.name);
+    let server = format!("the {} `{}`", settings.noun, settings.name);
     let message = format!("{server} {}", clip(&cause, MAX_CAUSE));
     let mut error = ToolError::new(ToolErrorKind::Unavailable, message);
-    error.warnings = redactor.warnings(&format!("an error of {server}"), public_remedy);
+    error.warnings =
+        redactor.warnings(&format!("an error of {server}"), |name| settings.secrets.remedy(name));
     error
 }
 

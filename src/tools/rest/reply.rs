@@ -14,7 +14,7 @@ use crate::Effect;
 use crate::base::json;
 use crate::base::remedy::Remedy;
 use crate::base::text::{clip, read_capped};
-use crate::tools::secrets::{Redactor, public_remedy};
+use crate::tools::secrets::Redactor;
 use crate::tools::{Call, Response, ToolError, ToolErrorKind, http};
 
 const MAX_BODY_BYTES: usize = 64 << 20;
@@ -83,7 +83,7 @@ pub(super) async fn read(
         Err(error).into()
     });
     let place = format_args!("a reply of `{}`", call.tool);
-    response.warnings.extend(redactor.warnings(&place, public_remedy));
+    response.warnings.extend(redactor.warnings(&place, |name| client.secrets.remedy(name)));
     response
 }
 

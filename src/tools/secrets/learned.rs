@@ -26,4 +26,8 @@ impl Secrets {
         }
         learned.all = Some(all.0.into());
     }
+
+    pub(super) fn has_learned(&self, name: &str) -> bool {
+        lock(&self.1).values.iter().any(|[_, known, _]| known == name)
+    }
 }

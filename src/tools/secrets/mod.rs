@@ -16,6 +16,7 @@ use reqwest::Url;
 use serde_json::Value;
 
 pub(crate) use self::redactor::Redactor;
+#[cfg(feature = "mcp")]
 use crate::base::remedy::Remedy;
 
 /// A name holding one of these announces a credential.
@@ -248,12 +249,17 @@ impl Secrets {
     pub(crate) fn redactor(&self) -> Redactor<'_> {
         Redactor::new(&self.0, crate::base::sync::lock(&self.1).all.clone())
     }
-}
 
-/// What to do if a value of an entry was redacted for nothing.
-pub(super) fn public_remedy(name: &str) -> String {
-    let change = format!("add \"public\": [\"{name}\"] to the entry of the server that has it");
-    format!("if that is no credential, {}", Remedy::Configure(&change))
+    /// What to do about the redaction of the value of this name.
+    #[cfg(feature = "mcp")]
+    pub(super) fn remedy(&self, name: &str) -> String {
+        if self.has_learned(name) {
+            return "it came from OAuth, and is always redacted; have the server leave it out"
+                .into();
+        }
+        let change = format!("add \"public\": [\"{name}\"] to the entry of the server that has it");
+        format!("if that is no credential, {}", Remedy::Configure(&change))
+    }
 }
 
 fn split_parameter(parameter: &str) -> (&str, &str) {

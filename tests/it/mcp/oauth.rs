@@ -145,6 +145,15 @@ async fn a_token_goes_only_to_the_address_that_it_was_given_for() {
 }
 
 #[tokio::test]
+async fn the_warning_of_a_redacted_token_does_not_offer_to_make_it_public() {
+    let server = Guarded::start(&[]).await;
+    server.exits(0, LOGIN);
+    let warnings = server.exits(0, RUN).json()["warnings"].to_string();
+    assert!(warnings.contains("[redacted:access_token]"), "{warnings}");
+    assert!(warnings.contains("always redacted") && !warnings.contains("public"), "{warnings}");
+}
+
+#[tokio::test]
 async fn processes_that_find_the_token_refused_share_one_refresh() {
     let server = Guarded::start(&[]).await;
     server.exits(0, LOGIN);

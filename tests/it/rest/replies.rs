@@ -184,6 +184,25 @@ fn a_mistake_in_an_entry_is_named() {
 }
 
 #[tokio::test]
+async fn an_entry_that_cannot_be_used_is_still_called_a_rest_api() {
+    let entries = json!({
+        "unset": entry("http://shop.test/${STRATEGY_TEST_UNSET}", json!({})),
+        "mistaken": { "type": "rest" },
+        "server": { "command": "${STRATEGY_TEST_UNSET}" },
+    });
+    let tools = Tools::new().mcp_json(&json!({ "mcpServers": entries }).to_string()).unwrap();
+    let causes = tools.catalogue(&strategy_runtime::Policy::new().allow("*")).await.unavailable;
+    for (name, words) in [
+        ("unset", "the REST API `unset` needs the environment variable"),
+        ("mistaken", "the REST API `mistaken` cannot be used"),
+        ("mistaken", "a REST API needs a `url`"),
+        ("server", "the MCP server `server` needs the environment variable"),
+    ] {
+        assert!(causes[name].contains(words), "{causes:?}");
+    }
+}
+
+#[tokio::test]
 async fn a_null_argument_counts_as_not_given() {
     let server = ModelServer::scripted([Reply::http(200, "done")]);
     let args = json!({ "path": "/a", "query": null, "headers": null, "body": null, "json": [7] });

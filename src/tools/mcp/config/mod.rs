@@ -35,6 +35,7 @@ use crate::tools::rest::RestEndpoint;
 use crate::tools::secrets::Secrets;
 
 const DEFAULT_STARTUP_TIMEOUT: Duration = Duration::from_secs(30);
+const TYPE_KEYS: [&str; 3] = ["type", "transport", "transportType"];
 
 /// What a file holds.
 #[derive(Default)]
@@ -51,6 +52,8 @@ pub(super) struct Config {
 /// One server's entry, with its variables filled in.
 pub(super) struct ServerSettings {
     pub(super) name: Arc<str>,
+    /// What messages call it. A REST entry that cannot be used is kept as a server that never starts.
+    pub(super) noun: &'static str,
     /// Where it is, or why it cannot be used. The error completes "the server …".
     pub(super) endpoint: Result<Endpoint, String>,
     pub(super) startup_timeout: Duration,
@@ -123,7 +126,7 @@ pub(super) fn parse(text: &str, file: Option<&Path>, taken: &[&str]) -> Result<C
         config.warnings.extend(warnings.map(|warning| ConfigWarning::about(&name, warning)));
         config.files.extend(entry.variables.files);
         secrets.merge(entry.variables.secrets);
-        drafts.push((name, draft));
+        drafts.push((name, noun(&listed.node), draft));
     }
     if mistakes.len() == drafts.len()
         && let Some(first) = mistakes.into_iter().next()
@@ -132,7 +135,7 @@ pub(super) fn parse(text: &str, file: Option<&Path>, taken: &[&str]) -> Result<C
     }
 
     let secrets = Arc::new(secrets);
-    for (name, Draft { target, startup_timeout, filter }) in drafts {
+    for (name, noun, Draft { target, startup_timeout, filter }) in drafts {
         let secrets = Arc::clone(&secrets);
         let endpoint = match target {
             Target::Server(endpoint) => Ok(endpoint),
@@ -142,9 +145,19 @@ pub(super) fn parse(text: &str, file: Option<&Path>, taken: &[&str]) -> Result<C
                 continue;
             }
         };
-        config.servers.push(ServerSettings { name, endpoint, startup_timeout, filter, secrets });
+        let settings = ServerSettings { name, noun, endpoint, startup_timeout, filter, secrets };
+        config.servers.push(settings);
     }
     Ok(config)
+}
+
+fn noun(entry: &Node<'_>) -> &'static str {
+    let kind = TYPE_KEYS.iter().find_map(|key| entry.value()[key].as_str());
+    if kind.is_some_and(|kind| kind.eq_ignore_ascii_case("rest")) {
+        "REST API"
+    } else {
+        "MCP server"
+    }
 }
 
 fn read(entry: &mut Entry<'_>, listed: &Listed<'_>) -> Result<Draft, SettingError> {
@@ -162,7 +175,7 @@ fn read(entry: &mut Entry<'_>, listed: &Listed<'_>) -> Result<Draft, SettingErro
 }
 
 fn target(entry: &mut Entry<'_>) -> Result<Target, SettingError> {
-    let declared = entry.get(&["type", "transport", "transportType"]);
+    let declared = entry.get(&TYPE_KEYS);
     let kind = declared.as_ref().map(Node::text).transpose()?;
     let kind = kind.map(|kind| kind.to_lowercase().replace(['-', '_'], ""));
     let (command, url) = (entry.get(&["command"]), entry.get(&keys::URL));
@@ -177,10 +190,12 @@ fn target(entry: &mut Entry<'_>) -> Result<Target, SettingError> {
         (None, None, None) if entry.get(&["settings", "source"]).is_some() => Ok(Target::Unusable(
             "is started by an editor's extension; give its entry a `command` or a `url`".into(),
         )),
-        (None | Some("stdio" | "local" | "http" | "streamablehttp" | "remote" | "sse"), ..)
-        | (Some("rest"), ..) => Err(entry
-            .node
-            .fault("a server needs either `command` (type stdio) or `url` (type http)")),
+        (Some("rest"), ..) => Err(entry.node.fault("a REST API needs a `url`, and no `command`")),
+        (None | Some("stdio" | "local" | "http" | "streamablehttp" | "remote" | "sse"), ..) => {
+            Err(entry
+                .node
+                .fault("a server needs either `command` (type stdio) or `url` (type http)"))
+        }
         _ => Err(declared
             .unwrap_or_else(|| entry.node.clone())
             .fault(r#"it must be "stdio", "http", "sse" or "rest""#)),
