@@ -62,9 +62,13 @@ pub async fn approval(function: Arc<Py<PyAny>>, waiting: Waiting) -> Decision {
 
 /// Anything but a clear answer is no choice.
 pub async fn elicitation(function: Arc<Py<PyAny>>, question: Elicitation) -> ElicitationAnswer {
-    let answer = ask(function, Subject::Question(serde_json::json!(question))).await;
-    let answer = answer.ok().and_then(|value| serde_json::from_value(value).ok());
-    answer.unwrap_or(ElicitationAnswer::Cancel)
+    match ask(function, Subject::Question(serde_json::json!(question))).await {
+        Ok(answer) if answer == "decline" => ElicitationAnswer::Decline,
+        Ok(answer) if answer.get("accept").is_some() => {
+            ElicitationAnswer::Accept(answer["accept"].clone())
+        }
+        _ => ElicitationAnswer::Cancel,
+    }
 }
 
 impl Request {

@@ -43,7 +43,7 @@ def decision(answer: object) -> Any:
 
 
 def _elicitation_answer(answer: object) -> Any:
-    """What `on_elicitation` gave, as the library spells it."""
+    """What `on_elicitation` gave, as `request.rs` reads it."""
     if answer is True or isinstance(answer, Mapping):
         return {"accept": dict(answer) if isinstance(answer, Mapping) else None}
     if answer is False or answer is None:
