@@ -24,8 +24,8 @@
 //! | Type | Lives | Is |
 //! |---|---|---|
 //! | [`Runtime`] | one a process | the engines, the code cache, and the [`Store`] if there is one |
-//! | [`Strategy`] | compiled once | a WebAssembly module, or a script in Rhai or Python |
-//! | [`Tools`] | shared by runs | what exists: Rust functions and MCP servers |
+//! | [`Strategy`] | compiled once | a WebAssembly module, or a script in Python, JavaScript, TypeScript or Rhai |
+//! | [`Tools`] | shared by runs | what exists: Rust functions, MCP servers and REST APIs |
 //! | [`Policy`] | plain data | what a run may do: [`Limits`], tools and directories |
 //! | [`Run`] | one execution | a builder to await; [`Resume`] and [`Replay`] start from a [`Journal`] |
 //! | [`Repl`] | many executions | scripts that each go on from the state of the one before |

@@ -20,7 +20,7 @@ pub(crate) struct PolicyFlags {
     /// Read these flags from a TOML file; flags win over it
     #[arg(long, value_name = "FILE")]
     policy: Vec<PathBuf>,
-    /// MCP servers, as `mcpServers` JSON; their tools are SERVER.TOOL
+    /// MCP servers and REST APIs, as `mcpServers` JSON; their tools are SERVER.TOOL
     #[arg(long, value_name = "FILE")]
     mcp: Vec<PathBuf>,
     /// Allow the tools that match, as in 'git.*'

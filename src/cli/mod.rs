@@ -49,7 +49,7 @@ struct Cli {
 enum Command {
     /// Run a strategy under limits, and record it
     Run(run::RunArgs),
-    /// Type Python or JavaScript a cell at a time, and come back to it later
+    /// Type Python, JavaScript or TypeScript a cell at a time, and come back to it later
     Repl(repl::ReplArgs),
     /// Find the smallest fault that breaks a strategy
     Chaos(chaos::ChaosArgs),
