@@ -19,6 +19,11 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Value, String> {
     serde_json::from_slice(bytes).map_err(|error| format!("is not valid JSON: {error}"))
 }
 
+/// A string as it is, and any other value as JSON.
+pub(crate) fn text_of(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), String::from)
+}
+
 /// Finds what a parser would accept and then mangle: deep nesting, and integers that it rounds.
 pub(crate) fn check(bytes: &[u8]) -> Result<(), String> {
     check_within(bytes, 0)

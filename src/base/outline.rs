@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
+use super::text::BOM;
+
 const MAX_OUTLINE_BYTES: usize = 4096;
-pub(crate) const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// A message with its inner arrays and objects emptied. That leaves the id, wherever it stands.
 #[derive(Default)]

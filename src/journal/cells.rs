@@ -47,7 +47,7 @@ impl Cells {
         }
         let (carried, mut journals) = (journal.reader()?.carried_cells()?, HashMap::new());
         if carried.is_empty() {
-            let beside = journal.path().and_then(|path| path.ancestors().nth(2)).map(Store::new);
+            let beside = journal.surrounding_store();
             if let Some(store) = beside.filter(|it| it.holds(journal)).or(store.cloned()) {
                 return Ok(Self::Store(store));
             }

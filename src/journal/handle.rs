@@ -170,7 +170,7 @@ impl Journal {
             Location::Disk(path) => path,
         };
         let hash = &self.start.program.module;
-        let beside = path.ancestors().nth(2).map(Store::new);
+        let beside = self.surrounding_store();
         let plain = hash.bytes().all(|byte| byte.is_ascii_hexdigit());
         let files =
             beside.iter().chain(store).filter(|_| plain).map(|store| store.module_path(hash));
@@ -227,6 +227,11 @@ impl Journal {
     /// Whether a process is running it now.
     pub(crate) fn is_held(&self) -> bool {
         self.path().is_some_and(super::is_held)
+    }
+
+    /// The store that its file would be in, as `runs/RUN.jsonl`. There may be no such store.
+    pub(super) fn surrounding_store(&self) -> Option<Store> {
+        self.path()?.ancestors().nth(2).map(Store::new)
     }
 
     /// Takes the journal for appending, which one process at a time may do.

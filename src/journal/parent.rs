@@ -122,8 +122,7 @@ pub(crate) fn mission_of(journal: &Journal, store: Option<&Store>) -> Result<Opt
         Some(Parent::Scenario { .. }) => return Ok(None),
         None => {}
     }
-    let around = journal.path().and_then(|path| path.ancestors().nth(2)).map(Store::new);
-    let around = around.filter(|around| around.has(journal.run_id()));
+    let around = journal.surrounding_store().filter(|around| around.has(journal.run_id()));
     for store in around.iter().chain(store) {
         if let Some((mission_id, _)) = Parents::of(store)?.mission_in_id(journal.run_id()) {
             return Ok(Some(mission_id));

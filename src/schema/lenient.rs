@@ -12,7 +12,8 @@ use crate::base::text::clip;
 
 /// References into one another's parts can make the result many times the size of the source.
 const MAX_STEPS: usize = 400_000;
-const TYPES: [&str; 7] = ["array", "boolean", "integer", "null", "number", "object", "string"];
+pub(crate) const TYPES: [&str; 7] =
+    ["array", "boolean", "integer", "null", "number", "object", "string"];
 
 pub(super) struct Rewritten {
     pub schema: Value,

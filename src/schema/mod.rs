@@ -19,6 +19,8 @@ pub(crate) use self::effort::Size;
 use self::effort::{Effort, NO_THREAD};
 use self::keys::Role;
 use self::lenient::Rewritten;
+#[cfg(feature = "mcp")]
+pub(crate) use self::lenient::TYPES;
 use crate::base::sync::lock;
 
 /// Steps of backtracking for one match, and bytes for one compiled pattern.

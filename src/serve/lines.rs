@@ -13,7 +13,8 @@ use serde::Deserialize;
 use tokio::io::{AsyncBufReadExt, BufReader, Empty};
 use tokio::task::JoinHandle;
 
-use crate::base::outline::{BOM, Outline};
+use crate::base::outline::Outline;
+use crate::base::text::BOM;
 use crate::base::units::show_size;
 
 /// As deep as serde_json reads.

@@ -9,6 +9,7 @@ use super::capacity::Need;
 use super::request::Request;
 use super::tools::{Reach, Reply, ServedTool};
 use super::{Server, lock};
+use crate::base::json::text_of;
 use crate::base::text::clip;
 use crate::engines::scenario::{Case, Environment, Episode, Exam, Scenario};
 use crate::{Cancel, Error, Outcome, Policy, Result, Tools};
@@ -212,8 +213,7 @@ pub(super) fn check_answer_size(bytes: usize) -> Result<()> {
 
 /// A case of arguments that a client may have sent as text.
 pub(super) fn case(scenario: &Scenario, args: &Map<String, Value>) -> Result<Case> {
-    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
-    let texts: Vec<_> = args.iter().map(|(name, value)| (name, text(value))).collect();
+    let texts: Vec<_> = args.iter().map(|(name, value)| (name, text_of(value))).collect();
     scenario.case(scenario.decode(texts.iter().map(|(name, text)| (name.as_str(), text.as_str()))))
 }
 

@@ -5,3 +5,6 @@ mod show;
 
 pub(crate) use read::*;
 pub(crate) use show::*;
+
+/// The byte order mark, in UTF-8.
+pub(crate) const BOM: &[u8] = "\u{feff}".as_bytes();

@@ -4,9 +4,8 @@ use std::io::{BufRead, Read};
 
 use super::MAX_LINE_BYTES;
 use super::chain::Head;
+use crate::base::text::BOM;
 use crate::{Diagnostic, Error, ErrorKind, Result};
-
-const BOM: &[u8] = b"\xEF\xBB\xBF";
 
 /// How far a log is known to be sound.
 #[derive(Clone, Copy, Debug, Default)]

@@ -215,10 +215,9 @@ impl Drop for RetireOnDrop<'_> {
 
 /// A prompt's arguments and an answer can only be text, so other values go as their JSON.
 fn request_for(step: HudStep, scenario: &str, args: &Value) -> ClientRequest {
-    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
     let args = args.as_object().into_iter().flatten();
     let mut args: JsonObject =
-        args.map(|(name, value)| (name.clone(), text(value).into())).collect();
+        args.map(|(name, value)| (name.clone(), json::text_of(value).into())).collect();
     match step {
         HudStep::SetUp => {
             GetPromptRequest::new(GetPromptRequestParams::new(scenario).with_arguments(args)).into()

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::client::Client;
 use super::reply;
-use super::request::{Body, JSON, KEY_ARGUMENT, Pairs, Request, key_schema, push_pairs, text_of};
+use super::request::{Body, JSON, KEY_ARGUMENT, Pairs, Request, key_schema, push_pairs};
+use crate::base::json::text_of;
 use crate::schema::Schema;
 use crate::tools::ToolMap;
 

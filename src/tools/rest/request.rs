@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::base::json::text_of;
+
 pub(super) const JSON: &str = "application/json";
 /// The argument that chaos campaigns recognise by its name.
 pub(super) const KEY_ARGUMENT: &str = "idempotency_key";
@@ -22,11 +24,6 @@ pub(super) struct Body {
     /// Its type, unless a header gives another.
     pub media_type: String,
     pub text: String,
-}
-
-/// A string as it is, and any other value as JSON.
-pub(super) fn text_of(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), String::from)
 }
 
 /// Adds a pair for a value, one for each item of a list, and none for a null.

@@ -1,8 +1,8 @@
 //! Showing an episode, or the results of many, and how to go on with one that waits.
 
 use serde::Serialize;
-use serde_json::Value;
 
+use crate::base::json::text_of;
 use crate::base::text::{clip, counted, inert};
 use crate::cli::terminal::diagnostic::labelled;
 use crate::cli::terminal::{console, layout, live, report};
@@ -71,7 +71,7 @@ fn episode_text(title: &str, episode: &Episode, rerun: &RerunCommand) -> String 
     if let Some(prompt) = episode.prompt.as_ref().filter(|_| !waits_for_answer(episode)) {
         let mut turn = labelled("  ", "prompt", prompt);
         if !episode.answer.is_null() {
-            turn += &labelled("  ", "answer", &as_text(&episode.answer));
+            turn += &labelled("  ", "answer", &text_of(&episode.answer));
         }
         sections.push(turn);
     }
@@ -169,10 +169,6 @@ fn solver_was_denied(episode: &Episode) -> bool {
         || error.is_some_and(|error| error.message.starts_with("denied:"))
 }
 
-fn as_text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), String::from)
-}
-
 /// Prints the mean, and then the cases that did worst.
 pub(super) fn results(context: &Context, results: &Results, rerun: &RerunCommand) -> Result<Exit> {
     if context.json {
@@ -204,7 +200,7 @@ fn summary(results: &Results, rerun: &RerunCommand) -> String {
     let row = |episode: &&Episode| {
         let said = match (&episode.error, episode.reward) {
             (Some(error), _) => format!("{}: {}", cause(episode), error.message),
-            (None, Some(_)) => as_text(&episode.answer),
+            (None, Some(_)) => text_of(&episode.answer),
             (None, None) => cause(episode),
         };
         [

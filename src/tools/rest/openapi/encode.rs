@@ -8,10 +8,11 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::document::Document;
+use crate::base::json::text_of;
 use crate::base::remedy::Remedy;
 use crate::base::text::clip;
 use crate::tools::rest::reply::is_json;
-use crate::tools::rest::request::{Body, JSON, Pairs, Request, push_pairs, text_of};
+use crate::tools::rest::request::{Body, JSON, Pairs, Request, push_pairs};
 use crate::tools::secrets::URL_RESERVED;
 
 const FORM: &str = "application/x-www-form-urlencoded";

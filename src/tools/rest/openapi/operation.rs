@@ -10,12 +10,13 @@ use super::document::Document;
 use super::encode::{BodyFormat, Parameter, Place};
 use super::route::{Route, Routes};
 use super::schemas::{Direction, SchemaBuilder};
+use crate::base::json::text_of;
 use crate::base::text::clip;
 use crate::schema::Schema;
 use crate::tools::Tool;
 use crate::tools::rest::client::Client;
 use crate::tools::rest::reply::{self, is_json};
-use crate::tools::rest::request::{KEY_ARGUMENT, Request, key_schema, text_of};
+use crate::tools::rest::request::{KEY_ARGUMENT, Request, key_schema};
 
 const BODY: &str = "body";
 /// In characters.
