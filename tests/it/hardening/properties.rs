@@ -12,6 +12,7 @@ use proptest::collection::vec;
 use proptest::num::u8::ANY;
 use proptest::test_runner::{Config, RngSeed, TestError, TestRunner};
 
+use super::cases::documents::assert_inert;
 use super::cases::{self, Dice};
 use crate::support::{Home, guests};
 
@@ -26,7 +27,7 @@ fn hold(count: u32, length: usize, shares: &[(&str, u32)], case: impl Fn(&[u8]) 
     let config = Config {
         cases: count,
         rng_seed: RngSeed::Fixed(setting("STRATEGY_TEST_SEED").into()),
-        // Taking a byte out changes every later choice. `cargo fuzz tmin` does better.
+        // Taking a byte out changes every later choice. libFuzzer's `-minimize_crash` does better.
         max_shrink_iters: 0,
         failure_persistence: None,
         ..Config::default()
@@ -135,6 +136,64 @@ fn asyncio_tasks_replay_exactly_and_resume_with_no_write_repeated() {
     hold(40, 300, &shares, rolled(super::python_tasks::check));
 }
 
+#[test]
+fn an_mcp_config_is_read_or_refused_with_its_place_and_no_credential() {
+    let shares = [("read", 8), ("damaged and read", 25), ("refused", 15)];
+    hold(1000, 200, &shares, rolled(cases::mcp_configs::check));
+}
+
+#[test]
+fn an_openapi_file_gives_tools_that_can_be_shown_or_a_cause() {
+    let shares = [("read", 30), ("read in part", 3), ("refused", 10)];
+    hold(100, 200, &shares, rolled(cases::openapi::check));
+}
+
+#[test]
+fn a_rest_call_stays_within_its_entry_and_shows_no_credential() {
+    let shares = [("answered", 10), ("failed", 10), ("refused", 15)];
+    hold(400, 300, &shares, rolled(cases::rest_calls::check));
+}
+
+#[test]
+#[cfg(all(feature = "python", feature = "javascript"))]
+fn any_schema_gives_inert_signatures_and_stubs_that_parse() {
+    let shares = [("python", 20), ("typescript", 20), ("rhai", 20)];
+    hold(150, 800, &shares, rolled(cases::signatures::check));
+}
+
+#[test]
+fn a_mission_file_is_read_or_refused_and_a_pointer_measures_its_number() {
+    let shares = [("read", 15), ("refused", 30), ("measured", 6)];
+    hold(300, 200, &shares, rolled(cases::missions::check));
+}
+
+#[test]
+fn a_damaged_skill_is_skipped_alone() {
+    hold(60, 400, &[("some skipped", 50), ("all read", 1)], |bytes| {
+        let home = Home::new();
+        let sound = cases::skills::write(&mut Dice::new(bytes), &home.path(""));
+        let ran = home.strategy(&["tools", "--skills", "."]);
+        assert_eq!(ran.code, Some(0), "{ran:?}");
+        assert_inert(&ran.stderr);
+        assert!(sound.iter().all(|name| !ran.stderr.contains(&format!("./{name}"))), "{ran:?}");
+        if ran.stderr.contains("is skipped: ") { "some skipped" } else { "all read" }
+    });
+}
+
+#[test]
+#[cfg(all(feature = "python", feature = "javascript"))]
+fn a_garbled_script_ends_in_an_outcome_of_its_own_and_replays() {
+    let shares = [("finished", 25), ("refused", 25)];
+    hold(100, 200, &shares, rolled(cases::sources::check));
+}
+
+#[test]
+#[cfg(all(feature = "python", feature = "javascript"))]
+fn a_repl_with_damaged_journals_is_rebuilt_as_it_was_or_refused() {
+    let shares = [("rebuilt", 15), ("refused", 25)];
+    hold(80, 200, &shares, rolled(cases::cells::check));
+}
+
 /// The module that wasm-smith makes of these bytes.
 fn smith(bytes: &[u8]) -> Vec<u8> {
     static SMITH: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -161,8 +220,9 @@ fn a_generated_module_ends_within_its_limits_and_replays() {
 #[test]
 #[cfg(feature = "component")]
 fn a_generated_component_ends_within_its_limits_and_replays() {
-    use super::components::{around, check_calls};
-    hold(80, 300, &[("finished", 20), ("stopped", 5), ("failed", 5)], rolled(check_calls));
+    use super::components::around;
+    let shares = [("finished", 20), ("stopped", 5), ("failed", 5)];
+    hold(80, 300, &shares, rolled(cases::components::check));
     hold(30, 4000, &[("finished", 20), ("stopped", 10)], |bytes| {
         cases::modules::check(around(&smith(bytes)), &mut Dice::new(bytes))
     });

@@ -97,7 +97,12 @@ fn assert_within_limits(journal: &Journal, report: &Report) {
 /// One of the originals with some changes, and more often than not with its chain made anew.
 pub fn forge(dice: &mut Dice<'_>) -> Vec<u8> {
     let originals = &ORIGINALS.journals;
-    let mut lines = originals[dice.up_to(originals.len() - 1)].clone();
+    let lines = originals[dice.up_to(originals.len() - 1)].clone();
+    damage(dice, lines, &originals.concat())
+}
+
+/// The same of any journal, which may gain some of the lines of `others`.
+pub(super) fn damage(dice: &mut Dice<'_>, mut lines: Vec<Vec<u8>>, others: &[Vec<u8>]) -> Vec<u8> {
     if dice.one_in(2) {
         lines.truncate(2 + dice.up_to(lines.len() - 2));
     }
@@ -107,7 +112,7 @@ pub fn forge(dice: &mut Dice<'_>) -> Vec<u8> {
             0 if lines.len() > 1 => drop(lines.remove(at)),
             1 => lines.swap(at, other),
             2 => lines.insert(at, lines[other].clone()),
-            3 => lines.insert(at + 1, dice.pick(&originals.concat())),
+            3 => lines.insert(at + 1, dice.pick(others)),
             4 => dice.garble(&mut lines[at], WORDS),
             _ => edit(dice, &mut lines[at]),
         }

@@ -6,15 +6,25 @@
 
 pub mod abi_calls;
 pub mod abi_requests;
+pub mod cells;
+pub mod components;
 mod dice;
+pub(crate) mod documents;
 pub mod faults;
 pub(crate) mod imports;
 pub mod journals;
+pub mod mcp_configs;
+pub mod missions;
 pub mod modules;
+pub mod openapi;
 pub mod patterns;
 pub mod policies;
 mod relay;
+pub mod rest_calls;
 pub mod scripts;
+pub mod signatures;
+pub mod skills;
+pub mod sources;
 pub mod tasks;
 pub mod units;
 pub(crate) mod world;
