@@ -1,4 +1,5 @@
 //! The cases of the property tests, for libFuzzer to drive. docs/testing.md says how.
+#![cfg(feature = "cases")]
 
 #[path = "../tests/it/hardening/cases/mod.rs"]
 pub mod cases;
