@@ -1,14 +1,9 @@
-//! The soak's JavaScript and TypeScript guests.
+//! The soak's JavaScript guests.
 
 use serde_json::{Value, json};
-use strategy_runtime::{Outcome, Strategy};
+use strategy_runtime::Outcome;
 
 use crate::python::Script;
-
-/// Each of the scripts is both languages, so they take turns.
-pub fn language(n: u64) -> fn(&str) -> Strategy {
-    if n.is_multiple_of(2) { Strategy::javascript } else { Strategy::typescript }
-}
 
 /// The well-behaved script of run `n`, whose input is `n`.
 pub fn sound(n: u64) -> Script {

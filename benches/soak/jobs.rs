@@ -11,7 +11,9 @@ use strategy_runtime::{
 };
 use tempfile::TempDir;
 
-use crate::{javascript, python, support};
+use crate::components::{self, component};
+use crate::repls::Cells;
+use crate::{javascript, python, support, typescript};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Job {
@@ -28,10 +30,17 @@ pub enum Job {
     NewModule,
     Python,
     JavaScript,
+    TypeScript,
+    Component,
+    NewComponent,
     Repl,
+    ReplOnDisk,
     // The rest are hostile.
     HostilePython,
     HostileJavaScript,
+    HostileTypeScript,
+    HostileComponent,
+    HostileRepl,
     Loop,
     MemoryBomb,
     Recursion,
@@ -43,20 +52,28 @@ pub enum Job {
     Escape,
     HungTool,
     BadModule,
+    BadComponent,
     /// Only in the warm-up. It waits first, so that each of those under way has a stack of its own.
     FillStack,
 }
 
 /// How many of each thousand runs are of each kind.
-const MIX: [(Job, u64); 27] = [
-    (Job::Script, 174),
+const MIX: [(Job, u64); 35] = [
+    (Job::Script, 164),
     (Job::Repl, 10),
-    (Job::JavaScript, 30),
+    (Job::ReplOnDisk, 4),
+    (Job::HostileRepl, 4),
+    (Job::Component, 50),
+    (Job::NewComponent, 1),
+    (Job::HostileComponent, 8),
+    (Job::TypeScript, 15),
+    (Job::HostileTypeScript, 3),
+    (Job::JavaScript, 20),
     (Job::HostileJavaScript, 5),
     (Job::Python, 30),
     (Job::HostilePython, 5),
-    (Job::Module, 200),
-    (Job::Tool, 200),
+    (Job::Module, 160),
+    (Job::Tool, 190),
     (Job::Batch, 80),
     (Job::Files, 30),
     (Job::OnDisk, 20),
@@ -65,21 +82,22 @@ const MIX: [(Job, u64); 27] = [
     (Job::Cancelled, 25),
     (Job::Dropped, 25),
     (Job::NewModule, 1),
-    (Job::Loop, 10),
+    (Job::Loop, 7),
     (Job::MemoryBomb, 5),
-    (Job::Recursion, 10),
+    (Job::Recursion, 7),
     (Job::NativeRecursion, 3),
     (Job::LogFlood, 10),
     (Job::CallFlood, 10),
     (Job::HugeMessage, 10),
-    (Job::WildPointer, 15),
-    (Job::Escape, 10),
+    (Job::WildPointer, 8),
+    (Job::Escape, 7),
     (Job::HungTool, 10),
     (Job::BadModule, 2),
+    (Job::BadComponent, 1),
 ];
 
 pub struct Host {
-    runtime: Runtime,
+    pub runtime: Runtime,
     /// A runtime either has a store or has none.
     stored: Runtime,
     tools: Tools,
@@ -97,9 +115,11 @@ impl Host {
             Ok(2 * n)
         });
         let save = Tool::blocking("save", |n: u64| Ok(n));
+        // Small enough for the warm-up to fill, and for its REPLs to push one another out.
+        let stored = builder().pool(8).warm_repls(4);
         Self {
             runtime: builder().build().unwrap(),
-            stored: builder().store(Store::new(scratch.path().join("store"))).build().unwrap(),
+            stored: stored.store(Store::new(scratch.path().join("store"))).build().unwrap(),
             tools: Tools::new().with(double.effect(Effect::Read)).with(save),
             scratch,
             hung: Arc::default(),
@@ -123,6 +143,11 @@ impl Host {
         };
         let module = |body: &str| self.runtime.run(&Strategy::wasm(wat(body)));
         let folder = self.scratch.path().join(worker.to_string());
+        let cells = |runtime: &Runtime| Cells {
+            host: self,
+            repl: runtime.repl(&worker.to_string()).unwrap(),
+            n,
+        };
         match job {
             Job::Script => {
                 let run = script("[1, 2, 3].map(|x| x * input).sum()", &[]);
@@ -186,29 +211,25 @@ impl Host {
                 let run = module(&format!("(drop (i64.const {n})) {ECHO}"));
                 gives(&run.await.unwrap(), json!({ "ok": 7 }));
             }
-            Job::Repl => {
-                let repl = self.runtime.repl(&worker.to_string()).unwrap();
-                let (language, declare, spin): (fn(&str) -> Strategy, _, _) = match n / 1000 % 2 {
-                    0 => (Strategy::python, "", "a = 0\nwhile True: pass"),
-                    _ => (Strategy::javascript, "let ", "a = 0; for (;;);"),
-                };
-                let cell = |source: &str, limits: &[(&str, &str)]| {
-                    let run = repl.run(&language(source)).input(n.into());
-                    run.tools(self.tools.clone()).policy(policy(limits))
-                };
-                ends(cell(&format!("{declare}a = await tool('double', input)"), &[]), Outcome::Ok)
-                    .await;
-                ends(cell(spin, &[("fuel", "10M")]), Outcome::OutOfFuel).await;
-                gives(&cell("a", &[]).await.unwrap(), json!(2 * n));
-                repl.reset().await.unwrap();
+            Job::Component => self.run_script(component, components::sound(n), n).await,
+            Job::HostileComponent => self.run_script(component, components::hostile(n), n).await,
+            Job::NewComponent => {
+                let new = component(&format!("(drop (i64.const {n})) {}", components::CALLS));
+                let run = self.runtime.run(&new).tools(self.tools.clone()).policy(policy(&[]));
+                gives(&run.await.unwrap(), json!({ "ok": 42 }));
             }
+            Job::Repl => cells(&self.runtime).sound().await,
+            Job::HostileRepl => cells(&self.runtime).hostile().await,
+            Job::ReplOnDisk => cells(&self.stored).on_disk().await,
             Job::Python => self.run_script(Strategy::python, python::sound(n), n).await,
             Job::HostilePython => self.run_script(Strategy::python, python::hostile(n), n).await,
-            Job::JavaScript => {
-                self.run_script(javascript::language(n), javascript::sound(n), n).await
-            }
+            Job::JavaScript => self.run_script(Strategy::javascript, javascript::sound(n), n).await,
             Job::HostileJavaScript => {
-                self.run_script(javascript::language(n), javascript::hostile(n), n).await;
+                self.run_script(Strategy::javascript, javascript::hostile(n), n).await;
+            }
+            Job::TypeScript => self.run_script(Strategy::typescript, typescript::sound(n), n).await,
+            Job::HostileTypeScript => {
+                self.run_script(Strategy::typescript, typescript::hostile(n), n).await;
             }
             Job::Loop => drop(ends(script("loop {}", &[("fuel", "2M")]), Outcome::OutOfFuel).await),
             Job::MemoryBomb => {
@@ -258,6 +279,11 @@ impl Host {
                 let error = module(&format!("(i64.const {n})")).await.unwrap_err();
                 assert_eq!(error.kind(), ErrorKind::Invalid, "{error}");
             }
+            Job::BadComponent => {
+                let run = self.runtime.run(&component(&format!("(i64.const {n})")));
+                let error = run.policy(policy(&[])).await.unwrap_err();
+                assert_eq!(error.kind(), ErrorKind::Invalid, "{error}");
+            }
         }
     }
 
@@ -277,7 +303,7 @@ impl Host {
     }
 
     /// The tools, and `hang`, which fires `called` and never answers.
-    fn hanging(&self, called: &Cancel) -> Tools {
+    pub fn hanging(&self, called: &Cancel) -> Tools {
         let (called, hung) = (called.clone(), Arc::clone(&self.hung));
         self.tools.clone().with(Tool::with_call("hang", move |_| {
             called.cancel();
@@ -317,7 +343,7 @@ pub fn filling(n: u64) -> Job {
     }
 }
 
-fn policy(limits: &[(&str, &str)]) -> Policy {
+pub fn policy(limits: &[(&str, &str)]) -> Policy {
     let mut policy = Policy::new().allow("double").allow("save").allow("hang");
     for (name, value) in [("compile_timeout", "none")].iter().chain(limits) {
         policy.limits.set(name, value).unwrap();

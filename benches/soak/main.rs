@@ -1,11 +1,14 @@
 //! A million mixed runs, a tenth of them hostile. It fails unless each ends as it should, and
 //! memory, threads, file descriptors and mappings stay flat. `SOAK_RUNS` sets another count.
 
+mod components;
 mod javascript;
 mod jobs;
 mod python;
+mod repls;
 #[path = "../support/mod.rs"]
 mod support;
+mod typescript;
 
 use std::ops::Range;
 use std::sync::Arc;
