@@ -226,6 +226,22 @@ fn a_long_key_is_not_copied_for_each_value_beneath_it() {
 }
 
 #[test]
+fn an_openapi_file_whose_shared_parameters_would_fill_the_memory_is_refused() {
+    let home = home();
+    let entry = json!({ "type": "rest", "url": "https://api.invalid", "openapi": "api.json" });
+    home.write("servers.json", json!({ "api": entry }).to_string());
+    let paths: Value = (0..2000).map(|n| (format!("/p{n}"), json!({ "$ref": "#/item" }))).collect();
+    for (count, name) in [(2000, "n".to_owned()), (1, "n".repeat(1 << 20))] {
+        let parameter = |n| json!({ "name": format!("{name}{n}"), "in": "query" });
+        let item = json!({ "get": { "parameters": Vec::from_iter((0..count).map(parameter)) } });
+        let document = json!({ "openapi": "3.1.0", "paths": paths, "item": item });
+        home.write("api.json", document.to_string());
+        let command = capped(&home, "tools --mcp servers.json --allow api.*", 0);
+        assert_ends(command, 1, "the parameters of its operations would take over 256 MiB");
+    }
+}
+
+#[test]
 fn a_large_strategy_is_not_read_for_each_scenario_that_names_it() {
     let home = home();
     sparse(&home, "large.rhai", "//", 8 * MIB);

@@ -25,6 +25,8 @@ use crate::{Error, Result};
 /// own copy of the components that it uses, and in large APIs each of those leads to all the others.
 const MAX_SCHEMA_BYTES: usize = 512 << 10;
 const MAX_TOTAL_BYTES: usize = 256 << 20;
+/// Roughly what a parameter takes in its tool, beside the copies of its name.
+const PARAMETER_BYTES: usize = 500;
 /// In characters. The gate takes names of 256 bytes, with the entry's.
 const MAX_NAME: usize = 180;
 
@@ -40,6 +42,7 @@ struct Listed<'a> {
 pub(super) fn tools(file: &Path, client: &Arc<Client>) -> Result<ToolMap> {
     let document = Document::read(file)?;
     let listed = list(&document).map_err(|fault| Error::invalid(fault).in_file(file))?;
+    check_parameters(&document, &listed).map_err(|error| error.in_file(file))?;
     let mut uses: HashMap<String, usize> = HashMap::new();
     for operation in &listed {
         *uses.entry(operation.name()).or_default() += 1;
@@ -75,6 +78,23 @@ fn list(document: &Document) -> Result<Vec<Listed<'_>>, String> {
         }
     }
     if listed.is_empty() { Err("it has no operations under `paths`".into()) } else { Ok(listed) }
+}
+
+/// Every tool has its own copy of its parameters, and through references a small file can give
+/// thousands of them to each of thousands of operations.
+fn check_parameters(document: &Document, listed: &[Listed<'_>]) -> Result<()> {
+    let owners = listed.iter().flat_map(|operation| [operation.shared, operation.fields]);
+    let mut bytes = 0;
+    for parameter in owners.filter_map(|owner| owner["parameters"].as_array()).flatten() {
+        let name = document.resolve(parameter).ok().and_then(|it| it["name"].as_str());
+        bytes += PARAMETER_BYTES + 4 * name.map_or(0, str::len);
+        if bytes > MAX_TOTAL_BYTES {
+            let most = MAX_TOTAL_BYTES >> 20;
+            let message = format!("the parameters of its operations would take over {most} MiB");
+            return Err(Error::invalid(message).with_help("leave out the paths that are not used"));
+        }
+    }
+    Ok(())
 }
 
 impl Listed<'_> {
