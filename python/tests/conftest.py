@@ -4,7 +4,6 @@ import os
 
 import pytest
 
-
 # The agent frameworks must not report to anyone, or look for updates.
 os.environ |= {
     "DO_NOT_TRACK": "1",
