@@ -1,4 +1,4 @@
-//! Spares the copies that would make ordinary loops quadratic.
+//! Spares the copies that would make ordinary loops quadratic, or slow.
 //!
 //! Rhai copies an array or a map whenever it is passed, returned or added to. Where no script could
 //! tell the difference, as [`usage`] decides, these nodes work on the value where it is. Each falls
@@ -7,6 +7,7 @@
 mod append;
 mod call;
 mod character;
+mod field;
 mod parameters;
 mod place;
 mod usage;
@@ -16,6 +17,7 @@ use std::cell::Cell;
 pub use append::Append;
 pub use call::Call;
 pub use character::{Character, split_before_conversion};
+pub use field::Field;
 pub use parameters::{Parameters, is_moved, receive, take};
 use rhai::{Dynamic, EvalContext, Expr, Position};
 pub use usage::Usage;

@@ -12,9 +12,11 @@ use crate::diagnostic::{Diagnostic, Fallible, excerpt, type_of};
 pub fn register(engine: &mut Engine) {
     use Ordering::{Greater, Less};
     for (sort, order, first) in [("sort", "order", Less), ("sort_desc", "order_desc", Greater)] {
-        engine.register_fn(order, move |items: &mut Array| sorted(items, items, first));
+        engine.register_fn(order, move |items: &mut Array| {
+            order_of(items, first).map(|order| copy_in_order(items, &order))
+        });
         mutating(sort).register_into_engine(engine, move |items: &mut Array| {
-            sorted(items, items, first).inspect(|sorted| items.clone_from(sorted))
+            order_of(items, first).map(|order| rearrange(items, &order))
         });
     }
     for (sort, order, first) in [
@@ -23,12 +25,12 @@ pub fn register(engine: &mut Engine) {
         ("sort_desc", "order_desc", Greater),
     ] {
         engine.register_fn(order, move |context: Context, items: &mut Array, f| {
-            sorted_by(&context, items, &f, first)
+            order_by(&context, items, &f, first).map(|order| copy_in_order(items, &order))
         });
         mutating(sort).register_into_engine(
             engine,
             move |context: Context, items: &mut Array, f| {
-                sorted_by(&context, items, &f, first).inspect(|sorted| items.clone_from(sorted))
+                order_by(&context, items, &f, first).map(|order| rearrange(items, &order))
             },
         );
     }
@@ -141,18 +143,34 @@ fn extreme(items: &[Dynamic], keys: &[Dynamic], wanted: Ordering) -> Fallible<Dy
     Ok(items.get(best).cloned().unwrap_or_default())
 }
 
-fn sorted(items: &[Dynamic], keys: &[Dynamic], first: Ordering) -> Fallible<Array> {
-    merge_sort(items, &|a, b| Ok(compare(&keys[a], &keys[b])? == first))
+/// Indexes of items, in the order in which the items belong.
+type Order = Vec<usize>;
+
+fn copy_in_order(items: &[Dynamic], order: &[usize]) -> Array {
+    order.iter().map(|&index| items[index].clone()).collect()
+}
+
+/// Sorts the array itself, and gives a copy too, so that a chain of calls can go on.
+fn rearrange(items: &mut Array, order: &[usize]) -> Array {
+    *items = order.iter().map(|&index| items[index].take()).collect();
+    items.clone()
+}
+
+fn order_of(keys: &[Dynamic], first: Ordering) -> Fallible<Order> {
+    let integers: Option<Vec<i64>> = keys.iter().map(|key| key.as_int().ok()).collect();
+    match integers {
+        Some(keys) => merge_sort(keys.len(), |a, b| Ok(keys[a].cmp(&keys[b]) == first)),
+        None => merge_sort(keys.len(), |a, b| Ok(compare(&keys[a], &keys[b])? == first)),
+    }
 }
 
 /// Sorts by a key closure, or by a comparator that gives a number or says "`a` comes first".
-fn sorted_by(context: &Context, items: &mut Array, f: &FnPtr, first: Ordering) -> Fallible<Array> {
+fn order_by(context: &Context, items: &mut Array, f: &FnPtr, first: Ordering) -> Fallible<Order> {
     let callback = Callback::new(context, f);
     if callback.takes_one() {
-        let keys = callback.on_each(items)?;
-        return sorted(items, &keys, first);
+        return order_of(&callback.on_each(items)?, first);
     }
-    merge_sort(items, &|a, b| {
+    merge_sort(items.len(), |a, b| {
         let (a, b) = if first.is_lt() { (a, b) } else { (b, a) };
         let verdict = callback.on_pair(&items[a], &items[b])?;
         let is_below_zero = as_number(&verdict).filter(|n| !n.is_nan()).map(|n| n < 0.0);
@@ -165,11 +183,8 @@ fn sorted_by(context: &Context, items: &mut Array, f: &FnPtr, first: Ordering) -
 }
 
 /// A stable sort. The standard one can neither pass an error on nor bear an inconsistent order.
-fn merge_sort(
-    items: &[Dynamic],
-    precedes: &dyn Fn(usize, usize) -> Fallible<bool>,
-) -> Fallible<Array> {
-    let mut order: Vec<usize> = (0..items.len()).collect();
+fn merge_sort(count: usize, precedes: impl Fn(usize, usize) -> Fallible<bool>) -> Fallible<Order> {
+    let mut order: Order = (0..count).collect();
     let mut merged = Vec::with_capacity(order.len());
     let mut width = 1;
     while width < order.len() {
@@ -185,5 +200,5 @@ fn merge_sort(
         merged.clear();
         width *= 2;
     }
-    Ok(order.into_iter().map(|index| items[index].clone()).collect())
+    Ok(order)
 }

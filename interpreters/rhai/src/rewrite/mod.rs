@@ -7,6 +7,7 @@ mod captures;
 mod missed;
 mod nodes;
 mod short_cuts;
+mod template;
 
 use std::mem::ManuallyDrop;
 
@@ -18,7 +19,7 @@ use rhai::{AST, ASTNode, BinaryExpr, Expr, FnCallExpr, Module, Position, Stmt, S
 use crate::chain::{self, Chain};
 use crate::engine::INPUT;
 use crate::formula::Functions;
-use crate::in_place::{self, Character, Parameters, Usage};
+use crate::in_place::{self, Character, Field, Parameters, Usage};
 use crate::library::Comparison;
 use crate::{closure, modules};
 
@@ -211,6 +212,7 @@ impl Rewriter<'_> {
             }
             Expr::Dot(..) | Expr::Index(..) => {
                 let may_conflict = self.captures.may_conflict(expr);
+                let field = self.is_repeated.then(|| Field::of(expr, self.usage)).flatten();
                 let mut character = None;
                 if self.may_duplicate() {
                     if let Some(split) = in_place::split_before_conversion(expr, self.usage) {
@@ -224,7 +226,8 @@ impl Rewriter<'_> {
                 self.within_duplicate(character.is_some()).chain(expr);
                 if may_conflict || character.is_some() || missed::reads_keys(expr) {
                     let position = expr.start_position();
-                    *expr = Node::Read(character).around([expr.take()], position);
+                    let node = field.map_or(Node::Read(character), Node::Field);
+                    *expr = node.around([expr.take()], position);
                 }
             }
             Expr::Coalesce(options, _) => {
@@ -239,6 +242,13 @@ impl Rewriter<'_> {
             }
             Expr::MethodCall(call, _) => self.exprs(&mut call.args),
             Expr::And(operands, _) | Expr::Or(operands, _) => self.exprs(operands),
+            Expr::InterpolatedString(parts, position) if self.is_repeated => {
+                self.exprs(parts);
+                let is_empty =
+                    |part: &Expr| matches!(part, Expr::StringConstant(text, _) if text.is_empty());
+                let parts = std::mem::take(parts).into_iter().filter(|part| !is_empty(part));
+                *expr = Node::Template.around(parts, *position);
+            }
             Expr::Array(items, _) | Expr::InterpolatedString(items, _) => self.exprs(items),
             Expr::Map(fields, _) => fields.0.iter_mut().for_each(|(_, value)| self.expr(value)),
             Expr::Stmt(block) => self.block(block),

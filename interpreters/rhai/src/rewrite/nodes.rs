@@ -7,10 +7,10 @@ use std::cell::RefCell;
 use rhai::{CustomExpr, Dynamic, Engine, EvalAltResult, EvalContext, Expr, Expression};
 use rhai::{ImmutableString, Position};
 
-use super::missed;
+use super::{missed, template};
 use crate::diagnostic::Fallible;
 use crate::formula::Formula;
-use crate::in_place::{self, Append, Call, Character};
+use crate::in_place::{self, Append, Call, Character, Field};
 use crate::json::limit_nesting;
 use crate::library::{Comparison, unordered};
 
@@ -28,6 +28,10 @@ pub enum Node {
     /// Evaluates a chain, notes the key that it missed, and gives its errors a position. One that
     /// may index a string tries that first.
     Read(Option<Character>),
+    /// Reads a map's field directly, or failing that does as `Read`.
+    Field(Field),
+    /// Joins its operands as a template does.
+    Template,
     /// Evaluates a value, and stops the run if that is nested too deep.
     Nest,
     /// Evaluates the body of a `try`.
@@ -61,7 +65,8 @@ impl Node {
         let Expr::Custom(node, _) = expr else { return None };
         Some(&numbered(&node.state).0)
     }
-    pub fn around<const N: usize>(self, operands: [Expr; N], position: Position) -> Expr {
+
+    pub fn around(self, operands: impl IntoIterator<Item = Expr>, position: Position) -> Expr {
         let index = NODES.with_borrow_mut(|nodes| {
             nodes.push(Box::leak(Box::new((self, position))));
             nodes.len() - 1
@@ -86,6 +91,8 @@ impl Node {
         let short_cut = match self {
             Self::Compute(formula) => formula.value(context).map(Ok),
             Self::Read(Some(character)) => character.value(context).map(Ok),
+            Self::Field(field) => field.value(context.scope()).map(Ok),
+            Self::Template => Some(template::text(context, operands)),
             Self::Append(append) => append.run(context),
             Self::Call(call) => call.run(context),
             Self::Receive(parameters) => {
@@ -105,7 +112,7 @@ impl Node {
                 let b = context.eval_expression_tree(&operands[1])?.flatten();
                 compare(context, *comparison, a, b).map_err(|error| placed(error, position))
             }
-            Self::Read(_) => {
+            Self::Read(_) | Self::Field(_) => {
                 if first.as_ref().map_or(true, Dynamic::is_unit) {
                     missed::investigate(context.scope(), &operands[0], first.is_ok());
                 }
