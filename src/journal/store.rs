@@ -17,6 +17,9 @@ use std::panic::RefUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use futures_util::FutureExt;
+use futures_util::future::OptionFuture;
+
 use super::lock::{PAUSE, PAUSES_FOR_AN_INSTANT, StartLock};
 use super::{Decision, Journal, LockedFile, Module, decisions};
 use crate::base::folders::{self, open_private, write_by_rename};
@@ -202,6 +205,19 @@ impl Store {
         is_plain(run_id) && self.journal_path(run_id).is_file()
     }
 
+    /// Writes a module on another thread, from now on, unless it is here. A failure is left for
+    /// [`create`](Self::create) to meet.
+    pub(crate) fn start_keeping(&self, module: &Module) -> impl Future<Output = ()> + use<> {
+        let path = self.module_path(&module.hash);
+        let writing = (!is_kept(&path, module)).then(|| {
+            let (lock, module) = (self.lock_path(), module.clone());
+            tokio::task::spawn_blocking(move || {
+                StartLock::shared_blocking(&lock).and_then(|_starting| keep(&path, &module))
+            })
+        });
+        OptionFuture::from(writing).map(drop)
+    }
+
     /// Creates a run's journal, and keeps its module beside it.
     pub(crate) async fn create(&self, run_id: &str, module: &Module) -> Result<LockedFile> {
         let unwritable = |path: &Path, cause: io::Error| {
@@ -214,11 +230,7 @@ impl Store {
         if !is_kept(&kept, module) {
             // A prune called on this thread would wait for good for a lock held across the write.
             drop(starting);
-            let (lock_path, path, copy) = (lock.clone(), kept.clone(), module.clone());
-            let write = move || {
-                StartLock::shared_blocking(&lock_path).and_then(|_starting| keep(&path, &copy))
-            };
-            let _ = tokio::task::spawn_blocking(write).await;
+            self.start_keeping(module).await;
             starting = StartLock::shared(&lock).await.map_err(|cause| unwritable(&lock, cause))?;
             // It is there by now, unless the write failed or a prune came between.
             keep(&kept, module).map_err(|cause| unwritable(&kept, cause))?;

@@ -3,6 +3,8 @@
 use std::pin::pin;
 use std::sync::Arc;
 
+use futures_util::future::OptionFuture;
+
 use super::execution::{Execution, supervise};
 use super::setup::Setup;
 use crate::base::outcome::Stop;
@@ -41,10 +43,17 @@ impl Runtime {
         files: RunFiles,
         record: Record<'_>,
     ) -> Result<Execution> {
+        // On a first run the store syncs the interpreter to disk while its code is loaded.
+        let store = match record {
+            Record::New(store) if strategy.executable().interprets.is_some() => store,
+            _ => None,
+        };
+        let keeping = store.map(|store| store.start_keeping(&strategy.module));
         let guest = match &start.cell {
             Some(cell) => Box::pin(self.guest_of_cell(cell, strategy, &setup, &record)).await?,
             None => self.new_guest(strategy, &setup).await?,
         };
+        OptionFuture::from(keeping).await;
         self.assemble_on(guest, strategy, start, setup, files, record).await
     }
 
