@@ -13,13 +13,13 @@ use crate::support::rhai;
 const TOLERANCE: f64 = 0.03;
 const EXPECTED: [(&str, u64); 9] = [
     ("1,000 comparisons of strings", 4_568_382),
-    ("a fresh sandbox", 15_409),
+    ("a fresh sandbox", 15_039),
     ("100 calls", 1_199_567),
     ("a batch of 100", 1_356_720),
     ("recursion", 4_880_042),
     ("integer loops", 9_767_033),
-    ("strings", 41_624_197),
-    ("maps with closures", 35_758_573),
+    ("strings", 38_607_290),
+    ("maps with closures", 33_977_486),
     ("JSON", 13_311_494),
 ];
 

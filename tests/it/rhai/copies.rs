@@ -111,6 +111,14 @@ const STATEMENTS: &str = r#"
     seen.push([1, 2].reduce(|all, x| put_or_fail(all, x), m))
     seen.push([3, 4].reduce(|all, x| (all ?? 0) + x))
     seen.push([3, 4].reduce(Fn("max"), 0))
+    seen.push([m.word, m["number"], m.inner.a, m.nothing, list.len, text.len])
+    seen.push(m.word.nothing)
+    let part = FIXED.a; part.push(n); seen.push([part, FIXED.a])
+    let m = #{ word: n }; seen.push(m.word)
+    let set = || m.word = [n]; set.call(); seen.push(m.word)
+    seen.push(`${n}${-n - 9223372036854775800} ${k}${'c'}${n / 2.0}${()}${true}${m.b}${0..n}`)
+    seen.push(`${k}${{ k = "b"; n }}${k}${`${n}`}` + ``)
+    seen.push(`${n} ${1 / (n - 1)}`.len())
 "#;
 /// A script with any of these gets fewer short cuts, and must not need them.
 const UNUSUAL: &str = r#"
