@@ -65,13 +65,14 @@ static void make_frozen_objects_immortal(void) {
     }
 }
 
-/* Uses up the gaps among the snapshot's small objects, so that a run's own lie close together. */
+/* Uses up the gaps among the snapshot's small objects, so that a run's own lie close together.
+ * They are zeroed, since what was freed there would only make the module larger. */
 static void fill_object_pools(void) {
     struct _obmalloc_state *state = PyInterpreterState_Get()->obmalloc;
     for (unsigned class = 0; class < NB_SMALL_SIZE_CLASSES; class++) {
         poolp unfilled = state->pools.used[2 * class];
         while (unfilled != unfilled->nextpool) {
-            PyObject_Malloc(INDEX2SIZE(class));
+            PyObject_Calloc(1, INDEX2SIZE(class));
             unfilled = state->pools.used[2 * class];
         }
     }
@@ -83,7 +84,7 @@ static void fill_malloc_gaps(void) {
     char *end = sbrk(0);
     for (size_t size = 1 << 15; size >= 8; size /= 2) {
         do {
-            kept = malloc(size);
+            kept = calloc(1, size);
         } while ((char *)kept + size < end);
         free(kept);
     }
