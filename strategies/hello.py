@@ -3,4 +3,4 @@
 name: str = (input or {}).get("name", "world")
 reply = tool("echo", {"greeting": f"Hello, {name}!"})  # `echo` returns its arguments
 metric("letters", len(name))
-reply
+reply  # the last expression is the output

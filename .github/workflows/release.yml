@@ -27,11 +27,14 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - name: Use the image's Python 3.11, and install rustup
+      - name: Use the image's Python 3.11, and install the other tools
         if: matrix.container
         run: |
+          dnf install -y epel-release && dnf install -y advancecomp xz
           curl --proto '=https' -sSf https://sh.rustup.rs | sh -s -- -y --default-toolchain none
           printf '%s\n' /opt/python/cp311-cp311/bin "$HOME/.cargo/bin" >>"$GITHUB_PATH"
+      - if: runner.os == 'macOS'
+        run: brew install advancecomp
       - run: rustup default 1.95.0
       - run: scripts/release
       - uses: actions/upload-artifact@v4
@@ -50,7 +53,7 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           merge-multiple: true
-      - run: sha256sum -- *.tar.gz *.whl >SHA256SUMS
+      - run: sha256sum -- *.tar.xz *.whl >SHA256SUMS
       - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --generate-notes -- *
         env:
           GH_TOKEN: ${{ github.token }}

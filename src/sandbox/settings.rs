@@ -14,6 +14,6 @@ pub(super) fn for_code() -> Config {
     config.wasm_memory64(false);
     // Exceptions are on. With structs and arrays, a collection could run long and use no fuel.
     config.wasm_gc(false);
-    config.native_unwind_info(false).generate_address_map(false);
+    config.native_unwind_info(false).generate_address_map(false).debug_symbols(false);
     config
 }

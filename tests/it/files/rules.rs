@@ -231,6 +231,7 @@ async fn twenty_thousand_files_are_listed_whole_and_sorted_in_a_small_record() {
 }
 
 #[tokio::test]
+#[cfg_attr(target_os = "macos", ignore = "its file system refuses a name that is not UTF-8")]
 async fn a_listing_goes_on_from_any_cookie_and_skips_names_that_wasi_cannot_spell() {
     let home = home();
     fs::write(home.path("g").join(OsStr::from_bytes(b"caf\xe9")), "").unwrap();
