@@ -9,6 +9,8 @@ use etcetera::BaseStrategy;
 
 /// The folder for OAuth's tokens, within that for runs.
 pub(crate) const LOGINS: &str = "logins";
+/// How a file's name starts until [`write_by_rename`] has finished it.
+pub(crate) const DRAFT_PREFIX: &str = ".tmp-strategy-";
 
 /// The folder for runs.
 pub(crate) fn home() -> Option<PathBuf> {
@@ -53,7 +55,7 @@ pub(crate) fn write_by_rename<T>(
 ) -> io::Result<T> {
     let folder = folder_of(path);
     create_private(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    let mut draft = tempfile::NamedTempFile::with_prefix_in(DRAFT_PREFIX, folder)?;
     let written = write(draft.as_file_mut())?;
     draft.persist(path)?;
     Ok(written)

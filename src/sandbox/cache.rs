@@ -1,7 +1,7 @@
 //! Compiled code on disk. Whoever can write it can run native code, so it is used only if nobody
 //! but this user or root can. The cache never fails a run: whatever goes wrong is a miss.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, DirEntry, File, Metadata};
 use std::hash::{Hash, Hasher};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::fs::{FileExt, MetadataExt};
@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 use wasmtime::Engine;
 
 use super::nans;
-use crate::base::folders::write_by_rename;
+use crate::base::folders::{DRAFT_PREFIX, write_by_rename};
 use crate::language::Language;
 
 /// Past this, the entries that were used longest ago go: strangers' modules must not fill the disk.
@@ -20,6 +20,8 @@ const MAX_BYTES: u64 = 1 << 30;
 const EXTENSION: &str = "cwasm";
 /// An entry's time of modification is that of its last use, to within this.
 const USE_PRECISION: Duration = Duration::from_secs(3600);
+/// No entry takes this long to write.
+const DRAFT_LIFE: Duration = Duration::from_secs(3600);
 
 pub(crate) struct Cache {
     folder: PathBuf,
@@ -94,21 +96,29 @@ impl Cache {
         (checksum(module_hash, code).ok()? == sum).then_some(CacheFile { file, length })
     }
 
-    /// Stores a module's code, and gives its entry if that worked.
-    pub(super) fn keep(&self, module_hash: &str, code: &[u8]) -> Option<CacheFile> {
+    pub(super) fn keep(&self, module_hash: &str, code: &[u8]) {
+        self.keep_if_it_loads(module_hash, code, |_| Some(()));
+    }
+
+    /// Writes a module's code, and makes that its entry only if `load` gives something for it.
+    pub(super) fn keep_if_it_loads<T>(
+        &self,
+        module_hash: &str,
+        code: &[u8],
+        load: impl FnOnce(CacheFile) -> Option<T>,
+    ) -> Option<T> {
         if !self.is_private() {
             return None;
         }
         let written = write_by_rename(&self.path(module_hash), |file| {
             file.write_all(code)?;
             file.write_all(&checksum(module_hash, code)?)?;
-            file.try_clone()
+            let entry = CacheFile { file: file.try_clone()?, length: code.len() as u64 };
+            load(entry).ok_or_else(|| io::Error::other("it cannot run here"))
         });
         let written =
             written.inspect_err(|cause| tracing::warn!(%cause, "compiled code cannot be cached"));
-        let file = written.ok()?;
-        self.evict(MAX_BYTES);
-        Some(CacheFile { file, length: code.len() as u64 })
+        written.ok().inspect(|_| self.evict(MAX_BYTES))
     }
 
     fn path(&self, module_hash: &str) -> PathBuf {
@@ -119,6 +129,7 @@ impl Cache {
     /// not mark it as used.
     fn evict(&self, max_bytes: u64) {
         let listed = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        let listed = listed.inspect(|entry| drop(remove_if_abandoned(entry)));
         let mut entries: Vec<_> = listed
             .filter(|entry| entry.path().extension().is_some_and(|ext| ext == EXTENSION))
             .filter_map(|entry| Some((entry.metadata().ok()?, entry.path())))
@@ -136,6 +147,16 @@ impl Cache {
             }
         }
     }
+}
+
+/// Removes the draft of an entry whose writer was killed.
+fn remove_if_abandoned(entry: &DirEntry) -> io::Result<()> {
+    if entry.file_name().as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes())
+        && entry.metadata()?.modified()?.elapsed().is_ok_and(|age| age > DRAFT_LIFE)
+    {
+        fs::remove_file(entry.path())?;
+    }
+    Ok(())
 }
 
 fn is_trusted(file: &Metadata) -> bool {
@@ -180,6 +201,25 @@ mod tests {
             cache.evict(room);
             assert_eq!(oldest_first.map(|hash| cache.path(hash).exists()), kept);
         }
+    }
+
+    #[test]
+    fn only_an_old_draft_is_swept_and_code_that_does_not_load_is_not_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache { folder: folder.path().into(), flavour: 1 };
+        let files = [(".tmp-strategy-old", 2), (".tmp-strategy-new", 0), ("notes", 2)].map(
+            |(name, hours)| {
+                let path = folder.path().join(name);
+                let written = SystemTime::now() - Duration::from_secs(hours * 3600);
+                File::create(&path).unwrap().set_modified(written).unwrap();
+                path
+            },
+        );
+        cache.keep("sound", &[0]);
+        assert_eq!(files.map(|path| path.exists()), [false, true, true]);
+
+        assert_eq!(cache.keep_if_it_loads("sound", &[1], |_| None::<()>), None);
+        assert_eq!(cache.open("sound").unwrap().read().unwrap(), [0]);
     }
 
     #[test]

@@ -175,7 +175,8 @@ impl Sandbox {
             return shipped().or_else(cached);
         }
         // Only a file of its own can be mapped.
-        let unpacked = || from_entry(self.cache.as_ref()?.keep(hash, shipped::code(hash)?)?);
+        let unpacked =
+            || self.cache.as_ref()?.keep_if_it_loads(hash, shipped::code(hash)?, from_entry);
         cached().or_else(unpacked).or_else(shipped)
     }
 

@@ -143,9 +143,10 @@ fn cache(runtime: &Runtime) -> Diagnosis {
     match (is_warm, try_writing(cache.folder())) {
         (true, Ok(())) => Ok(shown.to_string()),
         (true, Err(_)) => Ok(format!("{shown} has the interpreters, and is read-only")),
-        (false, Ok(())) => {
-            Err(slow(&format!("the interpreters did not stay in {shown}"), "make room"))
-        }
+        (false, Ok(())) => Err(slow(
+            &format!("the interpreters are not all in {shown}"),
+            "if the sandbox is ok, make room",
+        )),
         (false, Err(cause)) => Err(slow(
             &format!("{cause}, and the interpreters cannot be read from there"),
             "set STRATEGY_CACHE, or warm it with this release and chmod -R a+rX it",
