@@ -26,6 +26,10 @@ async fn no_more_than_the_concurrency_are_out_and_a_blocking_call_goes_first() {
     let run = board.run(program).policy(two).into_future();
     let (report, ()) = tokio::join!(biased; run, async {
         board.until("b").await;
+        // On a slow machine the guest hands back its thread at each step on its way to `x`.
+        for _ in 0..100 {
+            tokio::task::yield_now().await;
+        }
         board.note("go");
     });
     let report = report.unwrap();
