@@ -7,7 +7,7 @@ fn main() {
     println!("cargo:rustc-link-search={engine}");
     println!("cargo:rustc-link-lib=static:+whole-archive=engine");
     // Pages of the stack that a run never touches cost nothing.
-    println!("cargo:rustc-link-arg=-zstack-size=4194304");
+    println!("cargo:rustc-link-arg=-zstack-size=4259840");
     // src/hooks.rs has the replacements, and their reasons.
     for symbol in ["__wasi_clock_time_get", "__wasi_random_get", "JS_ThrowRangeError"] {
         println!("cargo:rustc-link-arg=--wrap={symbol}");

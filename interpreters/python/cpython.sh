@@ -1,9 +1,11 @@
 # The slow half of the recipe: CPython and its compression libraries, as archives for the linker.
-# The result is kept until this file or the compiler changes.
+# The result is kept until this file, the compiler or the profile changes.
 
 . interpreters/common/c_toolchain.sh
+. interpreters/common/training.sh
 
 cpython=$build_cache/cpython
+[ "${mode-}" != --train ] || cpython+=-training
 # Compiles the standard library, and compresses it.
 native_python=$cpython/native/bin/python3.13
 
@@ -55,12 +57,24 @@ compile_compressors() (
 
 compile_cpython() (
     cd "$cpython"
-    # CPython is changed in two places. Code that may `await` at its top level may `return` there too.
+    # CPython is changed in three places. Code that may `await` at its top level may `return` there too.
     sed -i '/^compiler_return(/,/^}/s/!_PyST_IsFunctionLike(c->u->u_ste)/& \&\& !IS_TOP_LEVEL_AWAIT(c)/' \
         python/Python/compile.c
-    # And the usual allocator is called directly, since WebAssembly checks each indirect call.
+    # The usual allocator is called directly, since WebAssembly checks each indirect call.
     sed -Ei 's/(_Py(Object|Mem)\.(m|f)(alloc|ree))(\(_Py\w+\.ctx, \w+\));/\1 == _PyObject_\u\3\4 ? _PyObject_\u\3\4\5 : \1\5;/' \
         python/Objects/obmalloc.c
+    # WebAssembly can enter a loop only at its top. So the interpreter's loop is always entered at its
+    # switch, by three more opcodes, or the compiler would make five nested loops of it. It would
+    # also undo this, if it could see their values.
+    sed -Ei -e 's/^PyObject\* _Py_HOT_FUNCTION$/__attribute__((noinline)) &/' \
+        -e '/^_PyEval_EvalFrameDefault/,/^start_frame:/ {
+            s/uint8_t opcode;/int opcode;/
+            s/goto exit_unwind;/ENTER(256)/; s/goto resume_with_error;/ENTER(257)/; s/^start_frame:/ENTER(258) &/
+        }' \
+        -e '1i #define ENTER(at) { volatile int hidden = at; opcode = hidden; goto dispatch_opcode; }' \
+        -e '/^#include "generated_cases.c.h"/i \
+            case 256: goto exit_unwind; case 257: goto resume_with_error; case 258: goto start_frame;' \
+        python/Python/ceval.c
     mkdir build && cd build
     ../python/configure --host=wasm32-wasip1 --build=x86_64-pc-linux-gnu --prefix=/.python \
         --with-build-python="$native_python" --with-pymalloc --with-tzpath= --disable-ipv6 \
@@ -69,22 +83,23 @@ compile_cpython() (
         READELF=true PKG_CONFIG=false
     # Fuel is counted at every call, so inlining across files gains more here than it does natively.
     # src/bytes.c says why there is no bulk memory.
-    make -j"$(nproc)" CFLAGS_NODIST="-flto=thin -mno-bulk-memory $cpython_defines" \
+    make -j"$(nproc)" CFLAGS_NODIST="-flto=thin -mno-bulk-memory $cpython_defines $1" \
         libpython3.13.a Modules/expat/libexpat.a \
         Modules/_decimal/libmpdec/libmpdec.a Modules/_hacl/libHacl_Hash_SHA2.a
 )
 
-# Leaves the sources, the archives and the native interpreter in $cpython.
+# build_cpython FLAG: leaves the sources, the archives and the native interpreter in $cpython.
+# The flag has the compiler count branches, or use such counts.
 build_cpython() {
     local -x CC AR=llvm-ar-19 RANLIB=llvm-ranlib-19 SOURCE_DATE_EPOCH=0
     local stamp
     CC=$(wasi_cc)
-    stamp=$(cat interpreters/python/cpython.sh interpreters/common/c_toolchain.sh | sha256sum)
+    stamp=$(cat interpreters/python/cpython.sh interpreters/common/c_toolchain.sh - <<<"$1" | sha256sum)
     [ "$(cat "$cpython/stamp" 2>/dev/null)" != "$stamp" ] || return 0
     echo "Compiling CPython, which takes minutes. Its log is $cpython/log" >&2
     rm -rf "$cpython" && mkdir -p "$cpython"
     fetch_sources
     install_native_python
-    { compile_cpython; compile_compressors; } &>"$cpython/log"
+    { compile_cpython "$1"; compile_compressors; } &>"$cpython/log"
     echo "$stamp" >"$cpython/stamp"
 }

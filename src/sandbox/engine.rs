@@ -10,7 +10,8 @@ use super::settings;
 use super::trap::KEPT_FRAMES;
 use crate::base::memory;
 
-const GUEST_STACK: usize = 4 << 20;
+/// Enough for CPython to meet its own limit on recursion first.
+const GUEST_STACK: usize = 8 << 20;
 /// Tools are polled on the guest's stack, so a guest at full depth must still leave them room.
 const HOST_STACK: usize = 2 << 20;
 

@@ -11,16 +11,17 @@ use strategy_runtime::Outcome;
 use crate::support::rhai;
 
 const TOLERANCE: f64 = 0.03;
-const EXPECTED: [(&str, u64); 9] = [
-    ("1,000 comparisons of strings", 4_568_382),
-    ("a fresh sandbox", 15_039),
-    ("100 calls", 1_199_567),
-    ("a batch of 100", 1_356_720),
-    ("recursion", 4_880_042),
-    ("integer loops", 9_767_033),
-    ("strings", 38_607_290),
-    ("maps with closures", 33_977_486),
-    ("JSON", 13_311_494),
+const EXPECTED: [(&str, u64); 10] = [
+    ("1,000 rows built, grouped and sorted", 18_121_641),
+    ("1,000 comparisons of strings", 3_808_242),
+    ("a fresh sandbox", 14_855),
+    ("100 calls", 1_082_124),
+    ("a batch of 100", 1_215_068),
+    ("recursion", 4_940_347),
+    ("integer loops", 9_705_928),
+    ("strings", 32_192_550),
+    ("maps with closures", 25_413_799),
+    ("JSON", 12_277_814),
 ];
 
 async fn fuel(source: &str, input: Value) -> u64 {
@@ -34,7 +35,15 @@ async fn the_interpreter_burns_the_fuel_that_it_is_known_to() {
     let calls = r#"for id in 0..input { tool("echo", #{ id: id, name: "widget" }) }"#;
     let batch = r#"tools((0..input).map(|id| #{ tool: "echo", args: #{ id: id } })).len()"#;
     let join = r#"let row = #{ a: "x", b: "y" }; for n in 0..input { if row.a == row.b { n } }"#;
+    let rows = r#"
+        let rows = [];
+        for n in 0..input { rows.push(#{ id: n, team: `team-${n % 97}`, hours: n * 7919 % 41 }) }
+        let hours = #{};
+        for row in rows { hours[row.team] = (hours[row.team] ?? 0) + row.hours }
+        rows.sort(|row| row.hours);
+        rows[-1].id"#;
     let small = [
+        ("1,000 rows built, grouped and sorted", rows, json!(1000)),
         ("1,000 comparisons of strings", join, json!(1000)),
         ("a fresh sandbox", "1 + 1", Value::Null),
         ("100 calls", calls, json!(100)),

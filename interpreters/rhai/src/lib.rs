@@ -9,6 +9,7 @@
 mod allocator;
 mod chain;
 mod closure;
+mod compare_bytes;
 mod diagnostic;
 mod engine;
 mod explain;

@@ -93,3 +93,22 @@ async fn a_script_that_breaks_the_prelude_and_fails_is_not_reported_as_ok() {
     let second = python("import json\nhasattr(json, 'changed')").await.unwrap();
     assert_eq!((first.outcome, second.output), (Outcome::Ok, false.into()));
 }
+
+#[tokio::test]
+async fn recursion_through_c_meets_pythons_own_limit_before_the_stack_ends() {
+    for call in [
+        "sorted([n], key=down)",
+        "[n].sort(key=down)",
+        "list(map(down, [n]))",
+        "re.sub('a', down, 'a')",
+        "json.dumps(object(), default=down)",
+        "eval('down(0)')",
+    ] {
+        let script = format!(
+            "import json, re, sys\nsys.setrecursionlimit(10 ** 6)\ndef down(n):\n    {call}\n\
+             try:\n    down(0)\nexcept RecursionError:\n    'caught'"
+        );
+        let report = python(&script).await.unwrap();
+        assert_eq!(report.output, "caught", "{call}: {:?}", report.error);
+    }
+}

@@ -3,6 +3,7 @@
 
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
+use serde_json::json;
 use strategy_runtime::Outcome;
 
 use super::differential::stock;
@@ -119,6 +120,45 @@ const STATEMENTS: &str = r#"
     seen.push(`${n}${-n - 9223372036854775800} ${k}${'c'}${n / 2.0}${()}${true}${m.b}${0..n}`)
     seen.push(`${k}${{ k = "b"; n }}${k}${`${n}`}` + ``)
     seen.push(`${n} ${1 / (n - 1)}`.len())
+    seen.push([m[k], list[n], list[-1 - n], m[`x${n}`], m[`x${n}`] ?? list[n] ?? 0, text[n] ?? 0])
+    seen.push(list[n + 12] ?? 0)
+    seen.push(m[n] ?? 0)
+    seen.push([m.number[n], m.inner[k]])
+    m[`s${n % 2}`] = n; m.inner.b = [n]; list[-1 - n] = k; m.b[0][0] = m.number
+    m[k] = { k = "b"; n }
+    m[k] = { m = [0]; n }
+    list[n + 12] = { seen.push("once"); n }
+    m.nothing.deeper = n
+    m.word[0] = 'é'; m.number[n] = true
+    m.a.tag = n; m.tag = n; seen.push([m.a.tag, m.tag])
+    list[0].tag = 2; list[0] = n; seen.push(list[0].tag)
+    FIXED.a = n
+    FIXED.a[0] = n
+    m.copy = FIXED; m.copy.a[0] = n
+    let own = #{}; let peek = || own.len(); own[k] = n; seen.push(peek.call())
+    seen.push({ m.last = n })
+    m[k].push(n); m.b[0].push([n]); seen.push(list.push(n))
+    m[k].push({ k = "b"; n })
+    list.push(list.pop())
+    list.push({ list = "text"; n })
+    list.push(1 / (n - 1))
+    FIXED.a.push(n)
+    m.nothing.push(n)
+    m.nothing?.push(n)
+    m.push = |x| x + 1; seen.push(m.push(n)); m.remove("push")
+    let reset = || { list = 0; 1 }; let old = list; try { list.push(reset.call()) } catch { } list = old
+    seen.push([m, m.inner, #{}].map(|row| row.a))
+    seen.push([m, m].map(|row| row.inner.a))
+    seen.push([m, list, text].map(|row| row.len))
+    seen.push([m, m.inner].map(|row| m.a))
+    seen.push([m, n].map(|row| row.a))
+    let parts = [1, 2, 3]; seen.push([m[`${parts.split(-1)}`] ?? 0, parts])
+    let parts = [[1], [2]]; parts[1].push(parts.split(1))
+    let parts = [1, 2, 3]; parts = parts + [parts.split(1)]; seen.push(parts)
+    let calls = 0; let count = || { calls += 1; "none" }; let o = #{ get: count }; seen.push([m[o.get()], m[o.get()] ?? 0, calls])
+    let own = []; let reset = || { own = 0; 1 }; let o = #{ get: reset }; own.push(o.get())
+    let own = []; let reset = [].reduce(|a, b| a, || { own = [7]; 1 }); own = own + [reset.call()]; seen.push(own)
+    m.a.push(-n); m.a.sort(); seen.push(m.a)
 "#;
 /// A script with any of these gets fewer short cuts, and must not need them.
 const UNUSUAL: &str = r#"
@@ -164,7 +204,7 @@ async fn mixed_statements_give_what_they_give_in_stock_rhai() {
         let picked = [(); 4].map(|()| statements[dice.next_u32() as usize % statements.len()]);
         ended += u32::from(assert_as_in_stock(&stock, &picked, round % 2 == 0).await);
     }
-    assert!(ended > 200, "{ended} ended");
+    assert!(ended > 180, "{ended} ended");
 }
 
 #[tokio::test]
@@ -258,4 +298,22 @@ async fn a_copy_that_cannot_be_spared_is_named_with_its_fix_when_the_fuel_runs_o
         let [warning] = report.warnings.as_slice() else { panic!("{:?}", report.warnings) };
         assert!(warning.message.contains(expected) && warning.help.is_some(), "{warning:?}");
     }
+}
+
+/// Here a sort gives its array, which stock Rhai's does not.
+#[tokio::test]
+async fn a_sort_gives_its_array_wherever_that_can_be_read() {
+    let script = r#"
+        fn sort_all() { this.sort_by(|x| x).len() }
+        fn last(list) { list.sort(); }
+        let list = [3, 1, 2]; let seen = [];
+        list.sort(|x| { let inner = [x, 0]; seen.push(inner.sort()); x });
+        seen.push(list.sort_desc());
+        let box = #{ list: [5, 4], sort: || { this.sorted = this.list.sort(); } };
+        box.sort();
+        list.sort_all();
+        try { box.nothing.sort(); 0 } catch { seen.push(list.sort()); }
+        [seen, box.sorted, last([7, 6])]"#;
+    let seen = json!([[0, 3], [0, 1], [0, 2], [3, 2, 1], [1, 2, 3]]);
+    assert_eq!(run(script).await.output, json!([seen, [4, 5], [6, 7]]));
 }

@@ -1,10 +1,12 @@
 //! `row.team`, for which Rhai would set up all that any chain of calls and indexes could need.
 
-use rhai::{Dynamic, Expr, Scope};
+use rhai::{Dynamic, Expr, Scope, ScriptFuncDef, Stmt};
 
 use super::Usage;
-use super::place::Place;
+use super::place::{Place, read_part};
 use crate::chain::Chain;
+use crate::closure;
+use crate::rewrite::Node;
 
 pub struct Field {
     place: Place,
@@ -17,6 +19,22 @@ impl Field {
         let steps = Chain::of(expr).steps;
         let keys = steps.iter().map(|step| step.key().map(Into::into));
         Some(Self { keys: keys.collect::<Option<_>>()?, place: Place::of(expr, usage)? })
+    }
+
+    /// For a closure like `|row| row.team`, which need not be called.
+    pub fn given_by(function: &ScriptFuncDef) -> Option<&'static Self> {
+        let ([parameter], [Stmt::Expr(body)]) =
+            (&*function.params, closure::body(function).statements())
+        else {
+            return None;
+        };
+        let Node::Field(field) = Node::of(Node::without_formula(body))? else { return None };
+        (closure::is_closure(function) && field.place.variable == *parameter).then_some(field)
+    }
+
+    /// As [`Self::value`], if the variable held `item`.
+    pub fn value_in(&self, item: &Dynamic) -> Option<Dynamic> {
+        read_part(item, &self.keys, Dynamic::flatten_clone).filter(|value| !value.is_unit())
     }
 
     /// `None` unless each step finds its key in a map, and the value is not `()`.

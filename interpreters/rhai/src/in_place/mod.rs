@@ -6,26 +6,31 @@
 
 mod append;
 mod call;
-mod character;
 mod field;
+mod indexed;
 mod parameters;
 mod place;
+mod store;
+mod unused;
 mod usage;
 
 use std::cell::Cell;
 
 pub use append::Append;
 pub use call::Call;
-pub use character::{Character, split_before_conversion};
 pub use field::Field;
+pub use indexed::{Indexed, split_before_conversion};
 pub use parameters::{Parameters, is_moved, receive, take};
 use rhai::{Dynamic, EvalContext, Expr, Position};
+pub use store::{Push, Store};
+pub use unused::{is_unused, is_unused_sort, unused};
 pub use usage::Usage;
 
 use crate::diagnostic::{Diagnostic, Fallible};
+use crate::rewrite::Node;
 
 fn evaluate(context: &mut EvalContext, expr: &Expr) -> Fallible<Dynamic> {
-    context.eval_expression_tree(&expr.into()).map(Dynamic::flatten)
+    Node::value_of(context, expr).map(Dynamic::flatten)
 }
 
 /// The number of items in an array or a map.

@@ -27,6 +27,15 @@ impl Place {
         Some(Self { variable, path: chain.steps.iter().map(key).collect::<Option<_>>()? })
     }
 
+    /// Whether a key calls more than operators. A map can give even `x.get()` a meaning of its own, so
+    /// such a key is better not evaluated twice.
+    pub fn has_calls(&self) -> bool {
+        let is_no_call = &mut |path: &[ASTNode]| {
+            tree::as_call(path[path.len() - 1]).is_none_or(|(call, _)| call.is_operator_call())
+        };
+        !self.path.iter().all(|key| tree::walk(key.into(), is_no_call))
+    }
+
     /// Whether the two are written alike.
     pub fn is_same(&self, other: &Self) -> bool {
         self.variable == other.variable
@@ -70,7 +79,11 @@ impl Place {
     }
 }
 
-fn read_part<T>(value: &Dynamic, keys: &[Dynamic], look: impl FnOnce(&Dynamic) -> T) -> Option<T> {
+pub fn read_part<T>(
+    value: &Dynamic,
+    keys: &[Dynamic],
+    look: impl FnOnce(&Dynamic) -> T,
+) -> Option<T> {
     let Some((key, rest)) = keys.split_first() else { return Some(look(value)) };
     if let Ok(key) = key.as_immutable_string_ref() {
         return read_part(value.as_map_ref().ok()?.get(key.as_str())?, rest, look);

@@ -9,6 +9,7 @@ use crate::chain::{self, Chain, Step};
 use crate::closure::{self, Closure};
 use crate::engine::INPUT;
 use crate::lint::tree;
+use crate::modules;
 use crate::rewrite::{Captures, READING, calls_a_closure};
 
 /// Functions that change nothing, call nothing, and give the same again for the same arguments.
@@ -44,7 +45,10 @@ impl<'a> Usage<'a> {
 
     fn facts(&self) -> &Facts {
         self.facts.get_or_init(|| {
-            let functions = self.ast.iter_fn_def().map(|function| function.name.clone()).collect();
+            // A module's calls also find the functions of whoever imported it.
+            let trees = modules::all_trees();
+            let defined = trees.into_iter().chain([self.ast]).flat_map(AST::iter_fn_def);
+            let functions = defined.map(|function| function.name.clone()).collect();
             let mut facts = Facts { functions, ..Facts::default() };
             if self.captures.input_in_functions {
                 facts.exposed.insert(INPUT.into());
@@ -158,7 +162,10 @@ impl<'a> Usage<'a> {
     fn is_pure_function(&self, call: &FnCallExpr) -> bool {
         let name = call.name.as_str();
         let is_listed = || !call.is_qualified() && PURE.split(' ').any(|pure| pure == name);
-        (call.is_operator_call() || is_listed()) && !self.defines(name)
+        // Given a number, it splits an array in place.
+        let is_text = |arg: &Expr| matches!(arg, Expr::StringConstant(..) | Expr::CharConstant(..));
+        let may_change = name == "split" && !call.args.is_empty() && !call.args.iter().any(is_text);
+        (call.is_operator_call() || is_listed()) && !may_change && !self.defines(name)
     }
 }
 
@@ -204,7 +211,11 @@ impl Facts {
                 self.captured.insert(name, captures.len());
                 let taker = above.last().and_then(|parent| tree::as_call(*parent));
                 let is_used_at_once = taker.is_some_and(|(call, _)| {
+                    // The first total of a `reduce` may be its result.
+                    let is_total = call.name.starts_with("reduce")
+                        && matches!(&*call.args, [_, .., last] if std::ptr::eq(last, *block));
                     calls_a_closure(&call.name)
+                        && !is_total
                         && !call.is_qualified()
                         && !self.functions.contains(&call.name)
                 });

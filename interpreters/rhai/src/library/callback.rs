@@ -9,44 +9,58 @@ use std::collections::BTreeMap;
 use rhai::{Dynamic, FnPtr, Identifier, Module, NativeCallContext};
 
 use crate::diagnostic::{Diagnostic, Fallible, type_of};
+use crate::in_place::Field;
 
 type Key = (Identifier, usize, Option<*const Module>);
 
 thread_local! {
     /// By name, number of captured values and file, since Rhai searches all of a script's functions.
-    static PARAMETERS: RefCell<BTreeMap<Key, Option<usize>>> = RefCell::default();
+    static SHAPES: RefCell<BTreeMap<Key, Shape>> = RefCell::default();
+}
+
+#[derive(Clone, Copy, Default)]
+struct Shape {
+    /// `None` for a native function.
+    parameters: Option<usize>,
+    /// What the closure reads of its item, if that is all that it does.
+    field: Option<&'static Field>,
 }
 
 pub struct Callback<'a> {
     context: &'a NativeCallContext<'a>,
     function: &'a FnPtr,
-    /// `None` for a native function.
-    parameters: Option<usize>,
+    shape: Shape,
 }
 
 impl<'a> Callback<'a> {
     pub fn new(context: &'a NativeCallContext<'a>, function: &'a FnPtr) -> Self {
         let (name, captured) = (function.fn_name(), function.curry().len());
-        let takes = |count: &usize| {
+        let taking = |count: usize| {
             let mut modules = context.iter_namespaces();
-            modules.any(|module| module.get_script_fn(name, captured + count).is_some())
+            let definition =
+                modules.find_map(|module| module.get_script_fn(name, captured + count))?;
+            let field = Field::given_by(definition).filter(|_| captured == 0);
+            Some(Shape { parameters: Some(count), field })
         };
-        let parameters = PARAMETERS.with_borrow_mut(|known| {
-            let find = || [1, 2, 0, 3].into_iter().find(takes);
+        let shape = SHAPES.with_borrow_mut(|known| {
+            let find = || [1, 2, 0, 3].into_iter().find_map(taking).unwrap_or_default();
             let file = context.iter_namespaces().next().map(std::ptr::from_ref);
             *known.entry((name.into(), captured, file)).or_insert_with(find)
         });
-        Self { context, function, parameters }
+        Self { context, function, shape }
     }
 
     pub fn takes_one(&self) -> bool {
-        matches!(self.parameters, Some(0 | 1))
+        matches!(self.shape.parameters, Some(0 | 1))
     }
 
     /// The item is `this`, and the first parameter if there is one. The second is its index.
     pub fn on_item(&self, index: usize, item: &mut Dynamic) -> Fallible<Dynamic> {
+        if let Some(value) = self.shape.field.and_then(|field| field.value_in(item)) {
+            return Ok(value);
+        }
         let (function, context) = (self.function, self.context);
-        let result = match self.parameters {
+        let result = match self.shape.parameters {
             None => function.call_raw(context, None, [item.clone()]),
             Some(0) => function.call_raw(context, Some(item), []),
             Some(1) => {

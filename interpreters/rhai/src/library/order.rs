@@ -8,6 +8,7 @@ use super::callback::Callback;
 use super::mutating;
 use super::numbers::as_number;
 use crate::diagnostic::{Diagnostic, Fallible, excerpt, type_of};
+use crate::in_place;
 
 pub fn register(engine: &mut Engine) {
     use Ordering::{Greater, Less};
@@ -15,8 +16,8 @@ pub fn register(engine: &mut Engine) {
         engine.register_fn(order, move |items: &mut Array| {
             order_of(items, first).map(|order| copy_in_order(items, &order))
         });
-        mutating(sort).register_into_engine(engine, move |items: &mut Array| {
-            order_of(items, first).map(|order| rearrange(items, &order))
+        mutating(sort).register_into_engine(engine, move |context: Context, items: &mut Array| {
+            rearrange(&context, items, |items| order_of(items, first))
         });
     }
     for (sort, order, first) in [
@@ -30,7 +31,7 @@ pub fn register(engine: &mut Engine) {
         mutating(sort).register_into_engine(
             engine,
             move |context: Context, items: &mut Array, f| {
-                order_by(&context, items, &f, first).map(|order| rearrange(items, &order))
+                rearrange(&context, items, |items| order_by(&context, items, &f, first))
             },
         );
     }
@@ -151,9 +152,14 @@ fn copy_in_order(items: &[Dynamic], order: &[usize]) -> Array {
 }
 
 /// Sorts the array itself, and gives a copy too, so that a chain of calls can go on.
-fn rearrange(items: &mut Array, order: &[usize]) -> Array {
-    *items = order.iter().map(|&index| items[index].take()).collect();
-    items.clone()
+fn rearrange(
+    context: &Context,
+    items: &mut Array,
+    order: impl FnOnce(&mut Array) -> Fallible<Order>,
+) -> Fallible<Array> {
+    let is_unused = in_place::is_unused(context);
+    *items = order(items)?.iter().map(|&index| items[index].take()).collect();
+    Ok(if is_unused { Array::new() } else { items.clone() })
 }
 
 fn order_of(keys: &[Dynamic], first: Ordering) -> Fallible<Order> {

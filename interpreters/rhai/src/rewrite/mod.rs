@@ -19,7 +19,7 @@ use rhai::{AST, ASTNode, BinaryExpr, Expr, FnCallExpr, Module, Position, Stmt, S
 use crate::chain::{self, Chain};
 use crate::engine::INPUT;
 use crate::formula::Functions;
-use crate::in_place::{self, Character, Field, Parameters, Usage};
+use crate::in_place::{self, Field, Parameters, Usage};
 use crate::library::Comparison;
 use crate::{closure, modules};
 
@@ -62,10 +62,8 @@ fn rewritten(ast: &AST, captures: &Captures) -> AST {
         rewriter.repeated().block(closure::body_mut(&mut function));
         functions.set_script_fn(function);
     }
-    let statements = ast.statements().iter().cloned().map(|mut statement| {
-        rewriter.statement(&mut statement);
-        statement
-    });
+    let mut statements = ast.statements().to_vec();
+    rewriter.statements(&mut statements);
     AST::new(statements, functions)
 }
 
@@ -91,7 +89,21 @@ impl Rewriter<'_> {
     }
 
     fn block(&self, block: &mut StmtBlock) {
-        block.statements_mut().iter_mut().for_each(|statement| self.statement(statement));
+        self.statements(block.statements_mut());
+    }
+
+    fn statements(&self, statements: &mut [Stmt]) {
+        let Some((last, others)) = statements.split_last_mut() else { return };
+        for statement in others {
+            let is_sort = matches!(statement, Stmt::Expr(expr)
+                if in_place::is_unused_sort(expr) && !self.captures.may_conflict(expr));
+            self.statement(statement);
+            if is_sort && let Stmt::Expr(sort) = statement {
+                let position = sort.start_position();
+                **sort = Node::Unused.around([sort.take()], position);
+            }
+        }
+        self.statement(last);
     }
 
     fn statement(&self, statement: &mut Stmt) {
@@ -137,8 +149,9 @@ impl Rewriter<'_> {
             Stmt::Assignment(parts) => {
                 let may_spare = self.may_duplicate() && !parts.0.is_op_assignment();
                 let in_place = may_spare.then(|| self.assignment_in_place(&parts.1)).flatten();
+                let store = (may_spare && in_place.is_none()).then(|| self.store(&parts.1.lhs));
                 self.within_duplicate(in_place.is_some()).assignment(&mut parts.1);
-                if let Some(node) = in_place {
+                if let Some(node) = in_place.or(store.flatten()) {
                     let position = statement.position();
                     *statement =
                         Stmt::Expr(node.around([block([statement.take()])], position).into());
@@ -213,21 +226,19 @@ impl Rewriter<'_> {
             Expr::Dot(..) | Expr::Index(..) => {
                 let may_conflict = self.captures.may_conflict(expr);
                 let field = self.is_repeated.then(|| Field::of(expr, self.usage)).flatten();
-                let mut character = None;
-                if self.may_duplicate() {
-                    if let Some(split) = in_place::split_before_conversion(expr, self.usage) {
-                        *expr = split;
-                    }
-                    character = Character::of(expr, self.usage);
+                if self.may_duplicate()
+                    && let Some(split) = in_place::split_before_conversion(expr, self.usage)
+                {
+                    *expr = split;
                 }
-                for key in character.iter_mut().flat_map(Character::exprs) {
-                    self.within_duplicate(true).expr(key);
-                }
-                self.within_duplicate(character.is_some()).chain(expr);
-                if may_conflict || character.is_some() || missed::reads_keys(expr) {
-                    let position = expr.start_position();
-                    let node = field.map_or(Node::Read(character), Node::Field);
+                let (push, position) = (self.push(expr), expr.start_position());
+                let indexed = self.within_duplicate(push.is_some()).indexed_chain(expr);
+                if may_conflict || indexed.is_some() || missed::reads_keys(expr) {
+                    let node = field.map_or(Node::Read(indexed), Node::Field);
                     *expr = node.around([expr.take()], position);
+                }
+                if let Some(push) = push {
+                    *expr = push.around([expr.take()], position);
                 }
             }
             Expr::Coalesce(options, _) => {
@@ -235,7 +246,15 @@ impl Rewriter<'_> {
                 for (index, option) in options.iter_mut().enumerate() {
                     match option {
                         // A key that has a default is not missed.
-                        Expr::Dot(..) | Expr::Index(..) if index < last => self.chain(option),
+                        Expr::Dot(..) | Expr::Index(..) if index < last => {
+                            if let Some(indexed) =
+                                self.indexed_chain(option).filter(|it| !it.has_calls)
+                            {
+                                let position = option.start_position();
+                                *option =
+                                    Node::ReadIfThere(indexed).around([option.take()], position);
+                            }
+                        }
                         _ => self.expr(option),
                     }
                 }
@@ -243,6 +262,7 @@ impl Rewriter<'_> {
             Expr::MethodCall(call, _) => self.exprs(&mut call.args),
             Expr::And(operands, _) | Expr::Or(operands, _) => self.exprs(operands),
             Expr::InterpolatedString(parts, position) if self.is_repeated => {
+                parts.iter_mut().for_each(template::unwrap_block);
                 self.exprs(parts);
                 let is_empty =
                     |part: &Expr| matches!(part, Expr::StringConstant(text, _) if text.is_empty());

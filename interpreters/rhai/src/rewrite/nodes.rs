@@ -10,7 +10,7 @@ use rhai::{ImmutableString, Position};
 use super::{missed, template};
 use crate::diagnostic::Fallible;
 use crate::formula::Formula;
-use crate::in_place::{self, Append, Call, Character, Field};
+use crate::in_place::{self, Append, Call, Field, Indexed, Push, Store};
 use crate::json::limit_nesting;
 use crate::library::{Comparison, unordered};
 
@@ -26,8 +26,10 @@ pub enum Node {
     /// Orders two operands, and throws if their types are unlike.
     Compare(Comparison),
     /// Evaluates a chain, notes the key that it missed, and gives its errors a position. One that
-    /// may index a string tries that first.
-    Read(Option<Character>),
+    /// ends in an index tries that first.
+    Read(Option<Indexed>),
+    /// The same for a chain that has a default, and so misses no key.
+    ReadIfThere(Indexed),
     /// Reads a map's field directly, or failing that does as `Read`.
     Field(Field),
     /// Joins its operands as a template does.
@@ -40,8 +42,14 @@ pub enum Node {
     Compute(Formula),
     /// Adds to a value in place, or failing that evaluates the operand.
     Append(Append),
+    /// Runs the assignment that is its operand, directly if it can.
+    Store(Store),
+    /// Adds an item to an array directly, or failing that evaluates the operand.
+    Push(Push),
     /// Calls a function with no copies, or failing that evaluates the operand.
     Call(Call),
+    /// Evaluates a sort whose value is not used.
+    Unused,
     /// Starts a function whose callers may give up these arguments.
     Receive(Vec<ImmutableString>),
     /// Ends a function with the value of this parameter.
@@ -64,6 +72,24 @@ impl Node {
     pub fn of(expr: &Expr) -> Option<&'static Self> {
         let Expr::Custom(node, _) = expr else { return None };
         Some(&numbered(&node.state).0)
+    }
+
+    /// The code that a formula stands for. Anything else is given back.
+    pub fn without_formula(expr: &Expr) -> &Expr {
+        match (expr, Self::of(expr)) {
+            (Expr::Custom(node, _), Some(Self::Compute(_))) => &node.inputs[0],
+            _ => expr,
+        }
+    }
+
+    /// Evaluates any expression. A formula is tried at once, as Rhai is slow to reach a node.
+    pub fn value_of(context: &mut EvalContext, expr: &Expr) -> Fallible<Dynamic> {
+        if let Some(Self::Compute(formula)) = Self::of(expr)
+            && let Some(value) = formula.value(context)
+        {
+            return Ok(value);
+        }
+        context.eval_expression_tree(&Self::without_formula(expr).into())
     }
 
     pub fn around(self, operands: impl IntoIterator<Item = Expr>, position: Position) -> Expr {
@@ -90,11 +116,16 @@ impl Node {
     ) -> Fallible<Dynamic> {
         let short_cut = match self {
             Self::Compute(formula) => formula.value(context).map(Ok),
-            Self::Read(Some(character)) => character.value(context).map(Ok),
+            Self::Read(Some(indexed)) | Self::ReadIfThere(indexed) => {
+                indexed.value(context).map(Ok)
+            }
             Self::Field(field) => field.value(context.scope()).map(Ok),
             Self::Template => Some(template::text(context, operands)),
             Self::Append(append) => append.run(context),
+            Self::Store(store) => store.run(context, &operands[0]),
+            Self::Push(push) => push.run(context),
             Self::Call(call) => call.run(context),
+            Self::Unused => Some(in_place::unused(context, &operands[0])),
             Self::Receive(parameters) => {
                 in_place::receive(context.scope_mut(), parameters);
                 Some(Ok(Dynamic::UNIT))
@@ -105,11 +136,11 @@ impl Node {
         if let Some(result) = short_cut {
             return result;
         }
-        let first = context.eval_expression_tree(&operands[0]);
+        let first = Self::value_of(context, &operands[0]);
         match self {
             Self::Compare(comparison) => {
                 let a = first?.flatten();
-                let b = context.eval_expression_tree(&operands[1])?.flatten();
+                let b = Self::value_of(context, &operands[1])?.flatten();
                 compare(context, *comparison, a, b).map_err(|error| placed(error, position))
             }
             Self::Read(_) | Self::Field(_) => {

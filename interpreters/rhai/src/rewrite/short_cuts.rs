@@ -4,7 +4,7 @@ use rhai::{BinaryExpr, Expr, FnCallExpr, Position};
 
 use super::{Node, Rewriter};
 use crate::chain;
-use crate::in_place::{Append, Call};
+use crate::in_place::{Append, Call, Indexed, Push, Store};
 
 impl Rewriter<'_> {
     /// Each level doubles the code beneath it, so only the outermost few get a short cut.
@@ -16,6 +16,16 @@ impl Rewriter<'_> {
         Self { duplicated: self.duplicated + u8::from(is_duplicated), ..*self }
     }
 
+    /// Rewrites a chain, and gives its short cut if it ends in an index.
+    pub(super) fn indexed_chain(&self, chain: &mut Expr) -> Option<Indexed> {
+        let mut indexed = self.may_duplicate().then(|| Indexed::of(chain, self.usage)).flatten();
+        for key in indexed.iter_mut().flat_map(Indexed::exprs) {
+            self.within_duplicate(true).expr(key);
+        }
+        self.within_duplicate(indexed.is_some()).chain(chain);
+        indexed
+    }
+
     pub(super) fn assignment_in_place(&self, sides: &BinaryExpr) -> Option<Node> {
         if let Some(mut append) = Append::of(sides, self.usage) {
             append.exprs().for_each(|expr| self.within_duplicate(true).expr(expr));
@@ -24,6 +34,18 @@ impl Rewriter<'_> {
         let Expr::FnCall(call, position) = &sides.rhs else { return None };
         let target = chain::variable_name(&sides.lhs).filter(|_| !self.in_try)?;
         self.call_in_place(call, *position, Some(target))
+    }
+
+    pub(super) fn store(&self, target: &Expr) -> Option<Node> {
+        let mut store = Store::of(target, self.usage)?;
+        store.exprs().for_each(|expr| self.within_duplicate(true).expr(expr));
+        Some(Node::Store(store))
+    }
+
+    pub(super) fn push(&self, chain: &Expr) -> Option<Node> {
+        let mut push = self.may_duplicate().then(|| Push::of(chain, self.usage))??;
+        push.exprs().for_each(|expr| self.within_duplicate(true).expr(expr));
+        Some(Node::Push(push))
     }
 
     pub(super) fn call_in_place(

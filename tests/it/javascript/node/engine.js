@@ -45,6 +45,13 @@ for (let round = 0; round < 300; round++) {
     rows.toSorted(() => -1),
   ]);
   record(`sort ${round}`, () => [rows.toSorted(([a], [b]) => a - b), rows.toSorted(), rows.toSorted(() => 0)]);
+  const items = rows.map(([n, id]) => ({ id, n: pick([n, n / 4, -n, `${n}`, Infinity, null]) }));
+  record(`sort by a difference ${round}`, () => [
+    items.toSorted((a, b) => a.n - b.n).map((item) => item.id),
+    items.toSorted((a, b) => b.n - a.n).map((item) => item.id),
+    items.toSorted((a, b) => a.none - b.id).map((item) => item.id),
+    items.map((item) => item.n).sort((a, b) => b - a).map(String),
+  ]);
 
   const [whole, part, count] = [text(), pick(PIECES), pick([0, -(2 ** 31), 42])];
   record(`text ${round}`, () => [whole.toLowerCase(), whole.toUpperCase(), whole + count, `${whole}${count}${part}`]);
@@ -55,6 +62,12 @@ record("a cycle", () => JSON.stringify(((list) => (list.push({ list }), list))([
 record("deep", () => Array(80).fill().reduce((inner) => [inner], []));
 for (const source of ['"a', '"a\nb"', '{"a":1,"a":2,"__proto__":3}', "1.5.3", "0x10", "1_0"]) record(source, () => JSON.parse(source));
 record("a sort that throws", () => [3, 2, 1].sort((a) => a.no.such));
+record("a sort by fields that are not plain", () => {
+  const rows = [{ n: 4 }, { get n() { return 2; } }, Object.create({ n: 3 }), new Proxy({ n: 9 }, { get: () => 1 }), { n: 0 }];
+  return rows.sort((a, b) => a.n - b.n).map((row) => row.n);
+});
+record("a sort by a field of null", () => [{ n: 1 }, null, { n: 0 }].sort((a, b) => a.n - b.n));
+record("a sort of big integers", () => [2n, 1n].sort((a, b) => a - b));
 record("a frozen array", () => Array.from.call(function () { return Object.freeze([]); }, [1]));
 record("a fixed length", () => Array.of.call(function () { return Object.defineProperty([], "length", { writable: false }); }, 1));
 record("an array that changes", () => {
