@@ -1,17 +1,6 @@
-"""The `strategy` command."""
+"""Where the `strategy` command is."""
 
-import signal
-import sys
 from pathlib import Path
-
-from . import _native
-
-
-def main() -> int:
-    # Python's own handler only sets a flag, which nothing would look at until the command ends.
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-    return _native.main(sys.argv, Path(sys.argv[0]).absolute())
 
 
 def installed_command() -> Path | None:

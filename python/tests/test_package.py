@@ -29,6 +29,12 @@ def test_the_command_compiles_runs_and_exits_with_its_status(tmp_path, monkeypat
     assert finish(strategy("--version"))[1] == f"strategy {sr.__version__}\n"
 
 
+def test_the_command_does_not_wait_for_the_package_to_be_imported(monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    status, _, imports = finish(strategy("--version"))
+    assert (status, "_strategy_command" in imports, "asyncio" in imports) == (0, True, False)
+
+
 def test_the_command_replays_what_python_ran(tmp_path):
     report = sr.run('tool("f")', tools={"f": lambda: 7}, store=tmp_path)
     status, out, _ = finish(strategy("replay", report.journal, "--json"))
