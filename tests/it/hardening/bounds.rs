@@ -225,19 +225,43 @@ fn a_long_key_is_not_copied_for_each_value_beneath_it() {
     assert_ends(capped(&home, "run a.rhai --policy policy.toml", 0), 2, "there is no such key");
 }
 
-#[test]
-fn an_openapi_file_whose_shared_parameters_would_fill_the_memory_is_refused() {
-    let home = home();
+/// Lists the tools of an OpenAPI file whose 2,000 paths all refer to one operation.
+fn list_sharing(home: &Home, operation: Value) -> Command {
     let entry = json!({ "type": "rest", "url": "https://api.invalid", "openapi": "api.json" });
     home.write("servers.json", json!({ "api": entry }).to_string());
     let paths: Value = (0..2000).map(|n| (format!("/p{n}"), json!({ "$ref": "#/item" }))).collect();
-    for (count, name) in [(2000, "n".to_owned()), (1, "n".repeat(1 << 20))] {
-        let parameter = |n| json!({ "name": format!("{name}{n}"), "in": "query" });
-        let item = json!({ "get": { "parameters": Vec::from_iter((0..count).map(parameter)) } });
-        let document = json!({ "openapi": "3.1.0", "paths": paths, "item": item });
-        home.write("api.json", document.to_string());
-        let command = capped(&home, "tools --mcp servers.json --allow api.*", 0);
-        assert_ends(command, 1, "the parameters of its operations would take over 256 MiB");
+    let document = json!({ "openapi": "3.1.0", "paths": paths, "item": { "post": operation } });
+    home.write("api.json", document.to_string());
+    capped(home, "tools --mcp servers.json --allow api.*", 0)
+}
+
+#[test]
+fn an_openapi_file_whose_shared_parts_would_fill_the_memory_is_refused() {
+    let (home, long) = (home(), "n".repeat(1 << 20));
+    let many = (0..2000).map(|n| json!({ "name": format!("n{n}"), "in": "query" }));
+    let form = json!({ "properties": { &long: { "format": "binary" } } });
+    for operation in [
+        json!({ "parameters": Vec::from_iter(many) }),
+        json!({ "parameters": [{ "name": long, "in": "query" }] }),
+        json!({ "operationId": long }),
+        json!({ "summary": " ".repeat(1 << 20) }),
+        json!({ "requestBody": { "content": { &long: {} } } }),
+        json!({ "requestBody": { "content": { "multipart/form-data": { "schema": form } } } }),
+        json!({ "responses": { "200": { "content": { &long: {} } } } }),
+    ] {
+        let refusal = "its operations, with all that they refer to, are over 256 MiB";
+        assert_ends(list_sharing(&home, operation), 1, refusal);
+    }
+}
+
+#[test]
+fn a_long_name_in_a_shared_openapi_schema_is_not_copied_for_each_tool() {
+    let (home, long) = (home(), "n".repeat(2 << 20));
+    for schema in [json!({ "properties": { &long: {} } }), json!({ "default": { &long: 1 } })] {
+        let body = json!({ "content": { "application/json": { "schema": schema } } });
+        let output = list_sharing(&home, json!({ "requestBody": body })).output().unwrap();
+        let listed = String::from_utf8_lossy(&output.stdout);
+        assert!(listed.contains("api.post_p1999"), "{}", String::from_utf8_lossy(&output.stderr));
     }
 }
 

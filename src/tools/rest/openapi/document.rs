@@ -13,6 +13,8 @@ const MAX_FILE_BYTES: u64 = 64 << 20;
 const MAX_PARSED_BYTES: u64 = 1 << 30;
 /// As many as fit in [`MAX_PARSED_BYTES`].
 const MAX_YAML_NODES: usize = 4_000_000;
+/// In bytes. One reference may be followed for every operation.
+const MAX_REFERENCE: usize = 2000;
 /// A longer chain of references is taken for a loop.
 const MAX_HOPS: usize = 16;
 
@@ -58,6 +60,9 @@ impl Document {
     pub fn resolve<'a>(&'a self, mut value: &'a Value) -> Result<&'a Value, String> {
         for _ in 0..MAX_HOPS {
             let Some(reference) = value["$ref"].as_str() else { return Ok(value) };
+            if reference.len() > MAX_REFERENCE {
+                return Err(format!("a `$ref` is longer than {MAX_REFERENCE} bytes"));
+            }
             value = self.target(reference).ok_or_else(|| {
                 format!("`{}` is not in this file; bundle the API into one", clip(reference, 200))
             })?;
@@ -67,6 +72,7 @@ impl Document {
 
     /// No other file is opened, and nothing is fetched.
     pub fn target(&self, reference: &str) -> Option<&Value> {
-        self.root.pointer(&percent_decode_str(reference.strip_prefix('#')?).decode_utf8().ok()?)
+        let pointer = reference.strip_prefix('#').filter(|it| it.len() <= MAX_REFERENCE)?;
+        self.root.pointer(&percent_decode_str(pointer).decode_utf8().ok()?)
     }
 }

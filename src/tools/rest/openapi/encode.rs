@@ -16,7 +16,7 @@ use crate::tools::rest::request::{Body, JSON, Pairs, Request, push_pairs};
 use crate::tools::secrets::URL_RESERVED;
 
 const FORM: &str = "application/x-www-form-urlencoded";
-const MULTIPART: &str = "multipart/form-data";
+pub(super) const MULTIPART: &str = "multipart/form-data";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Place {

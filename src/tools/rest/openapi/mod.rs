@@ -14,8 +14,10 @@ use reqwest::Method;
 use serde_json::Value;
 
 use self::document::Document;
+use self::encode::MULTIPART;
 use self::operation::Operation;
 use self::route::Routes;
+use self::schemas::VALUE_BYTES;
 use super::client::Client;
 use super::methods::METHODS;
 use crate::tools::{Tool, ToolErrorKind, ToolMap};
@@ -42,7 +44,7 @@ struct Listed<'a> {
 pub(super) fn tools(file: &Path, client: &Arc<Client>) -> Result<ToolMap> {
     let document = Document::read(file)?;
     let listed = list(&document).map_err(|fault| Error::invalid(fault).in_file(file))?;
-    check_parameters(&document, &listed).map_err(|error| error.in_file(file))?;
+    check_size(&document, &listed).map_err(|error| error.in_file(file))?;
     let mut uses: HashMap<String, usize> = HashMap::new();
     for operation in &listed {
         *uses.entry(operation.name()).or_default() += 1;
@@ -80,24 +82,43 @@ fn list(document: &Document) -> Result<Vec<Listed<'_>>, String> {
     if listed.is_empty() { Err("it has no operations under `paths`".into()) } else { Ok(listed) }
 }
 
-/// Every tool has its own copy of its parameters, and through references a small file can give
-/// thousands of them to each of thousands of operations.
-fn check_parameters(document: &Document, listed: &[Listed<'_>]) -> Result<()> {
-    let owners = listed.iter().flat_map(|operation| [operation.shared, operation.fields]);
+/// Each tool is made from all that its operation refers to, and so a small file can give thousands of
+/// parameters, or megabytes of text, to each of thousands of tools. Schemas have their own allowance.
+fn check_size(document: &Document, listed: &[Listed<'_>]) -> Result<()> {
     let mut bytes = 0;
-    for parameter in owners.filter_map(|owner| owner["parameters"].as_array()).flatten() {
-        let name = document.resolve(parameter).ok().and_then(|it| it["name"].as_str());
-        bytes += PARAMETER_BYTES + 4 * name.map_or(0, str::len);
+    for size in listed.iter().flat_map(|operation| operation.sizes(document)) {
+        bytes += size;
         if bytes > MAX_TOTAL_BYTES {
             let most = MAX_TOTAL_BYTES >> 20;
-            let message = format!("the parameters of its operations would take over {most} MiB");
+            let message =
+                format!("its operations, with all that they refer to, are over {most} MiB");
             return Err(Error::invalid(message).with_help("leave out the paths that are not used"));
         }
     }
     Ok(())
 }
 
-impl Listed<'_> {
+impl<'a> Listed<'a> {
+    /// Roughly what each part that is read for its tool takes.
+    fn sizes(&self, document: &'a Document) -> impl Iterator<Item = usize> {
+        let length = |text: &Value| text.as_str().map_or(0, str::len);
+        let texts = ["operationId", "summary", "description"].map(|key| length(&self.fields[key]));
+        let lists = [self.shared, self.fields].map(|owner| owner["parameters"].as_array());
+        let parameters = lists.into_iter().flatten().flatten().map(move |parameter| {
+            PARAMETER_BYTES + document.resolve(parameter).map_or(0, |it| 4 * length(&it["name"]))
+        });
+        let responses = || self.fields["responses"].as_object().into_iter().flatten();
+        let bodies = responses().map(|(_, it)| it).chain([&self.fields["requestBody"]]);
+        let media = bodies.filter_map(|body| document.resolve(body).ok()?["content"].as_object());
+        let media = media.flatten();
+        let forms = media.clone().filter(|(media_type, _)| media_type.starts_with(MULTIPART));
+        let fields = forms.filter_map(|(_, form)| {
+            document.resolve(&form["schema"]).ok()?["properties"].as_object()
+        });
+        let keys = responses().chain(media).chain(fields.flatten());
+        texts.into_iter().chain(parameters).chain(keys.map(|(key, _)| VALUE_BYTES + key.len()))
+    }
+
     fn name(&self) -> String {
         let id = self.fields["operationId"].as_str().map(to_name);
         id.filter(|id| !id.is_empty()).unwrap_or_else(|| self.route_name())

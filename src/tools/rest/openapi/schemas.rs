@@ -14,7 +14,7 @@ const TEXTS: [&str; 3] = ["description", "format", "pattern"];
 const COUNTS: [&str; 6] =
     ["maxItems", "maxLength", "maxProperties", "minItems", "minLength", "minProperties"];
 /// About what a value or a key takes in memory, and what a schema does, beside their texts.
-const VALUE_BYTES: usize = 100;
+pub(super) const VALUE_BYTES: usize = 100;
 const SCHEMA_BYTES: usize = 400;
 /// The most for one keyword's value, such as a long `enum`.
 const MAX_KEYWORD_BYTES: usize = 64 << 10;
@@ -60,7 +60,9 @@ impl<'a> SchemaBuilder<'a> {
         };
         // Its parts are paid for first, since with only some of its properties it would refuse the rest.
         let parts = keywords.len() + 2 * parts.into_iter().map(width).sum::<usize>();
-        if !self.spend(SCHEMA_BYTES + parts * VALUE_BYTES) {
+        let named = ["properties", "patternProperties"].map(|key| schema[key].as_object());
+        let names = named.into_iter().flatten().flat_map(Map::keys).map(String::len);
+        if !self.spend(SCHEMA_BYTES + parts * VALUE_BYTES) || !self.spend(names.sum()) {
             return json!({});
         }
         let mut converted = Map::new();
@@ -129,8 +131,9 @@ impl<'a> SchemaBuilder<'a> {
     }
 
     fn reference(&mut self, reference: &'a str) -> Option<Value> {
+        let target = self.document.target(reference)?;
+        self.spend(2 * reference.len()).then_some(())?;
         if !self.names.contains_key(reference) {
-            let target = self.document.target(reference)?;
             let last = reference.rsplit('/').next().unwrap_or_default();
             let mut name = last.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
             while !self.taken.insert(name.clone()) {
@@ -164,7 +167,10 @@ fn take_size(value: &Value, left: &mut usize) -> Option<()> {
     *left = left.checked_sub(VALUE_BYTES + value.as_str().map_or(0, str::len))?;
     match value {
         Value::Array(items) => items.iter().try_for_each(|item| take_size(item, left)),
-        Value::Object(fields) => fields.values().try_for_each(|field| take_size(field, left)),
+        Value::Object(fields) => fields.iter().try_for_each(|(key, field)| {
+            *left = left.checked_sub(key.len())?;
+            take_size(field, left)
+        }),
         _ => Some(()),
     }
 }
