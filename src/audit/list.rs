@@ -57,11 +57,12 @@ pub struct RunSummary {
 
 /// Does the work of [`Store::list`].
 pub(crate) fn list(store: &Store, filter: &RunFilter) -> Result<Vec<RunSummary>> {
-    let (mut ids, mut runs) = (BinaryHeap::from(store.ids()?), Vec::new());
+    let mut ids: BinaryHeap<_> =
+        store.ids()?.into_iter().map(|id| (started(store, &id), id)).collect();
+    let mut runs = Vec::new();
     let now = SystemTime::now();
     while runs.len() < filter.limit.unwrap_or(usize::MAX) {
-        let Some(id) = ids.pop() else { break };
-        let started = started(store, &id);
+        let Some((started, id)) = ids.pop() else { break };
         let age = now.duration_since(started).unwrap_or_default();
         if filter.since.is_none_or(|most| age <= most)
             && filter.older_than.is_none_or(|least| age >= least)
@@ -73,7 +74,7 @@ pub(crate) fn list(store: &Store, filter: &RunFilter) -> Result<Vec<RunSummary>>
 }
 
 /// When a run started, which its id tells. A file under another name goes by its last change.
-pub(super) fn started(store: &Store, id: &str) -> SystemTime {
+pub(crate) fn started(store: &Store, id: &str) -> SystemTime {
     match Ulid::from_string(id) {
         Ok(id) => SystemTime::UNIX_EPOCH + Duration::from_millis(id.timestamp_ms()),
         Err(_) => {

@@ -1,5 +1,6 @@
 //! Removing old runs, and what only they needed.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
@@ -52,7 +53,8 @@ pub(crate) struct Spared {
     pub reason: SpareReason,
 }
 
-/// Why a prune left a run alone. [`Retention::force`] overrides all but the first three.
+/// Why a prune left a run alone. [`Retention::force`] overrides all but the first three,
+/// unless the file cannot be opened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum SpareReason {
@@ -89,7 +91,7 @@ pub(crate) fn prune<F: Fn(&str) -> bool>(
         return Ok(pruned);
     }
     let mut ids = store.pause_starts().and_then(|_paused| store.ids())?;
-    ids.sort_unstable_by(|a, b| b.cmp(a));
+    ids.sort_by_cached_key(|id| Reverse((started(store, id), id.clone())));
     let needed = needed()?;
     let (now, mut remaining) = (SystemTime::now(), Remaining::default());
     for (rank, id) in ids.into_iter().enumerate() {

@@ -8,6 +8,8 @@
 //! lock                    keeps a prune and a starting run apart
 //! ```
 //!
+//! Missions, the server, chaos and logins keep folders of their own beside these.
+//!
 //! All of `Store`'s methods are here. Those that need a later part are one call to it.
 
 use std::fmt::Debug;
@@ -80,7 +82,9 @@ impl Store {
         }
         let mut ids = self.ids()?;
         if run == "last" {
-            ids = ids.into_iter().max().into_iter().collect();
+            ids = Vec::from_iter(
+                ids.into_iter().max_by_key(|id| (crate::audit::started(self, id), id.clone())),
+            );
         } else {
             ids.retain(|id| !prefix.is_empty() && id.starts_with(&prefix));
         }

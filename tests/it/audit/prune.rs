@@ -83,3 +83,19 @@ async fn a_prune_never_takes_the_module_of_a_run_that_is_starting() {
     DONE.store(true, Ordering::Relaxed);
     assert!(pruner.join().unwrap() > 0);
 }
+
+#[test]
+fn a_journal_under_another_name_is_not_taken_for_the_newest_run() {
+    let lab = Lab::new();
+    lab.write("job.rhai", "1");
+    lab.json(0, "run job.rhai");
+    let copy = lab.last_journal().with_file_name("backup.jsonl");
+    fs::copy(lab.last_journal(), &copy).unwrap();
+    fs::File::open(copy).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    let newest = lab.json(0, "run job.rhai")["run_id"].clone();
+
+    assert_eq!(lab.store().find("last").unwrap().run_id(), newest);
+    assert_eq!(lab.store().list(&Default::default()).unwrap()[0].run_id, newest);
+    lab.json(0, "prune --keep 1");
+    assert_eq!(lab.store().find("last").unwrap().run_id(), newest);
+}
