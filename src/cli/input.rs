@@ -84,6 +84,10 @@ pub(crate) fn language_name() -> impl TypedValueParser<Value = &'static Language
 }
 
 impl LanguageFlag {
+    pub fn to_command_line(&self) -> String {
+        self.language.map(|language| format!(" --language {}", language.id)).unwrap_or_default()
+    }
+
     /// Reads a strategy's file, or with `-` a script from stdin.
     pub fn strategy(&self, file: &Path) -> Result<Strategy> {
         if !is_stdin(file) {

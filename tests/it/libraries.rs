@@ -126,3 +126,25 @@ fn a_trial_reads_a_module_that_the_baseline_did_not_and_still_writes_no_file() {
     );
     assert_eq!(std::fs::read_to_string(lab.path("out/name")).unwrap(), "1");
 }
+
+#[test]
+fn a_scenario_and_a_chaos_check_can_import_a_library() {
+    let lab = Lab::new();
+    lab.write("lib/marks.rhai", "fn full() { 1.0 }");
+    lab.write("env.toml", "name = 'e'\n[scenarios.s]\nstrategy = 'grade.rhai'\n");
+    let ask = r#"tool("scenario.ask", #{ prompt: "?" })"#;
+    lab.write("grade.rhai", format!(r#"import "marks" as marks; {ask}; marks::full()"#));
+    assert_eq!(lab.json(0, "scenario run env.toml s --lib lib --answer x")["reward"], 1.0);
+
+    lab.write("check.rhai", r#"import "marks" as marks; marks::full() > 0.0"#);
+    lab.write("job.rhai", r#"try_tool("echo", 1); 1"#);
+    lab.expect(0, "chaos job.rhai --check check.rhai --lib lib --trials 5");
+}
+
+#[test]
+fn a_module_finds_the_functions_of_its_importer_in_a_loop_too() {
+    let lab = Lab::new();
+    lab.write("lib/m.rhai", "fn add(list) { for n in 0..2 { list.push(n); } list }");
+    lab.write("job.rhai", r#"import "m" as m; fn push(n) { this = [n * 10]; } m::add([])"#);
+    assert_eq!(lab.json(0, "run job.rhai --lib lib")["output"], json!([10]));
+}

@@ -11,7 +11,7 @@ const LISTED: usize = 10;
 /// The tools that stand side by side. More start another table.
 const ACROSS: usize = 4;
 
-/// The results, inert. `flags` are what the repeat of a failure needs besides its schedule.
+/// The results, inert. `flags` are added to the command that repeats a failure.
 pub(crate) fn render(results: &Results, flags: &str) -> String {
     let (verdict, headline) = (results.verdict_word(), results.headline());
     let name = inert(&results.strategy);
@@ -64,8 +64,6 @@ fn failure(results: &Results, failure: &Failure, flags: &str) -> String {
     let mut text = labelled(INDENT, failure.verdict.as_str(), &inert(&failure.title()));
     text += &layout::marked("    ", "    ", &inert(&failure.reason));
     // Never wrapped, so that it can be copied whole.
-    text.extend(
-        failure.command(&results.strategy).map(|command| format!("    {command}{flags}\n")),
-    );
+    text.extend(failure.command(results).map(|command| format!("    {command}{flags}\n")));
     text
 }

@@ -192,7 +192,8 @@ impl Campaign {
             return Err(Error::invalid("`survived` cannot be a failure"));
         }
         let Some(check) = &self.check else { return Ok(()) };
-        let findings = self.runtime.check(check, &Policy::new(), &Tools::new()).await?;
+        let policy = Policy::new().with_libs_of(&self.setup.policy);
+        let findings = self.runtime.check(check, &policy, &Tools::new()).await?;
         findings
             .errors
             .into_iter()

@@ -26,6 +26,9 @@ pub struct Results {
     pub(super) kind: String,
     /// The strategy's name.
     pub(crate) strategy: String,
+    /// What the command that repeats a failure needs besides its schedule.
+    #[serde(skip)]
+    pub(crate) flags: String,
     /// Whether there was no failure, and at least one conclusive trial.
     pub passed: bool,
     /// The failures and the trials that tested nothing, in one line.

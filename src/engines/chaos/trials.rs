@@ -167,6 +167,7 @@ impl Trials {
             format: 1,
             kind: "campaign".into(),
             strategy: campaign.strategy.name().into(),
+            flags: String::new(),
             passed: failures.is_empty() && all.verdicts.conclusive() > 0,
             summary: String::new(),
             seed: prepared.seed,

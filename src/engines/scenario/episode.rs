@@ -262,12 +262,12 @@ fn turns(report: &Report) -> Result<Vec<Turn>> {
 fn reward(report: &Report) -> Result<f64, Diagnostic> {
     if !report.calls.iter().any(|call| &*call.tool == ASK && call.status == CallStatus::Ok) {
         return Err(Diagnostic::new("the scenario ended without getting an answer to grade")
-            .with_help(r#"ask with `let answer = tool("scenario.ask", #{ prompt: "…" });`"#));
+            .with_help("call the tool `scenario.ask` with a `prompt`, and grade what it gives"));
     }
     let output = &report.output;
     output.get("reward").unwrap_or(output).as_f64().ok_or_else(|| {
         let returned = output.to_string();
         Diagnostic::new(format!("the scenario returned {}, not a reward", clip(&returned, 200)))
-            .with_help("end with a number and no `;`, as in `if right { 1.0 } else { 0.0 }`")
+            .with_help("end with a number, such as 1.0; in Rhai, with no `;` after it")
     })
 }

@@ -72,7 +72,7 @@ impl Exam {
         let tools = Tools::new().fallback(|_| ready(Ok(Value::Null)));
         for Participant { strategy, policy, .. } in [&self.grader()].into_iter().chain(&self.solver)
         {
-            let mut open = Policy::new().allow("*");
+            let mut open = Policy::new().allow("*").with_libs_of(policy);
             open.limits.compile_timeout = policy.limits.compile_timeout;
             if strategy.script().is_none() {
                 open.limits.memory = Limit::Lifted;

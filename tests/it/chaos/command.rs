@@ -185,3 +185,16 @@ fn a_record_that_stands_in_for_servers_is_allowed_and_keeps_their_file_hidden() 
     };
     assert_eq!([read(""), read(" --mcp data/servers.json")], ["ok", "failed"]);
 }
+
+#[test]
+fn the_command_that_repeats_a_failure_names_the_language_in_every_view() {
+    let home = shop();
+    home.write("pay.txt", PAYING);
+    let line =
+        format!("chaos pay.txt --language rhai {GRANTS} --trials 60 --seed 7 --markdown out.md");
+    let shown = home.strategy(&words(&line)).stdout;
+    for view in [shown, std::fs::read_to_string(home.path("out.md")).unwrap()] {
+        let command = view.lines().find(|line| line.contains("strategy run pay.txt --schedule"));
+        assert!(command.is_some_and(|it| it.ends_with(" --language rhai")), "{view}");
+    }
+}

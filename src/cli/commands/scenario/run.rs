@@ -179,6 +179,7 @@ impl RunArgs {
         );
         let AnswerFlags { solver, solver_policy, solver_allow, .. } = &self.answers;
         let solver = (solver.iter().map(|file| format!(" --solver {}", path(file))))
+            .chain(solver.iter().map(|_| self.answers.language.to_command_line()))
             .chain(solver_policy.iter().map(|file| format!(" --solver-policy {}", path(file))))
             .chain(solver_allow.iter().map(|tools| format!(" --solver-allow {}", quoted(tools))));
         RerunCommand {

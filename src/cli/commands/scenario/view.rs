@@ -101,7 +101,7 @@ fn verdict(title: &str, episode: &Episode) -> String {
     }
 }
 
-/// Who stopped, and how, as in `solver out of fuel`.
+/// Who stopped, and how, as in `solver: out of fuel`.
 fn cause(episode: &Episode) -> String {
     let (verdict, cause) = report::verdict_words(episode.outcome);
     let what = if cause.is_empty() { verdict } else { cause };

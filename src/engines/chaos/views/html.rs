@@ -94,7 +94,7 @@ impl Results {
                         (pane("Baseline", &self.baseline.output))
                     }
                 }
-                @if let Some(command) = failure.command(&self.strategy) { pre { (command) } }
+                @if let Some(command) = failure.command(self) { pre { (command) } }
             }
         }
     }

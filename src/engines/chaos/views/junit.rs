@@ -58,7 +58,7 @@ impl Results {
     }
 
     fn failed_case(&self, failure: &Failure) -> Markup {
-        let command = failure.command(&self.strategy).unwrap_or_default();
+        let command = failure.command(self).unwrap_or_default();
         let body = html! { failure type=(failure.verdict) message=(failure.reason) { (command) } };
         self.case(&format!("{}: {}", failure.verdict, failure.title()), body)
     }

@@ -42,7 +42,7 @@ impl Results {
         for failure in &self.failures {
             page += &format!("\n### {}: {}\n\n", failure.verdict, code(&failure.title()));
             page += &format!("{}\n", text(&failure.reason));
-            let command = failure.command(&self.strategy);
+            let command = failure.command(self);
             page.extend(command.map(|command| format!("\n{}", fence("sh", &command))));
         }
         page

@@ -161,9 +161,9 @@ impl Failure {
     }
 
     /// The command that repeats it, once it is saved.
-    pub(crate) fn command(&self, strategy: &str) -> Option<String> {
+    pub(crate) fn command(&self, results: &Results) -> Option<String> {
         let schedule = self.schedule.as_ref()?.to_string_lossy();
-        let [strategy, schedule] = [strategy, &schedule].map(crate::base::text::quoted);
-        Some(format!("strategy run {strategy} --schedule {schedule}"))
+        let [strategy, schedule] = [&*results.strategy, &schedule].map(crate::base::text::quoted);
+        Some(format!("strategy run {strategy} --schedule {schedule}{}", results.flags))
     }
 }
