@@ -49,8 +49,8 @@ pub(crate) use crate::tools::builtins::{ECHO, is_built_in};
 pub(crate) use crate::tools::{
     Response,
     http::{
-        add_trace_context, cause_of, client_for, is_certificate_refusal, is_refusal, read_body,
-        retry_after,
+        add_trace_context, cause_of, client_for, is_certificate_refusal, is_loopback, is_refusal,
+        read_body, retry_after,
     },
     secrets::Secrets,
 };

@@ -11,7 +11,7 @@ from ._journal import Journal, Report, Store
 from ._options import Portable, Starting, StrPath, refuse_unknown, settled, several
 from ._records import Diagnostic, Outcome, Record
 from ._runtime import shared
-from ._session import Session, tools_of
+from ._session import OTHER_SOURCES, Session, tools_of
 from ._spread import batches, cpus, gathered, spread
 from ._strategy import Source, Strategy
 
@@ -183,7 +183,7 @@ def _without_tools(options: dict[str, Any]) -> dict[str, Any]:
     """Trials are answered from the record, so the tools need not travel: only their names."""
     tools = tools_of(options)
     allowed = [*several(options.get("allow")), *(tools._functions if tools else ())]
-    dropped = dict.fromkeys(("tools", "dispatch", "mcp", "model", "on_elicitation", "approver"))
+    dropped = dict.fromkeys(("tools", "approver", *OTHER_SOURCES))
     return options | dropped | {"allow": allowed}
 
 
@@ -234,6 +234,6 @@ def _run_cases(
 def _one_session(options: dict[str, Any]) -> Iterator[Session]:
     """A task has its own copy of the tools, whose servers must end with it."""
     with tools_of(options) or contextlib.nullcontext() as tools:
-        others = dict.fromkeys(("dispatch", "mcp", "model", "on_elicitation"))
+        others = dict.fromkeys(OTHER_SOURCES)
         with Session(options | others | {"tools": tools}) as session:
             yield session

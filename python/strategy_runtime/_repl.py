@@ -14,7 +14,7 @@ from ._strategy import Source
 
 
 class Repl:
-    """A series of Python or JavaScript cells, each with the variables of those before it.
+    """A series of Python, JavaScript or TypeScript cells, each with the earlier ones' variables.
 
     The options hold for every cell, and a cell may add to them. A `str` is Python unless there is a
     `language`. With a `store`, any process can go on with the REPL by its `name`. Without one it is

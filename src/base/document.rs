@@ -135,7 +135,8 @@ fn to_json(value: toml::Value, path: &mut Vec<Step>) -> Result<Value, SettingErr
         toml::Value::Datetime(time) => time.to_string().into(),
         toml::Value::Float(number) if number.is_finite() => number.into(),
         toml::Value::Float(_) => {
-            let help = Some("to lift a limit, write \"none\"".into());
+            let is_limit = matches!(&path[..], [.., Step::Key(table), _] if &**table == "limits");
+            let help = is_limit.then(|| "to lift a limit, write \"none\"".into());
             return Err(SettingError {
                 path: path.clone(),
                 message: "it must be finite".into(),

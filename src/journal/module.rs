@@ -19,7 +19,7 @@ pub(crate) const MAX_MODULE_BYTES: u64 = 128 << 20;
 /// line already holds the module's hash.
 pub(super) const LINE_START: &[u8] = br#"{"type":"module""#;
 
-/// A module as its author gave it, binary or text. Cheap to clone.
+/// A module or a component as its author gave it, binary or text, or an interpreter. Cheap to clone.
 #[derive(Clone)]
 pub(crate) struct Module {
     pub hash: Arc<str>,

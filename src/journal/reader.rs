@@ -104,7 +104,9 @@ impl Reader {
         if !self.line().starts_with(module::LINE_START) {
             return Ok(Vec::new());
         }
-        check_fits_memory(self.line()).map_err(too_large(&self.log))?;
+        check_fits_memory(self.line())
+            .map_err(too_large(&self.log))
+            .map_err(|error| self.locate(error))?;
         Ok(module::cells_in_line(self.line()))
     }
 

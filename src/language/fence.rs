@@ -10,7 +10,7 @@ impl Language {
     }
 
     /// How many bytes of `rest` come before the line that `closes` a block with this `label`. A line
-    /// inside a string closes nothing, and only Python's strings can hold a fence as it is.
+    /// inside a Python string closes nothing. Other languages' strings are not looked into.
     pub fn block_length(
         &self,
         label: &str,

@@ -123,7 +123,7 @@ pub(crate) fn is_strategy_file(path: &Path) -> bool {
     strategy_extensions().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
-/// The kinds of strategy file, for a sentence: ".rhai, .wasm or .wat".
+/// The kinds of strategy file, for a sentence, such as ".rhai, .py or .wasm".
 pub(crate) fn strategy_file_kinds() -> String {
     let mut kinds: Vec<_> = strategy_extensions().map(|ending| format!(".{ending}")).collect();
     let last = kinds.pop().unwrap_or_default();

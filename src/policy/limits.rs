@@ -158,6 +158,7 @@ impl Limits {
     pub(crate) fn check_message(&self, what: &str, bytes: usize) -> Result<(), Stop> {
         let Some(ceiling) = self.max_message.exceeded_by(bytes as u64) else { return Ok(()) };
         let (size, ceiling) = (show_size(bytes as u64), show_size(ceiling));
+        let size = if size == ceiling { format!("{bytes} bytes") } else { size };
         Err(too_large(format!("{what} came to {size}, over the limit of {ceiling}")))
     }
 

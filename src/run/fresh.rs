@@ -59,7 +59,7 @@ impl Run {
         self
     }
 
-    /// Sets a WASI program's command-line arguments.
+    /// Sets the guest's command-line arguments.
     pub fn args(mut self, args: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.args = args.into_iter().map(Into::into).collect();
         self

@@ -79,15 +79,14 @@ impl Start {
 }
 
 fn not_granted(mount: &Mount) -> Error {
+    let guest = clip(&mount.guest, 200);
     if is_lib_path(&mount.guest) && !mount.writable {
-        let guest = clip(&mount.guest, 200);
         let message =
             format!("the run had a library folder at {guest:?}, which is not granted now");
         let help = format!("a journal grants nothing: resume with each {}, in order", Term::Lib);
         return Error::invalid(message).with_help(help);
     }
     let kind = if mount.writable { "writable " } else { "" };
-    let guest = clip(&mount.guest, 200);
     let guest = guest.escape_debug();
     Error::invalid(format!(
         "the run had a {kind}directory at \"{guest}\", which is not granted now"

@@ -19,8 +19,8 @@ use crate::{
 /// How long a cell waits before it looks again at a REPL that is busy.
 const PAUSE: Duration = Duration::from_millis(2);
 
-/// A named series of Python or JavaScript scripts, its *cells*, each of which has the variables,
-/// functions and imports of those before it. Cheap to clone.
+/// A named series of Python, JavaScript or TypeScript scripts, its *cells*, each of which has the
+/// variables, functions and imports of those before it. Cheap to clone.
 ///
 /// Each cell is a run with its own limits, report and journal, and `memory` bounds all that the REPL
 /// holds. A cell that raises leaves what it had set. One that is stopped leaves the state from before

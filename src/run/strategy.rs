@@ -65,7 +65,7 @@ impl Strategy {
         Ok(Self { file: Some(path.into()), ..strategy })
     }
 
-    /// Sets the name that reports show, and that a WASI program gets as its first argument.
+    /// Sets the name that reports show, and that the guest gets as its first argument.
     pub fn named(self, name: &str) -> Self {
         let script = self.language.zip(self.program.script.clone());
         Self { file: self.file, ..Self::new(name, self.module, script) }

@@ -8,7 +8,7 @@ use crate::base::outcome::Stop;
 use crate::host::{Host, Waited};
 
 pub(super) const MODULE: &str = "strategy_v1";
-/// The interpreter's alone. Old journals replay on old interpreters, so this is for good too.
+/// The interpreters' alone. Old journals replay on old interpreters, so this is for good too.
 pub(super) const SCRIPT_MODULE: &str = "strategy_script_v1";
 
 /// Whether a module can start calls, and so write the lines that format 1 lacks.

@@ -98,7 +98,7 @@ impl LinkedEngine {
     }
 }
 
-/// Refuses a strategy that imports what is the interpreter's alone.
+/// Refuses a strategy that imports what is the interpreters' alone.
 pub(super) fn refuse_private_imports(module: &Module) -> Result<()> {
     match module.imports().find(|import| import.module() == abi::SCRIPT_MODULE) {
         Some(import) => Err(unknown_import(import.module(), import.name())),

@@ -20,7 +20,7 @@ mod wasi;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use tokio::sync::{OnceCell, Semaphore};
 use tracing::Instrument;
@@ -32,6 +32,7 @@ pub(crate) use self::instance::{Instance, InstanceSlot};
 use self::link::LinkedEngine;
 pub(crate) use self::meter::MemoryBudget;
 pub(crate) use self::{compile::HELPER_ARGUMENT, helper::serve_as_helper};
+use crate::base::sync::lock;
 use crate::journal::Module;
 use crate::journal::progress::Watcher;
 use crate::language::Language;
@@ -123,7 +124,7 @@ impl Sandbox {
     }
 
     fn cell(&self, hash: &Arc<str>) -> Arc<OnceCell<Code>> {
-        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut loaded = lock(&self.loaded);
         let Loaded { code, uses } = &mut *loaded;
         *uses += 1;
         let (cell, last_use) = code.entry(Arc::clone(hash)).or_default();
@@ -166,8 +167,6 @@ impl Sandbox {
 
     /// The module's code from this build or from the cache, if either has code that runs here.
     fn load_compiled(&self, hash: &str) -> Option<Result<Code>> {
-        let runs_here =
-            |loaded: &Result<Code>| !loaded.as_ref().is_err_and(|it| it.kind() == ErrorKind::Host);
         let from_entry = |entry| self.load_entry(&entry).filter(runs_here);
         let cached = || from_entry(self.cache.as_ref()?.open(hash)?);
         let shipped = || Some(self.load(shipped::code(hash)?)).filter(runs_here);
@@ -190,7 +189,7 @@ impl Sandbox {
     fn load_entry(&self, entry: &cache::CacheFile) -> Option<Result<Code>> {
         let map = |engine: &LinkedEngine| engine.map(entry).map(Compiled::Module);
         match self.maps_code().then(|| self.load_with(map)) {
-            Some(Ok(code)) => Some(Ok(code)),
+            Some(mapped) if runs_here(&mapped) => Some(mapped),
             _ => entry.read().ok().map(|native| self.load(&native)),
         }
     }
@@ -222,6 +221,11 @@ impl Sandbox {
         let compiled = pooled.serialize().and_then(|native| self.plain.load(&native));
         self.plain.link(&compiled.map_err(broken)?).map(Arc::new)
     }
+}
+
+/// Whether the code suits this machine, though it may break the ABI.
+fn runs_here(loaded: &Result<Code>) -> bool {
+    !loaded.as_ref().is_err_and(|error| error.kind() == ErrorKind::Host)
 }
 
 fn broken(cause: wasmtime::Error) -> Error {

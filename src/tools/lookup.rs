@@ -90,7 +90,10 @@ fn suggest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<Strin
     // Servers often repeat their name, as in `git.git_log`, and authors leave it out.
     let known: Vec<&str> = known.collect();
     let bare = name.split_once('.').map_or(name, |(_, tool)| tool);
-    let extended = || known.iter().copied().find(|known| !bare.is_empty() && known.ends_with(bare));
+    let is_extended = |known: &&str| {
+        !bare.is_empty() && known.strip_suffix(bare).is_some_and(|it| it.ends_with(['.', '_', '-']))
+    };
+    let extended = || known.iter().copied().find(is_extended);
     let meant = extended().or_else(|| nearest(name, known.iter().copied()))?;
     Some(format!("did you mean `{meant}`?"))
 }

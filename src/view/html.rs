@@ -1,28 +1,13 @@
 //! The last step of every page: maud has escaped the markup characters, and this spells out the rest.
 
-use std::fmt::Write;
-
 use maud::Markup;
 
-use crate::base::text::is_active;
+use crate::base::text::{is_active, spell_out};
 
 /// The text of finished markup, with control and direction characters spelt out. Our own tags hold
 /// none, so one pass over the whole covers every value, and no template can forget one.
 pub(crate) fn render(markup: Markup) -> String {
-    let markup = markup.into_string();
-    let needs_spelling = |c: char| is_active(c) && !matches!(c, '\n' | '\t');
-    if !markup.contains(needs_spelling) {
-        return markup;
-    }
-    let mut shown = String::with_capacity(markup.len());
-    for c in markup.chars() {
-        if needs_spelling(c) {
-            let _ = write!(shown, "{}", c.escape_default());
-        } else {
-            shown.push(c);
-        }
-    }
-    shown
+    spell_out(&markup.into_string(), |c| is_active(c) && !matches!(c, '\n' | '\t')).into_owned()
 }
 
 #[cfg(test)]

@@ -15,12 +15,17 @@ pub(crate) fn is_active(c: char) -> bool {
 
 /// Spells out control and direction characters, line ends too, so that `text` stays one inert line.
 pub(crate) fn inert(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_active) {
+    spell_out(text, is_active)
+}
+
+/// Writes each character that `needs` it as an escape.
+pub(crate) fn spell_out(text: &str, needs: impl Fn(char) -> bool) -> Cow<'_, str> {
+    if !text.contains(&needs) {
         return Cow::Borrowed(text);
     }
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        if is_active(c) {
+        if needs(c) {
             let _ = write!(shown, "{}", c.escape_default());
         } else {
             shown.push(c);

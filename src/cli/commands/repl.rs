@@ -52,7 +52,11 @@ impl ReplArgs {
         let new_name = || random::bytes::<4>().map(|bytes| format!("repl-{}", hex::encode(bytes)));
         let repl = context.runtime()?.repl(&self.name.map_or_else(new_name, Ok)?)?;
         if self.reset {
-            return context.block_on(repl.reset()).map(|()| Exit::Ok);
+            context.block_on(repl.reset())?;
+            if context.json {
+                console::json(&serde_json::json!({ "reset": repl.name() }))?;
+            }
+            return Ok(Exit::Ok);
         }
         if self.input.is_stdin() {
             return Err(Error::invalid("the cells and the input cannot both come from stdin")

@@ -146,7 +146,9 @@ impl ModelSettings {
     pub(crate) fn is_harmless(&self) -> bool {
         match &self.url {
             Some(url) => {
-                self.key_variable().is_none() && !self.extras.reads_variables() && is_loopback(url)
+                self.key_variable().is_none()
+                    && !self.extras.reads_variables()
+                    && Url::parse(url).is_ok_and(|url| crate::hooks::is_loopback(&url))
             }
             None => {
                 self.extras.is_empty()
@@ -211,14 +213,6 @@ impl Api {
         url.set_path(&path);
         Ok(url)
     }
-}
-
-fn is_loopback(url: &str) -> bool {
-    let url = Url::parse(url).ok();
-    url.as_ref().and_then(|url| url.host_str()).is_some_and(|host| {
-        let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
-        host == "localhost" || address.is_ok_and(|address| address.is_loopback())
-    })
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::pin::pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::Poll;
 
 use futures_util::FutureExt;
@@ -15,6 +15,7 @@ use tokio_util::bytes::Bytes;
 
 use super::descriptors;
 use crate::base::outcome::Stop;
+use crate::base::sync::lock;
 use crate::files::Errno;
 use crate::host::{Host, Stream};
 use crate::sandbox::wasi::{Wasi, WasiError};
@@ -166,8 +167,4 @@ impl Relay {
 
 fn ready_if(is_ready: bool) -> Poll<()> {
     if is_ready { Poll::Ready(()) } else { Poll::Pending }
-}
-
-fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }

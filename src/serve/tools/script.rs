@@ -31,7 +31,7 @@ struct Arguments {
     #[serde(default)]
     #[schemars(schema_with = "shapes::language", skip_serializing_if = "Option::is_none")]
     language: Option<String>,
-    /// Python or JavaScript scripts that are given the same name here share their variables.
+    /// Scripts that are given the same name here share their variables. Not for Rhai.
     repl: Option<String>,
     /// The handle of a suspended run to go on with, once the operator has decided.
     resume: Option<String>,

@@ -1,4 +1,4 @@
-//! The answers that stand in for a tool's own. They are worded as real ones are.
+//! The answers that stand in for a tool's own. They are worded as an MCP server's are.
 
 use std::time::Duration;
 

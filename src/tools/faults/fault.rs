@@ -137,27 +137,13 @@ impl Fault {
         let Some(listing) = CATALOGUE.iter().find(|listing| listing.name == name) else {
             let help = match nearest(name, CATALOGUE.iter().map(|listing| listing.name)) {
                 Some(meant) => format!("did you mean `{meant}`?"),
-                None => match FrontEnd::current() {
-                    FrontEnd::Command => match FrontEnd::current() {
-                        FrontEnd::Command => match FrontEnd::current() {
-                            FrontEnd::Command => "`strategy run --list-faults` lists them".into(),
-                            _ => {
-                                let names: Vec<_> =
-                                    CATALOGUE.iter().map(|listing| listing.name).collect();
-                                format!("the faults are {}", names.join(", "))
-                            }
-                        },
-                        _ => {
-                            let names: Vec<_> =
-                                CATALOGUE.iter().map(|listing| listing.name).collect();
-                            format!("the faults are {}", names.join(", "))
-                        }
-                    },
-                    _ => {
-                        let names: Vec<_> = CATALOGUE.iter().map(|listing| listing.name).collect();
-                        format!("the faults are {}", names.join(", "))
-                    }
-                },
+                None if FrontEnd::current() == FrontEnd::Command => {
+                    "`strategy run --list-faults` lists them".into()
+                }
+                None => {
+                    let names: Vec<_> = CATALOGUE.iter().map(|listing| listing.name).collect();
+                    format!("the faults are {}", names.join(", "))
+                }
             };
             let message = format!("there is no fault `{}`", clip(name, 60));
             return Err(Error::invalid(message).with_help(help));

@@ -54,8 +54,9 @@ impl Program {
     pub(super) fn files(&self) -> Vec<PathBuf> {
         const SCRIPTS: [&str; 11] =
             ["cjs", "jar", "js", "mjs", "php", "pl", "py", "pyz", "rb", "sh", "ts"];
+        // Of two, the server is started with the later.
         let own_path =
-            self.env.iter().find(|(name, _)| name == "PATH").map(|(_, path)| path.into());
+            self.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.into());
         let path = own_path.or_else(|| std::env::var_os("PATH")).unwrap_or_default();
         // Every folder counts, since a command planted in an earlier one would be found first.
         let commands: Vec<PathBuf> = match self.command.components().count() {

@@ -74,3 +74,15 @@ fn no_grant_reaches_the_configuration_file() {
     let report = Ran::from(command.args(["--dir", ".::/work", "--json"]).output().unwrap()).json();
     assert_eq!([&report["stdout"], &report["outcome"]], ["open\n", "failed"]);
 }
+
+#[test]
+fn no_grant_reaches_the_program_of_a_server_whose_path_is_set_twice() {
+    let home = Home::new();
+    home.write("used/server", "");
+    home.write("vars.env", format!("PATH={}", home.path("unused").display()));
+    let entry =
+        json!({ "command": "server", "envFile": "vars.env", "env": { "PATH": home.path("used") } });
+    let mut command = run(&home, entry, "1");
+    let ran = Ran::from(command.args(["--dir-rw", "used::/used"]).output().unwrap());
+    assert!(ran.code == Some(2) && ran.stderr.contains("used/server"), "{ran:?}");
+}

@@ -32,7 +32,7 @@ fn files_run_as_cells_that_can_be_approved_shown_and_replayed() {
     assert!(shown.contains("(cell 3 of work, run ") && shown.contains("size + 1"), "{shown}");
     exits(0, &["replay", "last"], &[]);
     assert!(exits(0, &["prune", "--keep", "1"], &[]).stdout.contains("2 cells"));
-    exits(0, &["repl", "work", "--reset"], &[]);
+    assert_eq!(exits(0, &["repl", "work", "--reset", "--json"], &[]).json()["reset"], "work");
     exits(1, &["run", "c.py", "--repl", "work"], &[]);
 }
 

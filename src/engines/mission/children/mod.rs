@@ -20,7 +20,7 @@ use crate::{Cancel, Error, Policy, Result};
 pub(super) struct Children {
     /// What each child is given, and can only narrow.
     config: MissionConfig,
-    /// The setting's policy, with the quotas of the attempt that is under way.
+    /// The policy of `config`, with the quotas of the attempt that is under way.
     policy: Mutex<Policy>,
     start: Arc<Start>,
     dir: MissionDir,

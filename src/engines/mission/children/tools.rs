@@ -132,7 +132,9 @@ impl Children {
                 return Err(Error::invalid("a child can use a `model` only if its parent has one"));
             }
             Some(model) if !model.settings.is_empty() => {
-                return Err(Error::invalid("a child cannot choose its model: give `model: #{}`"));
+                return Err(Error::invalid(
+                    "a child cannot choose its model: give an empty map as `model`",
+                ));
             }
             _ => {}
         }

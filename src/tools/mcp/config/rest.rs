@@ -31,6 +31,7 @@ pub(super) fn read(entry: &mut Entry<'_>, url: &Node<'_>) -> Result<Target, Sett
     let known: Vec<_> = read.chain(KEYS).chain(filter::INCLUDE).chain(filter::EXCLUDE).collect();
     entry.node.only(&known)?;
 
+    let idempotency_key = entry.get(&["idempotencyKey"]);
     let mut endpoint = match RestEndpoint::new(&url, &headers) {
         Ok(endpoint) => endpoint,
         // Then the fault may be the environment's, and not the file's.
@@ -49,7 +50,7 @@ pub(super) fn read(entry: &mut Entry<'_>, url: &Node<'_>) -> Result<Target, Sett
         let file = std::path::absolute(file).map_err(|cause| node.fault(cause.to_string()))?;
         endpoint.openapi = Some(file);
     }
-    if let Some(node) = entry.get(&["idempotencyKey"]) {
+    if let Some(node) = idempotency_key {
         let name = match node.value() {
             Value::Bool(is_on) => is_on.then_some("Idempotency-Key"),
             other => Some(other.as_str().unwrap_or_default()),
