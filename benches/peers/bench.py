@@ -9,6 +9,7 @@ Each sandbox sits in a host process of its own, which answers one line of JSON w
 import argparse
 import json
 import os
+import random
 import signal
 import subprocess
 import sys
@@ -105,7 +106,11 @@ class Host:
         if not work or self.sandbox.language not in WORK[work]:
             return lambda: nan
         self.seconds(work, 1)  # This one compiles.
-        return partial(self.seconds, work, max(1, int(TURN_SECONDS / self.seconds(work, 1))))
+        # A lone run is slower than one of many, so the count is worked out twice.
+        runs = max(1, int(TURN_SECONDS / self.seconds(work, 1)))
+        if runs > 1:
+            runs = max(1, int(TURN_SECONDS / self.seconds(work, runs)))
+        return partial(self.seconds, work, runs)
 
 
 def private_bytes(process: int) -> int:
@@ -130,9 +135,16 @@ def host(sandbox: Sandbox, folder: Path) -> Iterator[Host]:
 
 
 def in_turns(turns: list[Callable[[], float]], rounds: int) -> list[float]:
-    """Each one's median. They take turns, to share the machine's noise."""
-    times = [[turn() for turn in turns] for _ in range(rounds)]
-    return [median(column) for column in zip(*times, strict=True)]
+    """Each one's median. They take turns, to share the machine's noise.
+
+    The order changes, since some hosts go on working after their turn, at the next one's cost.
+    """
+    times: list[list[float]] = [[] for _ in turns]
+    dice = random.Random(0)
+    for _ in range(rounds):
+        for index in dice.sample(range(len(turns)), len(turns)):
+            times[index].append(turns[index]())
+    return [median(column) for column in times]
 
 
 def bytes_waiting(sandbox: Sandbox, folder: Path, runs: int) -> float:
