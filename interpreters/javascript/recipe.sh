@@ -7,7 +7,7 @@ module=javascript.wasm.gz
 sources() {
     hash_files interpreters/javascript/{Cargo.toml,Cargo.lock,build.rs,src,prelude,quickjs,cldr} \
         interpreters/javascript/{LICENSES.txt,licences.mjs} \
-        interpreters/{build,snapshot.rs,common/c_toolchain.sh,python/src/bytes.c}
+        interpreters/{build,snapshot.rs,common/c_toolchain.sh,common/decimal.h,python/src/bytes.c}
 }
 
 # Prints the path of the locale data that `Intl` uses, taken from the pinned CLDR packages.
@@ -24,12 +24,13 @@ locale_data() {
 
 # Prints the folder with libengine.a: QuickJS as quickjs/engine.c changes it, and a faster memcpy.
 engine() (
-    folder=$build_cache/quickjs ours=$PWD/interpreters/javascript/quickjs bytes=$PWD/interpreters/python/src/bytes.c
+    folder=$build_cache/quickjs ours=$PWD/interpreters/javascript/quickjs
+    shared=("$PWD"/interpreters/{python/src/bytes.c,common/decimal.h})
     crate=$(cargo metadata --locked --format-version 1 --filter-platform wasm32-wasip1 \
         --manifest-path interpreters/javascript/Cargo.toml |
         grep -o '"manifest_path":"[^"]*/rquickjs-sys-[^/]*' | cut -d'"' -f4)
     rm -rf "$folder" && mkdir "$folder" && cd "$folder"
-    cp "$crate"/quickjs/{quickjs.c,*.h} "$ours"/*.c "$bytes" .
+    cp "$crate"/quickjs/{quickjs.c,*.h} "$ours"/*.c "${shared[@]}" .
     cat "$ours"/*.patch | patch --quiet --fuzz=0 quickjs.c >&2
     sed -Ei 's/JS_REF_COUNT(\([^()]*\))\+\+/RETAIN\1/; s/--JS_REF_COUNT|JS_REF_COUNT(\(\w*\))--/RELEASE\1/' quickjs.c
     # Inlined, these rarer operations make the interpreter's loop slower, and its frames larger.
@@ -39,6 +40,9 @@ engine() (
     rare+='|AddBrand|DefineObjectName\w*|DefinePropertyValue|NewObjectProtoClass|EvalObject|DeleteProperty'
     rare+='|GetPrototype|NewSymbolFromAtom)'
     sed -Ei "s/^(static )?(__exception )?\w+ ($rare)\(/no_inline &/" quickjs.c
+    # Fuel is counted at every call, and these run for every new string or key.
+    common='js_arena_malloc|js_alloc_string(_rt)?|string_indexof_char|is_num_string|json_parse_string|json_free_token'
+    sed -Ei "s/^static (\w+ \*?($common)\()/static inline __attribute__((always_inline)) \1/" quickjs.c
     # The definitions are those that rquickjs-sys gives to the rest of QuickJS. bytes.c says why there is
     # no bulk memory. The last line leaves wasmtime fewer values to hold in the interpreter's loop.
     "$1" -O2 -c engine.c -D_GNU_SOURCE -DNDEBUG -DEMSCRIPTEN -DFE_DOWNWARD=0 -DFE_UPWARD=0 -mno-bulk-memory \

@@ -57,7 +57,7 @@ compile_compressors() (
 
 compile_cpython() (
     cd "$cpython"
-    # CPython is changed in three places. Code that may `await` at its top level may `return` there too.
+    # CPython is changed in four places. Code that may `await` at its top level may `return` there too.
     sed -i '/^compiler_return(/,/^}/s/!_PyST_IsFunctionLike(c->u->u_ste)/& \&\& !IS_TOP_LEVEL_AWAIT(c)/' \
         python/Python/compile.c
     # The usual allocator is called directly, since WebAssembly checks each indirect call.
@@ -75,6 +75,19 @@ compile_cpython() (
         -e '/^#include "generated_cases.c.h"/i \
             case 256: goto exit_unwind; case 257: goto resume_with_error; case 258: goto start_frame;' \
         python/Python/ceval.c
+    # The module `json` first tries the short cuts of src/json.c.
+    sed -Ei -e '/^#define S_CHAR/i \
+            PyObject *plain_json(PyObject *, PyCFunction, PyObject *, PyObject *, PyObject *); \
+            PyObject *short_json_number(PyObject *, Py_ssize_t, Py_ssize_t, int); \
+            PyObject *known_json_key(PyObject *, Py_ssize_t, PyObject *, Py_ssize_t *);' \
+        -e '/^encoder_call/,/^}/ s/^ *_PyUnicodeWriter_Init/if (!self->sort_keys \&\& !indent_level \&\& \
+            (result = plain_json(obj, self->fast_encode, self->indent, self->key_separator, \
+            self->item_separator))) return Py_BuildValue("(N)", result); &/' \
+        -e 's/^ *Py_ssize_t i, n;/if ((rval = short_json_number(pystr, start, idx, is_float))) \
+            return *next_idx_ptr = idx, rval; &/' \
+        -e 's/^ *key = scanstring_unicode/if (!(key = known_json_key(pystr, idx + 1, memo, \&next_idx))) { &/' \
+        -e 's/Py_SETREF\(key, memokey\);/& }/' \
+        python/Modules/_json.c
     mkdir build && cd build
     ../python/configure --host=wasm32-wasip1 --build=x86_64-pc-linux-gnu --prefix=/.python \
         --with-build-python="$native_python" --with-pymalloc --with-tzpath= --disable-ipv6 \

@@ -6,16 +6,16 @@ module=python.wasm.gz
 
 sources() {
     hash_files interpreters/python/{LICENSES.txt,cpython.sh,pack.py,prelude,profile.gz,src} \
-        interpreters/common/{c_toolchain.sh,strategy_script.h} guest-sdk/c/strategy.h \
+        interpreters/common/{c_toolchain.sh,decimal.h,strategy_script.h} guest-sdk/c/strategy.h \
         interpreters/snapshot.rs
 }
 
 # licences CC TZDATA_WHEEL: prints the licence of each part of the module.
 licences() {
     section() { printf '\n======== %s ========\n\n' "$1" && cat "${@:2}"; }
-    echo "The Python interpreter contains the software below. CPython is changed in three places:"
+    echo "The Python interpreter contains the software below. CPython is changed in four places:"
     echo "code that may await at its top level may return there too, the usual allocator is called"
-    echo "directly, and the interpreter's loop has a single entrance."
+    echo "directly, the interpreter's loop has a single entrance, and JSON has short cuts."
     section "CPython 3.13.5, with Expat, libmpdec and others" "$cpython/python/Doc/license.rst"
     sed '/\*\//q' "$cpython/python/Modules/_hacl/Hacl_Hash_SHA2.c" | section "HACL*, in CPython"
     section "zlib 1.3.1" "$cpython/zlib/LICENSE"

@@ -1,31 +1,17 @@
 /* Short cuts for the JSON of plain data. All else is left to QuickJS and to src/native/json.rs. */
 
+#include "decimal.h"
+
 /* Less than src/native/json.rs allows. */
 #define MAX_PLAIN_DEPTH 64
-/* With no more digits than this, an integer and its power of ten are exact as doubles. */
-#define EXACT_DIGITS 15
 
 /* The bytes are known to be a JSON number. */
 static JSValue read_number(const uint8_t *start, const uint8_t *end) {
-    bool is_negative = *start == '-', in_fraction = false;
-    const uint8_t *at = start + is_negative;
-    int64_t digits = 0, scale = 1;
-    for (bool is_short = end - at <= EXACT_DIGITS; is_short && at < end; at++) {
-        if (*at == '.') {
-            in_fraction = true;
-        } else if (is_digit(*at)) {
-            digits = digits * 10 + (*at - '0');
-            scale *= in_fraction ? 10 : 1;
-        } else {
-            break;
-        }
-    }
-    if (at < end) {
-        JSATODTempMem memory;
-        return js_number(js_atod((const char *)start, NULL, 10, 0, &memory));
-    }
-    double size = (double)digits / (double)scale;
-    return js_number(is_negative ? -size : size);
+    JSATODTempMem memory;
+    double number;
+    if (!read_short_decimal(start, end, &number))
+        number = js_atod((const char *)start, NULL, 10, 0, &memory);
+    return js_number(number);
 }
 
 /* Reads the rest of a string as the next token, if it is ASCII with no escape. */
@@ -59,11 +45,29 @@ typedef struct {
 /* Each `write_` function gives false if the value is not plain. */
 static bool write_value(Writer *writer, JSValueConst value);
 
+static inline int write_byte(StringBuffer *out, uint8_t byte) {
+    if (out->is_wide_char || out->len >= out->size)
+        return string_buffer_putc8(out, byte);
+    /* `str8` would look at what kind of string it is. */
+    ((uint8_t *)(out->str + 1))[out->len++] = byte;
+    return 0;
+}
+
+/* How many of the string's first units are bytes that need no escape. */
+static inline int plain_bytes(JSString *string) {
+    if (string->is_wide_char)
+        return 0;
+    const uint8_t *start = str8(string), *end = start + string->len, *at = start;
+    while (at < end && *at >= ' ' && *at != '"' && *at != '\\')
+        at++;
+    return at - start;
+}
+
 static bool write_string(Writer *writer, JSString *string) {
     StringBuffer *out = &writer->out;
     int length = string->len, written = 0;
-    string_buffer_putc8(out, '"');
-    for (int at = 0; at < length; at++) {
+    write_byte(out, '"');
+    for (int at = plain_bytes(string); at < length; at++) {
         int unit = string_get(string, at);
         if (is_surrogate(unit)) {
             if (!is_hi_surrogate(unit) || ++at == length || !is_lo_surrogate(string_get(string, at)))
@@ -74,35 +78,35 @@ static bool write_string(Writer *writer, JSString *string) {
             if (!found)
                 return false;
             string_buffer_concat(out, string, written, at);
-            string_buffer_putc8(out, '\\');
-            string_buffer_putc8(out, letters[found - escaped]);
+            write_byte(out, '\\');
+            write_byte(out, letters[found - escaped]);
             written = at + 1;
         }
     }
     string_buffer_concat(out, string, written, length);
-    return !string_buffer_putc8(out, '"');
+    return !write_byte(out, '"');
 }
 
 static void break_line(Writer *writer, int depth) {
     if (!writer->gap)
         return;
-    string_buffer_putc8(&writer->out, '\n');
+    write_byte(&writer->out, '\n');
     while (depth-- > 0)
         string_buffer_concat(&writer->out, writer->gap, 0, writer->gap->len);
 }
 
 /* Writes the bracket or the comma that comes before a member. */
 static void start_member(Writer *writer, char mark) {
-    string_buffer_putc8(&writer->out, mark);
+    write_byte(&writer->out, mark);
     break_line(writer, writer->depth);
 }
 
 static bool end_members(Writer *writer, bool is_empty, const char *brackets) {
     if (is_empty)
-        string_buffer_putc8(&writer->out, brackets[0]);
+        write_byte(&writer->out, brackets[0]);
     else
         break_line(writer, writer->depth - 1);
-    return !string_buffer_putc8(&writer->out, brackets[1]);
+    return !write_byte(&writer->out, brackets[1]);
 }
 
 static bool write_array(Writer *writer, JSObject *array) {
@@ -139,9 +143,9 @@ static bool write_object(Writer *writer, JSObject *object) {
         is_empty = false;
         if (!write_string(writer, name))
             return false;
-        string_buffer_putc8(&writer->out, ':');
+        write_byte(&writer->out, ':');
         if (writer->gap)
-            string_buffer_putc8(&writer->out, ' ');
+            write_byte(&writer->out, ' ');
         if (!write_value(writer, value))
             return false;
     }
@@ -181,9 +185,14 @@ static bool write_value(Writer *writer, JSValueConst value) {
         size_t length = i32toa(digits, JS_VALUE_GET_INT(value));
         return !string_buffer_write8(&writer->out, (uint8_t *)digits, length);
     }
-    case JS_TAG_FLOAT64:
+    case JS_TAG_FLOAT64: {
+        char room[DECIMAL_ROOM], *end = room + DECIMAL_ROOM;
+        char *start = write_short_decimal(end, JS_VALUE_GET_FLOAT64(value));
+        if (start)
+            return !string_buffer_write8(&writer->out, (uint8_t *)start, end - start);
         /* The host would take a larger one, written in full, for an integer. */
         return fabs(JS_VALUE_GET_FLOAT64(value)) < 0x1p63 && !string_buffer_concat_value(&writer->out, value);
+    }
     case JS_TAG_BOOL:
     case JS_TAG_NULL:
         return !string_buffer_concat_value(&writer->out, value);

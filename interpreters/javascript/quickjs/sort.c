@@ -2,37 +2,38 @@
  * fewer of them than QuickJS's quicksort. A comparison gets the later element first, as in V8, so that
  * one that never returns 0, such as `a < b ? -1 : 1`, orders ties as it does in Node. */
 
-/* A comparison like `(a, b) => b.total - a.total` or `(a, b) => a - b`. Calling it would take several
- * times as long as reading the two numbers. */
+/* A comparison like `(a, b) => b.total - a.total` or `(a, b) => a - b`. Calling it would take many
+ * times as long as reading each element's number once. */
 typedef struct {
-    bool is_known;
-    /* For each side of the `-`, its argument, and its field or JS_ATOM_NULL. */
-    int argument[2];
-    JSAtom field[2];
+    bool is_known, is_descending;
+    /* Or JS_ATOM_NULL. */
+    JSAtom field;
 } Difference;
 
 typedef struct {
     struct array_sort_context *context;
-    Difference difference;
+    /* Whether the slots' keys tell their order. */
+    bool has_keys;
 } Order;
 
 static Difference as_difference(JSValueConst function) {
-    Difference found = {0};
     if (JS_GetClassID(function) != JS_CLASS_BYTECODE_FUNCTION)
-        return found;
+        return (Difference){0};
     /* Code ends in a return or the like, so no read below passes its end. */
     const uint8_t *code = JS_VALUE_GET_OBJ(function)->u.func.function_bytecode->byte_code_buf;
+    int argument[2];
+    JSAtom field[2] = {JS_ATOM_NULL, JS_ATOM_NULL};
     for (int side = 0; side < 2; side++) {
         if (*code != OP_get_arg0 && *code != OP_get_arg1)
-            return found;
-        found.argument[side] = *code++ - OP_get_arg0;
+            return (Difference){0};
+        argument[side] = *code++ - OP_get_arg0;
         if (*code == OP_get_field) {
-            found.field[side] = get_u32(code + 1);
+            field[side] = get_u32(code + 1);
             code += 5;
         }
     }
-    found.is_known = code[0] == OP_sub && code[1] == OP_return;
-    return found;
+    bool is_alike = argument[0] != argument[1] && field[0] == field[1];
+    return (Difference){is_alike && code[0] == OP_sub && code[1] == OP_return, argument[0], field[0]};
 }
 
 /* Fails unless the value, or a plain field of its own, is a number. */
@@ -48,15 +49,19 @@ static inline bool read_number_at(JSValueConst value, JSAtom field, double *numb
     return js_arith_to_float64(value, number);
 }
 
-/* Below zero if `one` comes first. */
-static inline int compare_slots(ValueSlot *one, ValueSlot *other, Order *order) {
-    Difference *it = &order->difference;
-    double left, right;
-    if (!it->is_known || !read_number_at((it->argument[0] ? other : one)->val, it->field[0], &left) ||
-        !read_number_at((it->argument[1] ? other : one)->val, it->field[1], &right))
-        return js_array_cmp_generic(one, other, order->context);
-    /* With a NaN they are tied. */
-    return left < right ? -1 : left > right ? 1 : one->pos < other->pos ? -1 : 1;
+static bool read_keys(ValueSlot *slots, size_t count, Difference difference) {
+    for (ValueSlot *slot = slots; slot < slots + count; slot++) {
+        if (!read_number_at(slot->val, difference.field, &slot->key))
+            return false;
+        if (difference.is_descending)
+            slot->key = -slot->key;
+    }
+    return true;
+}
+
+/* With a NaN they are tied. */
+static inline bool overtakes(ValueSlot *later, ValueSlot *earlier, Order *order) {
+    return order->has_keys ? later->key < earlier->key : js_array_cmp_generic(later, earlier, order->context) < 0;
 }
 
 /* `spare` has room for half of the slots. */
@@ -68,19 +73,21 @@ static void merge_halves(ValueSlot *slots, size_t count, ValueSlot *spare, Order
     merge_halves(slots, half, spare, order);
     merge_halves(right, count - half, spare, order);
     /* This makes sorted input cheap. */
-    if (count >= 16 && compare_slots(right, right - 1, order) >= 0)
+    if (count >= 16 && !overtakes(right, right - 1, order))
         return;
     memcpy(spare, slots, half * sizeof *slots);
     for (ValueSlot *left = spare; left < spare + half;) {
-        bool takes_right = right < end && compare_slots(right, left, order) < 0;
+        bool takes_right = right < end && overtakes(right, left, order);
         *slots++ = takes_right ? *right++ : *left++;
     }
 }
 
 static void merge_sort(ValueSlot *slots, size_t count, struct array_sort_context *context) {
     ValueSlot *spare = js_malloc(context->ctx, (count / 2 + 1) * sizeof *slots);
+    Difference difference = as_difference(context->method);
+    Order order = {context, difference.is_known && read_keys(slots, count, difference)};
     if (spare)
-        merge_halves(slots, count, spare, &(Order){context, as_difference(context->method)});
+        merge_halves(slots, count, spare, &order);
     else
         context->exception = 1;
     js_free(context->ctx, spare);

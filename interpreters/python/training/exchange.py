@@ -47,7 +47,7 @@ async def main():
 
 contacts = [contact(number) for number in range(4000)]
 for indent in (None, None, None, 2):
-    text = json.dumps(contacts, indent=indent)
+    text = json.dumps(contacts, indent=indent, sort_keys=indent is None)
     json.loads(text)
 as_table(contacts)
 hashlib.sha256(base64.b64decode(base64.b64encode(text.encode()))).hexdigest()

@@ -79,3 +79,9 @@ async fn any_other_value_is_an_error_that_names_its_place() {
     .await;
     assert_eq!(failure(python("x = b''\n\n[x]")).await.line, Some(3));
 }
+
+#[tokio::test]
+async fn the_short_cuts_of_json_give_what_its_python_half_gives() {
+    let policy = crate::support::limited(&[("timeout", "10m")]);
+    expect_output(python(include_str!("json_short_cuts.py")).policy(policy), "null").await;
+}

@@ -52,6 +52,14 @@ for (let round = 0; round < 300; round++) {
     items.toSorted((a, b) => a.none - b.id).map((item) => item.id),
     items.map((item) => item.n).sort((a, b) => b - a).map(String),
   ]);
+  const numbers = rows.map(([n, id]) => ({ id, n: pick([n, n / 4, -n, -0, Infinity, -Infinity]) }));
+  record(`sort by numbers ${round}`, () => [
+    numbers.toSorted((a, b) => a.n - b.n).map((item) => item.id),
+    numbers.toSorted((a, b) => b.n - a.n).map((item) => item.id),
+    numbers.toSorted((a, b) => b.id - b.id).map((item) => item.id),
+  ]);
+  const integer = () => Math.floor((random() - 0.5) * 10 ** Math.floor(random() * 19));
+  record(`decimals ${round}`, () => several(40, () => Number(`${integer()}e-${Math.floor(random() * 20)}`)));
 
   const [whole, part, count] = [text(), pick(PIECES), pick([0, -(2 ** 31), 42])];
   record(`text ${round}`, () => [whole.toLowerCase(), whole.toUpperCase(), whole + count, `${whole}${count}${part}`]);
