@@ -67,6 +67,7 @@ impl File {
     fn run(&self, engine: &Engine) -> Fallible<Module> {
         let ast = self.parse()?;
         script::load_input_for(&self.text)?;
+        crate::in_place::forget_unused();
         Module::eval_ast_as_new(script::scope(), &crate::rewrite::module(ast), engine)
     }
 

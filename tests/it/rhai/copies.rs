@@ -159,6 +159,7 @@ const STATEMENTS: &str = r#"
     let own = []; let reset = || { own = 0; 1 }; let o = #{ get: reset }; own.push(o.get())
     let own = []; let reset = [].reduce(|a, b| a, || { own = [7]; 1 }); own = own + [reset.call()]; seen.push(own)
     m.a.push(-n); m.a.sort(); seen.push(m.a)
+    let tagged = "t"; tagged.tag = 5; m.tagged = tagged; seen.push(m.tagged.tag)
 "#;
 /// A script with any of these gets fewer short cuts, and must not need them.
 const UNUSUAL: &str = r#"

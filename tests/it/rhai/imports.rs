@@ -110,3 +110,24 @@ async fn check_reads_the_modules_and_runs_none() {
     assert_eq!(messages(&slips.errors), expected);
     assert!(messages(&slips.warnings)[0].starts_with("on line 2 of `slip.rhai`: "));
 }
+
+#[tokio::test]
+async fn short_cuts_do_not_change_what_a_module_means() {
+    let (home, policy) = library();
+    home.write("one/rows.rhai", "export const ROW = [1]; export const SORTED = [3, 1, 2].sort();");
+    home.write("one/front.rhai", "fn array.push(item) { this.insert(0, item); }");
+    for (script, expected) in [
+        (
+            r#"import "rows" as m; let a = []; for i in 0..1 { a.push(m::ROW); a[0].push(2); } a"#,
+            "[[1,2]]",
+        ),
+        (
+            r#"fn sort_all() { import "rows" as m; } let a = []; a.sort_all(); import "rows" as m; m::SORTED"#,
+            "[1,2,3]",
+        ),
+        (r#"import "front" as m; let a = []; for i in 0..3 { a.push(i); } a"#, "[2,1,0]"),
+    ] {
+        let report = run(&policy, script).await;
+        assert_eq!(report.output.to_string(), expected, "{script}: {:?}", report.error);
+    }
+}

@@ -23,7 +23,7 @@ pub use indexed::{Indexed, split_before_conversion};
 pub use parameters::{Parameters, is_moved, receive, take};
 use rhai::{Dynamic, EvalContext, Expr, Position};
 pub use store::{Push, Store};
-pub use unused::{is_unused, is_unused_sort, unused};
+pub use unused::{forget_unused, is_unused, is_unused_sort, unused};
 pub use usage::Usage;
 
 use crate::diagnostic::{Diagnostic, Fallible};

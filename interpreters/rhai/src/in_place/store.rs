@@ -10,6 +10,7 @@ use super::{Usage, evaluate};
 use crate::chain::{self, Chain};
 use crate::diagnostic::Fallible;
 use crate::json::limit_nesting;
+use crate::modules;
 use crate::rewrite::block;
 
 /// An assignment to a part of a map or an array.
@@ -51,7 +52,7 @@ impl Store {
     fn store(&self, context: &mut EvalContext, value: &mut Dynamic) -> Option<()> {
         let mut is_constant = false;
         value.deep_scan(|part| is_constant |= part.is_read_only());
-        let keys = self.target.keys(context).filter(|_| !is_constant)?;
+        let keys = self.target.keys(context).filter(|_| !is_constant && value.tag() == 0)?;
         let (key, path) = keys.split_last()?;
         let mut replace = |old: &mut Dynamic| {
             (!old.is_read_only() && !old.is_shared()).then(|| *old = value.take())
@@ -99,10 +100,13 @@ impl Push {
 
     /// `None` if nothing was done, and the call must be run as it was written.
     pub fn run(&self, context: &mut EvalContext) -> Option<Fallible<Dynamic>> {
-        let keys = self.target.keys(context)?;
+        // A module may have brought a method `push` of its own.
+        let keys = (!modules::any_unusual()).then(|| self.target.keys(context))??;
         self.target.change(context.scope_mut(), &keys, |it| it.is_array().then_some(()))??;
         Some(evaluate(context, &self.item).and_then(|mut item| {
             if item.is_array() {
+                // As in the library's `push`, where a copy of a constant is no longer one.
+                item = Dynamic::from_array(item.cast());
                 limit_nesting(&item, self.position);
             }
             let push = |it: &mut Dynamic| it.as_array_mut().map(|mut it| it.push(item.take())).ok();

@@ -31,6 +31,11 @@ pub fn unused(context: &mut EvalContext, sort: &Expression) -> Fallible<Dynamic>
     result
 }
 
+/// Called before a module runs, since its calls start again at the lowest level.
+pub fn forget_unused() {
+    UNUSED.set(None);
+}
+
 /// Whether nothing will read the value of this call.
 pub fn is_unused(call: &NativeCallContext) -> bool {
     UNUSED.take() == Some(call.call_level())
