@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 use toml::de::{DeTable, DeValue};
 use toml_parser::lexer::TokenKind;
 
-use super::json::MAX_DEPTH;
+use super::json::{MAX_DEPTH, text_of};
 use super::text::{clip, is_active, nearest, read_text};
 use crate::base::remedy::Term;
 use crate::{Error, Result};
@@ -21,6 +21,14 @@ const MAX_ITEMS: usize = 200_000;
 pub(crate) struct Node<'a> {
     value: &'a Value,
     path: Vec<Step>,
+    source: Option<&'a TomlSource<'a>>,
+}
+
+struct TomlSource<'a> {
+    text: &'a str,
+    top: &'a Value,
+    /// The top for [`Node::as_written`], which few documents need.
+    written: OnceLock<Value>,
 }
 
 #[derive(Clone, Debug)]
@@ -63,7 +71,10 @@ pub(crate) fn parse_toml<T>(
         let help = is_json.then(|| format!("it looks like JSON; MCP servers go to {}", Term::Mcp));
         error.with_help_if_any(help.or_else(|| likely_slip(text, offset))).at_offset(text, offset)
     })?;
-    let read = to_json(table.into(), &mut Vec::new()).and_then(|top| read(&Node::new(&top)));
+    let read = to_json(table.into(), &mut Vec::new()).and_then(|top| {
+        let source = TomlSource { text, top: &top, written: OnceLock::new() };
+        read(&Node { source: Some(&source), ..Node::new(&top) })
+    });
     read.map_err(|fault| fault.in_toml(text))
 }
 
@@ -157,9 +168,46 @@ fn to_json(value: toml::Value, path: &mut Vec<Step>) -> Result<Value, SettingErr
     })
 }
 
+fn restore_spelling(value: Option<&mut Value>, parsed: &DeValue<'_>) {
+    let Some(value) = value else { return };
+    match parsed {
+        DeValue::Table(table) => {
+            for (key, item) in table {
+                restore_spelling(value.get_mut(&**key.get_ref()), item.get_ref());
+            }
+        }
+        DeValue::Array(items) => {
+            for (index, item) in items.iter().enumerate() {
+                restore_spelling(value.get_mut(index), item.get_ref());
+            }
+        }
+        DeValue::Float(number) if text_of(value) != number.as_str() => {
+            *value = number.as_str().into();
+        }
+        _ => {}
+    }
+}
+
 impl<'a> Node<'a> {
     pub fn new(top: &'a Value) -> Self {
-        Self { value: top, path: Vec::new() }
+        Self { value: top, path: Vec::new(), source: None }
+    }
+
+    /// The same, but a float that would print differently, such as the version 3.10, is its text.
+    pub fn as_written(&self) -> Self {
+        let Some(source) = self.source else { return self.clone() };
+        let top = source.written.get_or_init(|| {
+            let mut top = source.top.clone();
+            if let Ok(parsed) = DeTable::parse(source.text) {
+                restore_spelling(Some(&mut top), &DeValue::Table(parsed.into_inner()));
+            }
+            top
+        });
+        let value = self.path.iter().fold(top, |value, step| match step {
+            Step::Key(key) => &value[&**key],
+            Step::Index(index) => &value[index],
+        });
+        Self { value, ..self.clone() }
     }
 
     pub fn value(&self) -> &'a Value {
@@ -274,7 +322,7 @@ impl<'a> Node<'a> {
     }
 
     fn below(&self, step: Step, value: &'a Value) -> Self {
-        Self { value, path: self.path.iter().cloned().chain([step]).collect() }
+        Self { value, path: self.path.iter().cloned().chain([step]).collect(), source: self.source }
     }
 }
 

@@ -97,7 +97,7 @@ impl Policy {
             self = self.lib(folder.join(lib.parse(check_lib)?));
         }
         for (name, value) in table.entries_of("env")? {
-            let text = value.scalar()?;
+            let text = value.as_written().scalar()?;
             check_variable(name, &text).map_err(|fault| value.fault(fault))?;
             self = self.env(name, text);
         }

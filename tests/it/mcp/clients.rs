@@ -176,6 +176,22 @@ async fn a_key_about_authentication_that_is_not_read_gets_a_warning() {
 }
 
 #[test]
+fn a_number_in_toml_is_passed_on_as_it_was_written() {
+    let variables = "env = { A = 3.10, B = 1e3, C = 2.5, D = 7 }";
+    let config = format!(
+        "[mcp_servers.s]\ncommand = 'python3'\nargs = [SCRIPT]\nstartup_timeout_sec = 50.50\n{variables}"
+    );
+    let (home, expected) = (Home::new(), json!(["3.10", "1e3", "2.5", "7"]));
+    let script = r#"let e = tool("s.inspect").env; [e.A, e.B, e.C, e.D]"#;
+    assert_eq!(run(&home, ("config.toml", &config), script, &[])["output"], expected);
+
+    home.write("policy.toml", format!("{variables}\ninput = 3.10"));
+    home.write("a.py", "import os\n[[os.environ[name] for name in 'ABCD'], input]");
+    let report = home.strategy(&["run", "a.py", "--policy", "policy.toml", "--json"]).json();
+    assert_eq!(report["output"], json!([expected, 3.1]));
+}
+
+#[test]
 fn variables_are_filled_in_each_clients_spelling() {
     let config = r#"{"inputs": [{"id": "with-default", "default": "d"}], "servers": {"s": {MOCK, "env": {
         "A": "$V", "B": "{env:V}/$V/x", "C": "${input:my-id}", "D": "${input:with-default}",

@@ -29,7 +29,7 @@ impl<'a> Document<'a> {
             && (text.contains("mcp_servers")
                 || file.and_then(Path::extension).is_some_and(|ending| ending == "toml"));
         if is_toml {
-            let top = parse_toml(text, |top| Ok(top.value().clone()))?;
+            let top = parse_toml(text, |top| Ok(top.as_written().value().clone()))?;
             return Ok(Self { top, folder, text, file, json: None });
         }
         // With its other liberties, a forgotten comma or quote would change an entry in silence.
