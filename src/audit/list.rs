@@ -1,12 +1,10 @@
 //! Listing a store's runs, from each journal's first and last line.
 
-use std::collections::BinaryHeap;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
-use ulid::Ulid;
 
 use crate::base::json::lossy_path;
 use crate::journal::{Entry, is_held};
@@ -57,9 +55,7 @@ pub struct RunSummary {
 
 /// Does the work of [`Store::list`].
 pub(crate) fn list(store: &Store, filter: &RunFilter) -> Result<Vec<RunSummary>> {
-    let mut ids: BinaryHeap<_> =
-        store.ids()?.into_iter().map(|id| (started(store, &id), id)).collect();
-    let mut runs = Vec::new();
+    let (mut ids, mut runs) = (store.ids_by_start()?, Vec::new());
     let now = SystemTime::now();
     while runs.len() < filter.limit.unwrap_or(usize::MAX) {
         let Some((started, id)) = ids.pop() else { break };
@@ -71,17 +67,6 @@ pub(crate) fn list(store: &Store, filter: &RunFilter) -> Result<Vec<RunSummary>>
         }
     }
     Ok(runs)
-}
-
-/// When a run started, which its id tells. A file under another name goes by its last change.
-pub(crate) fn started(store: &Store, id: &str) -> SystemTime {
-    match Ulid::from_string(id) {
-        Ok(id) => SystemTime::UNIX_EPOCH + Duration::from_millis(id.timestamp_ms()),
-        Err(_) => {
-            let changed = store.journal_path(id).metadata().and_then(|file| file.modified());
-            changed.unwrap_or(SystemTime::UNIX_EPOCH)
-        }
-    }
 }
 
 fn summarise(

@@ -10,8 +10,8 @@ mod step;
 mod timeline;
 mod waste;
 
+pub(crate) use list::list;
 pub use list::{RunFilter, RunSummary};
-pub(crate) use list::{list, started};
 pub(crate) use overview::Overview;
 pub(crate) use prune::prune;
 pub use prune::{Pruned, Retention};

@@ -1,6 +1,5 @@
 //! Removing old runs, and what only they needed.
 
-use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
@@ -9,7 +8,6 @@ use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 
-use super::list::started;
 use super::repls::{KnownRepls, Standing};
 use super::shorten::LooseEnds;
 use crate::base::remedy::Term;
@@ -90,12 +88,11 @@ pub(crate) fn prune<F: Fn(&str) -> bool>(
     if !store.path().exists() {
         return Ok(pruned);
     }
-    let mut ids = store.pause_starts().and_then(|_paused| store.ids())?;
-    ids.sort_by_cached_key(|id| Reverse((started(store, id), id.clone())));
+    let ids = store.pause_starts().and_then(|_paused| store.ids_by_start())?;
     let needed = needed()?;
     let (now, mut remaining) = (SystemTime::now(), Remaining::default());
-    for (rank, id) in ids.into_iter().enumerate() {
-        let age = now.duration_since(started(store, &id)).unwrap_or_default();
+    for (rank, (started, id)) in ids.into_sorted_vec().into_iter().rev().enumerate() {
+        let age = now.duration_since(started).unwrap_or_default();
         let due = retention.keep.is_none_or(|keep| rank >= keep)
             && retention.older_than.is_none_or(|least| age >= least);
         if due {

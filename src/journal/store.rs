@@ -12,15 +12,18 @@
 //!
 //! All of `Store`'s methods are here. Those that need a later part are one call to it.
 
+use std::collections::BinaryHeap;
 use std::fmt::Debug;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufRead, BufReader, Write};
 use std::panic::RefUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use futures_util::FutureExt;
 use futures_util::future::OptionFuture;
+use ulid::Ulid;
 
 use super::lock::{PAUSE, PAUSES_FOR_AN_INSTANT, StartLock};
 use super::{Decision, Journal, LockedFile, Module, decisions};
@@ -80,14 +83,12 @@ impl Store {
         if self.journal_path(&prefix).is_file() {
             return self.open_run(&prefix);
         }
-        let mut ids = self.ids()?;
-        if run == "last" {
-            ids = Vec::from_iter(
-                ids.into_iter().max_by_key(|id| (crate::audit::started(self, id), id.clone())),
-            );
+        let ids: Vec<_> = if run == "last" {
+            self.ids_by_start()?.pop().map(|(_, id)| id).into_iter().collect()
         } else {
-            ids.retain(|id| !prefix.is_empty() && id.starts_with(&prefix));
-        }
+            let fits = |id: &String| !prefix.is_empty() && id.starts_with(&prefix);
+            self.ids()?.into_iter().filter(fits).collect()
+        };
         match ids.as_slice() {
             [id] => self.open_run(id),
             [] if Path::new(run).is_file() => Journal::open(run),
@@ -171,6 +172,18 @@ impl Store {
             Some(name)
         };
         Ok(entries.flatten().filter_map(id).collect())
+    }
+
+    /// Each run's start, which its id tells. A file under another name goes by its last change.
+    pub(crate) fn ids_by_start(&self) -> Result<BinaryHeap<(SystemTime, String)>> {
+        let started = |id: &str| match Ulid::from_string(id) {
+            Ok(id) => SystemTime::UNIX_EPOCH + Duration::from_millis(id.timestamp_ms()),
+            Err(_) => {
+                let changed = self.journal_path(id).metadata().and_then(|file| file.modified());
+                changed.unwrap_or(SystemTime::UNIX_EPOCH)
+            }
+        };
+        Ok(self.ids()?.into_iter().map(|id| (started(&id), id)).collect())
     }
 
     pub(crate) fn runs(&self) -> PathBuf {

@@ -103,12 +103,10 @@ impl ChaosArgs {
             // So that the commands which repeat its failures can be copied as they stand.
             results.strategy = self.file.display().to_string();
         }
-        // A live campaign's flags may hold a secret, so they go only to the terminal.
-        let (libs, live_flags) = match self.live {
-            true => (String::new(), self.policy.to_command_line()),
-            false => (lib_flags(&settings.policy), String::new()),
-        };
-        results.flags = self.language.to_command_line() + &libs;
+        results.flags = self.language.to_command_line();
+        if !self.live {
+            results.flags += &lib_flags(&settings.policy);
+        }
         results.save(self.out.clone().unwrap_or_else(|| store.path().join("chaos")))?;
         for &(path, view) in &views {
             match input::is_stdin(path) {
@@ -120,7 +118,11 @@ impl ChaosArgs {
         if context.json {
             console::json(&results)?;
         } else if !views.iter().any(|(path, _)| input::is_stdin(path)) {
-            console::out(chaos_report::render(&results, &live_flags))?;
+            // A live campaign's flags may hold a secret, so they go only to the terminal.
+            if self.live {
+                results.flags += &self.policy.to_command_line();
+            }
+            console::out(chaos_report::render(&results))?;
         }
         Ok(Exit::passed(results.passed))
     }

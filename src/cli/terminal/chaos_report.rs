@@ -11,15 +11,15 @@ const LISTED: usize = 10;
 /// The tools that stand side by side. More start another table.
 const ACROSS: usize = 4;
 
-/// The results, inert. `flags` are added to the command that repeats a failure.
-pub(crate) fn render(results: &Results, flags: &str) -> String {
+/// The results, inert.
+pub(crate) fn render(results: &Results) -> String {
     let (verdict, headline) = (results.verdict_word(), results.headline());
     let name = inert(&results.strategy);
     let mut sections = vec![format!("{verdict}  {name}  {headline}  (seed {})\n", results.seed)];
     sections.extend(results.warnings().iter().map(|it| labelled(INDENT, "warning", it)));
     sections.push(counts(results));
     sections.extend(matrix(results));
-    sections.extend(results.failures.iter().take(LISTED).map(|it| failure(results, it, flags)));
+    sections.extend(results.failures.iter().take(LISTED).map(|it| failure(results, it)));
     if let Some(more @ 1..) = results.failures.len().checked_sub(LISTED) {
         let more = counted(more, "more failure");
         sections.push(format!("{INDENT}and {more}; --json, --markdown and --html list all\n"));
@@ -60,10 +60,10 @@ fn matrix(results: &Results) -> Vec<String> {
     grid.tools.chunks(ACROSS).enumerate().map(table).collect()
 }
 
-fn failure(results: &Results, failure: &Failure, flags: &str) -> String {
+fn failure(results: &Results, failure: &Failure) -> String {
     let mut text = labelled(INDENT, failure.verdict.as_str(), &inert(&failure.title()));
     text += &layout::marked("    ", "    ", &inert(&failure.reason));
     // Never wrapped, so that it can be copied whole.
-    text.extend(failure.command(results).map(|command| format!("    {command}{flags}\n")));
+    text.extend(failure.command(results).map(|command| format!("    {command}\n")));
     text
 }

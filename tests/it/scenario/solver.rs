@@ -107,6 +107,10 @@ fn a_solver_that_fails_or_is_stopped_gets_no_reward_and_can_be_replaced() {
 
     home.write("solver.rhai", "print(\"thinking\");\nthrow \"no idea\"");
     insta::assert_snapshot!(screen(&run(&home, &["--solver", "solver.rhai"])));
+
+    home.write("solver.txt", "raise ValueError");
+    let said = run(&home, &["--solver", "solver.txt", "--language", "python"]).stderr;
+    assert!(said.contains("--solver solver.txt --language python\n"), "{said}");
 }
 
 #[tokio::test]
