@@ -4,7 +4,6 @@
 
 #include "decimal.h"
 
-/* A cycle goes deeper, and so is left to the code that reports it. */
 #define MAX_PLAIN_DEPTH 64
 #define KNOWN_KEYS 256
 #define MAX_KNOWN_KEY_LENGTH 64
@@ -13,6 +12,8 @@ typedef struct {
     _PyUnicodeWriter out;
     PyCFunction quote;
     PyObject *indent, *key_separator, *item_separator;
+    /* The containers that are being written. */
+    PyObject *open[MAX_PLAIN_DEPTH];
     int depth;
 } Writer;
 
@@ -136,7 +137,12 @@ static bool write_value(Writer *writer, PyObject *value) {
     if (!(is_dict || PyList_CheckExact(value) || PyTuple_CheckExact(value)) || writer->depth == MAX_PLAIN_DEPTH) {
         return false;
     }
-    writer->depth++;
+    for (int level = 0; level < writer->depth; level++) {
+        if (writer->open[level] == value) {
+            return false;
+        }
+    }
+    writer->open[writer->depth++] = value;
     bool is_plain = is_dict ? write_dict(writer, value) : write_items(writer, value);
     writer->depth--;
     return is_plain;

@@ -85,3 +85,11 @@ async fn the_short_cuts_of_json_give_what_its_python_half_gives() {
     let policy = crate::support::limited(&[("timeout", "10m")]);
     expect_output(python(include_str!("json_short_cuts.py")).policy(policy), "null").await;
 }
+
+#[tokio::test]
+async fn a_cycle_is_found_before_its_json_fills_the_memory() {
+    let script = "import json\nd = {'text': 'x' * 5_000_000}\nd['self'] = d\njson.dumps(d)";
+    let policy = crate::support::limited(&[("memory", "100MiB")]);
+    let message = failure(python(script).policy(policy)).await.message;
+    assert!(message.contains("Circular reference"), "{message}");
+}

@@ -116,7 +116,9 @@ async fn short_cuts_do_not_change_what_a_module_means() {
     let (home, policy) = library();
     home.write("one/rows.rhai", "export const ROW = [1]; export const SORTED = [3, 1, 2].sort();");
     home.write("one/front.rhai", "fn array.push(item) { this.insert(0, item); }");
+    home.write("one/frozen.rhai", "fn array.push(item) {}");
     for (script, expected) in [
+        (r#"import "frozen" as m; let a = []; for i in 0..3 { a.push(i); } a"#, "[]"),
         (
             r#"import "rows" as m; let a = []; for i in 0..1 { a.push(m::ROW); a[0].push(2); } a"#,
             "[[1,2]]",

@@ -31,7 +31,10 @@ pub fn module(ast: &AST) -> AST {
     // The script's closures may read the input, and the module may call them.
     let mut captures = Captures::of(ast);
     captures.input_in_functions = true;
-    if modules::all_trees().into_iter().any(|ast| Usage::of(ast, &captures).is_unusual()) {
+    // Rhai gives every file a module's methods for a type, such as `fn array.push`.
+    let has_methods = ast.iter_fn_def().any(|function| function.this_type.is_some());
+    let is_unusual = |ast| Usage::of(ast, &captures).is_unusual();
+    if has_methods || modules::all_trees().into_iter().any(is_unusual) {
         modules::note_unusual();
     }
     rewritten(ast, &captures)
