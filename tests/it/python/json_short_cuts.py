@@ -23,7 +23,7 @@ OPTIONS = [
     {},
     {"indent": 2},
     {"indent": 0},
-    {"indent": "→", "separators": ("，", "")},
+    {"indent": "→", "separators": ("·", "")},
     {"ensure_ascii": False, "separators": (",", ":")},
     {"sort_keys": True},
     {"default": list, "allow_nan": False, "skipkeys": True},
