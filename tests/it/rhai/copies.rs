@@ -201,11 +201,12 @@ async fn mixed_statements_give_what_they_give_in_stock_rhai() {
     let (stock, statements) = (stock(), lines(STATEMENTS));
     let mut dice = ChaCha8Rng::seed_from_u64(1);
     let mut ended = 0;
-    for round in 0..300 {
+    for round in 0..500 {
         let picked = [(); 4].map(|()| statements[dice.next_u32() as usize % statements.len()]);
         ended += u32::from(assert_as_in_stock(&stock, &picked, round % 2 == 0).await);
     }
-    assert!(ended > 180, "{ended} ended");
+    // The 250 that catch their errors always end.
+    assert!(ended > 300, "{ended} ended");
 }
 
 #[tokio::test]
